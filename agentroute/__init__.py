@@ -1,0 +1,77 @@
+"""An agent runtime for OpenRouter and any OpenAI-compatible server."""
+
+from typing import TYPE_CHECKING
+
+from agentroute._exports import lazy_exports
+
+__all__ = [
+    "PDF",
+    "Agent",
+    "Context",
+    "ErrorAgent",
+    "ErrorBudget",
+    "ErrorMaxTurns",
+    "ErrorModel",
+    "ErrorOutput",
+    "ErrorTool",
+    "Event",
+    "EventRestart",
+    "EventResult",
+    "EventText",
+    "EventToolEnd",
+    "EventToolStart",
+    "HistorySlidingWindow",
+    "HistorySummarize",
+    "HistoryTruncate",
+    "Image",
+    "Memory",
+    "MemorySQLite",
+    "Message",
+    "Model",
+    "Reply",
+    "Request",
+    "Result",
+    "Retry",
+    "Settings",
+    "Tool",
+    "ToolCall",
+    "Usage",
+    "resolve_model",
+    "tool",
+]
+
+if TYPE_CHECKING:
+    from .agent import Agent
+    from .context import Context
+    from .errors import ErrorAgent, ErrorBudget, ErrorMaxTurns, ErrorModel, ErrorOutput, ErrorTool, Retry
+    from .events import Event, EventRestart, EventResult, EventText, EventToolEnd, EventToolStart
+    from .memory.history import HistorySlidingWindow, HistorySummarize, HistoryTruncate
+    from .memory.store import Memory, MemorySQLite
+    from .models.base import Message, Model, Reply, Request
+    from .models.resolve import resolve_model
+    from .models.settings import Settings
+    from .prompt import PDF, Image
+    from .result import Result
+    from .run import ToolCall
+    from .tools import Tool, tool
+    from .usage import Usage
+else:
+    __getattr__ = lazy_exports(
+        __name__,
+        {
+            ".agent": "Agent",
+            ".context": "Context",
+            ".errors": "ErrorAgent ErrorBudget ErrorMaxTurns ErrorModel ErrorOutput ErrorTool Retry",
+            ".events": "Event EventRestart EventResult EventText EventToolEnd EventToolStart",
+            ".memory.history": "HistorySlidingWindow HistorySummarize HistoryTruncate",
+            ".memory.store": "Memory MemorySQLite",
+            ".models.base": "Message Model Reply Request",
+            ".models.resolve": "resolve_model",
+            ".models.settings": "Settings",
+            ".prompt": "PDF Image",
+            ".result": "Result",
+            ".run": "ToolCall",
+            ".tools": "Tool tool",
+            ".usage": "Usage",
+        },
+    )

@@ -1,0 +1,53 @@
+"""Running a coroutine from sync code, on a loop that each thread keeps so its connections stay open."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import threading
+import weakref
+from collections.abc import Callable, Coroutine
+from typing import Any, TypeVar
+
+__tracebackhide__ = True
+
+T = TypeVar("T")
+
+_local = threading.local()
+# A forked child shares its parent's selector and sockets, so it must neither use nor close them.
+_inherited: list[asyncio.AbstractEventLoop] = []
+
+
+class _KeptLoop:
+    def __init__(self) -> None:
+        self.loop = asyncio.new_event_loop()
+        self.pid = os.getpid()
+        weakref.finalize(self, _close, self.loop, self.pid)
+
+
+def run_blocking(start: Callable[[], Coroutine[Any, Any, T]]) -> T:
+    """Run the coroutine that `start` makes, in a copy of the current context, and leave no task behind."""
+    if asyncio._get_running_loop() is not None:
+        raise RuntimeError(
+            "run() cannot be called while an event loop is running. Use `await agent.arun(...)` here."
+        )
+    kept: _KeptLoop | None = getattr(_local, "kept", None)
+    if kept is None or kept.pid != os.getpid():
+        kept = _local.kept = _KeptLoop()
+    loop = kept.loop
+    try:
+        return loop.run_until_complete(start())
+    finally:
+        if leftovers := asyncio.all_tasks(loop):
+            for task in leftovers:
+                task.cancel()
+            loop.run_until_complete(asyncio.gather(*leftovers, return_exceptions=True))
+
+
+def _close(loop: asyncio.AbstractEventLoop, pid: int) -> None:
+    if pid != os.getpid():
+        _inherited.append(loop)
+    elif not loop.is_running():
+        if asyncio._get_running_loop() is None:
+            loop.run_until_complete(loop.shutdown_asyncgens())
+        loop.close()

@@ -1,0 +1,123 @@
+"""What a run can raise.
+
+ErrorAgent            carries the usage and messages so far
+├── ErrorMaxTurns     the model kept going past max_turns
+├── ErrorBudget       the cost passed max_cost, or cannot be known
+├── ErrorModel        the provider failed, refused or cut the reply off
+├── ErrorOutput       the answer never fitted the output type
+└── ErrorTool         a tool raised, timed out or returned too much
+Retry                 raised by your tool or validator, to send the model a hint
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Literal
+
+from .usage import Usage
+
+if TYPE_CHECKING:
+    from .models.base import Message
+
+FailureKind = Literal[
+    "unavailable",
+    "rate_limit",
+    "timeout",
+    "auth",
+    "balance",
+    "unknown_model",
+    "context_length",
+    "rejected",
+    "truncated",
+    "refused",
+    "empty",
+    "too_large",
+    "failed",
+]
+_TRANSIENT = ("unavailable", "rate_limit", "timeout")
+_NOT_ABOUT_THE_REQUEST = (*_TRANSIENT, "auth", "balance", "unknown_model")
+
+
+class ErrorAgent(Exception):
+    """A run ended without an answer."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        self.usage = Usage()
+        self.messages: list[Message] = []
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Subclasses take other arguments than `args`, so unpickling must skip __init__.
+        return type(self).__new__, (type(self), *self.args), self.__dict__
+
+
+class ErrorMaxTurns(ErrorAgent):
+    def __init__(self, turn: int, limit: int) -> None:
+        super().__init__(
+            f"No final answer after {turn} turns (max_turns={limit}). "
+            "Raise max_turns, or look in this error's .messages for a loop."
+        )
+        self.turn = turn
+        self.limit = limit
+
+
+class ErrorBudget(ErrorAgent):
+    def __init__(self, spent: float, limit: float, *, unpriced: bool = False) -> None:
+        super().__init__(
+            f"max_cost={limit:g} cannot be enforced, because the cost of a call is unknown. "
+            "Pass price=(input, output), in USD per million tokens."
+            if unpriced
+            else f"The run cost ${spent:g}, which uses up max_cost=${limit:g}."
+        )
+        self.spent = spent
+        self.limit = limit
+        self.unpriced = unpriced
+
+
+class ErrorModel(ErrorAgent):
+    """`kind` says what went wrong, and `transient` whether asking again may help."""
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        kind: FailureKind = "failed",
+        status: int | None = None,
+        transient: bool | None = None,
+        retry_after: float | None = None,
+        usage: Usage | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.status = status
+        self.transient = kind in _TRANSIENT if transient is None else transient
+        self.retry_after = retry_after
+        self.usage = usage or Usage()
+
+    @property
+    def is_outage(self) -> bool:
+        """Whether the fault lies with the service or the account, and says nothing of the agent."""
+        return self.transient or self.kind in _NOT_ABOUT_THE_REQUEST
+
+
+class ErrorOutput(ErrorAgent):
+    pass
+
+
+class ErrorTool(ErrorAgent):
+    """The tool's own exception is this error's `__cause__`."""
+
+    def __init__(self, tool: str, problem: str) -> None:
+        super().__init__(f"Tool {tool} failed: {problem}")
+        self.tool = tool
+
+
+class Retry(Exception):
+    """Raise from a tool or an output validator to have the model try again with `message` as a hint."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        self.message = message
+
+
+class Misshapen(Retry):
+    """An answer does not fit the output type, as opposed to being turned down by a validator."""

@@ -1,0 +1,1 @@
+"""What an agent keeps between runs, and how much of it is sent."""

@@ -1,0 +1,1 @@
+"""Talking to models: wire types, the HTTP client, retries and prices."""

@@ -1,0 +1,119 @@
+"""Reading a chat completion. HTTP 200 is not success: the failure may be anywhere inside."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ..errors import ErrorModel
+from ..usage import Usage
+from .base import Finish, Reply, RequestedCall, assistant_message, requested_call
+from .failures import as_dict, provider_error
+
+__tracebackhide__ = True
+
+_CUT_OFF = {"length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"}
+_FILTERED = {"content_filter", "refusal"}
+
+
+def parse_json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        raise ErrorModel(
+            f"The server's reply is not JSON: {text.strip()[:200]!r}", kind="unavailable"
+        ) from None
+
+
+@contextmanager
+def expecting_completion() -> Iterator[None]:
+    """Turn a reply of the wrong shape into an error that says so."""
+    try:
+        yield
+    except (AttributeError, LookupError, TypeError, ValueError, OverflowError) as error:
+        raise ErrorModel(
+            f"The server's reply is not a chat completion ({error}). Check the base URL.",
+            kind="unavailable",
+            transient=False,
+        ) from None
+
+
+def read_completion(body: Any) -> Reply:
+    with expecting_completion():
+        if not body.get("choices") and as_dict(body.get("provider")).get("choices"):
+            body = body["provider"]
+        usage = read_usage(body.get("usage"))
+        choice = (body.get("choices") or [{}])[0]
+        billed = usage if body.get("usage") else None
+        if error := body.get("error") or choice.get("error"):
+            raise provider_error(error, usage=billed)
+        if not choice:
+            raise ErrorModel("The provider's reply holds no choices.", kind="unavailable", usage=billed)
+        native = choice.get("native_finish_reason")
+        if choice.get("finish_reason") == "error":
+            raise ErrorModel(f"The provider failed mid-reply: {native or 'no reason given'}", usage=billed)
+
+        said = as_dict(choice.get("message"))
+        refusal = said.get("refusal")
+        message = assistant_message(
+            _text(refusal or said.get("content")), _calls(said.get("tool_calls") or [])
+        )
+        if said.get("reasoning_details") is not None:
+            message["reasoning_details"] = said["reasoning_details"]
+        # A cut-off tool call is reported as "tool_calls"; only the host's own reason tells.
+        reasons = {str(choice.get("finish_reason")), str(native).lower()}
+        finish: Finish = (
+            "refused" if refusal or reasons & _FILTERED else "length" if reasons & _CUT_OFF else "stop"
+        )
+        return Reply(message, usage, finish, _name(body.get("model")), _name(body.get("provider")))
+
+
+def read_usage(reported: Any) -> Usage:
+    reported = as_dict(reported)
+    prompt_details = as_dict(reported.get("prompt_tokens_details"))
+    cost = _money(reported.get("cost"))
+    if reported.get("is_byok"):
+        # With the user's own provider key, `cost` is OpenRouter's fee alone. Otherwise it holds both.
+        upstream = _money(as_dict(reported.get("cost_details")).get("upstream_inference_cost"))
+        cost = None if upstream is None else (cost or 0) + upstream
+    return Usage(
+        input_tokens=int(reported.get("prompt_tokens") or 0),
+        output_tokens=int(reported.get("completion_tokens") or 0),
+        total_cost_usd=cost or 0.0,
+        model_calls=1,
+        cached_tokens=int(prompt_details.get("cached_tokens") or 0),
+        cache_write_tokens=int(prompt_details.get("cache_write_tokens") or 0),
+        reasoning_tokens=int(as_dict(reported.get("completion_tokens_details")).get("reasoning_tokens") or 0),
+        unpriced_calls=int(cost is None),
+    )
+
+
+def _money(value: Any) -> float | None:
+    return float(value) if isinstance(value, int | float) and 0 <= value < math.inf else None
+
+
+def _name(value: Any) -> str | None:
+    return value if isinstance(value, str) else None
+
+
+def _text(content: Any) -> str | None:
+    if content is None or isinstance(content, str):
+        return content
+    return "".join(part["text"] for part in content if part.get("type") == "text")
+
+
+def _calls(listed: list[Any]) -> list[RequestedCall]:
+    calls: dict[str, RequestedCall] = {}
+    for position, call in enumerate(listed):
+        call_id = str(call.get("id") or f"call_{position}")
+        while call_id in calls:
+            call_id += f"_{position}"
+        arguments = call["function"].get("arguments")
+        if arguments is not None and not isinstance(arguments, str):
+            arguments = json.dumps(arguments)
+        name = str(call["function"].get("name") or "")
+        calls[call_id] = requested_call(call_id, name, arguments if arguments and arguments.strip() else "{}")
+    return list(calls.values())

@@ -1,0 +1,140 @@
+"""Server-sent events: splitting the bytes, and assembling the chunks into one completion."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from .failures import as_dict
+from .replies import expecting_completion, parse_json
+
+_TEXT_FIELDS = {"reasoning.text": "text", "reasoning.summary": "summary"}
+
+
+class EventSplitter:
+    """Gives the data of each event. It splits bytes, since JSON may hold Unicode line breaks raw."""
+
+    def __init__(self) -> None:
+        self._partial: list[bytes] = []
+        self._data: list[bytes] = []
+        self._after_cr = False
+
+    def feed(self, chunk: bytes) -> list[str]:
+        events: list[str] = []
+        for piece in chunk.splitlines(keepends=True):
+            ends_split_crlf = self._after_cr and piece == b"\n"
+            self._after_cr = piece.endswith(b"\r")
+            if ends_split_crlf:
+                continue
+            self._partial.append(piece)
+            if not piece.endswith((b"\n", b"\r")):
+                continue
+            line = b"".join(self._partial).rstrip(b"\r\n")
+            self._partial.clear()
+            if line.startswith(b"data:"):
+                self._data.append(line[5:].removeprefix(b" "))
+            elif not line and self._data:
+                events.append(b"\n".join(self._data).decode(errors="replace"))
+                self._data.clear()
+        return events
+
+    def finish(self) -> list[str]:
+        """The last event, when the stream ended without a blank line after it."""
+        return self.feed(b"\r\n\r\n")
+
+
+@dataclass
+class _Call:
+    id: str | None = None
+    name: str | None = None
+    arguments: list[str] = field(default_factory=list)
+
+
+class StreamAssembler:
+    """Builds the completion that the same request would have had without streaming."""
+
+    def __init__(self, on_text: Callable[[str], None] | None = None) -> None:
+        self._on_text = on_text
+        self._body: dict[str, Any] = {}
+        self._choice: dict[str, Any] = {}
+        self._text: list[str] = []
+        self._refusal: list[str] = []
+        self._calls: list[_Call] = []
+        self._call_at: dict[Any, _Call] = {}
+        self._reasoning: list[tuple[dict[str, Any], list[str]]] | None = None
+        self._done = False
+
+    def feed(self, data: str) -> None:
+        self._done = self._done or data.strip() == "[DONE]"
+        if self._done or not data.strip():
+            return
+        chunk = parse_json(data)
+        with expecting_completion():
+            self._body.update({key: value for key, value in chunk.items() if value})
+            for choice in (chunk.get("choices") or [])[:1]:
+                for key in ("finish_reason", "native_finish_reason", "error"):
+                    # The usage chunk repeats a finish reason, which must not hide the first.
+                    if choice.get(key) and (key not in self._choice or choice[key] == "error"):
+                        self._choice[key] = choice[key]
+                self._add_delta(as_dict(choice.get("delta")))
+
+    def completion(self) -> dict[str, Any]:
+        message: dict[str, Any] = {"role": "assistant", "content": "".join(self._text) or None}
+        if self._refusal:
+            message["refusal"] = "".join(self._refusal)
+        if self._calls:
+            message["tool_calls"] = [
+                {
+                    "id": call.id,
+                    "type": "function",
+                    "function": {"name": call.name, "arguments": "".join(call.arguments)},
+                }
+                for call in self._calls
+            ]
+        if self._reasoning is not None:
+            message["reasoning_details"] = [
+                {**detail, _TEXT_FIELDS[detail["type"]]: "".join(pieces)} if pieces else detail
+                for detail, pieces in self._reasoning
+            ]
+        body = {**self._body, "choices": [{"index": 0, **self._choice, "message": message}]}
+        if not self._done and not self._choice:
+            body.setdefault("error", {"code": "server_error", "message": "the stream was cut before its end"})
+        return body
+
+    def _add_delta(self, delta: dict[str, Any]) -> None:
+        if text := delta.get("content"):
+            self._text.append("" + text)  # Fails here, as a misshapen reply, on anything but text.
+            if self._on_text:
+                self._on_text(text)
+        if delta.get("refusal"):
+            self._refusal.append(str(delta["refusal"]))
+        for piece in delta.get("tool_calls") or []:
+            self._add_call_piece(piece)
+        if delta.get("reasoning_details") is not None:
+            self._reasoning = self._reasoning or []
+            for detail in delta["reasoning_details"]:
+                _add_reasoning(self._reasoning, detail)
+
+    def _add_call_piece(self, piece: dict[str, Any]) -> None:
+        # Some servers leave the index out or always send 0, so a new id also starts a new call.
+        call = self._call_at.get(piece.get("index"))
+        if call is None or (piece.get("id") and call.id and piece["id"] != call.id):
+            call = self._call_at[piece.get("index")] = _Call()
+            self._calls.append(call)
+        function = as_dict(piece.get("function"))
+        call.id = piece.get("id") or call.id
+        call.name = function.get("name") or call.name
+        call.arguments.append("" + (function.get("arguments") or ""))
+
+
+def _add_reasoning(details: list[tuple[dict[str, Any], list[str]]], detail: dict[str, Any]) -> None:
+    """Join a fragment of reasoning to the one before it, when both belong to one block."""
+    text_field = _TEXT_FIELDS.get(detail.get("type", ""))
+    last = details[-1][0] if details else {}
+    if text_field and all(last.get(key) == detail.get(key) for key in ("type", "index")):
+        last.update({key: value for key, value in detail.items() if value})
+    else:
+        details.append((dict(detail), []))
+    if text_field and detail.get(text_field):
+        details[-1][1].append(str(detail[text_field]))

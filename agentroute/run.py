@@ -1,0 +1,99 @@
+"""The state of a run and of the calls it makes: what interceptors are handed."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from .errors import ErrorBudget
+from .usage import Usage
+
+if TYPE_CHECKING:
+    from .agent import Agent
+    from .context import Context
+    from .events import Event
+    from .intercept import Interceptor
+    from .models.base import Message, Model, Price, Request
+    from .tools import Tool
+
+__tracebackhide__ = True
+
+current_run: ContextVar[Run | None] = ContextVar("agentroute_run", default=None)
+
+# Sync tools may run sub-agents on several threads, all charging one parent.
+_charging = threading.Lock()
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Run:
+    """An interceptor may replace `models`, `price` or `context.memory` before it proceeds."""
+
+    agent: Agent[Any]
+    prompt: Message
+    context: Context
+    models: list[Model]
+    price: Price | None
+    interceptors: list[Interceptor]
+    parent: Run | None
+    """The run whose tool, validator or history policy started this one."""
+    emit: Callable[[Event], None] | None
+    state: dict[object, Any] = field(default_factory=dict)
+    """Room for interceptors' notes on this run, each under a key of its own."""
+
+    def lineage(self) -> Iterator[Run]:
+        run: Run | None = self
+        while run:
+            yield run
+            run = run.parent
+
+    def charge(self, usage: Usage) -> None:
+        """Add `usage` to this run and to each run above it."""
+        with _charging:
+            for run in self.lineage():
+                run.context.usage.add(usage)
+
+    def check_budget(self, *, about_to_spend: bool = False, pending: float = 0.0) -> None:
+        """Raise if this run, or one above it, is past its `max_cost`."""
+        for run in self.lineage():
+            limit, usage = run.agent.max_cost, run.context.usage
+            if limit is None:
+                continue
+            spent = usage.total_cost_usd + pending
+            if spent > limit or (about_to_spend and spent == limit > 0):
+                raise ErrorBudget(spent, limit)
+            if usage.unpriced_calls:
+                raise ErrorBudget(spent, limit, unpriced=True)
+
+
+@dataclass(slots=True, eq=False)
+class ModelCall:
+    """One attempt to have `model`, one of `run.models`, answer `request`."""
+
+    run: Run
+    model: Model
+    request: Request
+    wasted: Usage
+    """What earlier, transiently failed attempts were billed. The reply's usage takes it in."""
+
+
+@dataclass(slots=True, eq=False)
+class ToolCall:
+    """A call that the model asked for, with validated arguments."""
+
+    run: Run = field(repr=False)
+    tool: Tool[..., Any]
+    id: str
+    position: int
+    """Its place among the calls of its turn, from 0."""
+    args: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        return self.tool.name
+
+    @property
+    def context(self) -> Context:
+        return self.run.context

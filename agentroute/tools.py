@@ -1,0 +1,133 @@
+"""Tools: functions that a model may call."""
+
+from __future__ import annotations
+
+import json
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
+from functools import update_wrapper
+from typing import TYPE_CHECKING, Any, Generic, Literal, ParamSpec, TypedDict, TypeVar, Unpack, overload
+
+from .errors import Retry
+from .models.base import ToolSchema
+from .workers import call_any
+
+if TYPE_CHECKING:
+    from .context import Context
+    from .run import ToolCall
+    from .signature import ToolSignature
+
+__tracebackhide__ = True
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+Approver = Callable[["ToolCall"], bool | Awaitable[bool]]
+
+
+class ToolOptions(TypedDict, total=False):
+    name: str
+    description: str
+    timeout: float
+    needs_approval: bool | Approver
+    on_error: Literal["raise", "report"]
+    recorded: bool
+
+
+class Tool(Generic[P, R]):
+    """A function together with what the model is told of it. Calling it calls the function.
+
+    Args:
+        timeout: Seconds after which the call fails.
+        needs_approval: True, or a predicate of the call; the agent's `approve` then decides.
+        on_error: "report" sends an exception's text to the model instead of raising `ErrorTool`.
+        recorded: In a replay, take the result from the cassette and do not run the function.
+        parameters: A JSON schema to use in place of the signature. Arguments then arrive unchecked.
+    """
+
+    def __init__(
+        self,
+        function: Callable[P, R],
+        *,
+        name: str | None = None,
+        description: str | None = None,
+        timeout: float | None = None,
+        needs_approval: bool | Approver = False,
+        on_error: Literal["raise", "report"] = "raise",
+        recorded: bool = False,
+        parameters: dict[str, Any] | None = None,
+    ) -> None:
+        if not callable(function):
+            raise TypeError(f"A tool must be a function, not {function!r:.80}.")
+        update_wrapper(self, function, updated=())
+        self.function = function
+        self.name: str = name or getattr(getattr(function, "func", function), "__name__", "")
+        if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", self.name):
+            raise ValueError(
+                f"{self.name!r} cannot name a tool. Use tool(function, name=...) with 1 to 64 "
+                "letters, digits, '_' or '-'."
+            )
+        if on_error not in ("raise", "report"):
+            raise ValueError(f"on_error is 'raise' or 'report', not {on_error!r}.")
+        if timeout is not None and not timeout > 0:
+            raise ValueError(f"timeout must be a positive number of seconds, not {timeout!r}.")
+        self.timeout = timeout
+        self.needs_approval = needs_approval
+        self.on_error = on_error
+        self.recorded = recorded
+        self._signature: ToolSignature | None = None
+        if parameters is None:
+            from .signature import ToolSignature
+
+            self._signature = ToolSignature(function, self.name)
+            parameters = self._signature.schema
+            description = description or self._signature.description
+        self.schema = ToolSchema(name=self.name, description=description or "", parameters=parameters)
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        return self.function(*args, **kwargs)
+
+    def __repr__(self) -> str:
+        return f"Tool({self.name!r})"
+
+    def validate(self, arguments: str) -> dict[str, Any]:
+        """Parse the model's JSON into Python values, or raise `Retry` saying what is wrong."""
+        if not arguments.lstrip().startswith("{"):
+            raise Retry("the arguments must be a JSON object")
+        if self._signature:
+            return self._signature.validate(arguments)
+        try:
+            return dict(json.loads(arguments))
+        except (ValueError, RecursionError) as error:
+            raise Retry(f"Invalid JSON: {error}") from None
+
+    async def invoke(self, args: dict[str, Any], context: Context) -> Any:
+        """Run the function on validated arguments; a sync one runs on a worker thread."""
+        positional, named = self._signature.bind(args, context) if self._signature else ([], args)
+        return await call_any(self.function, *positional, **named)
+
+
+class Toolset(ABC):
+    """Tools that are known only at run time, such as those of an MCP server."""
+
+    name: str
+
+    @abstractmethod
+    async def list_tools(self) -> list[ToolSchema]:
+        """Ask the source which tools it has. A replay answers in its place."""
+
+    @abstractmethod
+    def make_tool(self, schema: ToolSchema) -> Tool[..., Any]:
+        """The tool for one listed schema. This must not contact the source."""
+
+
+@overload
+def tool(function: Callable[P, R], /, **options: Unpack[ToolOptions]) -> Tool[P, R]: ...
+@overload
+def tool(**options: Unpack[ToolOptions]) -> Callable[[Callable[P, R]], Tool[P, R]]: ...
+def tool(function: Callable[..., Any] | None = None, /, **options: Unpack[ToolOptions]) -> Any:
+    """Make a `Tool` of a function, as `@tool` or `@tool(timeout=5)`."""
+    if function is None:
+        return lambda function: Tool(function, **options)
+    return Tool(function, **options)

@@ -1,0 +1,46 @@
+"""The tally of tokens, money and model calls."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+@dataclass(slots=True)
+class Usage:
+    """Cached tokens are part of `input_tokens`, and reasoning tokens part of `output_tokens`."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    total_cost_usd: float = 0.0
+    model_calls: int = 0
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    reasoning_tokens: int = 0
+    unpriced_calls: int = 0
+    """Calls of unknown cost. While there are any, `total_cost_usd` is only a lower bound."""
+
+    @property
+    def cost(self) -> float | None:
+        """The cost in USD, or None when that of any call is unknown."""
+        return None if self.unpriced_calls else self.total_cost_usd
+
+    def add(self, other: Usage) -> None:
+        """Fold `other` into this tally."""
+        self.input_tokens += other.input_tokens
+        self.output_tokens += other.output_tokens
+        # Rounding keeps a sum independent of the order in which concurrent calls finish.
+        self.total_cost_usd = round(self.total_cost_usd + other.total_cost_usd, 12)
+        self.model_calls += other.model_calls
+        self.cached_tokens += other.cached_tokens
+        self.cache_write_tokens += other.cache_write_tokens
+        self.reasoning_tokens += other.reasoning_tokens
+        self.unpriced_calls += other.unpriced_calls
+
+    @classmethod
+    def total(cls, parts: Iterable[Usage]) -> Usage:
+        """A new tally holding the sum of `parts`."""
+        total = cls()
+        for part in parts:
+            total.add(part)
+        return total
