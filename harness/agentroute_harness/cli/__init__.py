@@ -1,0 +1,18 @@
+"""The `agentroute` command. Each subcommand imports what it needs as it runs, so that --help is quick."""
+
+from __future__ import annotations
+
+import click
+
+from .evaluate import evaluate
+from .report import report
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="agentroute-harness")
+def main() -> None:
+    """Evaluate agents, and look after their recordings."""
+
+
+main.add_command(evaluate)
+main.add_command(report)

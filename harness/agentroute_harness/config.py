@@ -1,0 +1,117 @@
+"""`[tool.agentroute]` in pyproject.toml, shared by the plugin and the command."""
+
+from __future__ import annotations
+
+import math
+import os
+import re
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any, Literal, cast, get_args
+
+Mode = Literal["none", "missing", "all"]
+
+_DAYS = {"d": 1, "w": 7, "y": 365}
+
+
+class ErrorConfig(ValueError):
+    """A setting, flag or option has a value that makes no sense."""
+
+
+@dataclass(frozen=True)
+class Config:
+    root: Path
+    cassettes: Path
+    record: Mode = "none"
+    ignore: Sequence[str] = ()
+    record_hosts: Sequence[str] = ()
+    max_spend: float | None = None
+    max_age: int | None = None
+    """In days."""
+    concurrency: int = 8
+
+    def with_flags(self, **flags: Any) -> Config:
+        """These settings, overridden by each flag that was given."""
+        given = {name: value for name, value in flags.items() if value is not None}
+        return replace(self, **{name: _check(name, value, self.root) for name, value in given.items()})
+
+
+def load_config(start: Path, fallback: Path | None = None) -> Config:
+    """The settings of the project that holds `start`: the nearest folder with a pyproject.toml or .git."""
+    start = Path(os.path.abspath(start))
+    marks = ("pyproject.toml", ".git")
+    root = next(
+        (up for up in (start, *start.parents) if any((up / mark).exists() for mark in marks)),
+        fallback or start,
+    )
+    config, file = Config(root, root / "cassettes"), root / "pyproject.toml"
+    if file.exists():
+        try:
+            table = tomllib.loads(file.read_text(encoding="utf-8-sig")).get("tool", {}).get("agentroute", {})
+            known = [field.name for field in fields(Config)][1:]
+            settings = {name.replace("-", "_"): value for name, value in table.items()}
+            if unknown := settings.keys() - known:
+                raise ErrorConfig(
+                    f"[tool.agentroute] has no setting {min(unknown)!r}. It has: {', '.join(known)}."
+                )
+            config = config.with_flags(**settings)
+        except ValueError as error:
+            raise ErrorConfig(f"{file}: {error}") from None
+    return config.with_flags(record=mode_from_environment())
+
+
+def mode_from_environment() -> Mode | None:
+    value = os.environ.get("AGENTROUTE_RECORD", "").strip().lower()
+    return check_mode(value, "AGENTROUTE_RECORD") if value else None
+
+
+def check_mode(value: object, name: str = "record") -> Mode:
+    if value not in get_args(Mode):
+        raise ErrorConfig(f"{name} is 'none', 'missing' or 'all', not {value!r}.")
+    return cast(Mode, value)
+
+
+def check_texts(value: object, name: str) -> tuple[str, ...]:
+    if not isinstance(value, list | tuple) or not all(isinstance(item, str) for item in value):
+        raise ErrorConfig(f"{name} is a list of strings, not {value!r}.")
+    return tuple(value)
+
+
+def compile_ignores(patterns: object) -> list[re.Pattern[str]]:
+    try:
+        return [re.compile(pattern) for pattern in check_texts(patterns, "ignore")]
+    except re.error as error:
+        raise ErrorConfig(f"ignore pattern {error.pattern!r} is not a regular expression: {error}.") from None
+
+
+def parse_age(value: object) -> int:
+    found = re.fullmatch(r"(\d+) ?([dwy])", str(value).strip().lower())
+    if not found:
+        raise ErrorConfig(f"max_age is a number of days, weeks or years, such as 30d or 8w, not {value!r}.")
+    return int(found[1]) * _DAYS[found[2]]
+
+
+def _check(name: str, value: Any, root: Path) -> Any:
+    match name:
+        case "record":
+            return check_mode(value)
+        case "max_age":
+            return parse_age(value)
+        case "ignore":
+            return tuple(pattern.pattern for pattern in compile_ignores(value))
+        case "record_hosts":
+            return check_texts(value, name)
+        case "cassettes" if isinstance(value, str):
+            return root / value
+        case "max_spend" if type(value) in (int, float) and 0 <= value < math.inf:
+            return float(value)
+        case "concurrency" if type(value) is int and value > 0:
+            return value
+    wanted = {
+        "cassettes": "a folder's path",
+        "max_spend": "a number of USD",
+        "concurrency": "a whole number above 0",
+    }
+    raise ErrorConfig(f"{name} is {wanted[name]}, not {value!r}.")

@@ -1,0 +1,1 @@
+"""Eval suites: cases, checks, the runner, statistics and the baseline gate."""

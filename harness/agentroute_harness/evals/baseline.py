@@ -1,0 +1,89 @@
+"""The committed record of how each case did, in `baselines/` beside its suite."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass
+from functools import cache
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from agentroute.schema import describe_problems
+
+from ..files import replace_file, safe_name, shown
+from ..text import one_line
+from .errors import ErrorSuite
+from .results import BaselineCase, CaseResult, SuiteResult
+from .suite import Suite
+
+FORMAT = 1
+OWN_MODELS = "default"
+"""The section for runs in which the agents keep their own models, whichever those are."""
+
+_OUTPUT_CHARS = 160
+_TOOLS_CHARS = 400
+
+Baseline = dict[str, dict[str, BaselineCase]]
+"""By model, then by case id."""
+
+
+@dataclass
+class _File:
+    format: int
+    models: Baseline
+
+
+def baseline_path(suite: Suite) -> Path:
+    return suite.file.parent / "baselines" / f"{safe_name(suite.name)}.json"
+
+
+def read_baseline(suite: Suite) -> Baseline:
+    path = baseline_path(suite)
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        if "\n<<<<<<<" in f"\n{text}":
+            raise ValueError("it has merge conflict markers")
+        data = json.loads(text)
+        if isinstance(data, dict) and isinstance(data.get("format"), int) and data["format"] > FORMAT:
+            raise ValueError(f"it has format {data['format']}, and this version reads up to {FORMAT}")
+        models = _reader().validate_python(data).models
+        if any(
+            not 0 <= case.passes <= case.repeats > 0 for cases in models.values() for case in cases.values()
+        ):
+            raise ValueError("a case's passes do not fit its repeats")
+        return models
+    except FileNotFoundError:
+        return {}
+    except (OSError, ValueError, RecursionError) as error:
+        cause = describe_problems(error) if isinstance(error, ValidationError) else error
+        raise ErrorSuite(
+            f"{shown(path)} cannot be read: {cause}. Restore it from git, or delete it and run with --accept."
+        ) from None
+
+
+def accept(suite: Suite, results: list[SuiteResult]) -> Path:
+    """Write `results` as the baseline. Other models' sections stay, as do other cases after a partial run."""
+    baseline = read_baseline(suite)
+    for result in results:
+        key = result.model or OWN_MODELS
+        kept = baseline.get(key, {}) if result.is_partial else {}
+        baseline[key] = dict(sorted((kept | {case.id: _entry(case) for case in result.cases}).items()))
+    path = baseline_path(suite)
+    document = asdict(_File(FORMAT, dict(sorted(baseline.items()))))
+    replace_file(path, json.dumps(document, indent=2, ensure_ascii=False) + "\n")
+    return path
+
+
+def _entry(case: CaseResult) -> BaselineCase:
+    first = case.attempts[0]
+    output = one_line(first.error or first.output or "", _OUTPUT_CHARS)
+    tools = one_line(case.tools, _TOOLS_CHARS)
+    return BaselineCase(
+        case.fingerprint, case.passes, len(case.attempts), case.turns, case.cost, tools, output
+    )
+
+
+@cache
+def _reader() -> TypeAdapter[_File]:
+    return TypeAdapter(_File)

@@ -1,0 +1,53 @@
+"""One input to evaluate."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from ..files import digest
+from .errors import ErrorSuite
+from .values import plain
+
+if TYPE_CHECKING:
+    from .outcome import Check
+
+
+@dataclass(frozen=True)
+class Case:
+    """`input` is a prompt, a list of user turns for an agent, or anything that a function target takes."""
+
+    id: str
+    input: Any
+    _: KW_ONLY
+    expected: Any = None
+    deps: Any = field(default=None, repr=False)
+    checks: Sequence[Check] = ()
+    tags: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.id, str | int) or not str(self.id).strip():
+            raise ErrorSuite(f"A case's id is a string that is not empty. Got {self.id!r}.")
+        object.__setattr__(self, "id", str(self.id))
+        object.__setattr__(self, "tags", (self.tags,) if isinstance(self.tags, str) else tuple(self.tags))
+        object.__setattr__(self, "checks", check_list(self.checks))
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes when the input or the expected value does, which makes this a new case."""
+        return digest(json.dumps(plain([self.input, self.expected]), sort_keys=True))
+
+
+def check_list(checks: Sequence[Check]) -> tuple[Check, ...]:
+    if not isinstance(checks, list | tuple):
+        raise ErrorSuite(f"checks is a list, as in checks=[checks.Contains()]. Got {checks!r:.80}.")
+    for check in checks:
+        if isinstance(check, type):
+            raise ErrorSuite(
+                f"{check.__name__} is a class. Write {check.__name__}(...) to make a check of it."
+            )
+        if not callable(check):
+            raise ErrorSuite(f"A check is one of checks.*, or a function of the outcome. Got {check!r:.80}.")
+    return tuple(checks)

@@ -1,0 +1,22 @@
+"""The built-in checks. Each is a claim about an outcome; a failure says what it expected and what it got."""
+
+from ..judge import Judge
+from .limits import MaxCost, MaxSeconds, MaxTokens, MaxTurns
+from .output import AtLeast, Contains, Equals, Fields, Matches, NotContains
+from .tools import CalledTools, NeverCalled
+
+__all__ = [
+    "AtLeast",
+    "CalledTools",
+    "Contains",
+    "Equals",
+    "Fields",
+    "Judge",
+    "Matches",
+    "MaxCost",
+    "MaxSeconds",
+    "MaxTokens",
+    "MaxTurns",
+    "NeverCalled",
+    "NotContains",
+]

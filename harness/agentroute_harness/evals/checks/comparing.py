@@ -1,0 +1,61 @@
+"""Comparing values for checks, and saying how they differ."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from ..outcome import Check, Outcome, Verdict, check_name
+
+PASSED = Verdict(True)
+ABSENT = object()
+SHOWN_CHARS = 200
+
+
+def or_expected(given: Any, outcome: Outcome, check: Check) -> Any:
+    if given is None and outcome.case:
+        given = outcome.case.expected
+    if given is None:
+        raise ValueError(f"{check_name(check)}() has no argument, and the case has no expected value")
+    return given
+
+
+def parsed(value: Any) -> Any:
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except ValueError:
+        return value
+
+
+def same_value(wanted: Any, got: Any) -> bool:
+    if isinstance(wanted, str) and isinstance(got, str):
+        return wanted.strip() == got.strip()
+    if isinstance(wanted, str) and isinstance(got, bool):
+        wanted = wanted.lower()  # Spreadsheets write TRUE.
+    wanted, got = parsed(wanted), parsed(got)
+    return bool(wanted == got) and isinstance(wanted, bool) == isinstance(got, bool)
+
+
+def mismatches(wanted: Mapping[str, Any], got: Any, prefix: str = "") -> list[tuple[str, Any, Any]]:
+    wrong = []
+    for path, value in wanted.items():
+        found = got
+        for name in [path] if isinstance(got, dict) and path in got else path.split("."):
+            by_name = {str(at): item for at, item in enumerate(found)} if isinstance(found, list) else found
+            found = by_name.get(name, ABSENT) if isinstance(by_name, dict) else ABSENT
+        if isinstance(value, dict) and value and isinstance(found, dict):
+            wrong += mismatches(value, found, f"{prefix}{path}.")
+        elif not same_value(value, found):
+            wrong.append((prefix + path, value, found))
+    return wrong
+
+
+def show(outcome: Outcome, value: Any) -> str:
+    # Scrubbed before it is cut, since half a secret would no longer be recognised.
+    text = outcome.trace.scrub(json.dumps(value, ensure_ascii=False))
+    return text if len(text) <= SHOWN_CHARS else text[:SHOWN_CHARS] + "…"
+
+
+def failed(outcome: Outcome, expectation: str, got: Any) -> Verdict:
+    return Verdict(False, f"expected {expectation}, got {show(outcome, got)}")

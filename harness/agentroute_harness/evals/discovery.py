@@ -1,0 +1,113 @@
+"""Finding the suites in files and folders."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import os
+import re
+import sys
+import traceback
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from types import ModuleType
+
+from ..files import digest, shown
+from .errors import ErrorSuite
+from .suite import Suite
+
+_MENTIONS_SUITE = re.compile(rb"[Ss]uite")
+
+
+def find_suites(paths: Iterable[Path], root: Path) -> list[Suite]:
+    suites: dict[str, Suite] = {}
+    paths = list(paths)
+    for file in (file for path in paths for file in _python_files(Path(os.path.abspath(path)))):
+        for suite in suites_in(file, root):
+            if suites.setdefault(suite.name, suite) is not suite:
+                files = f"{shown(suites[suite.name].file)} and {shown(suite.file)}"
+                raise ErrorSuite(f"Two suites are called {suite.name!r}, in {files}. Rename one.")
+    if not suites:
+        raise ErrorSuite(
+            f"There is no Suite in {', '.join(map(str, paths))}. `agentroute init` writes an example."
+        )
+    return list(suites.values())
+
+
+def may_hold_suites(file: Path) -> bool:
+    """Other files are not imported, since a script beside the suites may do anything."""
+    is_candidate = file.suffix == ".py" and file.name != "conftest.py" and not file.name.startswith("test_")
+    return is_candidate and _MENTIONS_SUITE.search(file.read_bytes()) is not None
+
+
+def suites_in(file: Path, root: Path) -> list[Suite]:
+    """The suites among a module's globals, on their own or in a list."""
+    try:
+        module = _import(file, root)
+    except (Exception, SystemExit) as error:
+        raise ErrorSuite(_describe(error, file, root)) from None
+    values = [
+        item
+        for value in vars(module).values()
+        for item in (value if isinstance(value, list | tuple) else [value])
+    ]
+    return list(dict.fromkeys(value for value in values if isinstance(value, Suite)))
+
+
+def _python_files(path: Path) -> Iterator[Path]:
+    if not path.exists():
+        raise ErrorSuite(f"{shown(path)} does not exist. `agentroute init` writes an example suite.")
+    if path.is_file():
+        if path.suffix != ".py":
+            raise ErrorSuite(f"{shown(path)} is not a Python file. Name the file that holds the Suite.")
+        yield path
+    for parent, folders, names in os.walk(path):
+        is_ours = not Path(parent, "pyvenv.cfg").exists()
+        folders[:] = sorted(
+            name for name in folders if is_ours and not name.startswith((".", "__", "node_modules"))
+        )
+        yield from filter(may_hold_suites, (Path(parent, name) for name in sorted(names)))
+
+
+def _import(file: Path, root: Path) -> ModuleType:
+    """Import under the name that the project's own code would use, so that both get one module."""
+    top = file.parent
+    while (top / "__init__.py").exists():
+        top = top.parent
+    # Last on the path, so that a suite called email.py or support.py shadows nothing.
+    sys.path += [
+        str(folder) for folder in dict.fromkeys((root, root / "src", top)) if str(folder) not in sys.path
+    ]
+    parts = file.relative_to(top).with_suffix("").parts
+    if all(part.isidentifier() for part in parts):
+        name = ".".join(parts).removesuffix(".__init__")
+        found = importlib.util.find_spec(parts[0]) and importlib.util.find_spec(name)
+        if found and found.origin and Path(found.origin).resolve() == file.resolve():
+            return importlib.import_module(name)
+    name = f"agentroute_suite_{digest(str(file))}"
+    if name not in sys.modules:
+        spec = importlib.util.spec_from_file_location(name, file)
+        assert spec and spec.loader
+        module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(module)
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
+
+
+def _describe(error: BaseException, file: Path, root: Path) -> str:
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if Path(frame.filename) == file
+        or (
+            Path(frame.filename).is_relative_to(root)
+            and not re.search("site-packages|agentroute", frame.filename[len(str(root)) :])
+        )
+    ]
+    place = f"{shown(Path(frames[-1].filename))}, line {frames[-1].lineno}" if frames else shown(file)
+    return (
+        f"{place}: {error}" if isinstance(error, ErrorSuite) else f"{place}: {type(error).__name__}: {error}"
+    )

@@ -1,0 +1,112 @@
+"""What a check is given, what it may answer, and running checks."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+from agentroute.blocking import run_blocking
+from agentroute.errors import ErrorModel
+from agentroute.intercept import Halt
+from agentroute.result import Result
+
+from ..trace.model import Trace
+from .values import as_text
+
+if TYPE_CHECKING:
+    from .cases import Case
+
+__tracebackhide__ = True
+
+PASS_MARK = 0.5
+"""The lowest score from a plain function that passes."""
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    output: Any
+    trace: Trace = field(default_factory=Trace)
+    case: Case | None = None
+
+    @property
+    def text(self) -> str:
+        """The output as text: a typed one as JSON."""
+        return as_text(self.output)
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    passed: bool
+    reason: str = ""
+    score: float | None = None
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+
+Check = Callable[[Outcome], Verdict | bool | float | Awaitable[Verdict | bool | float]]
+
+
+@dataclass(slots=True)
+class CheckResult:
+    name: str
+    passed: bool
+    reason: str = ""
+    score: float | None = None
+    is_error: bool = False
+    """The check itself raised, or answered something that is not a verdict."""
+
+
+async def verdict_of(check: Check, outcome: Outcome) -> Verdict:
+    answer: Any = check(outcome)
+    if inspect.isawaitable(answer):
+        answer = await answer
+    if isinstance(answer, Verdict):
+        return answer
+    if type(answer).__name__ in ("bool", "bool_"):  # NumPy's is no subclass of Python's.
+        return Verdict(bool(answer), "" if answer else "expected True, got False")
+    if isinstance(answer, Real) and 0 <= (score := float(answer)) <= 1:
+        return scored(score, PASS_MARK)
+    raise ValueError(f"a check returns a bool or a score from 0 to 1, and this one returned {answer!r:.80}")
+
+
+def scored(score: float, mark: float) -> Verdict:
+    return Verdict(
+        score >= mark, "" if score >= mark else f"expected at least {mark:g}, got {score:g}", score
+    )
+
+
+async def run_check(check: Check, outcome: Outcome) -> CheckResult:
+    name = check_name(check)
+    try:
+        verdict = await verdict_of(check, outcome)
+    except AssertionError as error:
+        return CheckResult(name, False, str(error) or "an assertion failed")
+    except Exception as error:
+        if isinstance(error, Halt) or (isinstance(error, ErrorModel) and error.is_outage):
+            raise
+        return CheckResult(name, False, f"{type(error).__name__}: {error}", is_error=True)
+    return CheckResult(name, bool(verdict.passed), verdict.reason, verdict.score)
+
+
+def check_name(check: Check) -> str:
+    return str(getattr(check, "__name__", type(check).__name__))
+
+
+async def assert_checks_async(result: Any, trace: Trace, *checks: Check) -> None:
+    """`assert_checks` for async tests."""
+    outcome = Outcome(result.output if isinstance(result, Result) else result, trace)
+    failed = [done for check in checks if not (done := await run_check(check, outcome)).passed]
+    if failed:
+        raise AssertionError(trace.scrub("\n".join(f"{done.name}: {done.reason}" for done in failed)))
+
+
+def assert_checks(result: Any, trace: Trace, *checks: Check) -> None:
+    """Fail a test unless a run's `Result`, or any output, passes every check."""
+    try:
+        run_blocking(lambda: assert_checks_async(result, trace, *checks))
+    except AssertionError as error:
+        raise error.with_traceback(None) from None

@@ -1,0 +1,107 @@
+"""A suite: a target, its cases, and the gate that they must pass."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass, field, fields
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from agentroute.agent import Agent
+from agentroute.models.base import Model
+from agentroute.models.resolve import resolve_model
+
+from .cases import Case, check_list
+from .errors import ErrorSuite
+from .outcome import Check
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gate:
+    """How much worse than its baseline a run may be. None turns a rule off."""
+
+    max_broken: int | None = 0
+    max_new_failures: int | None = 0
+    max_missing: int | None = 0
+    alpha: float | None = 0.05
+    """A drop in the pass rate fails when the paired test's p is below this."""
+    max_cost_increase: float | None = 0.10
+    max_turns_increase: float | None = 0.10
+
+    def __post_init__(self) -> None:
+        for rule in fields(self):
+            value = getattr(self, rule.name)
+            if value is not None and not (isinstance(value, int | float) and value >= 0):
+                raise ErrorSuite(f"Gate's {rule.name} is a number, 0 or more, or None. Got {value!r}.")
+
+
+@dataclass(eq=False)
+class Suite:
+    """
+    Args:
+        target: An agent, or a function of the case's input, sync or async.
+        cases: A list, or the name of a CSV, JSONL, JSON or YAML file beside the suite.
+        models: Each replaces the model of every agent that the target runs.
+        deps: Makes fresh deps from the case, for each attempt at a case that has none of its own.
+        timeout: Seconds that one attempt at one case may take.
+    """
+
+    name: str
+    _: KW_ONLY
+    target: Agent[Any] | Callable[..., Any]
+    cases: Iterable[Case] | str | os.PathLike[str]
+    checks: Sequence[Check] = ()
+    repeats: int = 1
+    models: Sequence[str | Model] = ()
+    gate: Gate = field(default_factory=Gate)
+    deps: Callable[[Case], Any] | None = None
+    timeout: float = 900.0
+    file: Path = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        frame = sys._getframe(1)
+        while frame.f_back and frame.f_globals.get("__name__") in (__name__, "dataclasses"):
+            frame = frame.f_back
+        self.file = Path(frame.f_globals.get("__file__", "suite.py")).absolute()
+        if not isinstance(self.name, str) or not self.name.strip():
+            raise ErrorSuite(f"A suite's name is a string that is not empty. Got {self.name!r}.")
+        if not (isinstance(self.target, Agent) or callable(self.target)):
+            raise ErrorSuite(f"Suite {self.name}: target is an agent or a function. Got {self.target!r:.80}.")
+        if not isinstance(self.repeats, int) or self.repeats < 1:
+            raise ErrorSuite(
+                f"Suite {self.name}: repeats is a whole number, 1 or more. Got {self.repeats!r}."
+            )
+        if not isinstance(self.models, list | tuple):
+            raise ErrorSuite(f"Suite {self.name}: models is a list. Got {self.models!r}.")
+        self._require_distinct("models", [resolve_model(model).name for model in self.models])
+        self.checks = check_list(self.checks)
+
+    @cached_property
+    def loaded_cases(self) -> list[Case]:
+        if isinstance(self.cases, str | os.PathLike):
+            from .datasets import load_cases
+
+            cases = load_cases(self.file.parent / self.cases)
+        else:
+            cases = list(self.cases)
+        for case in cases:
+            if not isinstance(case, Case):
+                raise ErrorSuite(f"Suite {self.name}: each case is a Case(id, input). Got {case!r:.80}.")
+            if case.expected is not None and not (self.checks or case.checks):
+                raise ErrorSuite(
+                    f"Suite {self.name}: case {case.id} has an expected value, and no check to compare it. "
+                    "Add one, such as checks=[checks.Contains()]."
+                )
+        if not cases:
+            raise ErrorSuite(f"Suite {self.name} has no cases.")
+        self._require_distinct("cases", [case.id for case in cases])
+        return cases
+
+    def _require_distinct(self, what: str, names: list[str]) -> None:
+        for name, times in Counter(names).most_common(1):
+            if times > 1:
+                raise ErrorSuite(f"Suite {self.name} has {times} {what} called {name!r}.")

@@ -1,0 +1,53 @@
+"""Naming and replacing the harness's files safely."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+from pathlib import Path
+
+_PLAIN = re.compile(r"(?!(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$))[a-z0-9_][a-z0-9_.\[\]-]{0,79}(?<!\.)")
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:10]
+
+
+def safe_name(name: str) -> str:
+    """One path component that stands for `name` alone, on case-blind file systems too."""
+    if _PLAIN.fullmatch(name):
+        return name
+
+    from .secrets import Scrubber
+
+    readable = re.sub(r"[^A-Za-z0-9_\[\]-]+", "_", Scrubber().text(name))[:60]
+    return f"{readable}~{digest(name)}"
+
+
+def shown(path: Path) -> str:
+    """A path as the user would type it from here."""
+    here = Path.cwd()
+    return (path.relative_to(here) if path.is_relative_to(here) else path).as_posix()
+
+
+def ignored_folder(path: Path) -> Path:
+    """Make a folder that git ignores with no help from the project's own .gitignore."""
+    path.mkdir(parents=True, exist_ok=True)
+    if not (path / ".gitignore").exists():
+        (path / ".gitignore").write_text("*\n", encoding="utf-8")
+    return path
+
+
+def replace_file(path: Path, text: str, *, scratch: Path | None = None) -> None:
+    """Replace a file in one step, so that a crash leaves the old text or the new."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = (scratch or path.parent) / f".{path.name}.{os.getpid()}.tmp"
+    try:
+        with draft.open("w", encoding="utf-8", newline="\n") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

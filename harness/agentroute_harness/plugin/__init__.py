@@ -1,0 +1,39 @@
+"""The pytest plugin. It loads in every pytest run, so each heavy import waits until an agent runs."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+
+import pytest
+
+from . import fixtures, options
+from .collection import SuiteCollection
+from .host import PytestHost
+from .summary import Summary
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    options.add_long_flags(parser)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(parser: pytest.Parser) -> Generator[None]:
+    try:
+        return (yield)
+    finally:
+        options.add_short_flags(parser)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line(
+        "markers",
+        "cassette(path=None, *, record, ignore, record_hosts, model): set the options of this test's "
+        "cassette, and record HTTP made outside agents too.",
+    )
+    config.addinivalue_line("markers", "live: call real models, with no cassette.")
+    host = PytestHost(config)
+    # Registered last, so that our `cassette` fixture is found before another plugin's.
+    plugins = {"host": host, "summary": Summary(host), "suites": SuiteCollection(host), "fixtures": fixtures}
+    for name, plugin in plugins.items():
+        config.pluginmanager.register(plugin, f"agentroute-{name}")

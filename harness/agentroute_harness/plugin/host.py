@@ -1,0 +1,194 @@
+"""Giving each test and wide fixture its cassette, and failing the ones that missed."""
+
+from __future__ import annotations
+
+import sys
+import tempfile
+import time
+from collections.abc import Generator, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from agentroute.intercept import Interceptor
+
+from ..replay import scope
+from .slot import Slot
+from .stragglers import Stragglers
+
+if TYPE_CHECKING:
+    from ..config import Config
+    from ..replay.cassette import Cassette
+    from ..replay.deck import Terms
+    from .library import Library
+
+__tracebackhide__ = True
+
+
+class PytestHost:
+    def __init__(self, config: pytest.Config) -> None:
+        self.config = config
+        self.slots: list[Slot] = []
+        """The current test's, then that of any wide fixture it is setting up or tearing down."""
+        self.tallies: list[dict[str, Any]] = []
+        """Of the cassettes closed since the last report, for the summary."""
+        self._started = getattr(config, "workerinput", {}).get("agentroute_started") or time.time()
+        self._collected: list[pytest.Item] = []
+        self._variants: dict[str, str] = {}
+        self._stragglers = Stragglers()
+        self._ledger_folder: tempfile.TemporaryDirectory[str] | None = None
+        self._outer_host, scope.host = scope.host, self
+
+    @cached_property
+    def library(self) -> Library:
+        from .library import Library
+
+        return Library(self.config, self._started, self._collected, self._note)
+
+    def cassette(self) -> Cassette | None:
+        if test := self._stragglers.origin_of_this_thread():
+            raise scope.Homeless(
+                f"This thread has outlived {test}, which started it. "
+                "Join it in that test or, if it serves many tests, start it in a wider fixture."
+            )
+        if not self.slots:
+            raise scope.Homeless(
+                "No test is running, so there is no cassette. Move the run into a test or fixture."
+            )
+        slot = self.slots[-1]
+        return None if slot.is_live else slot.cassette()
+
+    def extras(self) -> Sequence[Interceptor]:
+        return self.slots[-1].extras if self.slots else ()
+
+    def defaults(self) -> tuple[Config, Terms]:
+        return self.library.config, self.library.terms(self.slots[0].node if self.slots else None)
+
+    def _note(self, cassette: Cassette) -> None:
+        from .tally import tally
+
+        if not (self.slots and self.slots[-1].is_live):
+            self.tallies.append(tally(cassette, self.slots[0].node.nodeid if self.slots else ""))
+
+    def pytest_sessionstart(self) -> None:
+        flags = self.config.option
+        if flags.agentroute_record or flags.agentroute_max_age or flags.agentroute_max_spend is not None:
+            try:
+                _ = self.library
+            except ValueError as error:
+                raise pytest.UsageError(str(error)) from None
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        """Give xdist's workers one clock and one spending ledger."""
+        self._ledger_folder = self._ledger_folder or tempfile.TemporaryDirectory()
+        ledger = str(Path(self._ledger_folder.name, "spent"))
+        node.workerinput.update(agentroute_started=self._started, agentroute_ledger=ledger)
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        self._collected += (node for node in report.result if isinstance(node, pytest.Item))
+
+    def pytest_collection_finish(self) -> None:
+        self._stragglers.allow_running()
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None]:
+        self.slots.append(Slot(item, lambda: self.library.for_test(item)))
+        return (yield)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if not self.slots or self.slots[0].node is not item:
+            return report
+        slot = self.slots[0]
+        if slot.opened or (call.excinfo and "agentroute_harness.replay.errors" in sys.modules):
+            from .failures import amend_report
+
+            amend_report(report, call, slot)
+        # A test that is expected to fail has run to its end, and needs its cassette to fail the same way.
+        slot.passed &= report.passed or (call.when == "call" and hasattr(report, "wasxfail"))
+        if call.when == "teardown":
+            self._stragglers.end_test(item.nodeid)
+            if error := self._close(slot):
+                report.outcome, report.longrepr = "failed", f"{type(error).__name__}: {error}"
+            if slot.passed:  # A miss that the test expected does not make it stale.
+                self.tallies = [tally | {"cause": None} for tally in self.tallies]
+            if self.tallies:
+                report.agentroute, self.tallies = self.tallies, []  # type: ignore[attr-defined]
+        return report
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_fixture_setup(
+        self, fixturedef: pytest.FixtureDef[Any], request: Any
+    ) -> Generator[None, Any, Any]:
+        if request.scope == "function":
+            return (yield)
+        variant = self._variants[fixturedef.argname] = self._variant(fixturedef, request)
+        enter = partial(self._enter_fixture, fixturedef, request.node)
+        teardown: list[Slot] = []
+        # Finalizers run last in, first out: these two bracket the fixture's own.
+        request.addfinalizer(lambda: self._leave_fixture(teardown[0]) if teardown else None)
+        slot = enter(variant)
+        try:
+            try:
+                value = yield
+            except BaseException as error:
+                slot.passed, slot.interrupted = False, not isinstance(error, Exception)
+                raise
+            finally:
+                self._stragglers.allow_running()
+                request.addfinalizer(lambda: teardown.append(enter(f"{variant}.teardown")))
+                self._leave_fixture(slot)
+        except Exception as error:
+            # Every test that uses the fixture must fail, even if the fixture caught its miss.
+            fixturedef.cached_result = None, fixturedef.cache_key(request), (error, error.__traceback__)
+            raise
+        return value
+
+    def pytest_unconfigure(self) -> None:
+        for slot in self.slots[::-1]:
+            slot.passed, slot.interrupted = False, True
+            self._close(slot)
+        if self._ledger_folder:
+            self._ledger_folder.cleanup()
+        scope.host = self._outer_host
+
+    def _variant(self, fixturedef: pytest.FixtureDef[Any], request: Any) -> str:
+        """The parameters of a wide fixture, and of those that it depends on."""
+        variant = "".join(self._variants.get(name, "") for name in fixturedef.argnames)
+        if hasattr(request, "param"):
+            is_plain = isinstance(request.param, str | int | float | None)
+            variant += f"[{request.param if is_plain else f'{fixturedef.argname}{request.param_index}'}]"
+        return variant
+
+    def _enter_fixture(
+        self, fixturedef: pytest.FixtureDef[Any], node: pytest.Collector, variant: str
+    ) -> Slot:
+        asker = self.slots[0].node if self.slots else None
+        name, function = fixturedef.argname, fixturedef.func
+        self.slots.append(Slot(node, lambda: self.library.for_fixture(node, asker, function, name, variant)))
+        return self.slots[-1]
+
+    def _leave_fixture(self, slot: Slot) -> None:
+        if error := self._close(slot) or (slot.opened and slot.opened.deck.verdict()):
+            raise error
+
+    def _close(self, slot: Slot) -> Exception | None:
+        """End a slot, and return the error if its cassette could not be saved."""
+        try:
+            if cassette := slot.opened:
+                from ..replay.errors import ErrorCassette
+
+                try:
+                    cassette.close(passed=slot.passed, interrupted=slot.interrupted)
+                except ErrorCassette as error:
+                    return error
+                self.library.finish_adoption(cassette.path)
+            return None
+        finally:
+            self.slots.remove(slot)

@@ -1,0 +1,165 @@
+"""Opening the cassettes of one pytest run, with its flags and settings."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from ..config import Config, ErrorConfig, check_texts, load_config
+from ..files import shown
+from ..replay.cassette import Cassette
+from ..replay.deck import Terms
+from ..replay.errors import ErrorCassette
+from ..replay.spend import SharedSpendCap, SpendCap
+from ..replay.storage import read_tape
+from ..replay.tape import Tape
+from ..secrets import Scrubber
+from . import naming, options
+
+__tracebackhide__ = True
+
+_SHARED_LOCK_WAIT = 1800.0
+"""Seconds that an xdist worker waits for another to record what both need."""
+
+_MARKER_OPTIONS = ("path", "record", "ignore", "record_hosts", "model")
+
+
+class Library:
+    def __init__(
+        self,
+        pytest_config: pytest.Config,
+        started: float,
+        collected: list[pytest.Item],
+        on_close: Callable[[Cassette], None],
+    ) -> None:
+        self._pytest = pytest_config
+        self._started = started
+        self._on_close = on_close
+        self._collected = collected
+        self._adopted: dict[Path, Path] = {}
+        self._peeked: dict[Path, Tape | None] = {}
+        flags = pytest_config.option
+        self.config: Config = load_config(pytest_config.rootpath).with_flags(
+            record=flags.agentroute_record,
+            max_spend=flags.agentroute_max_spend,
+            max_age=flags.agentroute_max_age,
+        )
+        ledger = getattr(pytest_config, "workerinput", {}).get("agentroute_ledger")
+        limit = self.config.max_spend
+        self.spend = SharedSpendCap(limit, Path(ledger)) if ledger else SpendCap(limit)
+
+    def terms(self, node: pytest.Item | pytest.Collector | None) -> Terms:
+        target = "::".join([shown(node.path), *node.nodeid.split("::")[1:]]) if node else ""
+        if "[" in target and Scrubber().text(target) != target:
+            target = target.partition("[")[0]
+        command = " ".join(
+            filter(None, ["pytest", target and shlex.quote(target), options.record_flag(self._pytest)])
+        )
+        return Terms(command=command, spend=self.spend, max_age=self.config.max_age, on_close=self._on_close)
+
+    def for_test(self, item: pytest.Item) -> Cassette:
+        path, owner = naming.place_of_test(item, self.config)
+        return self._open(item, item, path, owner, self._marker_options(item))
+
+    def for_fixture(
+        self,
+        node: pytest.Collector,
+        asker: pytest.Item | pytest.Collector | None,
+        function: Any,
+        name: str,
+        variant: str,
+    ) -> Cassette:
+        path, owner = naming.place_of_fixture(node, function, name, variant, self.config)
+        chosen = self._marker_options(node)
+        chosen.pop("path", None)
+        return self._open(node, asker, path, owner, chosen)
+
+    def share(self, terms: Terms) -> None:
+        """Let several tests or workers use one cassette, and pay for it once."""
+        terms.lock_wait, terms.renewed_after = _SHARED_LOCK_WAIT, self._started
+
+    def finish_adoption(self, path: Path) -> None:
+        """Delete the orphan whose recordings were just saved to `path`."""
+        if (orphan := self._adopted.pop(path, None)) and path.exists():
+            orphan.unlink(missing_ok=True)
+            with suppress(OSError):
+                orphan.parent.rmdir()
+
+    def _open(
+        self,
+        node: pytest.Item | pytest.Collector,
+        asker: pytest.Item | pytest.Collector | None,
+        path: Path,
+        owner: str,
+        chosen: dict[str, Any],
+    ) -> Cassette:
+        config, terms = self.config, self.terms(asker)
+        if "path" in chosen:
+            path = config.root / chosen["path"]
+        else:
+            terms.owner = owner
+            terms.predecessor = lambda fits: self._predecessor(path, owner, fits)
+        if "path" in chosen or node is not asker:
+            self.share(terms)
+        cassette = Cassette(
+            path,
+            record=chosen.get("record") or config.record,
+            ignore=[*config.ignore, *check_texts(chosen.get("ignore", ()), "ignore")],
+            record_hosts=[*config.record_hosts, *check_texts(chosen.get("record_hosts", ()), "record_hosts")],
+            model=chosen.get("model"),
+            terms=terms,
+        )
+        cassette.deck.prunes = "path" not in chosen  # The rest may be another test's.
+        cassette.covers_http = node.get_closest_marker("cassette") is not None
+        return cassette
+
+    def _marker_options(self, node: pytest.Item | pytest.Collector) -> dict[str, Any]:
+        chosen: dict[str, Any] = {}
+        for marker in reversed(list(node.iter_markers("cassette"))):
+            if len(marker.args) > 1 or marker.kwargs.keys() - _MARKER_OPTIONS:
+                raise ErrorConfig(
+                    f"@pytest.mark.cassette takes {', '.join(_MARKER_OPTIONS)}, and nothing else."
+                )
+            chosen |= dict(zip(["path"], marker.args, strict=False)) | dict(marker.kwargs)
+        return chosen
+
+    @cached_property
+    def _leftovers(self) -> dict[Path, tuple[str, bool]]:
+        """Each cassette that no collected test owns: its owner, and whether that is certainly gone."""
+        from ..replay.owners import TestFinder, cassette_files, read_owner
+
+        finder = TestFinder(self.config.root)
+        collected = {naming.owner_of(item, self.config) for item in self._collected}
+        owners = ((path, read_owner(path)) for path in cassette_files(self.config.cassettes))
+        return {
+            path: (owner, finder.is_gone(owner)) for path, owner in owners if owner and owner not in collected
+        }
+
+    def _predecessor(self, path: Path, owner: str, fits: Callable[[Tape], bool]) -> Tape | None:
+        function = owner.partition("[")[0]
+        # A parameter that is not collected today may be on another machine, so its file is only copied.
+        candidates = [
+            (other, is_gone)
+            for other, (other_owner, is_gone) in self._leftovers.items()
+            if is_gone or other_owner.partition("[")[0] == function
+        ]
+        for other, is_gone in sorted(candidates, key=lambda candidate: candidate[0].name != path.name):
+            if (tape := self._peek(other)) and fits(tape):
+                del self._leftovers[other]
+                if is_gone:
+                    self._adopted[path] = other
+                return tape
+        return None
+
+    def _peek(self, path: Path) -> Tape | None:
+        if path not in self._peeked:
+            self._peeked[path] = None
+            with suppress(ErrorCassette):
+                self._peeked[path] = read_tape(path)
+        return self._peeked[path]

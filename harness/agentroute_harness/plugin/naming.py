@@ -1,0 +1,65 @@
+"""Where the cassette of a test or a wide fixture lives, and the owner that it names."""
+
+from __future__ import annotations
+
+import inspect
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from ..config import Config
+from ..files import digest, safe_name
+
+
+def place_of_test(item: pytest.Item, config: Config) -> tuple[Path, str]:
+    return _folder(item, config) / f"{safe_name(item.name)}.yaml", owner_of(item, config)
+
+
+def place_of_fixture(
+    node: pytest.Collector, function: Any, name: str, variant: str, config: Config
+) -> tuple[Path, str]:
+    """The same whichever test asks for the fixture first. `variant` tells its parameters apart."""
+    function = inspect.unwrap(function)
+    source = Path(inspect.getsourcefile(function) or node.path)
+    is_ours = source.is_relative_to(config.root) and "site-packages" not in source.parts
+    # A fixture that a library makes, such as the one behind setUpClass, belongs to the node it serves.
+    owner = owner_of(node, config)
+    if is_ours:
+        is_top_level = function.__qualname__ == function.__name__
+        owner = _relative(source, config.root).as_posix() + (f"::{function.__name__}" if is_top_level else "")
+    if isinstance(node, pytest.Module | pytest.Class):
+        folder = _folder(node, config)
+        if is_ours and source != node.path:
+            name = f"{source.stem}.{name}"
+    else:
+        folder = _file_folder(source, config) if is_ours else config.cassettes
+    return folder / f"{safe_name(f'fixture.{name}{variant}')}.yaml", owner
+
+
+def owner_of(node: pytest.Item | pytest.Collector, config: Config) -> str:
+    """Its pytest id, but from the project's root wherever pytest was started."""
+    names = [*_classes(node), *([node.name] if isinstance(node, pytest.Item) else [])]
+    return "::".join([_relative(node.path, config.root).as_posix(), *names])
+
+
+def _classes(node: pytest.Item | pytest.Collector) -> list[str]:
+    return [parent.name for parent in node.listchain() if isinstance(parent, pytest.Class)]
+
+
+def _folder(node: pytest.Item | pytest.Collector, config: Config) -> Path:
+    return _file_folder(node.path, config).joinpath(*_classes(node))
+
+
+def _file_folder(file: Path, config: Config) -> Path:
+    relative = _relative(file, config.root)
+    parts = relative.with_suffix("").parts
+    if parts[0] == "tests" and len(parts) > 1:
+        parts = parts[1:]
+    elif (config.root / "tests" / relative).exists():  # Its twin under tests/ has the plain name.
+        parts = (*parts[:-1], f"{parts[-1]}~{digest(relative.as_posix())}")
+    return config.cassettes.joinpath(*parts)
+
+
+def _relative(path: Path, root: Path) -> Path:
+    return path.relative_to(root) if path.is_relative_to(root) else Path(path.name)

@@ -1,0 +1,87 @@
+"""The closing summary: calls, money, stale tests by cause, and what is no longer used."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from .host import PytestHost
+from .options import record_flag
+
+_MOST_LISTED = 5
+
+
+class Summary:
+    def __init__(self, host: PytestHost) -> None:
+        self._host = host
+        self._tallies: list[dict[str, Any]] = []
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._tallies += getattr(report, "agentroute", ())
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        self._tallies += self._host.tallies
+        if any(
+            tally["replayed"] or tally["recorded"] or tally["cause"] or tally["unplayed"]
+            for tally in self._tallies
+        ):
+            terminalreporter.section("agentroute")
+            for line in (*self._totals(), *self._leftovers(), *self._stale()):
+                terminalreporter.line(line)
+
+    def _totals(self) -> Iterator[str]:
+        from ..replay.causes import total_cost
+        from ..text import count, money
+
+        replayed, recorded = (
+            sum(tally[name] for tally in self._tallies) for name in ("replayed", "recorded")
+        )
+        cost = total_cost(tally["cost"] for tally in self._tallies)
+        spent = "cost unknown" if cost is None else f"{money(cost)} spent"
+        yield f"{count(replayed, 'call')} replayed, {recorded:,} recorded, {spent}"
+
+    def _leftovers(self) -> Iterator[str]:
+        from ..files import shown
+        from ..replay.owners import TestFinder
+        from ..text import count
+
+        config = self._host.library.config
+        in_use = {tally["path"] for tally in self._tallies}
+        unplayed = [
+            f"{shown(Path(tally['path']))} ({count(tally['unplayed'], 'call')})"
+            for tally in self._tallies
+            if tally["unplayed"]
+        ]
+        unused = [shown(path) for path in TestFinder(config.root).orphans(config.cassettes, in_use)]
+        flag = record_flag(self._host.config)
+        for paths, heading in (
+            (
+                unplayed,
+                f"{count(len(unplayed), 'cassette')} with unplayed calls, which `pytest {flag}` drops:",
+            ),
+            (unused, f"{count(len(unused), 'unused cassette')}, which `agentroute cassette prune` deletes:"),
+        ):
+            if paths:
+                yield heading
+                yield from (f"  {path}" for path in paths[:_MOST_LISTED])
+                if len(paths) > _MOST_LISTED:
+                    yield f"  and {len(paths) - _MOST_LISTED:,} more"
+
+    def _stale(self) -> Iterator[str]:
+        from ..replay.causes import Cause, group_causes, total_cost
+        from ..text import count, forecast
+
+        causes = group_causes(Cause(**tally["cause"]) for tally in self._tallies if tally["cause"])
+        for cause in causes[:_MOST_LISTED]:
+            yield f"{count(len(cause.affected), 'stale test')}: {cause.what}{':' if cause.diff else ''}"
+            if cause.diff:
+                yield f"    {cause.diff}"
+        if len(causes) > _MOST_LISTED:
+            yield f"and {count(len(causes) - _MOST_LISTED, 'more cause')}"
+        if causes:
+            calls = sum(cause.calls for cause in causes)
+            estimate = f"   ({forecast(calls, total_cost(cause.cost for cause in causes))})" if calls else ""
+            yield f"If that is intended: pytest {record_flag(self._host.config)}{estimate}"

@@ -1,0 +1,23 @@
+"""What one cassette did, as plain values that can travel from an xdist worker."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any
+
+from ..replay.cassette import Cassette
+from ..replay.causes import Cause
+from ..replay.errors import ErrorCassetteMiss
+
+
+def tally(cassette: Cassette, test: str) -> dict[str, Any]:
+    deck = cassette.deck
+    problem = deck.verdict() if deck.problems else None
+    return {
+        "path": str(cassette.path),
+        "replayed": cassette.replayed,
+        "recorded": cassette.spent.model_calls,
+        "cost": cassette.spent.cost,
+        "unplayed": cassette.unplayed if deck.has_passed and deck.prunes and not deck.is_recording else 0,
+        "cause": asdict(Cause.of(problem, test)) if isinstance(problem, ErrorCassetteMiss) else None,
+    }

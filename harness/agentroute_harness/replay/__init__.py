@@ -1,0 +1,1 @@
+"""Recording model calls into cassettes, and replaying them."""

@@ -1,0 +1,268 @@
+"""One use of a cassette file: what it offers, what was played or paid for, and what is saved at the end."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from agentroute.models.base import ToolSchema
+from agentroute.usage import Usage
+
+from ..config import Mode
+from ..files import shown
+from ..text import one_line
+from ..trace.tracer import Node, Tracer
+from .errors import Difference, ErrorCassette, ErrorCassetteMiss
+from .matching import Matcher
+from .playhead import Playhead
+from .shelf import Shelf
+from .spend import SpendCap
+from .storage import read_tape, write_tape
+from .tape import Ask, Recording, Tape, usage_of, with_nested
+
+if TYPE_CHECKING:
+    from .cassette import Cassette
+    from .explain import Explainer
+    from .journal import Journal
+
+__tracebackhide__ = True
+
+ErrorT = TypeVar("ErrorT", bound=ErrorCassette)
+
+
+@dataclass(slots=True)
+class Terms:
+    """What the plugin or the eval runner knows about a cassette, beyond the user's options."""
+
+    owner: str | None = None
+    command: str = 'pass record="missing", or set AGENTROUTE_RECORD=missing'
+    """What the user should do to record a miss."""
+    spend: SpendCap = field(default_factory=SpendCap)
+    max_age: int | None = None
+    """In days. Older runs are recorded again."""
+    lock_wait: float = 0.0
+    renewed_after: float | None = None
+    """A file written since this time is new enough for "all", having been renewed by this same command."""
+    on_close: Callable[[Cassette], None] | None = None
+    predecessor: Callable[[Callable[[Tape], bool]], Tape | None] | None = None
+    """For a cassette with no file yet: finds another whose test is gone, among those that fit."""
+
+
+class Deck:
+    def __init__(self, path: Path, mode: Mode, matcher: Matcher, tracer: Tracer, terms: Terms) -> None:
+        self.path = path
+        self.mode = mode
+        self.is_recording = mode != "none"
+        self.matcher = matcher
+        self.tracer = tracer
+        self.terms = terms
+        self.tape: Tape | None = None
+        """The file as it was found."""
+        self.spent = Usage()
+        self.problems: list[ErrorCassette] = []
+        """Every error raised so far, so that one which the application caught still counts."""
+        self.http: list[dict[str, Any]] = []
+        self.toolsets: dict[str, list[ToolSchema]] = {}
+        self.is_changed = False
+        self.is_loaded = False
+        self.is_closed = False
+        self.has_passed = False
+        self.prunes = True
+        """Whether saving drops the recordings that were not played."""
+        self.lock = threading.RLock()
+        self._shelf = Shelf(matcher)
+        self._playheads: dict[Node, Playhead] = {}
+        self._nested: set[Playhead] = set()
+        self._ranks: dict[Recording, int] = {}
+        self._journal: Journal | None = None
+
+    def require_open(self) -> None:
+        """Load the file on first use, and refuse any use after the end."""
+        if self.is_closed:
+            raise ErrorCassette(
+                f"A call came after {shown(self.path)} was closed. Wait for your threads and tasks."
+            )
+        if not self.is_loaded:
+            with self.lock:
+                try:
+                    if not self.is_loaded:
+                        self._load()
+                except ErrorCassette as error:
+                    raise self.problem(error) from None
+
+    def begin(self, node: Node, deps: object = None) -> Playhead:
+        playhead = self._playheads[node] = Playhead(self, node, deps)
+        return playhead
+
+    def take(self, playhead: Playhead, ask: Ask) -> Recording | None:
+        """Move a run to a recording that has its turns so far and goes on with `ask`."""
+        with self.lock:
+            played = playhead.used.turns
+            found = self._shelf.take(played, ask, playhead.revealed, playhead.identity)
+            if found is None and self.mode == "missing" and self.tape is None and self._inherit(ask):
+                found = self._shelf.take(played, ask, playhead.revealed, playhead.identity)
+            if found:
+                if playhead.source:
+                    self._shelf.put_back(playhead.source)
+                playhead.node.rank = self._ranks.get(found)
+                self.is_changed = self.is_changed or found not in self._ranks
+            return found
+
+    def admit(self) -> None:
+        """Raise unless a live call may be made now."""
+        try:
+            self.terms.spend.admit()
+        except ErrorCassette as error:
+            raise self.problem(error) from None
+
+    def charge(self, usage: Usage) -> None:
+        with self.lock:
+            self.spent.add(usage)
+        self.terms.spend.charge(usage)
+
+    def save_turn(self, playhead: Playhead) -> None:
+        """Put a run's latest turn in the journal."""
+        with self.lock:
+            self.require_open()
+            assert self._journal
+            self.is_changed = True
+            source = playhead.source
+            used_up = source if source and playhead.played == len(source.turns) else None
+            self._journal.save(playhead.used, len(playhead.used.turns) - 1, continues=used_up)
+
+    def nest(self, playheads: Iterable[Playhead]) -> list[Recording]:
+        """Give up runs to the recorded tool call that made them, in conversation order."""
+        with self.lock:
+            nested = set(playheads)
+            self._nested |= nested
+            return [head.used for head in self._in_order() if head in nested] if nested else []
+
+    def problem(self, error: ErrorT) -> ErrorT:
+        self.problems.append(error)
+        return error
+
+    def miss(self, subject: str, difference: Difference) -> ErrorCassetteMiss:
+        miss = ErrorCassetteMiss(one_line(subject, 200), shown(self.path), difference, self.terms.command)
+        if not self.problems:
+            self._estimate(miss)
+        return self.problem(miss)
+
+    def explainer(self) -> Explainer:
+        from .explain import Explainer
+
+        return Explainer(self.matcher)
+
+    def explain_opening(self, agent: str, ask: Ask) -> Difference:
+        if self.tape is None:
+            return Difference("There is no cassette yet.")
+        with self.lock:
+            return self.explainer().opening(agent, ask, self._shelf.free(), list(self._shelf.taken))
+
+    def replayed(self) -> int:
+        return sum(playhead.played for playhead in self._playheads.values())
+
+    def unplayed(self) -> Usage:
+        """The tally of the file's model calls that were not asked for."""
+        played = {head.source: head.played for head in list(self._playheads.values())}
+        runs = self.tape.runs if self.tape else []
+        return usage_of(
+            Recording(run.agent, run.turns[played.get(run, 0) :])
+            for run in runs
+            if played.get(run) != len(run.turns)
+        )
+
+    def verdict(self) -> ErrorCassette | None:
+        """Why this use must count as failed, even though the application may have carried on."""
+        if self.problems:
+            first = self.problems[0]
+            if isinstance(first, ErrorCassetteMiss):
+                self._estimate(first)
+            return first
+        if outage := self.outage():
+            return ErrorCassette(f"{shown(self.path)} was not saved, because a call failed: {outage}")
+        return None
+
+    def outage(self) -> Exception | None:
+        """A failure of the service that no later run of the same prompt made good."""
+        failures: dict[tuple[str, str], Exception | None] = {}
+        if self.is_recording:
+            for node, head in list(self._playheads.items()):
+                failures[node.run.agent, node.run.prompt] = head.outage
+        return next(filter(None, failures.values()), None)
+
+    def close(self, *, passed: bool, interrupted: bool = False) -> None:
+        with self.lock:
+            self.is_closed, self.has_passed = True, passed and not self.problems
+            if self._journal is None:
+                return
+            sound, saved = not self.problems and not self.outage(), False
+            try:
+                if passed and sound:
+                    self._save()
+                    saved = True
+            finally:
+                self._journal.close(saved=saved, finished=sound and not interrupted and not passed)
+
+    def _load(self) -> None:
+        if self.is_recording and self._journal is None:
+            from .journal import Journal
+
+            renewing = self.mode == "all"
+            self._journal = Journal(
+                self.path, self.matcher.scrubber, wait=self.terms.lock_wait, renewing=renewing
+            )
+            self._shelf.stock(self._journal.runs)
+            since = self.terms.renewed_after
+            if since and self.path.exists() and self.path.stat().st_mtime >= since:
+                self.mode = "missing"
+        if self.mode != "all" and (tape := read_tape(self.path)):
+            self._offer(tape)
+        self.is_loaded = True
+
+    def _offer(self, tape: Tape) -> None:
+        self.tape = tape
+        self._ranks = {run: rank for rank, run in enumerate(tape.runs)}
+        runs: Iterable[Recording] = with_nested(tape.runs) if self.is_recording else tape.runs
+        if self.is_recording and self.terms.max_age is not None:
+            oldest = (datetime.now(UTC) - timedelta(days=self.terms.max_age)).date().isoformat()
+            runs = [run for run in runs if all(turn.date >= oldest for turn in run.turns)]
+        self._shelf.stock(runs)
+
+    def _inherit(self, ask: Ask) -> bool:
+        def fits(tape: Tape) -> bool:
+            return any(self.matcher.same_ask(run.turns[0].ask, ask, {}) for run in tape.runs)
+
+        if tape := self.terms.predecessor and self.terms.predecessor(fits):
+            self._offer(tape)
+            self.is_changed = True
+        return bool(tape)
+
+    def _estimate(self, miss: ErrorCassetteMiss) -> None:
+        unplayed = self.unplayed()
+        miss.calls, miss.cost = unplayed.model_calls, unplayed.cost
+
+    def _in_order(self) -> list[Playhead]:
+        heads = (self._playheads.get(node) for node in self.tracer.nodes())
+        return [head for head in heads if head and head.used.turns and not head.outage]
+
+    def _save(self) -> None:
+        old = self.tape or Tape()
+        has_leftovers = self.unplayed() != Usage() or len(self.http) != len(old.http)
+        if not (self.is_changed or self.mode == "all" or (self.prunes and has_leftovers)):
+            return
+        heads = [head for head in self._in_order() if head not in self._nested]
+        runs = [head.used for head in heads]
+        if not self.prunes:
+            whole = {head.source for head in heads if head.source and head.played == len(head.source.turns)}
+            runs = [head.used for head in heads if head.source in whole or not head.is_replaying]
+            runs += [run for run in old.runs if run not in whole]
+        if runs or self.http:
+            write_tape(
+                self.path, Tape(runs, self.http, self.toolsets, self.terms.owner), self.matcher.scrubber
+            )
+        elif self.prunes:
+            self.path.unlink(missing_ok=True)

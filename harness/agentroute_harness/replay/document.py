@@ -1,0 +1,130 @@
+"""The shape of a format 1 cassette. docs/cassette-format.md describes each field."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, Required
+
+from pydantic import ConfigDict, TypeAdapter, with_config
+from typing_extensions import TypedDict
+
+from agentroute.errors import FailureKind
+from agentroute.models.base import Finish
+
+FORMAT = 1
+
+# A field that is not understood might change the meaning of the rest, so none is passed over.
+_exact = with_config(ConfigDict(extra="forbid", strict=True))
+
+
+@_exact
+class ToolEntry(TypedDict):
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+@_exact
+class AgentEntry(TypedDict, total=False):
+    model: Required[str | list[str]]
+    instructions: str
+    tools: list[str]
+    output: dict[str, Any]
+    settings: dict[str, Any]
+
+
+@_exact
+class Excerpt(TypedDict):
+    run: int
+    start: int
+    stop: int
+
+
+@_exact
+class SentEntry(TypedDict, total=False):
+    user: str | list[dict[str, Any]]
+    tool: str
+    result: str
+    message: dict[str, Any]
+    earlier: Excerpt
+
+
+@_exact
+class RaisedEntry(TypedDict):
+    type: str
+    message: str
+
+
+@_exact
+class CallEntry(TypedDict, total=False):
+    tool: Required[str]
+    arguments: Required[str]
+    returned: str
+    raised: RaisedEntry
+    http: list[dict[str, Any]]
+    runs: list[RunEntry]
+
+
+@_exact
+class ErrorEntry(TypedDict):
+    kind: FailureKind
+    message: str
+    status: int | None
+
+
+@_exact
+class MetaEntry(TypedDict, total=False):
+    model: str
+    provider: str
+    input: int
+    output: int
+    cached: int
+    cache_write: int
+    reasoning: int
+    cost: Required[float | None]
+    cost_at_least: float
+    billed: bool
+    seconds: float
+    date: Required[str]
+    fallback: int
+    ids: list[str]
+    chunks: list[int]
+
+
+@_exact
+class TurnEntry(TypedDict, total=False):
+    setup: str
+    keep: int
+    send: list[SentEntry]
+    reply: str
+    calls: list[CallEntry]
+    finish: Finish
+    error: ErrorEntry
+    extra: dict[str, Any]
+    meta: Required[MetaEntry]
+    wire: dict[str, Any]
+
+
+@_exact
+class RunEntry(TypedDict, total=False):
+    agent: Required[str]
+    setup: str
+    caller: str
+    session: str
+    origin: str
+    turns: Required[list[TurnEntry]]
+
+
+@_exact
+class Document(TypedDict, total=False):
+    format: Required[Literal[1]]
+    owner: str
+    agents: dict[str, AgentEntry]
+    tools: dict[str, ToolEntry]
+    toolsets: dict[str, list[str]]
+    runs: list[RunEntry]
+    http: list[dict[str, Any]]
+    files: dict[str, str]
+    end: Required[bool]
+
+
+validate = TypeAdapter(Document).validate_python

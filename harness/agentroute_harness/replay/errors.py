@@ -1,0 +1,59 @@
+"""What recording and replay can raise.
+
+ErrorCassette            a cassette cannot be read, locked or saved
+├── ErrorCassetteMiss    a request is not in the cassette
+└── ErrorSpendCap        recording reached its spend cap
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from agentroute.intercept import Halt
+
+from ..text import forecast
+
+
+class ErrorCassette(Halt):
+    pass
+
+
+class ErrorSpendCap(ErrorCassette):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """The first thing in a request that is not as recorded. Equal ones have one cause."""
+
+    what: str
+    diff: str = ""
+    cure: str = ""
+
+
+class ErrorCassetteMiss(ErrorCassette):
+    """`calls` and `cost` estimate the re-recording from what the cassette has not played."""
+
+    def __init__(self, subject: str, cassette: str, difference: Difference, command: str) -> None:
+        super().__init__(subject, cassette, difference, command)
+        self.subject = subject
+        self.cassette = cassette
+        self.difference = difference
+        self.command = command
+        self.calls = 0
+        self.cost: float | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self.args, self.__dict__
+
+    def __str__(self) -> str:
+        difference = self.difference
+        lines = [f"{self.subject} is not in {self.cassette}", f"  {difference.what}"]
+        if difference.diff:
+            lines[-1] += ":"
+            lines.append(f"    {difference.diff}")
+        if difference.cure:
+            lines.append(f"  {difference.cure}")
+        estimate = f"   ({forecast(self.calls, self.cost)})" if self.calls else ""
+        return "\n".join([*lines, f"  If that is intended: {self.command}{estimate}"])

@@ -1,0 +1,157 @@
+"""Saying what made a request miss."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import Any
+
+from agentroute.models.base import Message, message_text
+
+from ..files import digest
+from ..secrets import PLACEHOLDER
+from ..text import count, one_line
+from .errors import Difference
+from .matching import Matcher
+from .tape import Ask, Recording, Setup, opening_text
+from .wordiff import word_diff
+
+_VOLATILE = {
+    "a UUID": r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}",
+    "a time": r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.+Z-]*",
+    "a date": r"\d{4}-\d\d-\d\d",
+    "a time of day": r"\d\d?:\d\d[\d:.]*",
+    "a timestamp": r"\b1\d{9}[\d.]*",
+}
+
+
+class Explainer:
+    def __init__(self, matcher: Matcher) -> None:
+        self._matcher = matcher
+
+    def opening(
+        self, agent: str, ask: Ask, unplayed: Sequence[Recording], played: Sequence[Recording]
+    ) -> Difference:
+        """Why no recording begins with `ask`."""
+        repeats = sum(self._matcher.same_ask(run.turns[0].ask, ask, {}) for run in played)
+        if repeats:
+            return Difference(f"It is asked more often than the {count(repeats, 'time')} it was recorded.")
+        prompt = opening_text(ask)
+        words = set(prompt.split())
+
+        def nearness(run: Recording) -> tuple[float, ...]:
+            recorded = set(run.prompt.split())
+            overlap = len(words & recorded) / (len(words | recorded) or 1)
+            return run.agent == agent, overlap, run.turns[0].ask.setup == ask.setup
+
+        related = [
+            run
+            for run in unplayed
+            if run.agent == agent or run.prompt == prompt or run.turns[0].ask.setup == ask.setup
+        ]
+        if not related:
+            return Difference("This run is new: the cassette has no unplayed run of this agent.")
+        return self.turn(max(related, key=nearness).turns[0].ask, ask, [], is_opening=True)
+
+    def turn(
+        self, recorded: Ask, live: Ask, earlier: list[Message], *, is_opening: bool = False
+    ) -> Difference:
+        """The first difference between two requests that both follow the messages `earlier`."""
+        if difference := self._setup(recorded.setup, live.setup):
+            return difference
+        old, new = (earlier[: ask.keep] + ask.added for ask in (recorded, live))
+        if is_opening and old and new and not self._matcher.same(old[-1], new[-1]):
+            return self.changed("The prompt changed", _content(old[-1]), _content(new[-1]))
+        if len(old) != len(new) and is_opening:
+            return Difference(f"The history changed from {count(len(old) - 1, 'message')} to {len(new) - 1}.")
+        for position, (was, now) in enumerate(zip_longest(old, new)):
+            if not self._matcher.same(was, now):
+                return self._message(was, now, new[:position], is_opening)
+        return Difference("The conversation changed.")
+
+    def changed(self, what: str, old: Any, new: Any, *, tool: str | None = None) -> Difference:
+        """A difference with its word diff, and its cure when the text will differ on every run."""
+        texts = [
+            value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) for value in (old, new)
+        ]
+        scrubber = self._matcher.scrubber
+        scrubber.learn_environment()
+        old_text, new_text = (
+            PLACEHOLDER.sub("<redacted:secret>", self._matcher.comparable(text)) for text in texts
+        )
+        if old_text == new_text:
+            return Difference(f"{what}, inside a value that looks like a secret.")
+        diff = word_diff(old_text, new_text)
+        for kind, pattern in _VOLATILE.items():
+            if all(re.search(pattern, words) for words in (diff.removed, diff.added)):
+                marking = f"mark {tool} with recorded=True, or " if tool else ""
+                cure = f'That looks like {kind}, new on each run: {marking}pass ignore=[r"{pattern}"].'
+                return Difference(what, diff.line, cure)
+        return Difference(what, diff.line)
+
+    def _setup(self, old: Setup, new: Setup) -> Difference | None:
+        same = self._matcher.same
+        if not same(old.models, new.models):
+            return self.changed("The model changed", ", ".join(old.models), ", ".join(new.models))
+        if not same(old.instructions, new.instructions):
+            return self.changed("The instructions changed", old.instructions, new.instructions)
+        if not same(old.tools, new.tools):
+            return self._tools(old, new)
+        if not same(old.output, new.output):
+            return self.changed("The output schema changed", old.output, new.output)
+        for name in sorted(old.settings.keys() | new.settings.keys()):
+            was, now = (settings.get(name, "(not set)") for settings in (old.settings, new.settings))
+            if not same(was, now):
+                return self.changed(f"The setting {name} changed", was, now)
+        return None
+
+    def _tools(self, old: Setup, new: Setup) -> Difference:
+        before, after = ({tool["name"]: tool for tool in setup.tools} for setup in (old, new))
+        removed, added = (
+            [name for name in before if name not in after],
+            [name for name in after if name not in before],
+        )
+        if removed or added:
+            sentences = [f"Tool {name} was removed." for name in removed] + [
+                f"Tool {name} was added." for name in added
+            ]
+            return Difference(one_line(" ".join(sentences), 300))
+        for name, now in after.items():
+            was = before[name]
+            if not self._matcher.same(was["description"], now["description"]):
+                return self.changed(
+                    f"The description of tool {name} changed", was["description"], now["description"]
+                )
+            if not self._matcher.same(was["parameters"], now["parameters"]):
+                return self.changed(
+                    f"The schema of tool {name} changed", was["parameters"], now["parameters"]
+                )
+        return self.changed("The order of the tools changed", ", ".join(before), ", ".join(after))
+
+    def _message(
+        self, old: Message | None, new: Message | None, earlier: list[Message], is_opening: bool
+    ) -> Difference:
+        was, now = (_content(message) if message else "" for message in (old, new))
+        if was == now:
+            return self.changed(f"Message {len(earlier) + 1} of the conversation changed", old, new)
+        if new and new["role"] == "tool":
+            calls = (call for message in reversed(earlier) for call in message.get("tool_calls") or [])
+            name = next(
+                (call["function"]["name"] for call in calls if call["id"] == new.get("tool_call_id")), "?"
+            )
+            name = one_line(name, 64)
+            return self.changed(f"The result of tool {name} changed", was, now, tool=name)
+        where = "history" if is_opening else "conversation"
+        return self.changed(f"Message {len(earlier) + 1} of the {where} changed", was, now)
+
+
+def _content(message: Message) -> str:
+    """A message's text, with a digest standing for each attachment."""
+    content = message.get("content")
+    if not isinstance(content, list):
+        return message_text(message)
+    return "\n".join(
+        str(part.get("text", f"[{part.get('type')} {digest(json.dumps(part))}]")) for part in content
+    )

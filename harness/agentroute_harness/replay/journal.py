@@ -1,0 +1,122 @@
+"""What was paid for and is not in the cassette yet, and the lock that makes one process its only writer."""
+
+from __future__ import annotations
+
+import json
+import os
+import uuid
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from ..files import ignored_folder, replace_file, shown
+from ..secrets import Scrubber
+from .decode import decode
+from .document import validate
+from .encode import encode
+from .errors import ErrorCassette
+from .storage import WORK_FOLDER
+from .tape import Recording, Tape, Turn, scrub_turn
+
+__tracebackhide__ = True
+
+
+class Journal:
+    """A file of JSON lines, each written whole as its reply arrives, so a kill can cut only the last."""
+
+    def __init__(self, cassette: Path, scrubber: Scrubber, *, wait: float, renewing: bool) -> None:
+        self._scrubber = scrubber
+        self._names: dict[Recording, str] = {}
+        self._known_at_first_write: int | None = None
+        try:
+            folder = ignored_folder(cassette.parent / WORK_FOLDER)
+            self._lock = FileLock(folder / f"{cassette.name}.lock", thread_local=False)
+            self._lock.acquire(timeout=wait)
+        except Timeout:
+            raise ErrorCassette(
+                f"{shown(cassette)} is being recorded by another test or process. Let that finish first."
+            ) from None
+        except OSError as error:
+            raise ErrorCassette(f"{shown(cassette)} cannot be recorded: {error}") from None
+        self._path = folder / f"{cassette.name}.jsonl"
+        lines = self._read()
+        # An interrupted --rerecord carries on, but one whose test failed is asked for new answers.
+        if renewing and lines[-1:] == [{"finished": True}]:
+            self._path.unlink()
+            lines = []
+        self.runs = self._recordings(lines)
+
+    def save(self, run: Recording, index: int, *, continues: Recording | None = None) -> None:
+        """Write a turn of `run`, after those before it if this is its first. It outdates `continues`."""
+        self._scrubber.learn_environment()
+        lines: list[dict[str, Any]] = []
+        indexes = [index]
+        if run not in self._names:
+            self._names[run] = uuid.uuid4().hex
+            indexes = list(range(len(run.turns)))
+        for position in indexes:
+            turn = scrub_turn(_without_failed_tools(run.turns[position]), self._scrubber)
+            tape = encode(Tape([Recording(run.agent, [turn])])) | {"end": True}
+            head = {"agent": run.agent, "caller": run.caller, "session": run.session, "origin": run.origin}
+            lines.append({"run": self._names[run], "head": head, "index": position, "tape": tape})
+        if continues is not None and continues in self._names:
+            lines.append({"outdated": self._names[continues]})
+        self._append(lines)
+
+    def close(self, *, saved: bool, finished: bool) -> None:
+        """`finished` says that the test ran to its own end, rather than being stopped from outside."""
+        try:
+            if saved:
+                self._path.unlink(missing_ok=True)
+            elif self._path.exists():
+                if self._known_at_first_write not in (None, self._scrubber.count):
+                    lines = self._scrubber.data(self._read(), from_model=True)
+                    replace_file(self._path, "".join(f"\n{json.dumps(line)}" for line in lines))
+                if finished:
+                    self._append([{"finished": True}])
+        finally:
+            self._lock.release()
+
+    def _append(self, lines: list[dict[str, Any]]) -> None:
+        if self._known_at_first_write is None:
+            self._known_at_first_write = self._scrubber.count
+        with open(
+            self._path, "a", encoding="ascii", opener=lambda path, flags: os.open(path, flags, 0o600)
+        ) as file:
+            # The newline comes first, to close any line that a kill left open.
+            file.write("".join(f"\n{json.dumps(line)}" for line in lines))
+
+    def _read(self) -> list[Any]:
+        lines = []
+        with suppress(FileNotFoundError), self._path.open("rb") as file:
+            for line in file:
+                with suppress(ValueError):
+                    lines.append(json.loads(line))
+        return lines
+
+    def _recordings(self, lines: list[Any]) -> list[Recording]:
+        runs: dict[str, Recording] = {}
+        turns: defaultdict[str, dict[int, Turn]] = defaultdict(dict)
+        for line in lines:
+            with suppress(LookupError, TypeError, ValueError):  # Another version may have written it.
+                if "outdated" in line:
+                    runs.pop(line["outdated"], None)
+                else:
+                    turns[line["run"]][line["index"]] = decode(validate(line["tape"])).runs[0].turns[0]
+                    runs.setdefault(line["run"], Recording(**line["head"]))
+        for name, run in runs.items():
+            while turn := turns[name].get(len(run.turns)):
+                run.turns.append(turn)
+            self._names[run] = name
+        return [run for run in runs.values() if run.turns]
+
+
+def _without_failed_tools(turn: Turn) -> Turn:
+    """A tool's failure may pass, so the next recording tries the tool again."""
+    return replace(
+        turn, effects={at: effect for at, effect in turn.effects.copy().items() if not effect.raised}
+    )

@@ -1,0 +1,127 @@
+"""One run's place in its recording."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+from agentroute.models.base import Message, Reply
+
+from ..files import digest
+from ..text import count
+from ..trace.tracer import Node
+from .errors import Difference, ErrorCassetteMiss
+from .matching import Revealed, reveal
+from .tape import Ask, Effect, Recording, Setup, Turn, advance
+
+if TYPE_CHECKING:
+    from .deck import Deck
+
+__tracebackhide__ = True
+
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+
+
+class Playhead:
+    """Plays a run's turns for as long as they match, and collects all that the run used."""
+
+    def __init__(self, deck: Deck, node: Node, deps: object = None) -> None:
+        self.deck = deck
+        self.node = node
+        self.used = Recording(node.run.agent, caller=node.run.caller)
+        self.source: Recording | None = None
+        self.played = 0
+        self.revealed: Revealed = {}
+        self.outage: Exception | None = None
+        """Why the latest live call brought nothing to store."""
+        self.messages: list[Message] = []
+        """The conversation so far, as the live run has it."""
+        self._deps = deps
+        self._is_identified = False
+        if deck.is_recording:
+            self.identity()  # Before any tool can change the deps.
+
+    @property
+    def is_replaying(self) -> bool:
+        """Whether every turn so far came from a recording."""
+        return self.played == len(self.used.turns)
+
+    def identity(self) -> Recording:
+        """This run's recording, marked with what tells it from others that begin alike."""
+        if not self._is_identified:
+            node, deps = self.node, self._deps
+            if deps is not None and type(deps).__repr__ is object.__repr__:
+                deps = getattr(deps, "__dict__", None)
+            origin = "" if deps is None else _ADDRESS.sub("", repr(deps))
+            if node.above and node.above.above:
+                origin += repr((node.above.run.agent, node.above.run.prompt, node.above.session, node.place))
+            scrub = self.deck.matcher.comparable
+            self.used.session = node.session and digest(node.session)
+            self.used.origin = origin and digest(scrub(origin))
+            self._is_identified = True
+        return self.used
+
+    def ask(self, setup: Setup, messages: list[Message]) -> Ask:
+        """A request, as what it adds to the conversation so far."""
+        known, keep = len(self.messages), None
+        if messages[:known] != self.messages:
+            pairs = enumerate(zip(messages, self.messages, strict=False))
+            known = keep = next((position for position, (new, old) in pairs if new != old), len(messages))
+        # Copies, so that a later edit to a message is seen as one.
+        return Ask(setup, [message.copy() for message in messages[known:]], keep)
+
+    def find(self, ask: Ask) -> Turn | None:
+        """The recorded turn that answers `ask`. Without one: None when recording, else a miss."""
+        deck, index = self.deck, len(self.used.turns)
+        deck.require_open()
+        if self.is_replaying:
+            source = self.source
+            turn = source.turns[index] if source and index < len(source.turns) else None
+            if turn and deck.matcher.same_ask(turn.ask, ask, self.revealed):
+                return turn
+            if other := deck.take(self, ask):
+                self.source = other
+                return other.turns[index]
+        if not deck.is_recording:
+            raise self._miss(ask)
+        return None
+
+    def play(self, ask: Ask, turn: Turn) -> Reply:
+        """Use up a turn that `find` gave, and return its reply."""
+        reply = turn.reply
+        message: Message = reveal(reply.message, self.revealed)
+        self.used.turns.append(
+            Turn(turn.ask, reply, turn.date, turn.failure, turn.fallback, turn.chunks, {}, turn.wire)
+        )
+        self.played += 1
+        advance(self.messages, ask, None if turn.failure else message.copy())
+        return Reply(message, replace(reply.usage), reply.finish, reply.model, reply.provider, reply.seconds)
+
+    def record(self, ask: Ask, reply: Reply, **details: Any) -> None:
+        """Keep a reply that was just paid for. `details` are further fields of its `Turn`."""
+        kept = replace(reply, message=reveal(reply.message, {}), usage=replace(reply.usage))
+        turn = Turn(ask, kept, datetime.now(UTC).date().isoformat(), **details)
+        self.used.turns.append(turn)
+        self.outage = None
+        advance(self.messages, ask, None if turn.failure else reply.message.copy())
+        self.deck.save_turn(self)
+
+    def recorded_effect(self, position: int) -> Effect | None:
+        """What a tool call of the latest turn did when recorded, if that turn was replayed."""
+        if not self.source or not self.is_replaying:
+            return None
+        return self.source.turns[self.played - 1].effects.get(position)
+
+    def _miss(self, ask: Ask) -> ErrorCassetteMiss:
+        index, source = len(self.used.turns), self.source
+        if source is None:
+            difference = self.deck.explain_opening(self.used.agent, ask)
+        elif index >= len(source.turns):
+            difference = Difference(
+                f"The run goes on past the {count(index, 'turn')} that it had when recorded."
+            )
+        else:
+            difference = self.deck.explainer().turn(source.turns[index].ask, ask, self.messages)
+        return self.deck.miss(f"{self.used.agent}, turn {index + 1},", difference)

@@ -1,0 +1,215 @@
+"""The interceptor that answers an agent's calls from a cassette, or records them."""
+
+from __future__ import annotations
+
+import builtins
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from agentroute.errors import ErrorModel, Retry
+from agentroute.intercept import Halt, Interceptor, Layer, Proceed
+from agentroute.models.base import Reply, ToolSchema
+from agentroute.result import Result
+from agentroute.run import ModelCall, Run, ToolCall
+from agentroute.tools import Toolset
+from agentroute.usage import Usage
+
+from ..trace.tracer import failed_reply
+from .deck import Deck
+from .errors import Difference
+from .matching import reveal
+from .playhead import Playhead
+from .tape import Ask, Effect, Failure, Setup, Turn, usage_of, with_nested
+
+__tracebackhide__ = True
+
+
+@dataclass(slots=True)
+class ToolScope:
+    """A tool call in progress."""
+
+    playhead: Playhead
+    call: ToolCall
+    recorded: Effect | None
+    """What the call did before, if the reply that asked for it was replayed."""
+    effect: Effect = field(default_factory=Effect)
+    """What it has done this time."""
+    nested: list[Playhead] | None = None
+    """Collects the runs made inside a `recorded=True` tool, at any depth."""
+
+
+current_tool: ContextVar[ToolScope | None] = ContextVar("agentroute_tool_scope", default=None)
+in_live_call: ContextVar[bool] = ContextVar("agentroute_in_live_call", default=False)
+"""True while a model or toolset is really being asked, whose own HTTP must not be recorded again."""
+
+
+class Recorder(Interceptor):
+    layer = Layer.RECORD
+
+    def __init__(self, deck: Deck) -> None:
+        self._deck = deck
+
+    async def run(self, run: Run, proceed: Proceed[Run, Result[Any]]) -> Result[Any]:
+        deck = self._deck
+        for holder in (run.agent, *run.models):
+            if key := getattr(holder, "api_key", None):
+                deck.matcher.scrubber.learn(key, "api_key")
+        playhead = run.state[self] = deck.begin(run.state[deck.tracer], run.context.deps)
+        scope = current_tool.get()
+        if scope and scope.nested is not None and scope.playhead.deck is deck:
+            scope.nested.append(playhead)
+        return await proceed(run)
+
+    async def model(self, call: ModelCall, proceed: Proceed[ModelCall, Reply]) -> Reply:
+        if getattr(call.model, "offline", False):
+            return await proceed(call)
+        playhead: Playhead = call.run.state[self]
+        request, models = call.request, call.run.models
+        names = [model.name for model in models]
+        setup = Setup(
+            names, request.instructions, request.tools, request.output_schema, dict(request.settings)
+        )
+        ask = playhead.ask(setup, request.messages)
+        fallback = next(index for index, model in enumerate(models) if model is call.model)
+        call.run.state[self, "step"] = call.run.context.step
+        if turn := playhead.find(ask):
+            return _replay(playhead, ask, turn, call, fallback)
+        return await self._record(playhead, ask, call, fallback, proceed)
+
+    async def tool(self, call: ToolCall, proceed: Proceed[ToolCall, str]) -> str:
+        if call.run.state.get((self, "step")) != call.run.context.step:
+            return await proceed(call)  # A fake asked for this call, so no recorded turn holds it.
+        playhead: Playhead = call.run.state[self]
+        outer = current_tool.get()
+        scope = ToolScope(
+            playhead, call, playhead.recorded_effect(call.position), nested=outer.nested if outer else None
+        )
+        if call.tool.recorded:
+            if scope.recorded and scope.recorded.has_outcome:
+                return self._replay_tool(scope, scope.recorded)
+            if not self._deck.is_recording:
+                difference = Difference(
+                    f"Tool {call.name} is recorded=True, and has no recorded result here."
+                )
+                raise self._deck.miss(f"{call.run.agent.name}, turn {call.context.step},", difference)
+            scope.nested = []
+        token = current_tool.set(scope)
+        try:
+            answer = await proceed(call)
+            if call.tool.recorded:
+                scope.effect.returned = answer
+            return answer
+        except Exception as error:
+            if call.tool.recorded and not isinstance(error, Halt):
+                scope.effect.raised = type(error).__name__, str(error)
+            raise
+        finally:
+            current_tool.reset(token)
+            self._keep_effect(scope)
+
+    async def toolset(
+        self, toolset: Toolset, proceed: Proceed[Toolset, list[ToolSchema]]
+    ) -> list[ToolSchema]:
+        deck = self._deck
+        deck.require_open()
+        recorded = deck.tape.toolsets.get(toolset.name) if deck.tape else None
+        if deck.is_recording:
+            token = in_live_call.set(True)
+            try:
+                listed = await proceed(toolset)
+            finally:
+                in_live_call.reset(token)
+            deck.is_changed = deck.is_changed or not deck.matcher.same(recorded, listed)
+        elif recorded is None:
+            why = "This toolset is new." if deck.tape else "There is no cassette yet."
+            raise deck.miss(f"The list of {toolset.name}'s tools", Difference(why))
+        else:
+            listed = recorded
+        deck.toolsets[toolset.name] = listed
+        return listed
+
+    async def _record(
+        self, playhead: Playhead, ask: Ask, call: ModelCall, fallback: int, proceed: Proceed[ModelCall, Reply]
+    ) -> Reply:
+        deck = self._deck
+        deck.admit()
+        chunks: list[int] = []
+        if on_text := call.request.on_text:
+
+            def measure(text: str) -> None:
+                chunks.append(len(text))
+                on_text(text)
+
+            call = replace(call, request=replace(call.request, on_text=measure))
+        token = in_live_call.set(True)
+        try:
+            reply = await proceed(call)
+        except ErrorModel as error:
+            deck.charge(error.usage)
+            if error.is_outage:
+                playhead.outage = error
+            else:
+                failure = Failure(error.kind, str(error), error.status)
+                playhead.record(ask, failed_reply(error), failure=failure, fallback=fallback)
+            raise
+        except Exception as error:  # A custom model's own exception, which no replay could raise again.
+            playhead.outage = error
+            raise
+        finally:
+            in_live_call.reset(token)
+        own_cost = reply.usage.total_cost_usd - call.wasted.total_cost_usd
+        deck.charge(replace(reply.usage, total_cost_usd=own_cost))
+        playhead.record(ask, reply, fallback=fallback, chunks=chunks)
+        return reply
+
+    def _replay_tool(self, scope: ToolScope, effect: Effect) -> str:
+        scope.playhead.used.turns[-1].effects[scope.call.position] = effect
+        for run in with_nested(effect.runs):
+            self._deck.tracer.add(run.traced())
+        if (usage := usage_of(effect.runs)) != Usage():
+            scope.call.run.charge(usage)
+        if effect.raised:
+            raise _exception(*effect.raised)
+        return str(reveal(effect.returned, scope.playhead.revealed))
+
+    def _keep_effect(self, scope: ToolScope) -> None:
+        effect = scope.effect
+        if scope.call.tool.recorded:
+            # Its outcome stands for all that it did, so its HTTP need not be stored.
+            effect.runs, effect.http = self._deck.nest(scope.nested or []), []
+        if effect.has_outcome or effect.http:
+            scope.playhead.used.turns[-1].effects[scope.call.position] = effect
+            if self._deck.is_recording and effect != scope.recorded and not self._deck.is_closed:
+                self._deck.save_turn(scope.playhead)
+
+
+def _replay(playhead: Playhead, ask: Ask, turn: Turn, call: ModelCall, fallback: int) -> Reply:
+    if turn.failure and fallback < turn.fallback:
+        # The failure is a later model's: this one was down, which was not stored.
+        raise ErrorModel(
+            f"{call.model.name} was unavailable when recorded.", kind="unavailable", transient=False
+        )
+    reply = playhead.play(ask, turn)
+    if failure := turn.failure:
+        raise ErrorModel(failure.message, kind=failure.kind, status=failure.status, usage=reply.usage)
+    if on_text := call.request.on_text:
+        text, start = reply.text, 0
+        for length in [*turn.chunks[:-1], len(text)]:
+            if piece := text[start : start + length]:
+                on_text(piece)
+            start += length
+    return reply
+
+
+def _exception(type_name: str, text: str) -> Exception:
+    """An exception that reads like a recorded one, and is of its class if that is built in."""
+    if type_name == Retry.__name__:
+        return Retry(text)
+    base = getattr(builtins, type_name, None)
+    if not (isinstance(base, type) and issubclass(base, Exception)) or issubclass(
+        base, UnicodeError | ExceptionGroup
+    ):
+        base = Exception
+    error: Exception = type(type_name, (base,), {"__str__": lambda _: text})(text)
+    return error

@@ -1,0 +1,101 @@
+"""Which cassette a call belongs to.
+
+The pytest plugin imports this module in every test run, so it imports nothing heavy.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Protocol
+
+from agentroute import intercept
+
+if TYPE_CHECKING:
+    from agentroute.models.base import Reply
+    from agentroute.run import ModelCall
+
+    from ..config import Config
+    from .cassette import Cassette
+    from .deck import Terms
+
+__tracebackhide__ = True
+
+
+class Host(Protocol):
+    """A test runner that gives a cassette to runs which have none of their own.
+
+    It is process-wide, because a context variable set around a test is stale in some async tests and
+    unset in threads.
+    """
+
+    def cassette(self) -> Cassette | None:
+        """The current test's cassette, or None if it runs live. Raises `Homeless` outside any test."""
+
+    def extras(self) -> Sequence[intercept.Interceptor]:
+        """The current test's other interceptors, such as a scripted model."""
+
+    def defaults(self) -> tuple[Config, Terms]:
+        """The settings for a `use_cassette` block inside the current test."""
+
+
+class Homeless(Exception):
+    """There is no telling which cassette a call belongs to."""
+
+
+host: Host | None = None
+_current: ContextVar[Cassette | None] = ContextVar("agentroute_cassette", default=None)
+_open: list[Cassette] = []
+
+
+@contextmanager
+def inserted(cassette: Cassette) -> Iterator[None]:
+    """Make `cassette` the one for this block, and for the tasks and tools started in it."""
+    token = _current.set(cassette)
+    _open.append(cassette)
+    try:
+        yield
+    finally:
+        _open.remove(cassette)
+        _current.reset(token)
+
+
+def current_cassette() -> Cassette | None:
+    if cassette := _current.get():
+        return cassette
+    match _open.copy():
+        case []:
+            return host.cassette() if host else None
+        case [only]:
+            return only
+    raise Homeless(
+        "Several cassettes are open, and this thread belongs to none of them. "
+        "Start it with asyncio.to_thread, or through contextvars.copy_context().run."
+    )
+
+
+class _Refusal(intercept.Interceptor):
+    layer = intercept.Layer.RECORD
+
+    def __init__(self, reason: str) -> None:
+        self._reason = reason
+
+    async def model(self, call: ModelCall, proceed: intercept.Proceed[ModelCall, Reply]) -> Reply:
+        from .errors import ErrorCassette
+
+        if getattr(call.model, "offline", False):
+            return await proceed(call)
+        raise ErrorCassette(f"{call.run.agent.name} may not call its model here. {self._reason}")
+
+
+def _interceptors() -> Sequence[intercept.Interceptor]:
+    extras = host.extras() if host else ()
+    try:
+        cassette = current_cassette()
+    except Homeless as error:
+        return [_Refusal(str(error))]
+    return [*cassette.interceptors, *extras] if cassette else extras
+
+
+intercept.sources.append(_interceptors)

@@ -1,0 +1,71 @@
+"""The recordings on offer, and which run has taken which."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+
+from ..secrets import MARK
+from .matching import Matcher, Revealed
+from .tape import Ask, Recording, Turn, opening_text
+
+
+class Shelf:
+    def __init__(self, matcher: Matcher) -> None:
+        self._matcher = matcher
+        self._order: dict[Recording, int] = {}
+        self._free: defaultdict[str | None, dict[Recording, None]] = defaultdict(dict)
+        self.taken: dict[Recording, None] = {}
+
+    def stock(self, runs: Iterable[Recording]) -> None:
+        """Offer more recordings. Among equals, the one stocked first is taken first."""
+        for run in runs:
+            self._order[run] = len(self._order)
+            self._free[self._key(run.prompt)][run] = None
+
+    def free(self) -> list[Recording]:
+        return [run for run in self._order if run not in self.taken]
+
+    def take(
+        self, played: list[Turn], ask: Ask, revealed: Revealed, identity: Callable[[], Recording]
+    ) -> Recording | None:
+        """Take a recording that begins with the turns `played` and goes on with `ask`.
+
+        `identity` gives the run's session and origin, which are worked out only when several fit.
+        """
+        prompt = opening_text(played[0].ask if played else ask)
+        candidates = list(self._free.get(None, ()))
+        if (key := self._key(prompt)) is not None:
+            candidates += self._free.get(key, ())
+        if len(candidates) > 1:
+            run = identity()
+            candidates.sort(
+                key=lambda other: (
+                    other.session != run.session,
+                    other.origin != run.origin,
+                    other.agent != run.agent,
+                    self._order[other],
+                )
+            )
+        for candidate in candidates:
+            if self._continues(candidate, played) and self._matcher.same_ask(
+                candidate.turns[len(played)].ask, ask, revealed
+            ):
+                del self._free[self._key(candidate.prompt)][candidate]
+                self.taken[candidate] = None
+                return candidate
+        return None
+
+    def put_back(self, run: Recording) -> None:
+        del self.taken[run]
+        self._free[self._key(run.prompt)][run] = None
+
+    def _continues(self, candidate: Recording, played: list[Turn]) -> bool:
+        return len(candidate.turns) > len(played) and all(
+            (turn.ask, turn.reply.message, turn.failure) == (mine.ask, mine.reply.message, mine.failure)
+            for turn, mine in zip(candidate.turns, played, strict=False)
+        )
+
+    def _key(self, prompt: str) -> str | None:
+        """None for a prompt with a secret in it, which may match any."""
+        return None if MARK in prompt else self._matcher.without_ignored(prompt)

@@ -1,0 +1,39 @@
+"""Putting numbers and untrusted text into messages for people."""
+
+from __future__ import annotations
+
+import re
+
+_CONTROL = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def visible(text: str) -> str:
+    """`text` with control characters written as escapes, so that none can drive a terminal."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def one_line(text: str, width: int) -> str:
+    """`text` made visible on a single line of at most `width` characters."""
+    line = visible(text[: width + 1]).replace("\n", "\\n").replace("\t", "\\t")
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def money(usd: float | None) -> str:
+    """Dollars, with enough digits to tell small sums apart."""
+    if usd is None:
+        return "unknown"
+    if usd == 0 or abs(usd) >= 1:
+        return f"${usd:,.2f}"
+    digits = next((places for places in range(2, 9) if abs(usd) >= 10 ** (2 - places)), 9)
+    whole, _, fraction = f"{usd:.{digits}f}".partition(".")
+    return f"${whole}.{fraction.rstrip('0'):0<2}"
+
+
+def forecast(calls: int, usd: float | None) -> str:
+    return f"{count(calls, 'call')}, {'cost unknown' if usd is None else f'about {money(usd)}'}"

@@ -1,0 +1,1 @@
+"""What agents did: the one record that checks, snapshots and reports read."""
