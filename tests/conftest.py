@@ -1,0 +1,51 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.support.project import Project
+from tests.support.server import Server
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+EXAMPLES = Path(__file__).parent / "examples"
+
+
+def pytest_collection_modifyitems(items):
+    # The examples' tests replay as a user's do. All others talk to a server that they start.
+    for item in items:
+        if not item.path.is_relative_to(EXAMPLES):
+            item.add_marker(pytest.mark.live)
+
+
+@pytest.fixture(autouse=True)
+def loopback_only(monkeypatch):
+    """No test sees the developer's key, or can reach a real provider by default."""
+    for name in ("AGENTROUTE_API_KEY", "OPENROUTER_API_KEY", "AGENTROUTE_RECORD", "GITHUB_STEP_SUMMARY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("AGENTROUTE_BASE_URL", "http://127.0.0.1:9/v1")
+
+
+@pytest.fixture
+def server(loopback_only, monkeypatch):
+    """A scripted server that stands in for OpenRouter, here and in subprocesses."""
+    server = Server()
+    monkeypatch.setenv("AGENTROUTE_BASE_URL", server.url)
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    """A folder of other people's OpenRouter recordings, which is not part of this project."""
+    folder = os.environ.get("AGENTROUTE_TEST_CORPUS")
+    if not folder:
+        pytest.skip("AGENTROUTE_TEST_CORPUS is not set")
+    return Path(folder)

@@ -1,0 +1,133 @@
+"""No secret is written, and replay still matches under another key or none."""
+
+import json
+from contextlib import suppress
+
+import pytest
+
+from agentroute import Agent, ErrorModel, tool
+from agentroute_harness import use_cassette
+from tests.support.server import call, fail, last_text
+
+SECRET, OTHER = "s3cr3tV4lue9876543210abc", "0therV4lue0123456789zzzz"
+
+CARRIERS = [
+    "https://api.test/v1?city=Oslo&key={}",
+    "https://api.test/v1?api_key={}&page=2",
+    "https://bucket.test/file?X-Amz-Signature={}",
+    "postgres://app:{}@db.test/main",
+    "Authorization: Bearer {}",
+    "x-api-key: {}",
+    "Set-Cookie: session={}; Path=/",
+    "login failed, password={}.",
+    '{{"access_token": "{}", "expires": 3600}}',
+    "{{'client_secret': '{}'}}",
+    '{{"body": "{{\\"api_key\\": \\"{}\\"}}"}}',
+    "sk-or-v1-{}",
+    "ghp_{}ABCDEFGHIJ",
+    "account user_2Ab{} is over its limit",
+    "-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----",
+]
+
+
+@pytest.mark.parametrize("carrier", CARRIERS)
+def test_a_secret_in_a_tool_result_is_in_no_file(using, record, replay, written, carrier):
+    def run(secret):
+        return using(tool(lambda: carrier.format(secret), name="fetch")).run("go").output
+
+    with pytest.raises(ZeroDivisionError):
+        record(lambda: run(SECRET) and 1 / 0)
+    assert "fetch" in written()
+    assert SECRET not in written()
+
+    record(lambda: run(SECRET))
+    assert SECRET not in written()
+    assert replay(lambda: run(SECRET)) == f"got {carrier.format(SECRET)}"
+    assert replay(lambda: run(OTHER)) == f"got {carrier.format(OTHER)}"
+
+
+@pytest.mark.parametrize("stand_in", [OTHER, "test", ""])
+def test_a_secret_from_the_environment(record, replay, written, monkeypatch, stand_in):
+    def run(key):
+        monkeypatch.setenv("WEATHER_API_KEY", key)
+        return Agent("a", model="m", instructions=f"The code is {key} today.").run(f"use {key} now").output
+
+    record(lambda: run(SECRET))
+
+    assert SECRET not in written()
+    assert replay(lambda: run(stand_in)) == f"echo: use {stand_in} now"
+
+
+def test_a_secret_that_the_model_passes_on_reaches_the_next_tool(server, record, replay, written):
+    received = []
+
+    def run(token):
+        login = tool(lambda: {"access_token": token}, name="login")
+        use = tool(lambda credential: received.append(credential), name="use")
+        Agent("a", model="m", tools=[login, use]).run("go")
+
+    server.script(
+        call("login"), lambda request: call("use", credential=json.loads(last_text(request))["access_token"])
+    )
+    record(lambda: run(SECRET))
+    replay(lambda: run(OTHER))
+
+    assert received == [SECRET, OTHER]
+    assert SECRET not in written()
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_a_secret_recognised_late_is_removed_from_earlier_turns(using, record, written, fails):
+    agent = using(tool(lambda: f"?token={SECRET}", name="fetch"))
+
+    with suppress(ZeroDivisionError):
+        record(lambda: agent.run(f"here is {SECRET}") and 1 / (not fails))
+
+    assert "here is" in written()
+    assert SECRET not in written()
+
+
+def test_an_error_body_keeps_no_key_or_account(server, record, written):
+    error = fail(400, f"key {SECRET} may not do that")
+    error.body["user_id"] = "user_account42"
+    server.answer = error
+
+    def run():
+        with suppress(ErrorModel):
+            Agent("a", model="m", api_key=SECRET).run("go")
+
+    record(run)
+
+    assert "may not do that" in written()
+    assert SECRET not in written()
+    assert "account42" not in written()
+
+
+def test_misses_and_transcripts_are_scrubbed(using, record, miss, path):
+    def run(text):
+        using(tool(lambda: text, name="fetch")).run("go")
+
+    with use_cassette(path, record="missing") as cassette:
+        run(f"sunny, api_key={SECRET}")
+    message = miss(lambda: run(f"rainy, api_key={OTHER}"))
+
+    assert "[-sunny-]{+rainy+}" in message
+    assert OTHER not in message
+    assert "result: sunny, api_key=<redacted>" in repr(cassette.trace)
+    assert SECRET not in repr(cassette.trace)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The key is to keep the password safe, and the token short.",
+        '{"key": "favourite_colour", "token": "cat", "max_tokens": 100}',
+        "task-management-for-distributed-teams and sk-learn-compatible-estimators",
+        "sorted(rows, key=operator.itemgetter(1))",
+        "The bearer instruments matured.",
+    ],
+)
+def test_ordinary_text_is_left_alone(record, written, text):
+    record(lambda: Agent("a", model="m").run(text))
+
+    assert "redacted" not in written()

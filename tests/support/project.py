@@ -1,0 +1,79 @@
+"""A user's project in a temporary folder, driven through real processes."""
+
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from textwrap import dedent
+
+
+@dataclass
+class Finished:
+    code: int
+    stdout: str
+    stderr: str
+
+    @property
+    def text(self):
+        return self.stdout + self.stderr
+
+    def __repr__(self):
+        return f"exit {self.code}"
+
+    def expect(self, code):
+        assert self.code == code, self.text
+        return self
+
+
+class Project:
+    def __init__(self, root):
+        self.root = root
+        self.write("pyproject.toml", "")
+
+    def write(self, name, text):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(dedent(text), encoding="utf-8")
+        return path
+
+    def read(self, name):
+        return (self.root / name).read_text(encoding="utf-8")
+
+    def edit(self, name, old, new):
+        text = self.read(name)
+        assert old in text
+        (self.root / name).write_text(text.replace(old, new), encoding="utf-8")
+
+    def cassettes(self):
+        folder = self.root / "cassettes"
+        return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*.yaml"))
+
+    def start(self, *args, env=None):
+        # Loading every installed plugin would double the time of each pytest process.
+        quick = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "COLUMNS": "100"}
+        # An edit within the same second must not be hidden by stale bytecode.
+        for stale in self.root.rglob("*.pyc"):
+            stale.unlink()
+        return subprocess.Popen(
+            [sys.executable, *args],
+            cwd=self.root,
+            env=os.environ | quick | (env or {}),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+        )
+
+    def python(self, *args, env=None):
+        with self.start(*args, env=env) as process:
+            try:
+                stdout, stderr = process.communicate(timeout=120)
+            finally:
+                process.kill()
+        return Finished(process.returncode, stdout, stderr)
+
+    def pytest(self, *args, plugins=(), env=None):
+        loaded = [word for name in ("agentroute", *plugins) for word in ("-p", name)]
+        return self.python("-m", "pytest", *loaded, "-W", "error", *args, env=env)
+
+    def agentroute(self, *args, env=None):
+        return self.python("-W", "error", "-m", "agentroute_harness.cli", *args, env=env)

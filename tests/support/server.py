@@ -1,0 +1,160 @@
+"""A scripted chat-completions server on loopback."""
+
+import json
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import count
+
+_ids = count(1)
+
+
+@dataclass
+class Raw:
+    """A response sent exactly as given. A list as `body` is sent piece by piece."""
+
+    body: object
+    status: int = 200
+    headers: dict = field(default_factory=dict)
+    content_type: str = "application/json"
+
+
+def say(text=None, *calls, cost=0.001, finish=None, usage=None, **message):
+    """A completion. Each call is `(name, arguments)`, the arguments a dict or the raw string."""
+    message = {"role": "assistant", "content": text, **message}
+    if calls:
+        message["tool_calls"] = [
+            {
+                "id": f"call_{next(_ids)}",
+                "type": "function",
+                "function": {"name": name, "arguments": args if isinstance(args, str) else json.dumps(args)},
+            }
+            for name, args in calls
+        ]
+    counts = {"prompt_tokens": 100, "completion_tokens": 20, **({} if cost is None else {"cost": cost})}
+    choice = {"index": 0, "message": message, "finish_reason": finish or ("tool_calls" if calls else "stop")}
+    return {"model": "scripted", "provider": "Loopback", "choices": [choice], "usage": counts | (usage or {})}
+
+
+def call(name, /, **args):
+    return say(None, (name, args))
+
+
+def fail(status, message="it broke", *, retry_after=0, **error):
+    body = {"error": {"code": status, "message": message, **error}}
+    return Raw(body, status, {} if retry_after is None else {"Retry-After": str(retry_after)})
+
+
+def sse(*chunks, done=True):
+    events = [f"data: {json.dumps(chunk)}\n\n" for chunk in chunks] + ["data: [DONE]\n\n"] * done
+    return Raw(events, content_type="text/event-stream")
+
+
+def streamed(completion):
+    choice = completion["choices"][0]
+    message = choice["message"]
+    text = message["content"] or ""
+    deltas = [{"role": "assistant", "content": text[at : at + 4]} for at in range(0, len(text), 4)]
+    deltas += [
+        {"tool_calls": [{"index": at, **each}]} for at, each in enumerate(message.get("tool_calls", []))
+    ]
+    deltas += [{key: value} for key, value in message.items() if key not in ("role", "content", "tool_calls")]
+    head = {"id": "gen-1", "object": "chat.completion.chunk", "created": 1, "model": completion["model"]}
+    last = {key: value for key, value in choice.items() if key != "message"} | {"delta": {}}
+    chunks = [head | {"choices": [{"index": 0, "delta": delta}]} for delta in deltas]
+    return sse(*chunks, head | {"choices": [last], "usage": completion["usage"]})
+
+
+def last_text(request):
+    return request["messages"][-1]["content"]
+
+
+class Server:
+    """Answers from `script(...)` in order, then from the function `answer`, which echoes by default.
+
+    An answer is text, a completion from `say` or `call`, a `Raw`, or a function of the request's body.
+    """
+
+    def __init__(self):
+        self.requests = []
+        self.headers = []
+        self.paths = []
+        self.connections = 0
+        self.answer = lambda request: f"echo: {last_text(request)}"
+        self.delay = lambda request: 0
+        self._queue = deque()
+        self._http = _HTTPServer(("127.0.0.1", 0), _Handler)
+        self._http.owner = self
+        self._is_up = True
+        self.url = f"http://127.0.0.1:{self._http.server_port}/v1"
+        threading.Thread(target=self._http.serve_forever, args=(0.005,), daemon=True).start()
+
+    def script(self, *answers):
+        self._queue.extend(answers)
+
+    def stop(self):
+        if self._is_up:
+            self._is_up = False
+            self._http.shutdown()
+            self._http.server_close()
+
+    def _respond(self, request):
+        try:
+            answer = self._queue.popleft()
+        except IndexError:
+            answer = self.answer
+        time.sleep(self.delay(request))
+        answer = answer(request) if callable(answer) else answer
+        answer = say(answer) if isinstance(answer, str) else answer
+        if isinstance(answer, Raw):
+            return answer
+        return streamed(answer) if isinstance(request, dict) and request.get("stream") else Raw(answer)
+
+
+class _HTTPServer(ThreadingHTTPServer):
+    request_queue_size = 512
+    block_on_close = False
+
+    def handle_error(self, request, client_address):
+        with suppress(ConnectionError):
+            raise
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def setup(self):
+        super().setup()
+        self.server.owner.connections += 1
+
+    def do_POST(self):
+        server = self.server.owner
+        request = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        if not server._is_up:
+            self.close_connection = True
+            return
+        with suppress(ValueError):
+            request = json.loads(request)
+        server.requests.append(request)
+        server.headers.append(self.headers)
+        server.paths.append(self.path)
+        response = server._respond(request)
+        self.send_response(response.status)
+        for name, value in {"Content-Type": response.content_type, **response.headers}.items():
+            self.send_header(name, value)
+        self.send_header("Transfer-Encoding", "chunked")
+        self.end_headers()
+        body = json.dumps(response.body) if isinstance(response.body, dict) else response.body
+        for piece in [body] if isinstance(body, str | bytes) else body:
+            if data := piece.encode() if isinstance(piece, str) else piece:
+                self.wfile.write(b"%x\r\n%b\r\n" % (len(data), data))
+        self.wfile.write(b"0\r\n\r\n")
+
+    do_GET = do_PUT = do_DELETE = do_POST
+
+    def log_message(self, *args):
+        pass
