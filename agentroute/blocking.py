@@ -31,10 +31,7 @@ def run_blocking(start: Callable[[], Coroutine[Any, Any, T]]) -> T:
         raise RuntimeError(
             "run() cannot be called while an event loop is running. Use `await agent.arun(...)` here."
         )
-    kept: _KeptLoop | None = getattr(_local, "kept", None)
-    if kept is None or kept.pid != os.getpid():
-        kept = _local.kept = _KeptLoop()
-    loop = kept.loop
+    loop = _this_threads_loop()
     try:
         return loop.run_until_complete(start())
     finally:
@@ -42,6 +39,15 @@ def run_blocking(start: Callable[[], Coroutine[Any, Any, T]]) -> T:
             for task in leftovers:
                 task.cancel()
             loop.run_until_complete(asyncio.gather(*leftovers, return_exceptions=True))
+
+
+def _this_threads_loop() -> asyncio.AbstractEventLoop:
+    # Only the thread may hold its _KeptLoop. A traceback's frame would put off the closing until a
+    # garbage collection, when another loop may be running.
+    kept: _KeptLoop | None = getattr(_local, "kept", None)
+    if kept is None or kept.pid != os.getpid():
+        kept = _local.kept = _KeptLoop()
+    return kept.loop
 
 
 def _close(loop: asyncio.AbstractEventLoop, pid: int) -> None:
