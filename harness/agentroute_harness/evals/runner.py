@@ -99,6 +99,9 @@ class _NoStrays:
             "No eval case is running, so there is no cassette. Move the run into the target."
         )
 
+    def opened(self) -> None:
+        return None
+
     def extras(self) -> Sequence[Interceptor]:
         return ()
 

@@ -60,6 +60,12 @@ class PytestHost:
         slot = self.slots[-1]
         return None if slot.is_live else slot.cassette()
 
+    def opened(self) -> Cassette | None:
+        slot = self.slots[-1] if self.slots else None
+        if slot is None or slot.opened is None or slot.is_live or self._stragglers.origin_of_this_thread():
+            return None
+        return slot.opened
+
     def extras(self) -> Sequence[Interceptor]:
         return self.slots[-1].extras if self.slots else ()
 
@@ -98,6 +104,10 @@ class PytestHost:
         self.slots.append(Slot(item, lambda: self.library.for_test(item)))
         return (yield)
 
+    @pytest.hookimpl(trylast=True, specname="pytest_runtest_setup")
+    def pytest_runtest_setup_marked(self) -> None:
+        self.slots[0].open_if_marked()
+
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
@@ -127,6 +137,8 @@ class PytestHost:
         self, fixturedef: pytest.FixtureDef[Any], request: Any
     ) -> Generator[None, Any, Any]:
         if request.scope == "function":
+            if self.slots:
+                self.slots[0].open_if_marked()  # Before the first fixture that might make a request.
             return (yield)
         variant = self._variants[fixturedef.argname] = self._variant(fixturedef, request)
         enter = partial(self._enter_fixture, fixturedef, request.node)
@@ -172,6 +184,7 @@ class PytestHost:
         asker = self.slots[0].node if self.slots else None
         name, function = fixturedef.argname, fixturedef.func
         self.slots.append(Slot(node, lambda: self.library.for_fixture(node, asker, function, name, variant)))
+        self.slots[-1].open_if_marked()
         return self.slots[-1]
 
     def _leave_fixture(self, slot: Slot) -> None:

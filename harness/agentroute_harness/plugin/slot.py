@@ -32,6 +32,11 @@ class Slot:
     def is_live(self) -> bool:
         return self.node.get_closest_marker("live") is not None
 
+    def open_if_marked(self) -> None:
+        """The marker covers HTTP outside agents, which is only recorded in a cassette that exists."""
+        if self.opened is None and self.node.get_closest_marker("cassette") and not self.is_live:
+            self.cassette()
+
     def cassette(self) -> Cassette:
         with self._lock:
             if self.opened is None:
