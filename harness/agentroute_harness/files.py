@@ -5,6 +5,8 @@ from __future__ import annotations
 import hashlib
 import os
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 _PLAIN = re.compile(r"(?!(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$))[a-z0-9_][a-z0-9_.\[\]-]{0,79}(?<!\.)")
@@ -37,6 +39,23 @@ def ignored_folder(path: Path) -> Path:
     if not (path / ".gitignore").exists():
         (path / ".gitignore").write_text("*\n", encoding="utf-8")
     return path
+
+
+def delete_file(path: Path, *, up_to: Path) -> None:
+    """Delete a file, and each folder below `up_to` that this leaves empty."""
+    path.unlink(missing_ok=True)
+    with suppress(OSError):
+        for folder in path.parents[: len(path.relative_to(up_to).parts) - 1]:
+            folder.rmdir()
+
+
+def source_files(folder: Path) -> Iterator[Path]:
+    """The Python files under `folder`, outside hidden folders and virtual environments."""
+    for parent, folders, names in os.walk(folder):
+        if "pyvenv.cfg" in names:
+            folders.clear()
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__", "node_modules")))
+        yield from (Path(parent, name) for name in sorted(names) if name.endswith(".py"))
 
 
 def replace_file(path: Path, text: str, *, scratch: Path | None = None) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import click
 
+from .cassettes import cassette
 from .evaluate import evaluate
 from .report import report
 
@@ -16,3 +17,4 @@ def main() -> None:
 
 main.add_command(evaluate)
 main.add_command(report)
+main.add_command(cassette)

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from types import ModuleType
 
-from ..files import digest, shown
+from ..files import digest, shown, source_files
 from .errors import ErrorSuite
 from .suite import Suite
 
@@ -22,7 +22,7 @@ _MENTIONS_SUITE = re.compile(rb"[Ss]uite")
 def find_suites(paths: Iterable[Path], root: Path) -> list[Suite]:
     suites: dict[str, Suite] = {}
     paths = list(paths)
-    for file in (file for path in paths for file in _python_files(Path(os.path.abspath(path)))):
+    for file in (file for path in paths for file in python_files(Path(os.path.abspath(path)))):
         for suite in suites_in(file, root):
             if suites.setdefault(suite.name, suite) is not suite:
                 files = f"{shown(suites[suite.name].file)} and {shown(suite.file)}"
@@ -54,19 +54,14 @@ def suites_in(file: Path, root: Path) -> list[Suite]:
     return list(dict.fromkeys(value for value in values if isinstance(value, Suite)))
 
 
-def _python_files(path: Path) -> Iterator[Path]:
+def python_files(path: Path) -> Iterator[Path]:
     if not path.exists():
         raise ErrorSuite(f"{shown(path)} does not exist. `agentroute init` writes an example suite.")
     if path.is_file():
         if path.suffix != ".py":
             raise ErrorSuite(f"{shown(path)} is not a Python file. Name the file that holds the Suite.")
         yield path
-    for parent, folders, names in os.walk(path):
-        is_ours = not Path(parent, "pyvenv.cfg").exists()
-        folders[:] = sorted(
-            name for name in folders if is_ours and not name.startswith((".", "__", "node_modules"))
-        )
-        yield from filter(may_hold_suites, (Path(parent, name) for name in sorted(names)))
+    yield from filter(may_hold_suites, source_files(path))
 
 
 def _import(file: Path, root: Path) -> ModuleType:

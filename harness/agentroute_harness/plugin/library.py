@@ -12,10 +12,11 @@ from typing import Any
 import pytest
 
 from ..config import Config, ErrorConfig, check_texts, load_config
-from ..files import shown
+from ..files import delete_file, shown
 from ..replay.cassette import Cassette
 from ..replay.deck import Terms
 from ..replay.errors import ErrorCassette
+from ..replay.owners import Owners
 from ..replay.spend import SharedSpendCap, SpendCap
 from ..replay.storage import read_tape
 from ..replay.tape import Tape
@@ -87,9 +88,7 @@ class Library:
     def finish_adoption(self, path: Path) -> None:
         """Delete the orphan whose recordings were just saved to `path`."""
         if (orphan := self._adopted.pop(path, None)) and path.exists():
-            orphan.unlink(missing_ok=True)
-            with suppress(OSError):
-                orphan.parent.rmdir()
+            delete_file(orphan, up_to=self.config.cassettes)
 
     def _open(
         self,
@@ -132,13 +131,12 @@ class Library:
     @cached_property
     def _leftovers(self) -> dict[Path, tuple[str, bool]]:
         """Each cassette that no collected test owns: its owner, and whether that is certainly gone."""
-        from ..replay.owners import TestFinder, cassette_files, read_owner
-
-        finder = TestFinder(self.config.root)
+        owners = Owners(self.config.root, self.config.cassettes)
         collected = {naming.owner_of(item, self.config) for item in self._collected}
-        owners = ((path, read_owner(path)) for path in cassette_files(self.config.cassettes))
         return {
-            path: (owner, finder.is_gone(owner)) for path, owner in owners if owner and owner not in collected
+            path: (owner, owners.is_orphan(path))
+            for path, owner in owners.by_cassette.items()
+            if owner not in collected
         }
 
     def _predecessor(self, path: Path, owner: str, fits: Callable[[Tape], bool]) -> Tape | None:

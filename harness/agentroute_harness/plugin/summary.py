@@ -45,7 +45,7 @@ class Summary:
 
     def _leftovers(self) -> Iterator[str]:
         from ..files import shown
-        from ..replay.owners import TestFinder
+        from ..replay.owners import Owners
         from ..text import count
 
         config = self._host.library.config
@@ -55,7 +55,7 @@ class Summary:
             for tally in self._tallies
             if tally["unplayed"]
         ]
-        unused = [shown(path) for path in TestFinder(config.root).orphans(config.cassettes, in_use)]
+        unused = [shown(path) for path in Owners(config.root, config.cassettes, in_use=in_use).orphans()]
         flag = record_flag(self._host.config)
         for paths, heading in (
             (

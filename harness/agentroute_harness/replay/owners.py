@@ -6,15 +6,18 @@ import ast
 import os
 import re
 from collections.abc import Container, Iterator
-from functools import cache
+from contextlib import suppress
+from functools import cache, cached_property
 from pathlib import Path
 
+from ..files import source_files
 from ..yaml_text import parse_yaml
 from .storage import WORK_FOLDER
 
 EVAL_OWNER = "eval "
 """How an eval case's owner begins. Any other owner is a pytest id: `file.py::Class::name[parameters]`."""
 
+_FILE_NAME = re.compile(rb"""[/"']([^/"'\n]{1,120}\.yaml)""")
 _MAKES_TESTS_AT_RUN_TIME = re.compile(
     r"import \*|\b(?:globals|locals|vars|exec)\(|(?<![.\w])setattr\(|metaclass="
 )
@@ -37,31 +40,45 @@ def read_owner(path: Path) -> str | None:
     return owner if isinstance(owner, str) else None
 
 
-class TestFinder:
+class Owners:
     """Tells from the source alone whether a test is gone, so no selection or skip can mislead it."""
 
-    __test__ = False
-
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, cassettes: Path, *, in_use: Container[str] = ()) -> None:
         self._root = root
         self._module = cache(self._read_module)
+        self._bindings = cache(_bindings)
+        owners = ((path, read_owner(path)) for path in cassette_files(cassettes) if str(path) not in in_use)
+        self.by_cassette = {path: owner for path, owner in owners if owner}
 
-    def orphans(self, folder: Path, in_use: Container[str] = ()) -> Iterator[Path]:
-        for path in cassette_files(folder):
-            if str(path) not in in_use and (owner := read_owner(path)) and self.is_gone(owner):
-                yield path
+    def orphans(self) -> list[Path]:
+        return [path for path in self.by_cassette if self.is_orphan(path)]
 
-    def is_gone(self, owner: str) -> bool:
-        file, *names = owner.partition("[")[0].split("::") if "[" not in owner.partition("::")[0] else [""]
+    def is_orphan(self, path: Path) -> bool:
+        return self._is_gone(self.by_cassette[path]) and not self.is_named(path)
+
+    def is_named(self, path: Path) -> bool:
+        """Whether some code may open this cassette by its path."""
+        return os.fsencode(path.name) in self._named_files
+
+    @cached_property
+    def _named_files(self) -> set[bytes]:
+        names: set[bytes] = set()
+        for file in source_files(self._root):
+            with suppress(OSError):
+                names.update(_FILE_NAME.findall(file.read_bytes()))
+        return names
+
+    def _is_gone(self, owner: str) -> bool:
+        file, _, test = owner.partition("::")
         if owner.startswith(EVAL_OWNER) or not file.endswith(".py"):
             return False
         if not (self._root / file).exists():
             return True
         scope: ast.Module | ast.ClassDef | None = self._module(file)
-        for name in names:
+        for name in filter(None, test.partition("[")[0].split("::")):
             if scope is None:
                 return False
-            bound = [node for node in ast.walk(scope) if name in _names_bound(node)]
+            bound = self._bindings(scope).get(name)
             if not bound:
                 return not _may_inherit(scope)
             scope = bound[0] if len(bound) == 1 and isinstance(bound[0], ast.ClassDef) else None
@@ -77,6 +94,14 @@ class TestFinder:
             )
         except (OSError, SyntaxError, ValueError):
             return None
+
+
+def _bindings(scope: ast.AST) -> dict[object, list[ast.AST]]:
+    bindings: dict[object, list[ast.AST]] = {}
+    for node in ast.walk(scope):
+        for name in _names_bound(node):
+            bindings.setdefault(name, []).append(node)
+    return bindings
 
 
 def _names_bound(node: ast.AST) -> tuple[object, ...]:

@@ -1,0 +1,100 @@
+"""Cassettes as text: a transcript of one, and a table of many."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+
+from agentroute.usage import Usage
+
+from ..files import shown
+from ..replay.errors import ErrorCassette
+from ..replay.storage import read_tape
+from ..replay.tape import Setup, Tape, Turn, usage_of, with_nested
+from ..text import count, money, one_line, visible
+from ..trace.model import Trace
+
+
+def turns_of(tape: Tape) -> list[Turn]:
+    return [turn for run in with_nested(tape.runs) for turn in run.turns]
+
+
+def transcript_of(tape: Tape) -> str:
+    return repr(Trace(run.traced() for run in with_nested(tape.runs)))
+
+
+def setups_of(tape: Tape) -> dict[str, Setup]:
+    """How each agent was first set up."""
+    setups: dict[str, Setup] = {}
+    for run in with_nested(tape.runs):
+        setups.setdefault(run.agent, run.turns[0].ask.setup)
+    return setups
+
+
+def describe(tape: Tape) -> str:
+    usage, turns = usage_of(tape.runs), turns_of(tape)
+    facts = [
+        count(usage.model_calls, "turn"),
+        f"{usage.input_tokens:,} tokens in",
+        f"{usage.output_tokens:,} out",
+    ]
+    facts.append("cost unknown" if usage.cost is None else money(usage.cost))
+    if turns:
+        facts.append(f"answered by {_models(turns)} on {one_line(min(turn.date for turn in turns), 10)}")
+    lines = [", ".join(facts), ""]
+    for agent, setup in setups_of(tape).items():
+        lines += _setup_lines(agent, setup)
+    lines += ["", transcript_of(tape)]
+    exchanges = len(tape.http) + sum(len(effect.http) for turn in turns for effect in turn.effects.values())
+    if exchanges:
+        lines += ["", f"It also holds {count(exchanges, 'HTTP exchange')}."]
+    return "\n".join(lines)
+
+
+def listing(files: Iterable[Path]) -> tuple[str, list[str]]:
+    """The table, and why any file is not in it."""
+    from tabulate import tabulate
+
+    rows, problems, total = [], [], Usage()
+    for file in files:
+        try:
+            tape = read_tape(file) or Tape()
+        except ErrorCassette as error:
+            problems.append(visible(str(error)))
+            continue
+        usage, turns = usage_of(tape.runs), turns_of(tape)
+        total.add(usage)
+        rows.append(
+            [one_line(shown(file), 300), _models(turns), _age(turns), usage.model_calls, money(usage.cost)]
+        )
+    footer = f"{count(len(rows), 'cassette')}, {count(total.model_calls, 'turn')}, cost {money(total.cost)}"
+    if not rows:
+        return footer, problems
+    headers, alignment = (
+        ["cassette", "model", "age", "turns", "cost"],
+        ["left", "left", "right", "right", "right"],
+    )
+    return f"{tabulate(rows, headers, disable_numparse=True, colalign=alignment)}\n\n{footer}", problems
+
+
+def _setup_lines(agent: str, setup: Setup) -> Iterator[str]:
+    yield one_line(f"agent {agent}, on {', '.join(setup.models)}", 200)
+    if setup.tools:
+        yield one_line(f"  tools: {', '.join(tool['name'] for tool in setup.tools)}", 2000)
+    if setup.instructions:
+        yield "  instructions: " + visible(setup.instructions.rstrip()).replace("\n", "\n    | ")
+
+
+def _models(turns: list[Turn]) -> str:
+    answered = (turn.reply.model or turn.ask.setup.models[0] for turn in turns if not turn.failure)
+    return one_line(", ".join(dict.fromkeys(answered)), 80)
+
+
+def _age(turns: list[Turn]) -> str:
+    """Of the oldest call."""
+    try:
+        oldest = datetime.fromisoformat(min(turn.date for turn in turns)).date()
+    except ValueError:
+        return ""
+    return f"{(datetime.now(UTC).date() - oldest).days}d"

@@ -1,0 +1,102 @@
+"""`agentroute cassette`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from .failures import BadInput, bad_input_exits
+
+_paths = click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="[PATH]...")
+
+
+@click.group()
+def cassette() -> None:
+    """Read, compare and tidy cassettes. A PATH is a file or a folder, and by default the project's."""
+
+
+@cassette.command()
+@_paths
+def show(paths: tuple[Path, ...]) -> None:
+    """Print cassettes as transcripts."""
+    from ..files import shown
+    from ..replay.storage import read_tape
+    from ..text import visible
+    from .cassette_views import describe
+
+    with bad_input_exits():
+        for number, file in enumerate(_files(paths)):
+            if tape := read_tape(file):
+                click.echo("\n" * bool(number) + f"{visible(shown(file))}\n{describe(tape)}")
+
+
+@cassette.command("list")
+@_paths
+def list_(paths: tuple[Path, ...]) -> None:
+    """List cassettes with their model, age and cost."""
+    from .cassette_views import listing
+
+    with bad_input_exits():
+        table, problems = listing(_files(paths))
+    click.echo(table)
+    if problems:
+        raise BadInput("\n".join(problems))
+
+
+@cassette.command()
+@_paths
+@click.option("--rev", metavar="REVISION", help="Compare each PATH with this git revision (default: HEAD).")
+def diff(paths: tuple[Path, ...], rev: str | None) -> None:
+    """Show what the agent does differently: between two files, or since a git revision."""
+    from ..config import load_config
+    from ..files import shown
+    from ..replay.storage import read_tape
+    from .cassette_diff import differences
+    from .git import changed_since
+
+    with bad_input_exits():
+        if rev is None and len(paths) == 2 and not any(path.is_dir() for path in paths):
+            old, new = map(read_tape, _files(paths))
+            lines = differences([(f"{shown(paths[0])} → {shown(paths[1])}", old, new)])
+        else:
+            lines = differences(
+                changed_since(rev or "HEAD", list(paths) or [load_config(Path.cwd()).cassettes])
+            )
+        for line in lines:
+            click.echo(line)
+
+
+@cassette.command()
+@click.option("--dry-run", is_flag=True, help="Only list what would be deleted.")
+def prune(dry_run: bool) -> None:
+    """Delete the cassettes whose test or eval case is certainly gone."""
+    from ..config import load_config
+    from ..evals.leftovers import unused_eval_cassettes
+    from ..files import delete_file, shown
+    from ..replay.owners import Owners
+    from ..text import count, visible
+
+    with bad_input_exits():
+        config = load_config(Path.cwd())
+        owners = Owners(config.root, config.cassettes)
+        unused = sorted([*owners.orphans(), *unused_eval_cassettes(config, owners)])
+        for path in unused:
+            click.echo(visible(shown(path)))
+            if not dry_run:
+                delete_file(path, up_to=config.cassettes)
+    click.echo(f"{count(len(unused), 'unused cassette')} {'would be deleted' if dry_run else 'deleted'}.")
+
+
+def _files(paths: tuple[Path, ...]) -> Iterator[Path]:
+    from ..config import load_config
+    from ..files import shown
+    from ..replay.owners import cassette_files
+
+    for path in paths or [load_config(Path.cwd()).cassettes]:
+        if not path.exists():
+            raise BadInput(
+                f"{shown(path)} does not exist." + ("" if paths else " Nothing has been recorded yet.")
+            )
+        yield from cassette_files(path) if path.is_dir() else [path]

@@ -1,0 +1,49 @@
+"""Cassettes as they were at a git revision."""
+
+from __future__ import annotations
+
+import io
+import os
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..files import shown
+from ..replay.storage import parse_tape, read_tape
+from ..replay.tape import Tape
+from ..text import visible
+from .failures import BadInput
+
+
+def changed_since(revision: str, paths: list[Path]) -> Iterator[tuple[str, Tape | None, Tape | None]]:
+    """The name, old content and new content of each cassette under `paths` that differs from `revision`."""
+    top = Path(os.fsdecode(_git(Path.cwd(), "rev-parse", "--show-toplevel").rstrip(b"\r\n")))
+    unknown = f"{revision!r} is not a revision of this repository."
+    commit = _git(top, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}", failure=unknown)
+    commit_id, scope = commit.decode().strip(), [str(path.resolve()) for path in paths]
+    listed = _git(top, "diff", "--name-only", "--no-renames", "-z", commit_id, "--", *scope)
+    listed += _git(top, "ls-files", "--others", "--exclude-standard", "-z", "--", *scope)
+    names = sorted({name for name in listed.split(b"\0") if name.endswith(b".yaml") and b"\n" not in name})
+    for path in paths:
+        if not path.exists() and not any(
+            (top / os.fsdecode(name)).is_relative_to(path.resolve()) for name in names
+        ):
+            raise BadInput(f"{shown(path)} does not exist, now or at {visible(revision)}.")
+    wanted = b"".join(b"%b:%b\n" % (commit_id.encode(), name) for name in names)
+    blobs = io.BytesIO(_git(top, "cat-file", "--batch", stdin=wanted))
+    for name in names:
+        path, header = top / os.fsdecode(name), blobs.readline().split()
+        old = None
+        if header[-1] != b"missing":
+            try:
+                old = parse_tape(blobs.read(int(header[-1]) + 1)[:-1].decode("utf-8-sig"))
+            except ValueError as error:
+                raise BadInput(visible(f"{shown(path)} at {revision} cannot be read: {error}.")) from None
+        yield shown(path), old, read_tape(path)
+
+
+def _git(folder: Path, *args: str, stdin: bytes = b"", failure: str | None = None) -> bytes:
+    done = subprocess.run(["git", "--literal-pathspecs", *args], cwd=folder, input=stdin, capture_output=True)
+    if done.returncode:
+        raise BadInput(visible(failure or f"git says: {done.stderr.decode(errors='replace').strip()}"))
+    return done.stdout
