@@ -8,7 +8,7 @@ from statistics import fmean
 from agentroute.usage import Usage
 
 from ..replay.causes import total_cost
-from .results import UNDECIDED, Attempt, CaseResult, Figures, Spending
+from .results import UNDECIDED, Attempt, CaseResult, Figures, RunResult, Spending, Totals
 from .statistics import pass_all_k, pass_at_k, wilson_interval
 
 
@@ -59,6 +59,19 @@ def suite_figures(cases: list[CaseResult], repeats: int) -> Figures:
             by_agent[run.agent].add(run.usage)
     figures.by_agent = [_spending(agent, usage, whole, repeats) for agent, usage in by_agent.items()]
     return figures
+
+
+def run_totals(run: RunResult) -> Totals:
+    parts = [suite.figures for suite in run.suites]
+    return Totals(
+        cases=sum(part.cases for part in parts),
+        passed=sum(part.passed for part in parts),
+        failed=sum(part.failed for part in parts),
+        undecided=sum(part.undecided for part in parts),
+        cost=total_cost(part.cost for part in parts if part.total),
+        judge_cost=total_cost(part.judge_cost for part in parts),
+        unplayed=sum(part.unplayed for part in parts),
+    )
 
 
 def _reason(attempt: Attempt) -> str:

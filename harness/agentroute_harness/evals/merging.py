@@ -56,7 +56,8 @@ def merge_runs(runs: list[RunResult]) -> RunResult:
     for suite in merged.values():
         suite.cases.sort(key=lambda case: case.position)
     accepted = runs[0].accepted if len(runs) == 1 else []
-    return decide(RunResult(FORMAT, list(merged.values()), runs[0].record_command, accepted=accepted))
+    command = "; ".join(dict.fromkeys(run.record_command for run in runs))
+    return decide(RunResult(FORMAT, list(merged.values()), command, accepted=accepted))
 
 
 def _require_whole(shards: list[Shard], reports: int) -> None:

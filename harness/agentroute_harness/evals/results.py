@@ -87,6 +87,12 @@ class CaseResult:
     turns_delta: float | None = None
     cost_delta: float | None = None
 
+    @property
+    def cost_change(self) -> float | None:
+        """`cost_delta` as a share of the baseline's cost. None from zero."""
+        before = self.baseline and self.baseline.cost
+        return self.cost_delta / before if before and self.cost_delta is not None else None
+
 
 @dataclass(slots=True)
 class Spending:
@@ -126,6 +132,19 @@ class Figures:
     by_agent: list[Spending] = field(default_factory=list)
     total: Spending | None = None
     unplayed: int = 0
+
+
+@dataclass(slots=True)
+class Totals:
+    """`Figures` summed over every suite and model of a run."""
+
+    cases: int
+    passed: int
+    failed: int
+    undecided: int
+    cost: float | None
+    judge_cost: float | None
+    unplayed: int
 
 
 @dataclass(slots=True)
@@ -199,6 +218,11 @@ class SuiteResult:
     @property
     def is_partial(self) -> bool:
         return len(self.cases) < self.size
+
+    @property
+    def known_failures(self) -> list[str]:
+        """The cases that fail, and did so in the baseline too."""
+        return [case.id for case in self.cases if case.change == "same" and case.decision == "failed"]
 
     @property
     def title(self) -> str:

@@ -1,0 +1,78 @@
+"""The cases worth naming in a short report, and what to say of each."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from ..evals.results import CaseResult, SuiteResult
+from ..text import money
+from .wording import aside, number, signed
+
+
+class Mention(NamedTuple):
+    kind: str
+    case_id: str
+    figures: str = ""
+    """Our own words."""
+    reason: str = ""
+    """Words from a check, a tool or a model."""
+
+
+class Group(NamedTuple):
+    kind: str
+    mentions: list[Mention]
+    left_out: int
+
+
+def changes(suite: SuiteResult, most: int) -> Iterator[Group]:
+    """The gravest kind first, with at most `most` cases of each kind."""
+    cases = {case.id: case for case in suite.cases}
+    for kind, ids, describe in _kinds(suite, cases):
+        if ids:
+            mentions = [Mention(kind, case_id, *describe(case_id)) for case_id in ids[:most]]
+            yield Group(kind, mentions, len(ids) - len(mentions))
+
+
+def _kinds(
+    suite: SuiteResult, cases: dict[str, CaseResult]
+) -> Iterator[tuple[str, list[str], Callable[[str], tuple[str, str]]]]:
+    def outcome(case_id: str) -> tuple[str, str]:
+        case = cases[case_id]
+        words = (
+            _passes(case) if suite.repeats > 1 else case.decision if case.change in ("new", "edited") else ""
+        )
+        return words, case.reason if case.decision == "failed" else ""
+
+    def cost(case_id: str) -> tuple[str, str]:
+        case = cases[case_id]
+        before = case.baseline.cost if case.baseline else None
+        return aside(f"{money(before)} -> {money(case.cost)}", signed(case.cost_change)), ""
+
+    def turns(case_id: str) -> tuple[str, str]:
+        case = cases[case_id]
+        assert case.baseline
+        tools = f"calls {case.tools or 'no tool'}; was {case.baseline.tools or 'no tool'}"
+        return f"{number(case.baseline.turns)} -> {number(case.turns)}", (
+            "" if case.tools == case.baseline.tools else tools
+        )
+
+    found = {finding.rule: finding.cases for finding in suite.findings}
+    yield "failed", found.get("failing", []), outcome
+    if comparison := suite.comparison:
+        yield "broken", comparison.broken, outcome
+        failing_first = sorted(comparison.new, key=lambda case_id: cases[case_id].decision == "passed")
+        for change in ("new", "edited"):
+            yield change, [case_id for case_id in failing_first if cases[case_id].change == change], outcome
+        yield "missing", comparison.missing, lambda case_id: ("", "")
+        yield "fixed", comparison.fixed, outcome
+        yield "cost", comparison.cost_movers, cost
+        yield "turns", comparison.turn_movers, turns
+        yield "unpriced", found.get("unpriced", []), cost
+    yield "flaky", suite.figures.flaky, lambda case_id: (_passes(cases[case_id]), "")
+
+
+def _passes(case: CaseResult) -> str:
+    now, old = (case.passes, len(case.attempts)), case.baseline
+    was = f", was {old.passes} of {old.repeats}" if old and (old.passes, old.repeats) != now else ""
+    return f"passed {now[0]} of {now[1]}{was}"

@@ -1,0 +1,54 @@
+"""Taking secrets out of names. What a case was given and what it did are scrubbed as it runs."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ..evals.gate import decide
+from ..evals.results import Attempt, RunResult
+from ..files import digest
+from ..secrets import PLACEHOLDER, Scrubber
+
+
+class _Names(dict[str, str]):
+    """Maps each name to its scrubbed form."""
+
+    def __init__(self) -> None:
+        self._scrubber = Scrubber()
+        self._scrubber.learn_environment()
+
+    def __missing__(self, name: str) -> str:
+        clean = self._scrubber.text(name)
+        # The digest keeps two ids apart, and gives one id the same form in every shard.
+        self[name] = name if clean == name else PLACEHOLDER.sub(f"<redacted:{digest(name)}>", clean)
+        return self[name]
+
+
+def scrub_names(run: RunResult) -> None:
+    names = _Names()
+    run.record_command, run.accepted = names[run.record_command], [names[path] for path in run.accepted]
+    for suite in run.suites:
+        suite.name, suite.model = names[suite.name], suite.model and names[suite.model]
+        suite.baseline = suite.baseline and {
+            names[case_id]: replace(old, tools=names[old.tools], output=names[old.output])
+            for case_id, old in suite.baseline.items()
+        }
+        for case in suite.cases:
+            case.id, case.tags = names[case.id], [names[tag] for tag in case.tags]
+            for attempt in case.attempts:
+                _scrub_attempt(attempt, names)
+    if any(name != clean for name, clean in names.items()):
+        decide(run)  # Findings, reasons and figures quote the names.
+
+
+def _scrub_attempt(attempt: Attempt, names: _Names) -> None:
+    for check in attempt.checks:
+        check.name = names[check.name]
+    if cause := attempt.cause:
+        cause.what, cause.affected = names[cause.what], [names[name] for name in cause.affected]
+    for run in attempt.runs:
+        run.agent, run.caller = names[run.agent], run.caller and names[run.caller]
+        for step in run.steps:
+            step.model = step.model and names[step.model]
+            for call in step.tool_calls:
+                call.name = names[call.name]

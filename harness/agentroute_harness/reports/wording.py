@@ -1,0 +1,161 @@
+"""What every format says of a run. The text is raw here, and each renderer escapes it in its own way."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..evals.figures import run_totals
+from ..evals.results import Figures, RunResult, Shift, SuiteResult
+from ..replay.causes import Cause
+from ..text import count, forecast, money
+
+NOTHING = "-"
+"""Stands where there is no figure to give, as opposed to one that is unknown."""
+
+_VERDICTS = {"passed": "PASSED", "failed": "FAILED", "undecided": "NO VERDICT"}
+
+
+class Step(NamedTuple):
+    advice: str
+    command: str = ""
+    note: str = ""
+
+
+def verdict(run: RunResult) -> str:
+    return "ACCEPTED" if run.accepted else _VERDICTS[run.decision]
+
+
+def headline(run: RunResult) -> str:
+    totals = run_totals(run)
+    text = f"{totals.passed:,} of {count(totals.cases, 'case')} passed"
+    if totals.undecided:
+        text += f", {totals.undecided:,} without a verdict"
+    if run.accepted:
+        return f"{text}, and this run is the new baseline"
+    if run.decision == "passed" and totals.failed:
+        return f"{text}, which the baseline and the gate allow"
+    return text
+
+
+def scope(run: RunResult) -> str:
+    """Says so when the run left cases out."""
+    rule = "gated case by case, and not on totals or missing cases"
+    if run.shard:
+        return f"Shard {run.shard.index}/{run.shard.count}: {rule}."
+    return f"A partial run: {rule}." if any(suite.is_partial for suite in run.suites) else ""
+
+
+def worst_first(run: RunResult) -> list[SuiteResult]:
+    return sorted(run.suites, key=lambda suite: ("failed", "undecided", "passed").index(suite.decision))
+
+
+def percent(share: float | None) -> str:
+    """Never rounded to 0% or 100% from a share that is neither."""
+    if share is None:
+        return NOTHING
+    texts = (f"{share:.{digits}%}" for digits in range(4))
+    share = round(share, 9)
+    return next(
+        (text for text in texts if share in (0, 1) or float(text[:-1]) not in (0, 100)), f"{share:.4%}"
+    )
+
+
+def number(value: float) -> str:
+    return f"{value:,.2f}".rstrip("0").rstrip(".")
+
+
+def signed(change: float | None) -> str:
+    """A relative change, or no text when there is none to see."""
+    if change is None or abs(change) < 0.0005:
+        return ""
+    return f"{change:+,.{0 if abs(change) >= 0.0995 else 1}%}"
+
+
+def movement(shift: Shift | None) -> str:
+    if shift and shift.before == 0 and shift.after:
+        return "up from 0"
+    return signed(shift.change) if shift else ""
+
+
+def aside(text: str, note: str) -> str:
+    return f"{text} ({note})" if note else text
+
+
+def interval(figures: Figures) -> str:
+    return "{:.0f}-{:.0f}%".format(*(100 * end for end in figures.interval)) if figures.interval else ""
+
+
+def scores(suite: SuiteResult) -> dict[str, str]:
+    """One row of the table that sets suites and models side by side, by heading."""
+    figures, comparison = suite.figures, suite.comparison
+    turns = aside(number(figures.turns), movement(comparison.turns if comparison else None))
+    cost = aside(money(figures.cost), movement(comparison.cost if comparison else None))
+    return {
+        "passed": f"{figures.passed:,}/{figures.cases:,}",
+        "rate (95% CI)": aside(percent(figures.pass_rate), interval(figures)),
+        "turns": turns if figures.total else NOTHING,
+        "cost": cost if figures.total else NOTHING,
+        "cost/pass": money(figures.cost_per_pass) if figures.pass_rate else NOTHING,
+    }
+
+
+def remarks(suite: SuiteResult) -> Iterator[str]:
+    """What the table leaves out about one suite on one model."""
+    figures, comparison = suite.figures, suite.comparison
+    if comparison and (comparison.pass_rate.change or comparison.broken):
+        rate = comparison.pass_rate
+        yield (
+            f"Pass rate {percent(rate.before)} -> {percent(rate.after)} over "
+            f"{count(comparison.common, 'case')} in common "
+            f"(paired test for a drop: p = {comparison.p_value:.2g})."
+        )
+    if suite.repeats > 1 and figures.total:
+        k = suite.repeats
+        yield (
+            f"{k} repeats: pass@{k} {percent(figures.pass_at_k[-1])} (any passes), "
+            f"pass^{k} {percent(figures.pass_all_k[-1])} (all pass)."
+        )
+    if figures.undecided and figures.total:
+        yield f"The figures leave out {count(figures.undecided, 'case')} without a verdict."
+
+
+def stale_title(cause: Cause) -> str:
+    return count(len(cause.affected), "stale case")
+
+
+def accounts(run: RunResult) -> list[str]:
+    """The money, with what was paid now and the judge's part kept apart from the recorded cost."""
+    totals = run_totals(run)
+    parts = [f"Recorded cost: {money(totals.cost)}."] if totals.passed or totals.failed else []
+    if totals.judge_cost != 0:
+        parts.append(f"Judge, on top of that: {money(totals.judge_cost)}.")
+    parts.append(f"Spent now: {money(run.spent_cost)} on {count(run.spent_calls, 'call')}.")
+    return parts
+
+
+def next_steps(run: RunResult) -> Iterator[Step]:
+    rules = {finding.rule for suite in run.suites for finding in suite.findings}
+    if run.stale:
+        yield Step(
+            "To record what is stale:", run.record_command, forecast(run.forecast_calls, run.forecast_cost)
+        )
+    elif unplayed := run_totals(run).unplayed:
+        yield Step(f"{count(unplayed, 'recorded call')} went unplayed. To tidy up:", run.record_command)
+    if rules & {"outage", "capped"}:
+        yield Step("What was paid for is kept, and the same command carries on from there.")
+    if run.shard:
+        yield Step(
+            "To gate the whole run, merge every shard's JSON report:", "agentroute report SHARD.json..."
+        )
+    elif not run.accepted and not rules & {"stale", "outage", "capped", "unpriced"}:
+        accept = re.sub(r"--record(?=; |$)", "--accept", run.record_command)
+        if any(suite.baseline is None for suite in run.suites):
+            yield Step("To make this run the baseline:", accept)
+        elif rules:
+            yield Step("If that is intended:", accept)
+        elif any(
+            suite.comparison and (suite.comparison.fixed or suite.comparison.new) for suite in run.suites
+        ):
+            yield Step("To hold later runs to this result:", accept)
