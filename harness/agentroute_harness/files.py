@@ -10,6 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 
 _PLAIN = re.compile(r"(?!(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$))[a-z0-9_][a-z0-9_.\[\]-]{0,79}(?<!\.)")
+_UNSAFE = re.compile(r"[^A-Za-z0-9_\[\]-]+")
+_MAY_BE_A_KEY = re.compile(r"[a-z0-9]{16}")
 
 
 def digest(text: str) -> str:
@@ -18,13 +20,16 @@ def digest(text: str) -> str:
 
 def safe_name(name: str) -> str:
     """One path component that stands for `name` alone, on case-blind file systems too."""
-    if _PLAIN.fullmatch(name):
+    is_plain = _PLAIN.fullmatch(name)
+    if is_plain and not _MAY_BE_A_KEY.search(name):
         return name
 
     from .secrets import Scrubber
 
-    readable = re.sub(r"[^A-Za-z0-9_\[\]-]+", "_", Scrubber().text(name))[:60]
-    return f"{readable}~{digest(name)}"
+    scrubbed = Scrubber().text(name)
+    if is_plain and scrubbed == name:
+        return name
+    return f"{_UNSAFE.sub('_', scrubbed)[:60]}~{digest(name)}"
 
 
 def shown(path: Path) -> str:

@@ -1,10 +1,16 @@
 """A user's project in a temporary folder, driven through real processes."""
 
+import importlib
 import os
 import subprocess
 import sys
+from contextlib import chdir
 from dataclasses import dataclass
 from textwrap import dedent
+
+from click.testing import CliRunner
+
+from agentroute_harness.cli import main
 
 
 @dataclass
@@ -74,6 +80,21 @@ class Project:
     def pytest(self, *args, plugins=(), env=None):
         loaded = [word for name in ("agentroute", *plugins) for word in ("-p", name)]
         return self.python("-m", "pytest", *loaded, "-W", "error", *args, env=env)
+
+    def command(self, *args):
+        """`agentroute` in this process, which is quicker. The project's modules are forgotten afterwards."""
+        path, modules, writes_bytecode = sys.path[:], set(sys.modules), sys.dont_write_bytecode
+        sys.dont_write_bytecode = True
+        importlib.invalidate_caches()
+        try:
+            with chdir(self.root):
+                result = CliRunner().invoke(main, args, catch_exceptions=False)
+        finally:
+            for name in set(sys.modules) - modules:
+                if str(self.root) in str(getattr(sys.modules[name], "__spec__", "")):
+                    del sys.modules[name]
+            sys.path[:], sys.dont_write_bytecode = path, writes_bytecode
+        return Finished(result.exit_code, result.stdout, result.stderr)
 
     def agentroute(self, *args, env=None):
         return self.python("-W", "error", "-m", "agentroute_harness.cli", *args, env=env)

@@ -49,7 +49,10 @@ def list_(paths: tuple[Path, ...]) -> None:
 @_paths
 @click.option("--rev", metavar="REVISION", help="Compare each PATH with this git revision (default: HEAD).")
 def diff(paths: tuple[Path, ...], rev: str | None) -> None:
-    """Show what the agent does differently: between two files, or since a git revision."""
+    """Show what the agent does differently: between two files, or since a git revision.
+
+    A PATH that does not exist is taken as the revision, as in `agentroute cassette diff main`.
+    """
     from ..config import load_config
     from ..files import shown
     from ..replay.storage import read_tape
@@ -57,6 +60,9 @@ def diff(paths: tuple[Path, ...], rev: str | None) -> None:
     from .git import changed_since
 
     with bad_input_exits():
+        revisions = [path for path in paths if not path.exists() and path.suffix != ".yaml"]
+        if rev is None and len(revisions) == 1:
+            rev, paths = revisions[0].as_posix(), tuple(path for path in paths if path not in revisions)
         if rev is None and len(paths) == 2 and not any(path.is_dir() for path in paths):
             old, new = map(read_tape, _files(paths))
             lines = differences([(f"{shown(paths[0])} → {shown(paths[1])}", old, new)])

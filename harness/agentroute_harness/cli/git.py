@@ -18,7 +18,7 @@ from .failures import BadInput
 def changed_since(revision: str, paths: list[Path]) -> Iterator[tuple[str, Tape | None, Tape | None]]:
     """The name, old content and new content of each cassette under `paths` that differs from `revision`."""
     top = Path(os.fsdecode(_git(Path.cwd(), "rev-parse", "--show-toplevel").rstrip(b"\r\n")))
-    unknown = f"{revision!r} is not a revision of this repository."
+    unknown = f"{revision!r} is neither a file nor a revision of this repository."
     commit = _git(top, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}", failure=unknown)
     commit_id, scope = commit.decode().strip(), [str(path.resolve()) for path in paths]
     listed = _git(top, "diff", "--name-only", "--no-renames", "-z", commit_id, "--", *scope)

@@ -1,0 +1,269 @@
+"""Targets, repeats, models, the judge, and recording."""
+
+import json
+import signal
+import threading
+from itertools import count
+
+import pytest
+
+from tests.support.server import call, fail, last_text, say
+
+
+def test_five_repeats_are_five_samples_with_the_same_rate_on_replay(evals, server):
+    evals.suite(cases="echoes(1)")
+    server.script("say 0 a", "b", "say 0 c", "d", "say 0 e")
+
+    live = evals.run(0, "--record", "--repeats", "5").figures
+    assert evals.run(0, "--repeats", "5").figures == live
+
+    assert len({attempt["output"] for attempt in evals.cases["c0"]["attempts"]}) == 5
+    assert (live["pass_rate"], live["flaky"], live["cost"]) == (0.6, ["c0"], 0.001)
+    assert (live["pass_at_k"][1], live["pass_all_k"][1]) == pytest.approx((0.9, 0.3))
+
+
+def test_more_repeats_than_were_recorded_are_stale(evals):
+    evals.suite(cases="echoes(2)")
+    evals.run(0, "--record", "--accept")
+
+    evals.run(3, "--repeats", "5")
+
+    assert (evals.report["forecast_calls"], evals.report["forecast_cost"]) == (8, 0.008)
+    assert evals.report["record_command"] == "agentroute eval --repeats 5 --record"
+
+
+def test_a_new_case_is_forecast_from_the_others_and_a_damaged_cassette_is_stale(evals, project):
+    evals.suite()
+    evals.run(0, "--record")
+    evals.suite(cases="echoes(4)")
+    project.write("cassettes/evals/echo/default/c0.yaml", "")
+
+    assert evals.run(3).findings == {"stale": ["c0", "c3"]}
+    assert (evals.report["forecast_calls"], evals.report["forecast_cost"]) == (2, 0.002)
+    assert "it is empty" in evals.text
+
+
+def test_a_target_that_raises_stays_in_the_denominator(evals):
+    evals.suite(
+        "def target(text):\n    return text if text == 'say 0' else 1 / 0",
+        target="target",
+        cases="echoes(10)",
+    )
+
+    assert evals.run(1).figures["pass_rate"] == 0.1
+    assert evals.cases["c1"]["reason"] == "ZeroDivisionError: division by zero"
+
+
+def test_an_agent_error_is_recorded_as_a_failure(evals, server):
+    evals.suite(cases="echoes(1)")
+    server.answer = say("half", finish="length")
+    evals.run(1, "--record")
+
+    assert "cut off by the token limit" in evals.run(1).cases["c0"]["reason"]
+
+
+def test_a_miss_that_the_target_catches_is_still_stale(evals):
+    target = """
+        async def target(text):
+            try:
+                return await agent.arun(text)
+            except Exception:
+                return text
+    """
+    evals.suite(target, target="target")
+
+    assert evals.run(3).findings == {"stale": ["c0", "c1", "c2"]}
+
+
+def test_a_cost_limit_fails_on_replay_too(evals, server):
+    evals.suite(cases="echoes(1)", checks="[checks.MaxCost(0.10)]")
+    server.answer = say("dear", cost=0.25)
+    evals.run(1, "--record")
+
+    assert evals.run(1).cases["c0"]["reason"] == "MaxCost: expected at most $0.10, got $0.25"
+    assert (evals.figures["cost"], evals.report["spent_cost"]) == (0.25, 0)
+
+
+@pytest.mark.parametrize("memory", ["None", "Memory()", "MemorySQLite('memory.db')"])
+def test_a_list_of_turns_is_one_conversation_and_nothing_is_shared(evals, server, memory):
+    evals.suite(
+        f"agent.memory = {memory}",
+        cases="[Case('a', ['one', 'two']), Case('b', ['three', 'four']), Case('c', 'five')]",
+        checks="[]",
+        repeats=2,
+    )
+
+    evals.run(0, "--record")
+
+    conversations = sorted(
+        [message["content"] for message in request["messages"][1::2]] for request in server.requests
+    )
+    assert conversations[::2] == [["five"], ["one"], ["one", "two"], ["three"], ["three", "four"]]
+    evals.run(0)
+
+
+@pytest.mark.parametrize(
+    "deps", [{"cases": "[Case('a', 'x', deps=[])]"}, {"cases": "[Case('a', 'x')]", "deps": "lambda case: []"}]
+)
+def test_each_attempt_gets_deps_of_its_own(evals, deps):
+    target = "def target(text, deps):\n    deps.append(text)\n    return deps"
+    evals.suite(target, target="target", checks="[checks.Equals(['x'])]", repeats=3, **deps)
+
+    assert evals.run(0).cases["a"]["passes"] == 3
+
+
+def test_a_workflow_is_measured_through_its_trace(evals):
+    workflow = """
+        def workflow(text):
+            print("noise")
+            return Agent("writer", model="m").run(str(agent.run(text)))
+    """
+    evals.suite(workflow, target="workflow")
+
+    evals.run(0, "--record")
+
+    assert [(row["agent"], row["turns"], row["share"]) for row in evals.figures["by_agent"]] == [
+        ("helper", 3, 0.5),
+        ("writer", 3, 0.5),
+    ]
+
+
+def test_models_run_side_by_side_on_recordings_of_their_own(evals, project, server):
+    evals.suite(models="['big', resolve_model('small', price=(1, 0))]")
+    server.answer = lambda request: (
+        last_text(request) if request["model"] != "small" else say("say 0", cost=None)
+    )
+
+    evals.run(1, "--record")
+
+    assert [(suite["model"], suite["figures"]["cost_per_pass"]) for suite in evals.report["suites"]] == [
+        ("big", 0.001),
+        ("small", 0.0003),
+    ]
+    evals.run(0, "--model", "big")
+    evals.run(3, "--model", "vendor/other")
+    assert len(project.cassettes()) == 6
+
+
+def test_the_judge_is_recorded_apart_and_a_new_rubric_pays_for_it_alone(evals, project, server):
+    def answer(request):
+        if request["model"] != "wise":
+            return last_text(request)
+        passed = json.loads(last_text(request))["output"] != "say 1"
+        return say(
+            json.dumps({"reason": "It is one." if not passed else "Fine.", "passed": passed}), cost=0.01
+        )
+
+    server.answer = answer
+    evals.suite(checks="[Judge('Is polite.', 'wise'), checks.MaxTurns(1)]", models="['swapped']")
+
+    evals.run(1, "--record")
+    assert evals.cases["c1"]["reason"] == "Judge: It is one."
+    assert (evals.figures["turns"], evals.figures["cost"], evals.figures["judge_cost"]) == (3, 0.003, 0.03)
+    assert evals.report["spent_cost"] == 0.033
+
+    project.edit("evals/echo.py", "Is polite.", "Is kind.")
+    assert evals.run(3).report["forecast_cost"] == 0.03
+    evals.run(1, "--record")
+    assert [request["model"] for request in server.requests[6:]] == ["wise"] * 3
+
+
+def test_concurrency_is_bounded(evals, server):
+    together = threading.Barrier(3, timeout=10)
+    active, most = set(), []
+
+    def answer(request):
+        active.add(last_text(request))
+        together.wait()
+        most.append(len(active))
+        together.wait()
+        active.discard(last_text(request))
+        return last_text(request)
+
+    server.answer = answer
+    evals.suite(cases="echoes(9)")
+
+    evals.run(0, "--record", "--concurrency", "3")
+
+    assert max(most) == 3
+
+
+@pytest.mark.parametrize(("flags", "code"), [((), 1), (("--record",), 3)])
+def test_a_case_has_a_time_limit(evals, flags, code):
+    evals.suite("async def target(text):\n    await asyncio.sleep(60)", target="target", timeout=0.01)
+
+    assert "time limit of 0.01 s" in evals.run(code, *flags).cases["c0"]["reason"]
+
+
+LOOKING = "agent.tool(lambda: 'say 0 say 1 say 2', name='look')"
+
+
+def two_turns(request):
+    return call("look") if request["messages"][-1]["role"] == "user" else last_text(request)
+
+
+@pytest.mark.parametrize("flag", ["--record", "--rerecord"])
+@pytest.mark.parametrize("stop", ["cap", "outage"])
+def test_the_same_command_carries_on_and_pays_for_nothing_twice(evals, server, flag, stop):
+    evals.suite(LOOKING)
+    calls, paid = count(), []
+
+    def answer(request):
+        if stop == "outage" and 3 <= next(calls) < 9:
+            return fail(503)
+        paid.append(request)
+        return two_turns(request)
+
+    server.answer = answer
+    command = [flag, "--concurrency", "1", *(["--max-spend", "0.003"] if stop == "cap" else [])]
+
+    assert evals.run(3, *command).findings == {"capped" if stop == "cap" else "outage": ["c1", "c2"]}
+    evals.run(0, *command)
+    assert len(paid) == 6
+
+    evals.run(0, "--rerecord")
+    assert len(paid) == 12
+
+
+def test_after_ctrl_c_the_same_command_carries_on(evals, project, server):
+    evals.suite(LOOKING)
+    reached, stopped = threading.Event(), threading.Event()
+    server.answer = two_turns
+    server.script(*[two_turns] * 3, lambda request: reached.set() or str(stopped.wait(30)))
+
+    with project.start("-m", "agentroute_harness.cli", "eval", "--rerecord", "--concurrency", "1") as process:
+        assert reached.wait(30)
+        process.send_signal(signal.SIGINT)
+        _, stderr = process.communicate(timeout=30)
+    stopped.set()
+
+    assert (process.returncode, "Traceback" in stderr) == (130, False)
+    assert evals.run(0, "--rerecord").report["spent_calls"] == 3
+
+
+def test_a_cap_cannot_be_kept_on_unknown_cost(evals, server):
+    evals.suite()
+    server.answer = lambda request: say(last_text(request), cost=None)
+
+    evals.run(3, "--record", "--max-spend", "1", "--concurrency", "1")
+
+    assert len(server.requests) == 1
+    assert "price=" in evals.cases["c1"]["reason"]
+
+
+def test_a_missing_key_is_an_outage_that_says_what_to_do(evals, server):
+    evals.suite()
+    server.answer = fail(401, "No auth credentials found")
+
+    assert "OPENROUTER_API_KEY" in evals.run(3, "--record").text
+
+
+def test_no_secret_reaches_the_report_or_the_baseline(evals, project, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", secret := "t0ps3cret-4815162342")
+    evals.suite(cases=f"[Case('a', 'use {secret}', expected='{secret} again')]")
+
+    evals.run(0, "--record", "--accept")
+
+    (project.root / "evals/echo.py").unlink()
+    assert not any(secret in path.read_text() for path in project.root.rglob("*") if path.is_file())
+    assert secret not in evals.text
