@@ -103,7 +103,7 @@ def _check(name: str, value: Any, root: Path) -> Any:
             return tuple(pattern.pattern for pattern in compile_ignores(value))
         case "record_hosts":
             return check_texts(value, name)
-        case "cassettes" if isinstance(value, str):
+        case "cassettes" if isinstance(value, str) and value.strip():
             return root / value
         case "max_spend" if type(value) in (int, float) and 0 <= value < math.inf:
             return float(value)

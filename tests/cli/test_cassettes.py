@@ -162,3 +162,12 @@ def test_prune_deletes_an_eval_case_once_it_has_left_the_baseline_too(project, s
     project.command("cassette", "prune").expect(0)
 
     assert project.cassettes() == ["evals/echo/default/kept+2.yaml", "evals/echo/default/kept.yaml"]
+
+
+def test_text_that_the_terminal_cannot_encode_does_not_stop_a_command(project, record):
+    record("a.yaml", "四")
+
+    assert (
+        "model: ?"
+        in project.agentroute("cassette", "show", env={"PYTHONIOENCODING": "cp1252"}).expect(0).stdout
+    )

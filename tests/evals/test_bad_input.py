@@ -110,3 +110,19 @@ def test_a_suite_file_may_have_any_name_and_import_its_neighbours(evals, project
     )
 
     assert evals.run(0, "-k", "t").figures["passed"] == 1
+
+
+def test_a_package_of_suites_may_share_its_name_with_an_installed_one(evals, project):
+    project.write("email/__init__.py", "")
+    project.write("email/app.py", "def shout(text): return text.upper()")
+    project.write(
+        "email/suite.py",
+        """
+        from agentroute_harness import Case, Suite
+        from .app import shout
+
+        suite = Suite("s", target=shout, cases=[Case("a", "a")])
+        """,
+    )
+
+    assert evals.run(0, "email").cases["a"]["attempts"][0]["output"] == "A"

@@ -53,6 +53,8 @@ def failure(output, check, trace=None):
     ("output", "check"),
     [
         (" Oslo\n", checks.Equals("Oslo")),
+        ("New\u202fYork", checks.Equals("New\xa0York")),
+        ("in New York", checks.Contains("New\xa0York")),
         (4, checks.Equals("4")),
         (True, checks.Equals("TRUE")),
         ({"a": [1]}, checks.Equals('{"a": [1]}')),

@@ -52,6 +52,7 @@ def load(tmp_path):
     [
         ("clean.csv", CSV),
         ("excel.CSV", EXCEL),
+        ("remarks.csv", CSV.replace("tags\n", "tags,Remarks\n").replace('b"\n', 'b",check this\n')),
         ("hinted.csv", "sep=;\n" + EXCEL[1:]),
         ("tabs.tsv", EXCEL.replace(";", "\t").replace("a\t b", "a|b")),
         ("old-mac.csv", CSV.replace("\n", "\r")),
@@ -94,6 +95,8 @@ BOMB = "- &a0 [x, x]\n" + "".join(f"- &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in r
     [
         ("a.csv", 'id,input\na,"x\ny"\nb,y\na,z\n', "a.csv, line 5: the id 'a' is already used on line 2"),
         ("a.csv", "Title\nid,input,expcted\n", "line 2: unknown column 'expcted'. Did you mean 'expected'?"),
+        ("a.csv", "id,input,answer\n", "line 1: unknown column 'answer'"),
+        ("a.csv", "id,input,expected,tag\n", "Did you mean 'tags'?"),
         ("a.csv", "id,input,Input\n", "line 1: the column 'input' stands twice"),
         ("a.csv", "id,expected\na,b\n", "line 1: there is no 'input'"),
         ("a.csv", "id,input\na,one, two\n", "line 2: a cell has no heading"),

@@ -168,7 +168,8 @@ def test_a_certain_regression_beside_an_outage_exits_1_and_cannot_be_accepted(ev
         ('"format": 1', '"format": 9', "it has format 9"),
         ('  "models"', '<<<<<<< HEAD\n  "models"', "conflict markers"),
         ('"passes": 1', '"passes": "many"', "c0.passes"),
-        ('"repeats": 1', '"repeats": 0', "do not fit"),
+        ('"repeats": 1', '"repeats": 0', "c0 are impossible"),
+        ('"cost": 0.001', '"cost": NaN', "c0 are impossible"),
         ("}", "", "Expecting"),
     ],
 )

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import io
+import sys
+
 import click
 
 from .cassettes import cassette
@@ -13,6 +16,8 @@ from .report import report
 @click.version_option(package_name="agentroute-harness")
 def main() -> None:
     """Evaluate agents, and look after their recordings."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A model's text may not fit the terminal's encoding.
 
 
 main.add_command(evaluate)

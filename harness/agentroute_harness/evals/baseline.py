@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
@@ -48,10 +49,9 @@ def read_baseline(suite: Suite) -> Baseline:
         if isinstance(data, dict) and isinstance(data.get("format"), int) and data["format"] > FORMAT:
             raise ValueError(f"it has format {data['format']}, and this version reads up to {FORMAT}")
         models = _reader().validate_python(data).models
-        if any(
-            not 0 <= case.passes <= case.repeats > 0 for cases in models.values() for case in cases.values()
-        ):
-            raise ValueError("a case's passes do not fit its repeats")
+        for case_id, case in (entry for cases in models.values() for entry in cases.items()):
+            if not (0 <= case.passes <= case.repeats > 0 and math.isfinite(case.turns + (case.cost or 0))):
+                raise ValueError(f"the figures of case {case_id} are impossible")
         return models
     except FileNotFoundError:
         return {}

@@ -73,23 +73,27 @@ def _import(file: Path, root: Path) -> ModuleType:
     sys.path += [
         str(folder) for folder in dict.fromkeys((root, root / "src", top)) if str(folder) not in sys.path
     ]
-    parts = file.relative_to(top).with_suffix("").parts
-    if all(part.isidentifier() for part in parts):
-        name = ".".join(parts).removesuffix(".__init__")
-        found = importlib.util.find_spec(parts[0]) and importlib.util.find_spec(name)
-        if found and found.origin and Path(found.origin).resolve() == file.resolve():
-            return importlib.import_module(name)
+    first, *rest = file.relative_to(top).with_suffix("").parts
+    entry = top / first / "__init__.py" if rest else file
+    found = importlib.util.find_spec(first) if first.isidentifier() else None
+    if not (found and found.origin and Path(found.origin).resolve() == entry.resolve()):
+        first = _import_under_alias(entry)
+    return importlib.import_module(".".join([first, *rest]).removesuffix(".__init__"))
+
+
+def _import_under_alias(file: Path) -> str:
+    """For a module or package whose own name is taken by another, or is no identifier."""
     name = f"agentroute_suite_{digest(str(file))}"
     if name not in sys.modules:
         spec = importlib.util.spec_from_file_location(name, file)
         assert spec and spec.loader
-        module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        sys.modules[name] = importlib.util.module_from_spec(spec)
         try:
-            spec.loader.exec_module(module)
+            spec.loader.exec_module(sys.modules[name])
         except BaseException:
             del sys.modules[name]
             raise
-    return sys.modules[name]
+    return name
 
 
 def _describe(error: BaseException, file: Path, root: Path) -> str:

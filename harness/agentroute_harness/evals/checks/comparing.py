@@ -28,9 +28,14 @@ def parsed(value: Any) -> Any:
         return value
 
 
+def plain_spaces(text: str) -> str:
+    """Spreadsheets and models both write no-break spaces, which nobody can see."""
+    return text.replace("\xa0", " ").replace("\u202f", " ")
+
+
 def same_value(wanted: Any, got: Any) -> bool:
     if isinstance(wanted, str) and isinstance(got, str):
-        return wanted.strip() == got.strip()
+        return plain_spaces(wanted).strip() == plain_spaces(got).strip()
     if isinstance(wanted, str) and isinstance(got, bool):
         wanted = wanted.lower()  # Spreadsheets write TRUE.
     wanted, got = parsed(wanted), parsed(got)

@@ -10,7 +10,7 @@ from typing import Any
 from ..errors import ErrorSuite
 from ..outcome import Check, Outcome, Verdict, check_name, scored, verdict_of
 from ..values import as_text, plain
-from .comparing import ABSENT, PASSED, failed, mismatches, or_expected, parsed, same_value, show
+from .comparing import ABSENT, PASSED, failed, mismatches, or_expected, parsed, plain_spaces, same_value, show
 
 
 @dataclass(frozen=True)
@@ -116,8 +116,8 @@ def _search(check: Contains | NotContains, outcome: Outcome) -> list[tuple[str, 
     if not parts or not all(parts):
         raise ValueError(f"{check_name(check)} was given nothing to look for")
     fold = str if check.case_sensitive else str.casefold
-    text = fold(outcome.text)
-    return [(part, _occurs(fold(part), text)) for part in parts]
+    text = fold(plain_spaces(outcome.text))
+    return [(part, _occurs(fold(plain_spaces(part)), text)) for part in parts]
 
 
 def _occurs(part: str, text: str) -> bool:

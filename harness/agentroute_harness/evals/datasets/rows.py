@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import Any
 
 MAX_BYTES = 256 * 2**20
@@ -19,19 +20,27 @@ class BadLine(Exception):
 
 
 def column_names(line: int, headings: list[Any]) -> list[str]:
-    """The headings in their plain form. Those that begin with # or _ are the user's own notes."""
+    """The headings in their plain form. A column of the user's own is skipped, unless it may be a slip."""
     names = [str(heading).strip().lower() for heading in headings]
+    has_essentials = {"id", "input", "expected"} <= set(names)
     for name, heading in zip(names, headings, strict=True):
         if name in COLUMNS and names.count(name) > 1:
             raise BadLine(line, f"the column {name!r} stands twice")
-        if name not in COLUMNS and name and not name.startswith(("#", "_")):
-            close = get_close_matches(name, COLUMNS, 1)
-            advice = f"Did you mean {close[0]!r}? " if close else ""
+        if name in COLUMNS or not name or name.startswith(("#", "_")):
+            continue
+        close = _resembled(name)
+        if close or not has_essentials or name in ("deps", "checks"):
+            advice = f"Did you mean {close!r}? " if close else ""
             raise BadLine(
                 line,
-                f"unknown column {heading!r}. {advice}The columns are {', '.join(COLUMNS)}, "
-                "and any whose name begins with # is skipped",
+                f"unknown column {heading!r}. {advice}The columns are {', '.join(COLUMNS)}. "
+                "To have one skipped, begin its name with #",
             )
     if "input" not in names:
         raise BadLine(line, "there is no 'input'")
     return names
+
+
+@lru_cache(maxsize=256)
+def _resembled(name: str) -> str | None:
+    return next(iter(get_close_matches(name, COLUMNS, 1)), None)
