@@ -139,3 +139,15 @@ def saying(text):
 
 
 SCENES = [passing, regression, two_models, gone_stale, interrupted, accepted]
+AWKWARD = [
+    "</script><script>document.title = 'run'</script><img src=x><!--",
+    "a | b \\| c ` d ``` e",
+    "`",
+    "\x1b[31m\x00\r\x9b\u202e\ud800\uffff",
+    "[red]{{ 7 * 7 }}]]>&amp;\"'",
+    "::error::one\n::error::two\n  ::warning::three",
+    "##[error]a ##vso[task.complete] [[ATTACHMENT|notes.txt]]",
+    "@octocat #1 [a](http://127.0.0.1:9/a) ![b](b.png) **c**\n\n# d",
+    "漢字😀e\u0301" * 60,
+    "word " * 12 + "::error::wrapped " * 40,
+]

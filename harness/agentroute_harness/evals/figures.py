@@ -63,13 +63,15 @@ def suite_figures(cases: list[CaseResult], repeats: int) -> Figures:
 
 def run_totals(run: RunResult) -> Totals:
     parts = [suite.figures for suite in run.suites]
+    decided = (case for suite in run.suites for case in suite.cases if case.decision != "undecided")
+    attempts = [attempt for case in decided for attempt in case.attempts]
     return Totals(
         cases=sum(part.cases for part in parts),
         passed=sum(part.passed for part in parts),
         failed=sum(part.failed for part in parts),
         undecided=sum(part.undecided for part in parts),
-        cost=total_cost(part.cost for part in parts if part.total),
-        judge_cost=total_cost(part.judge_cost for part in parts),
+        cost=total_cost(attempt.usage.cost for attempt in attempts),
+        judge_cost=total_cost(attempt.judge_usage.cost for attempt in attempts),
         unplayed=sum(part.unplayed for part in parts),
     )
 

@@ -33,6 +33,11 @@ def read_run(path: Path) -> RunResult:
         run = _adapter().validate_python(data)
         if any(not len(case.attempts) == suite.repeats > 0 for suite in run.suites for case in suite.cases):
             raise ValueError("a case's attempts do not fit its suite's repeats")
+        if not run.suites:
+            raise ValueError("it has no suites")
+        olds = (old for suite in run.suites for old in (suite.baseline or {}).values())
+        if any(not 0 <= old.passes <= old.repeats > 0 for old in olds):
+            raise ValueError("a baseline case's passes do not fit its repeats")
         return run
     except (OSError, ValueError, RecursionError) as error:
         cause = describe_problems(error) if isinstance(error, ValidationError) else error

@@ -136,7 +136,7 @@ class Figures:
 
 @dataclass(slots=True)
 class Totals:
-    """`Figures` summed over every suite and model of a run."""
+    """Over every suite and model of a run. The costs are of all the repeats of the decided cases."""
 
     cases: int
     passed: int
@@ -172,6 +172,10 @@ class Comparison:
     cost_movers: list[str]
     """The few cases that moved the cost most, in the direction that the total moved."""
     turn_movers: list[str]
+
+    @property
+    def cost_per_case_before(self) -> float | None:
+        return self.cost.before / self.common if self.cost.before is not None and self.common else None
 
 
 @dataclass(slots=True)
@@ -218,11 +222,6 @@ class SuiteResult:
     @property
     def is_partial(self) -> bool:
         return len(self.cases) < self.size
-
-    @property
-    def known_failures(self) -> list[str]:
-        """The cases that fail, and did so in the baseline too."""
-        return [case.id for case in self.cases if case.change == "same" and case.decision == "failed"]
 
     @property
     def title(self) -> str:

@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from ..evals.results import CaseResult, SuiteResult
+from ..evals.results import CaseResult, RunResult, SuiteResult
 from ..text import money
-from .wording import aside, number, signed
+from .wording import aside, number, remarks, signed, worst_first
 
 
 class Mention(NamedTuple):
-    kind: str
     case_id: str
+    place: int | None
+    """In the suite's list of cases. None for one that is gone."""
     figures: str = ""
     """Our own words."""
     reason: str = ""
@@ -28,10 +29,15 @@ class Group(NamedTuple):
 def changes(suite: SuiteResult, most: int) -> Iterator[Group]:
     """The gravest kind first, with at most `most` cases of each kind."""
     cases = {case.id: case for case in suite.cases}
+    places = {case_id: at for at, case_id in enumerate(cases)}
     for kind, ids, describe in _kinds(suite, cases):
         if ids:
-            mentions = [Mention(kind, case_id, *describe(case_id)) for case_id in ids[:most]]
+            mentions = [Mention(case_id, places.get(case_id), *describe(case_id)) for case_id in ids[:most]]
             yield Group(kind, mentions, len(ids) - len(mentions))
+
+
+def noteworthy(run: RunResult) -> list[SuiteResult]:
+    return [suite for suite in worst_first(run) if any(changes(suite, 0)) or any(remarks(suite))]
 
 
 def _kinds(
@@ -40,7 +46,7 @@ def _kinds(
     def outcome(case_id: str) -> tuple[str, str]:
         case = cases[case_id]
         words = (
-            _passes(case) if suite.repeats > 1 else case.decision if case.change in ("new", "edited") else ""
+            passes(case) if suite.repeats > 1 else case.decision if case.change in ("new", "edited") else ""
         )
         return words, case.reason if case.decision == "failed" else ""
 
@@ -69,10 +75,10 @@ def _kinds(
         yield "cost", comparison.cost_movers, cost
         yield "turns", comparison.turn_movers, turns
         yield "unpriced", found.get("unpriced", []), cost
-    yield "flaky", suite.figures.flaky, lambda case_id: (_passes(cases[case_id]), "")
+    yield "flaky", suite.figures.flaky, lambda case_id: (passes(cases[case_id]), "")
 
 
-def _passes(case: CaseResult) -> str:
+def passes(case: CaseResult) -> str:
     now, old = (case.passes, len(case.attempts)), case.baseline
     was = f", was {old.passes} of {old.repeats}" if old and (old.passes, old.repeats) != now else ""
     return f"passed {now[0]} of {now[1]}{was}"

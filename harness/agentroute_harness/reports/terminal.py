@@ -3,18 +3,39 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
-from ..evals.results import RunResult
+from ..evals.results import RunResult, SuiteResult
 from ..text import count
 from . import wording
-from .changes import Group, changes
+from .changes import Group, changes, noteworthy
 from .columns import WIDTH, clip, inert, table, width, wrap
 
-_MOST_FINDINGS = 8
-_MOST_ROWS = 16
-_MOST_DETAILED = 6
-_MOST_CAUSES = 4
 _LONGEST_NAME = 44
+_MOST_FILES = 12
+_MOST_LINES = 60
+_MOST_LINES_WHEN_STALE = 39
+
+
+class _Room(NamedTuple):
+    """How many of each to show."""
+
+    findings: int
+    rows: int
+    suites: int
+    cases: int
+    causes: int
+
+
+# The first that keeps the report short enough is used.
+_ROOMS = (
+    _Room(findings=12, rows=30, suites=8, cases=10, causes=5),
+    _Room(findings=8, rows=16, suites=6, cases=5, causes=4),
+    _Room(findings=6, rows=10, suites=3, cases=3, causes=3),
+    _Room(findings=5, rows=6, suites=2, cases=2, causes=2),
+    _Room(findings=3, rows=4, suites=1, cases=1, causes=2),
+    _Room(findings=2, rows=2, suites=0, cases=0, causes=1),
+)
 
 _RED, _GREEN, _YELLOW, _BOLD = 31, 32, 33, 1
 _COLOURS = {
@@ -30,50 +51,44 @@ def render_terminal(run: RunResult, *, colour: bool = False) -> str:
     def paint(text: str) -> str:
         return f"\x1b[{_COLOURS.get(text, _BOLD)}m{text}\x1b[0m" if colour else text
 
-    blocks = [_verdict(run, paint), _scores(run), *_details(run, paint), _stale(run), _closing(run, paint)]
-    return "\n\n".join(text for block in blocks if (text := "\n".join(block)))
+    closing, suites = list(_closing(run, paint)), noteworthy(run)
+    for room in _ROOMS:
+        details = _details(suites, room, paint)
+        blocks = [_verdict(run, room, paint), _scores(run, room), *details, _stale(run, room), closing]
+        report = "\n\n".join(text for block in blocks if (text := "\n".join(block)))
+        if report.count("\n") < (_MOST_LINES_WHEN_STALE if run.stale else _MOST_LINES):
+            break
+    return report
 
 
-def _verdict(run: RunResult, paint: Paint) -> Iterator[str]:
+def _verdict(run: RunResult, room: _Room, paint: Paint) -> Iterator[str]:
     yield f"{paint(wording.verdict(run))}: {wording.headline(run)}"
-    findings = [
-        (suite, finding)
-        for suite in wording.worst_first(run)
-        for finding in suite.findings
-        if not (run.accepted and finding.rule == "failing")
-        # With many suites, the causes below say it in fewer lines.
-        and not (finding.rule == "stale" and len(run.suites) > _MOST_CAUSES)
-    ]
-    for suite, finding in findings[:_MOST_FINDINGS]:
+    findings = wording.findings(run)
+    for suite, finding in findings[: room.findings]:
         yield from _indented(f"{_name(suite.title)}: {inert(finding.message)}", 3)
-    yield from _more(len(findings) - _MOST_FINDINGS, "finding")
-    if scope := wording.scope(run):
-        yield f"  {scope}"
+    yield from _more(len(findings) - room.findings, "finding")
+    yield from (f"  {sentence}" for sentence in wording.scope(run))
 
 
-def _scores(run: RunResult) -> Iterator[str]:
-    suites = run.suites if len(run.suites) <= _MOST_ROWS else wording.worst_first(run)
-    suites = [suite for suite in suites if suite.figures.total]
+def _scores(run: RunResult, room: _Room) -> Iterator[str]:
+    suites = wording.measured(run, room.rows)
     if not suites:
         return
     names = ["suite", "model"] if any(suite.model for suite in suites) else ["suite"]
     rows = [
         [*[inert(suite.name), inert(suite.model or "(own)")][: len(names)], *wording.scores(suite).values()]
-        for suite in suites[:_MOST_ROWS]
+        for suite in suites[: room.rows]
     ]
     yield from table(rows, [*names, *wording.scores(suites[0])], names=len(names))
-    yield from _more(len(suites) - _MOST_ROWS, "row")
+    yield from _more(len(suites) - room.rows, "row")
 
 
-def _details(run: RunResult, paint: Paint) -> Iterator[list[str]]:
-    suites = [
-        suite for suite in wording.worst_first(run) if any(changes(suite, 0)) or any(wording.remarks(suite))
-    ]
-    for suite in suites[:_MOST_DETAILED]:
-        groups = list(changes(suite, 10 if len(suites) == 1 else 5 if len(suites) <= 3 else 3))
+def _details(suites: list[SuiteResult], room: _Room, paint: Paint) -> Iterator[list[str]]:
+    for suite in suites[: room.suites]:
+        groups = list(changes(suite, room.cases))
         lines = [*_cases(groups, paint), *wording.remarks(suite)]
         yield [paint(clip(inert(suite.title), WIDTH)), *(f"  {line}" for line in lines)]
-    yield list(_more(len(suites) - _MOST_DETAILED, "suite"))
+    yield list(_more(len(suites) - room.suites, "suite"))
 
 
 def _cases(groups: list[Group], paint: Paint) -> list[str]:
@@ -92,20 +107,20 @@ def _cases(groups: list[Group], paint: Paint) -> list[str]:
     return table(rows)
 
 
-def _stale(run: RunResult) -> Iterator[str]:
-    for cause in run.stale[:_MOST_CAUSES]:
+def _stale(run: RunResult, room: _Room) -> Iterator[str]:
+    for cause in run.stale[: room.causes]:
         yield from wrap(f"{wording.stale_title(cause)}: {inert(cause.what)}", WIDTH, 1 if cause.diff else 3)
         for text in filter(None, (cause.diff, cause.cure)):
             yield from _indented(inert(text), 3 if len(run.stale) <= 2 else 2)
         yield from _indented(inert(f"in {', '.join(cause.affected[:20])}"), 1)
-    yield from _more(len(run.stale) - _MOST_CAUSES, "cause")
+    yield from _more(len(run.stale) - room.causes, "cause")
 
 
 def _closing(run: RunResult, paint: Paint) -> Iterator[str]:
     yield from wrap(" ".join(wording.accounts(run)), WIDTH, 2)
-    for path in run.accepted[:_MOST_ROWS]:
+    for path in run.accepted[:_MOST_FILES]:
         yield f"Wrote {clip(inert(path), WIDTH - 6, keep_end=True)}"
-    yield from _more(len(run.accepted) - _MOST_ROWS, "file")
+    yield from _more(len(run.accepted) - _MOST_FILES, "file")
     for step in wording.next_steps(run):
         # A command is never cut or wrapped, so that it can be copied.
         command = step.command and paint(inert(step.command, 20_000))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..evals.figures import run_totals
-from ..evals.results import Figures, RunResult, Shift, SuiteResult
+from ..evals.results import Figures, Finding, RunResult, Shift, SuiteResult
 from ..replay.causes import Cause
 from ..text import count, forecast, money
 
@@ -39,16 +39,38 @@ def headline(run: RunResult) -> str:
     return text
 
 
-def scope(run: RunResult) -> str:
-    """Says so when the run left cases out."""
+def scope(run: RunResult) -> Iterator[str]:
+    """What the run, or its figures, left out."""
     rule = "gated case by case, and not on totals or missing cases"
     if run.shard:
-        return f"Shard {run.shard.index}/{run.shard.count}: {rule}."
-    return f"A partial run: {rule}." if any(suite.is_partial for suite in run.suites) else ""
+        yield f"Shard {run.shard.index}/{run.shard.count}: {rule}."
+    elif any(suite.is_partial for suite in run.suites):
+        yield f"A partial run: {rule}."
+    if any(suite.figures.undecided and suite.figures.total for suite in run.suites):
+        yield "Rates, turns and costs leave out the cases without a verdict."
 
 
 def worst_first(run: RunResult) -> list[SuiteResult]:
     return sorted(run.suites, key=lambda suite: ("failed", "undecided", "passed").index(suite.decision))
+
+
+def findings(run: RunResult) -> list[tuple[SuiteResult, Finding]]:
+    """Accepting a run answers the complaint that there is no baseline."""
+    return [
+        (suite, finding)
+        for suite in worst_first(run)
+        for finding in suite.findings
+        if not (run.accepted and finding.rule == "failing")
+    ]
+
+
+def measured(run: RunResult, room: int) -> list[SuiteResult]:
+    """The suites that have figures. If there is no room for all, those that passed come last."""
+    return [
+        suite
+        for suite in (run.suites if len(run.suites) <= room else worst_first(run))
+        if suite.figures.total
+    ]
 
 
 def percent(share: float | None) -> str:
@@ -71,6 +93,11 @@ def signed(change: float | None) -> str:
     if change is None or abs(change) < 0.0005:
         return ""
     return f"{change:+,.{0 if abs(change) >= 0.0995 else 1}%}"
+
+
+def points(change: float | None) -> str:
+    """A difference between two rates."""
+    return f"{100 * change:+.3g} points" if change else ""
 
 
 def movement(shift: Shift | None) -> str:
@@ -111,14 +138,15 @@ def remarks(suite: SuiteResult) -> Iterator[str]:
             f"{count(comparison.common, 'case')} in common "
             f"(paired test for a drop: p = {comparison.p_value:.2g})."
         )
+    if comparison and comparison.new and (movement(comparison.turns) or movement(comparison.cost)):
+        yield "The changes in turns and cost leave out new and edited cases."
     if suite.repeats > 1 and figures.total:
         k = suite.repeats
         yield (
             f"{k} repeats: pass@{k} {percent(figures.pass_at_k[-1])} (any passes), "
             f"pass^{k} {percent(figures.pass_all_k[-1])} (all pass)."
         )
-    if figures.undecided and figures.total:
-        yield f"The figures leave out {count(figures.undecided, 'case')} without a verdict."
+        yield "The pass rate, turns and cost are means over the repeats."
 
 
 def stale_title(cause: Cause) -> str:

@@ -1,0 +1,116 @@
+"""The report for a pull request comment or a job summary.
+
+Whatever is not our own words stands in a code span, where GitHub makes no markup, link or mention of it.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from ..evals.results import Finding, RunResult, SuiteResult
+from ..text import count
+from . import wording
+from .changes import changes, noteworthy
+from .columns import inert
+
+LIMIT = 60_000
+"""In bytes. GitHub takes 65,536 characters in a comment, and the rest is for what a workflow adds."""
+
+_SIGNS = {"PASSED": "✅", "ACCEPTED": "✅", "FAILED": "❌", "NO VERDICT": "⚠️"}
+_LONGEST_NAME = 100
+
+
+def render_markdown(run: RunResult) -> str:
+    for most in (25, 12, 6, 3, 1):
+        blocks = [
+            _verdict(run, most),
+            _scores(run, most),
+            _details(run, most),
+            _stale(run, most),
+            _closing(run),
+        ]
+        text = "\n\n".join(paragraph for block in blocks for paragraph in block if paragraph) + "\n"
+        if len(text.encode()) <= LIMIT:
+            break
+    return text
+
+
+def _verdict(run: RunResult, most: int) -> Iterator[str]:
+    verdict = wording.verdict(run)
+    yield f"## {_SIGNS[verdict]} Evals: {verdict.lower()}"
+    yield " ".join([f"{wording.headline(run)}.", *wording.scope(run)])
+    findings = wording.findings(run)
+    yield "\n".join(f"- {_title(suite)}: {_message(finding)}" for suite, finding in findings[: 2 * most])
+    yield _more(len(findings) - 2 * most, "finding")
+
+
+def _scores(run: RunResult, most: int) -> Iterator[str]:
+    suites = wording.measured(run, 4 * most)
+    if suites:
+        scores = [wording.scores(suite) for suite in suites[: 4 * most]]
+        rows = [[_title(suite), *row.values()] for suite, row in zip(suites, scores, strict=False)]
+        yield _table(["suite", *scores[0]], rows, [":--", *["--:"] * len(scores[0])])
+        yield _more(len(suites) - len(rows), "row")
+
+
+def _details(run: RunResult, most: int) -> Iterator[str]:
+    suites = noteworthy(run)
+    for suite in suites[:most]:
+        yield f"### {_title(suite)}"
+        rows = []
+        for group in changes(suite, most):
+            for mention in group.mentions:
+                words = ": ".join(filter(None, (mention.figures, _code(mention.reason, 300))))
+                rows.append([group.kind, _code(mention.case_id), words])
+            if group.left_out:
+                rows.append([group.kind, f"and {group.left_out:,} more", ""])
+        if rows:
+            yield _table(["change", "case", "detail"], rows, [":--"] * 3)
+        yield " ".join(wording.remarks(suite))
+    yield _more(len(suites) - most, "suite")
+
+
+def _stale(run: RunResult, most: int) -> Iterator[str]:
+    if run.stale:
+        yield "### Stale recordings"
+    for cause in run.stale[:most]:
+        named = ", ".join(map(_code, cause.affected[:5])) + (", …" if cause.affected[5:] else "")
+        lines = [_code(cause.diff, 500), _code(cause.cure, 300), f"in {named}"]
+        yield "\n  - ".join(
+            [f"- **{wording.stale_title(cause)}**: {_code(cause.what, 400)}", *filter(None, lines)]
+        )
+    yield _more(len(run.stale) - most, "cause")
+
+
+def _closing(run: RunResult) -> Iterator[str]:
+    yield " ".join(wording.accounts(run))
+    if run.accepted:
+        yield f"Wrote {', '.join(map(_code, run.accepted[:20]))}{', …' if run.accepted[20:] else '.'}"
+    for step in wording.next_steps(run):
+        yield wording.aside(f"{step.advice} {_code(step.command, 2000)}".rstrip(), step.note)
+
+
+def _title(suite: SuiteResult) -> str:
+    return _code(suite.name) + (f" on {_code(suite.model)}" if suite.model else "")
+
+
+def _message(finding: Finding) -> str:
+    # These two quote an error.
+    return _code(finding.message, 500) if finding.rule in ("outage", "capped") else finding.message
+
+
+def _code(text: str, most: int = _LONGEST_NAME) -> str:
+    text = inert(text, most)
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    space = " " if "`" in text else ""
+    return text and f"{fence}{space}{text}{space}{fence}"
+
+
+def _table(headings: Sequence[str], rows: Sequence[Sequence[str]], alignment: Sequence[str]) -> str:
+    escaped = ([cell.replace("|", "\\|") for cell in row] for row in (headings, alignment, *rows))
+    return "\n".join(f"| {' | '.join(row)} |" for row in escaped)
+
+
+def _more(number: int, noun: str) -> str:
+    return f"And {count(number, f'more {noun}')}." if number > 0 else ""
