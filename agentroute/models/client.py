@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 import time
 from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -22,7 +23,9 @@ from .streaming import EventSplitter, StreamAssembler
 __tracebackhide__ = True
 
 MAX_REPLY_BYTES = 128 * 2**20
+_GRACE_SECONDS = 0.25
 _OPENROUTER_ONLY = {"provider", "reasoning", "plugins", "cache_control", "top_k", "min_p"}
+_OWN_SERVER_KEY = " This server gets one only from api_key= beside base_url=, never from the environment."
 
 
 async def complete(endpoint: Endpoint, request: Request) -> Reply:
@@ -46,7 +49,7 @@ async def complete(endpoint: Endpoint, request: Request) -> Reply:
     except ErrorModel as error:
         message = str(error)
         if error.kind == "auth" and not key:
-            message += " No key was sent: a key from the environment never goes to an agent's own base_url."
+            message += " No key was sent." + ("" if endpoint.is_openrouter else _OWN_SERVER_KEY)
         # Some servers quote the key they turned down.
         error.args = (message.replace(key, "<key>") if len(key) >= 8 else message,)
         raise
@@ -85,14 +88,8 @@ async def _receive(response: httpx.Response, request: Request) -> Any:
     """The completion that a response holds, whether it came whole or as a stream."""
     async with aclosing(_limited(response)) as chunks:
         if response.is_success and "text/event-stream" in response.headers.get("content-type", ""):
-            splitter, assembler = EventSplitter(), StreamAssembler(request.on_text)
-            async for chunk in chunks:
-                for data in splitter.feed(chunk):
-                    assembler.feed(data)
-            for data in splitter.finish():
-                assembler.feed(data)
-            return assembler.completion()
-        body = b"".join([chunk async for chunk in chunks]).decode(errors="replace")
+            return await _assemble(chunks, request)
+        body = b"".join([chunk async for chunk in chunks]).decode("utf-8-sig", errors="replace")
     if response.is_success:
         return parse_json(body)
     try:
@@ -103,10 +100,27 @@ async def _receive(response: httpx.Response, request: Request) -> Any:
     raise provider_error(error, status=response.status_code, retry_after=response.headers.get("retry-after"))
 
 
+async def _assemble(chunks: AsyncGenerator[bytes], request: Request) -> Any:
+    splitter, assembler = EventSplitter(), StreamAssembler(request.on_text)
+    # However the connection ends, what has arrived tells whether the reply is whole.
+    with suppress(httpx.TransportError, TimeoutError):
+        async with asyncio.timeout(None) as grace:
+            async for chunk in chunks:
+                for data in splitter.feed(chunk):
+                    assembler.feed(data)
+                if assembler.is_done and grace.when() is None:
+                    # Reading to the end keeps the connection, but a server may never end it.
+                    grace.reschedule(asyncio.get_running_loop().time() + _GRACE_SECONDS)
+    with suppress(ErrorModel):  # Half an event.
+        for data in splitter.finish():
+            assembler.feed(data)
+    return assembler.completion()
+
+
 async def _limited(response: httpx.Response) -> AsyncGenerator[bytes]:
-    size = 0
+    size, announced = 0, int(response.headers.get("content-length", 0))
     async for chunk in response.aiter_bytes():
         size += len(chunk)
-        if size > MAX_REPLY_BYTES:
+        if max(size, announced) > MAX_REPLY_BYTES:
             raise ErrorModel(f"The reply is past the limit of {MAX_REPLY_BYTES >> 20} MiB.", kind="too_large")
         yield chunk

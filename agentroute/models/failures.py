@@ -23,6 +23,7 @@ _KIND_BY_CODE: dict[object, FailureKind] = {
     429: "rate_limit",
     **dict.fromkeys((500, 502, 503, 504, 524, 529), "unavailable"),
     **dict.fromkeys(("server_error", "overloaded_error", "api_error"), "unavailable"),
+    **dict.fromkeys(("provider_unavailable", "provider_overloaded"), "unavailable"),
     **dict.fromkeys(("rate_limit_exceeded", "rate_limit_error"), "rate_limit"),
 }
 _ADVICE: dict[FailureKind, str] = {
@@ -44,14 +45,17 @@ def provider_error(
     """`status` is None for an error inside an HTTP 200, whose own code then decides."""
     details = error if isinstance(error, dict) else {"message": error}
     metadata, availability = as_dict(details.get("metadata")), as_dict(details.get("availability"))
-    code = str(status or details.get("code") or details.get("http_status") or details.get("type") or "")
+    error_type = metadata.get("error_type") or details.get("type")
+    code = str(status or details.get("code") or details.get("http_status") or error_type or "")
     status = int(code) if code.isdecimal() else None
     said = (details.get("message") or details.get("detail"), metadata.get("raw"))
     words = ": ".join(str(part).strip() for part in said if part)[:_MOST_CHARS] or "no reason given"
 
     kind = _KIND_BY_CODE.get(status or code, "rejected" if status and 400 <= status < 500 else "failed")
     transient = availability.get("retryable")
-    if kind == "failed" and status:  # A redirect or an odd 5xx is the server's state, not the request's.
+    if error_type == "context_length_exceeded":
+        kind = "context_length"
+    elif kind == "failed" and status:  # A redirect or an odd 5xx is the server's state, not the request's.
         kind, transient = "unavailable", transient or False
     elif metadata.get("reason") == "in_flight_budget_exhausted":
         kind = "rate_limit"
@@ -60,7 +64,7 @@ def provider_error(
     elif status == 403 and ("reasons" in metadata or "flagged_input" in metadata):
         kind = "refused"
     elif kind in ("rejected", "failed"):
-        if _TOO_LONG.search(f"{metadata.get('error_type')} {details.get('code')} {words}"):
+        if _TOO_LONG.search(f"{error_type} {details.get('code')} {words}"):
             kind = "context_length"
         elif _BAD_MODEL.search(words):
             kind = "unknown_model"

@@ -15,8 +15,15 @@ from .failures import as_dict, provider_error
 
 __tracebackhide__ = True
 
-_CUT_OFF = {"length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"}
-_FILTERED = {"content_filter", "refusal"}
+# Finish reasons, in OpenRouter's words and in its hosts' own.
+_CUT_OFF = {"length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded"}
+_FILTERED = {
+    *("content_filter", "content_filtered", "refusal", "guardrail_intervened", "sensitive"),
+    *("safety", "recitation", "prohibited_content", "blocklist", "spii"),
+}
+_INTERRUPTED = {"abort", "insufficient_system_resource", "network_error"}
+_FAILED = {"error", "malformed_function_call", *_INTERRUPTED}
+BAD_ENDINGS = _CUT_OFF | _FILTERED | _FAILED
 
 
 def parse_json(text: str) -> Any:
@@ -48,23 +55,27 @@ def read_completion(body: Any) -> Reply:
         usage = read_usage(body.get("usage"))
         choice = (body.get("choices") or [{}])[0]
         billed = usage if body.get("usage") else None
-        if error := body.get("error") or choice.get("error"):
+        if error := body.get("error") or choice.get("error") or (body.get("object") == "error" and body):
             raise provider_error(error, usage=billed)
         if not choice:
             raise ErrorModel("The provider's reply holds no choices.", kind="unavailable", usage=billed)
-        native = choice.get("native_finish_reason")
-        if choice.get("finish_reason") == "error":
-            raise ErrorModel(f"The provider failed mid-reply: {native or 'no reason given'}", usage=billed)
+        # A cut-off tool call is reported as "tool_calls"; only the host's own reason tells.
+        reason, native = choice.get("finish_reason"), choice.get("native_finish_reason")
+        reasons = {str(reason).lower(), str(native).lower()}
+        if reasons & _FAILED:
+            raise ErrorModel(
+                f"The provider failed mid-reply: {native or reason}",
+                kind="unavailable" if reasons & _INTERRUPTED else "failed",
+                usage=billed,
+            )
 
         said = as_dict(choice.get("message"))
         refusal = said.get("refusal")
         message = assistant_message(
-            _text(refusal or said.get("content")), _calls(said.get("tool_calls") or [])
+            content_text(refusal or said.get("content")), _calls(said.get("tool_calls") or [])
         )
         if said.get("reasoning_details") is not None:
             message["reasoning_details"] = said["reasoning_details"]
-        # A cut-off tool call is reported as "tool_calls"; only the host's own reason tells.
-        reasons = {str(choice.get("finish_reason")), str(native).lower()}
         finish: Finish = (
             "refused" if refusal or reasons & _FILTERED else "length" if reasons & _CUT_OFF else "stop"
         )
@@ -99,10 +110,15 @@ def _name(value: Any) -> str | None:
     return value if isinstance(value, str) else None
 
 
-def _text(content: Any) -> str | None:
+def content_text(content: Any) -> str | None:
     if content is None or isinstance(content, str):
         return content
     return "".join(part["text"] for part in content if part.get("type") == "text")
+
+
+def arguments_text(arguments: Any) -> str:
+    """Some servers send a call's arguments as an object, in place of JSON text."""
+    return "" if arguments is None else arguments if isinstance(arguments, str) else json.dumps(arguments)
 
 
 def _calls(listed: list[Any]) -> list[RequestedCall]:
@@ -111,9 +127,7 @@ def _calls(listed: list[Any]) -> list[RequestedCall]:
         call_id = str(call.get("id") or f"call_{position}")
         while call_id in calls:
             call_id += f"_{position}"
-        arguments = call["function"].get("arguments")
-        if arguments is not None and not isinstance(arguments, str):
-            arguments = json.dumps(arguments)
+        arguments = arguments_text(call["function"].get("arguments"))
         name = str(call["function"].get("name") or "")
-        calls[call_id] = requested_call(call_id, name, arguments if arguments and arguments.strip() else "{}")
+        calls[call_id] = requested_call(call_id, name, arguments if arguments.strip() else "{}")
     return list(calls.values())

@@ -51,7 +51,9 @@ class ChatModel:
 
     def endpoint(self) -> Endpoint:
         if self.name.startswith("ollama/"):
-            return Endpoint(self.base_url or _ollama_url(), self.api_key, self.name[len("ollama/") :], False)
+            # Without a base_url the agent's key is OpenRouter's, as when Ollama is its fallback.
+            own_key = self.api_key if self.base_url else None
+            return Endpoint(self.base_url or _ollama_url(), own_key, self.name[len("ollama/") :], False)
         default = (os.environ.get("AGENTROUTE_BASE_URL") or OPENROUTER).rstrip("/")
         url = (self.base_url or default).rstrip("/")
         # A key from the environment belongs to the default address and goes nowhere else.

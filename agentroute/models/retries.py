@@ -6,7 +6,6 @@ import asyncio
 import random
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -28,15 +27,20 @@ _LONGEST_PAUSE = 30.0
 async def ask(run: Run, request: Request, patience: Patience) -> Reply:
     """A usable reply from the first of the run's models that gives one."""
     wasted = Usage()
+    earlier_failures = []
     try:
         for model in run.models[:-1]:
-            with suppress(ErrorModel):
+            try:
                 reply = await _persist(ModelCall(run, model, request, wasted), patience)
                 break
+            except ErrorModel as error:
+                earlier_failures.append(f"Before that, {model.name} failed: {error}")
         else:
             reply = await _persist(ModelCall(run, run.models[-1], request, wasted), patience)
-    except ErrorAgent:
+    except ErrorAgent as error:
         run.charge(wasted)
+        for failure in earlier_failures:
+            error.add_note(failure)
         raise
     run.charge(reply.usage)
     _require_answer(reply, request)
@@ -66,6 +70,8 @@ async def _persist(call: ModelCall, patience: Patience) -> Reply:
             seconds_left -= time.monotonic() - started + pause
             if not error.transient or attempt >= patience.max_attempts or seconds_left <= 0:
                 raise
+            if pause > _LONGEST_PAUSE and call.model is not run.models[-1]:
+                raise  # The next model can answer now.
         await through(run.interceptors, "wait", asyncio.sleep)(pause)
 
 

@@ -45,8 +45,10 @@ def check_settings(settings: Settings | None) -> None:
         _, patience = split_settings(settings, parallel_tools=True)
     except (TypeError, ValueError) as error:
         raise ValueError(f"settings must be plain JSON values: {error}") from None
-    if not (patience.timeout > 0 and patience.max_attempts >= 1):
-        raise ValueError("The timeout setting must be above 0, and max_attempts 1 or more.")
+    match patience:
+        case (int() | float() as timeout, int() as attempts) if timeout > 0 and attempts >= 1:
+            return
+    raise ValueError("The timeout setting must be a number above 0, and max_attempts 1 or more.")
 
 
 def split_settings(settings: Settings | None, *, parallel_tools: bool) -> tuple[dict[str, Any], Patience]:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import json
+from codecs import BOM_UTF8
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from .failures import as_dict
-from .replies import expecting_completion, parse_json
+from .replies import BAD_ENDINGS, arguments_text, content_text, expecting_completion, parse_json
 
 _TEXT_FIELDS = {"reasoning.text": "text", "reasoning.summary": "summary"}
 
@@ -30,10 +32,12 @@ class EventSplitter:
             self._partial.append(piece)
             if not piece.endswith((b"\n", b"\r")):
                 continue
-            line = b"".join(self._partial).rstrip(b"\r\n")
+            line = b"".join(self._partial).rstrip(b"\r\n").removeprefix(BOM_UTF8)
             self._partial.clear()
             if line.startswith(b"data:"):
                 self._data.append(line[5:].removeprefix(b" "))
+            elif line.startswith(b"error:"):  # llama.cpp's own field.
+                self._data.append(b'{"error":%b}' % line[6:])
             elif not line and self._data:
                 events.append(b"\n".join(self._data).decode(errors="replace"))
                 self._data.clear()
@@ -50,6 +54,18 @@ class _Call:
     name: str | None = None
     arguments: list[str] = field(default_factory=list)
 
+    def is_followed_by(self, id: str | None, name: str | None, arguments: str) -> bool:
+        """Whether a piece under this call's index begins another: some servers send 0 for all, or none."""
+        if id and self.id:
+            return id != self.id and bool(name or not arguments)
+        if not (name and self.name and arguments.startswith("{")):
+            return False
+        try:
+            json.loads("".join(self.arguments))
+        except (ValueError, RecursionError):
+            return False
+        return True
+
 
 class StreamAssembler:
     """Builds the completion that the same request would have had without streaming."""
@@ -63,20 +79,24 @@ class StreamAssembler:
         self._calls: list[_Call] = []
         self._call_at: dict[Any, _Call] = {}
         self._reasoning: list[tuple[dict[str, Any], list[str]]] | None = None
-        self._done = False
+        self.is_done = False
 
     def feed(self, data: str) -> None:
-        self._done = self._done or data.strip() == "[DONE]"
-        if self._done or not data.strip():
+        self.is_done = self.is_done or data.strip() == "[DONE]"
+        if self.is_done or not data.strip():
             return
         chunk = parse_json(data)
         with expecting_completion():
             self._body.update({key: value for key, value in chunk.items() if value})
-            for choice in (chunk.get("choices") or [])[:1]:
+            for choice in chunk.get("choices") or []:
+                if choice.get("index"):
+                    continue
                 for key in ("finish_reason", "native_finish_reason", "error"):
-                    # The usage chunk repeats a finish reason, which must not hide the first.
-                    if choice.get(key) and (key not in self._choice or choice[key] == "error"):
-                        self._choice[key] = choice[key]
+                    # The usage chunk repeats a finish reason, and a good one must not hide a bad one.
+                    if (value := choice.get(key)) and (
+                        key not in self._choice or str(value).lower() in BAD_ENDINGS
+                    ):
+                        self._choice[key] = value
                 self._add_delta(as_dict(choice.get("delta")))
 
     def completion(self) -> dict[str, Any]:
@@ -98,13 +118,13 @@ class StreamAssembler:
                 for detail, pieces in self._reasoning
             ]
         body = {**self._body, "choices": [{"index": 0, **self._choice, "message": message}]}
-        if not self._done and not self._choice:
+        if not self.is_done and not self._choice and body.get("object") != "error":
             body.setdefault("error", {"code": "server_error", "message": "the stream was cut before its end"})
         return body
 
     def _add_delta(self, delta: dict[str, Any]) -> None:
-        if text := delta.get("content"):
-            self._text.append("" + text)  # Fails here, as a misshapen reply, on anything but text.
+        if text := content_text(delta.get("content")):
+            self._text.append(text)
             if self._on_text:
                 self._on_text(text)
         if delta.get("refusal"):
@@ -117,15 +137,16 @@ class StreamAssembler:
                 _add_reasoning(self._reasoning, detail)
 
     def _add_call_piece(self, piece: dict[str, Any]) -> None:
-        # Some servers leave the index out or always send 0, so a new id also starts a new call.
-        call = self._call_at.get(piece.get("index"))
-        if call is None or (piece.get("id") and call.id and piece["id"] != call.id):
-            call = self._call_at[piece.get("index")] = _Call()
+        index, function = piece.get("index"), as_dict(piece.get("function"))
+        name, arguments = function.get("name"), arguments_text(function.get("arguments"))
+        call = self._call_at.get(index)
+        if call is None or call.is_followed_by(piece.get("id"), name, arguments):
+            # A piece with no index continues the latest call.
+            call = self._call_at[index] = self._call_at[None] = _Call()
             self._calls.append(call)
-        function = as_dict(piece.get("function"))
-        call.id = piece.get("id") or call.id
-        call.name = function.get("name") or call.name
-        call.arguments.append("" + (function.get("arguments") or ""))
+        call.id = call.id or piece.get("id")
+        call.name = name or call.name
+        call.arguments.append(arguments)
 
 
 def _add_reasoning(details: list[tuple[dict[str, Any], list[str]]], detail: dict[str, Any]) -> None:
