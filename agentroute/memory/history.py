@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import json
 from dataclasses import KW_ONLY, dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from ..agent import Agent
 from ..models.base import Message, ModelChoice, message_text
+from ..models.settings import Patience
 from ..run import Run
 
 _SUMMARIZE = "Summarize this conversation briefly. Keep every name, number, decision and open question."
+_PRIVACY_ROUTING = ("data_collection", "zdr", "only", "ignore")
 _BYTES_PER_TOKEN = 4
 _TOKENS_PER_ATTACHMENT = 1000
 
@@ -85,10 +87,20 @@ class HistorySummarize:
 
     def _summarizer(self, run: Run) -> Agent[str]:
         agent = run.agent
+        given: dict[str, Any] = dict(agent.settings or {})
+        settings: Any = {name: given[name] for name in Patience._fields if name in given}
+        # The conversation must not reach a host that the agent keeps it from.
+        if routing := {
+            name: value
+            for name, value in given.get("provider", {}).items()
+            if name in _PRIVACY_ROUTING or self.model == agent.model
+        }:
+            settings["provider"] = routing
         return Agent(
             f"{agent.name}-summary",
             model=self.model,
             instructions=_SUMMARIZE,
+            settings=settings,
             price=agent.price if self.model == agent.model else None,
             api_key=agent.api_key,
             base_url=agent.base_url,

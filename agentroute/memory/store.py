@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import sqlite3
 import threading
 import time
@@ -15,25 +14,34 @@ from typing import TypeVar
 
 from ..models.base import Message
 from ..workers import in_thread
+from .terms import search_terms
 
 T = TypeVar("T")
 
 SCHEMA_VERSION = 1
+# The file may be the application's own database, so every name has our prefix.
 _SCHEMA = (
     "CREATE TABLE agentroute_schema (version INTEGER NOT NULL)",
     f"INSERT INTO agentroute_schema VALUES ({SCHEMA_VERSION})",
-    "CREATE TABLE facts (id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, value TEXT NOT NULL)",
-    "CREATE VIRTUAL TABLE fact_index USING fts5(key, value, content=facts, content_rowid=id,"
-    " tokenize='porter unicode61 remove_diacritics 2')",
-    "CREATE TRIGGER fact_added AFTER INSERT ON facts BEGIN"
-    " INSERT INTO fact_index (rowid, key, value) VALUES (new.id, new.key, new.value); END",
-    "CREATE TRIGGER fact_removed AFTER DELETE ON facts BEGIN INSERT INTO fact_index"
-    " (fact_index, rowid, key, value) VALUES ('delete', old.id, old.key, old.value); END",
-    "CREATE TABLE messages (id INTEGER PRIMARY KEY, session TEXT NOT NULL, message TEXT NOT NULL)",
-    "CREATE INDEX messages_by_session ON messages (session, id)",
-    "CREATE TABLE summaries (session TEXT PRIMARY KEY, covers INTEGER NOT NULL, summary TEXT NOT NULL)",
+    "CREATE TABLE agentroute_facts (id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, value TEXT NOT NULL)",
+    "CREATE VIRTUAL TABLE agentroute_index USING fts5(terms,"
+    """ tokenize="porter unicode61 remove_diacritics 2 categories 'L* N* M*'")""",
+    "CREATE TRIGGER agentroute_forget AFTER DELETE ON agentroute_facts BEGIN"
+    " DELETE FROM agentroute_index WHERE rowid = old.id; END",
+    "CREATE TABLE agentroute_messages (id INTEGER PRIMARY KEY, session TEXT NOT NULL, message TEXT NOT NULL)",
+    "CREATE INDEX agentroute_sessions ON agentroute_messages (session, id)",
+    "CREATE TABLE agentroute_summaries"
+    " (session TEXT PRIMARY KEY, covers INTEGER NOT NULL, summary TEXT NOT NULL)",
+)
+_SEARCH = (
+    "SELECT value FROM agentroute_index JOIN agentroute_facts ON id = agentroute_index.rowid"
+    " WHERE agentroute_index MATCH :words ORDER BY rank, id DESC LIMIT :limit"
 )
 _BUSY_SECONDS = 30
+
+_memories: weakref.WeakSet[Memory] = weakref.WeakSet()
+_registry_lock = threading.Lock()
+_held_over_fork: list[Memory] = []
 
 
 class Memory:
@@ -45,56 +53,61 @@ class Memory:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._connection: sqlite3.Connection | None = None
+        with _registry_lock:
+            _memories.add(self)
 
     async def remember(self, key: str, value: str) -> None:
         """Store a fact, replacing any other under `key`."""
+        if not (isinstance(key, str) and isinstance(value, str)):
+            raise TypeError(f"A fact's key and value are text. Got {key!r:.40} and {value!r:.40}.")
+        terms = " ".join(search_terms(f"{key} {value}"))
 
         def replace(db: sqlite3.Connection) -> None:
-            db.execute("DELETE FROM facts WHERE key = ?", (key,))
-            db.execute("INSERT INTO facts (key, value) VALUES (?, ?)", (key, value))
+            db.execute("DELETE FROM agentroute_facts WHERE key = ?", (key,))
+            added = db.execute("INSERT INTO agentroute_facts (key, value) VALUES (?, ?)", (key, value))
+            db.execute("INSERT INTO agentroute_index (rowid, terms) VALUES (?, ?)", (added.lastrowid, terms))
 
         await self._transact(replace, write=True)
 
     async def recall(self, query: str, limit: int = 5) -> list[str]:
         """The values of the facts that share a word with `query`, best first. No words: the newest."""
-        words = " OR ".join(f'"{word}"' for word in dict.fromkeys(re.findall(r"[^\W_]+", query)))
-        search = "SELECT value FROM fact_index WHERE fact_index MATCH :words ORDER BY rank LIMIT :limit"
-        sql = search if words else "SELECT value FROM facts ORDER BY id DESC LIMIT :limit"
+        words = " OR ".join(f'"{word}"' for word in dict.fromkeys(search_terms(query)))
+        sql = _SEARCH if words else "SELECT value FROM agentroute_facts ORDER BY id DESC LIMIT :limit"
         values = {"words": words, "limit": max(limit, 0)}
         return await self._transact(lambda db: [value for (value,) in db.execute(sql, values)])
 
     async def forget(self, key: str) -> None:
         await self._transact(
-            lambda db: db.execute("DELETE FROM facts WHERE key = ?", (key,)).close(), write=True
+            lambda db: db.execute("DELETE FROM agentroute_facts WHERE key = ?", (key,)).close(), write=True
         )
 
     async def get_messages(self, session_id: str | None = None) -> list[Message]:
-        sql = "SELECT message FROM messages WHERE session = ? ORDER BY id"
+        sql = "SELECT message FROM agentroute_messages WHERE session = ? ORDER BY id"
         rows = await self._transact(lambda db: db.execute(sql, (_session(session_id),)).fetchall())
         return list(json.loads(f"[{','.join(row[0] for row in rows)}]"))
 
     async def add_messages(self, messages: Iterable[Message], session_id: str | None = None) -> None:
         """Append to a conversation: all of the messages, or none."""
         rows = [(_session(session_id), _encode(message)) for message in messages]
-        sql = "INSERT INTO messages (session, message) VALUES (?, ?)"
+        sql = "INSERT INTO agentroute_messages (session, message) VALUES (?, ?)"
         await self._transact(lambda db: db.executemany(sql, rows).close(), write=True)
 
     async def clear_messages(self, session_id: str | None = None) -> None:
         def clear(db: sqlite3.Connection) -> None:
-            db.execute("DELETE FROM messages WHERE session = ?", (_session(session_id),))
-            db.execute("DELETE FROM summaries WHERE session = ?", (_session(session_id),))
+            db.execute("DELETE FROM agentroute_messages WHERE session = ?", (_session(session_id),))
+            db.execute("DELETE FROM agentroute_summaries WHERE session = ?", (_session(session_id),))
 
         await self._transact(clear, write=True)
 
     async def get_summary(self, session_id: str | None) -> tuple[int, str]:
         """How many of a conversation's first messages have been summarized, and the summary."""
-        sql = "SELECT covers, summary FROM summaries WHERE session = ?"
+        sql = "SELECT covers, summary FROM agentroute_summaries WHERE session = ?"
         row = await self._transact(lambda db: db.execute(sql, (_session(session_id),)).fetchone())
         return (row[0], json.loads(row[1])) if row else (0, "")
 
     async def set_summary(self, session_id: str | None, covers: int, summary: str) -> None:
         row = (_session(session_id), covers, json.dumps(summary))
-        sql = "REPLACE INTO summaries VALUES (?, ?, ?)"
+        sql = "REPLACE INTO agentroute_summaries VALUES (?, ?, ?)"
         await self._transact(lambda db: db.execute(sql, row).close(), write=True)
 
     def copy(self) -> Memory:
@@ -119,10 +132,13 @@ class Memory:
     def _database(self) -> sqlite3.Connection:
         if self._connection is None:
             db = self._connect()
-            weakref.finalize(self, db.close)
+            self._close = weakref.finalize(self, db.close)
             self._prepare(db)
             self._connection = db
         return self._connection
+
+    def _before_fork(self) -> None:
+        """A database in RAM is simply copied."""
 
     def _connect(self) -> sqlite3.Connection:
         return sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
@@ -147,15 +163,18 @@ class MemorySQLite(Memory):
     def __init__(self, path: str | os.PathLike[str]) -> None:
         super().__init__()
         self.path = Path(path) if path == ":memory:" else Path(path).expanduser().absolute()
-        self._pid = os.getpid()
 
     def __reduce__(self) -> tuple[type[MemorySQLite], tuple[Path]]:
         return type(self), (self.path,)
 
     async def _transact(self, work: Callable[[sqlite3.Connection], T], *, write: bool = False) -> T:
-        if self._pid != os.getpid():  # A connection must not be used across a fork.
-            self._pid, self._lock, self._connection = os.getpid(), threading.Lock(), None
         return await in_thread(lambda: self._transact_now(work, write))
+
+    def _before_fork(self) -> None:
+        # A child that inherits an open file believes it holds the parent's locks, and loses writes.
+        if self._connection and self.path.is_absolute():
+            self._close()
+            self._connection = None
 
     def _database(self) -> sqlite3.Connection:
         try:
@@ -171,6 +190,8 @@ class MemorySQLite(Memory):
 
     def _prepare(self, db: sqlite3.Connection) -> None:
         super()._prepare(db)
+        if db.execute("SELECT 1 FROM sqlite_master WHERE tbl_name NOT GLOB 'agentroute_*'").fetchone():
+            return  # The journal mode of an application's database is the application's choice.
         deadline = time.monotonic() + _BUSY_SECONDS
         while True:
             try:
@@ -181,6 +202,26 @@ class MemorySQLite(Memory):
                 if error.sqlite_errorname != "SQLITE_BUSY" or time.monotonic() > deadline:
                     raise
                 time.sleep(0.01)
+
+
+def _pause_for_fork() -> None:
+    _registry_lock.acquire()
+    for memory in list(_memories):
+        memory._lock.acquire()
+        _held_over_fork.append(memory)
+        memory._before_fork()
+
+
+def _resume_after_fork() -> None:
+    while _held_over_fork:
+        _held_over_fork.pop()._lock.release()
+    _registry_lock.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_pause_for_fork, after_in_parent=_resume_after_fork, after_in_child=_resume_after_fork
+    )
 
 
 def _session(session_id: str | None) -> str:
