@@ -62,7 +62,8 @@ class Agent(Generic[OutputT]):
     instructions: str | Callable[[Context], str | Awaitable[str]] | None = None
     description: str | None = None
     tools: Sequence[Callable[..., Any] | Toolset] = ()
-    output: type[OutputT] | typing_extensions.TypeForm[OutputT] | None = None
+    # With `| None` in its type, mypy would no longer read `output=A | B` as a union.
+    output: typing_extensions.TypeForm[OutputT] = None  # type: ignore[assignment]
     max_turns: int = 10
     max_cost: float | None = None
     retries: int = 1
@@ -84,6 +85,10 @@ class Agent(Generic[OutputT]):
             raise ValueError(f"retries must be 0 or more, not {self.retries!r}.")
         if self.max_cost is not None and not self.max_cost >= 0:
             raise ValueError(f"max_cost must be 0 or more USD, not {self.max_cost!r}.")
+        if self.memory is not None and (
+            isinstance(self.memory, type) or not hasattr(self.memory, "get_messages")
+        ):
+            raise TypeError(f"memory is Memory() or MemorySQLite(path), not {self.memory!r:.80}.")
         if self.history and not self.memory:
             raise ValueError("history= chooses what to send of a stored conversation, so it needs memory=.")
         check_price(self.price)

@@ -116,7 +116,7 @@ class Retry(Exception):
 
     def __init__(self, message: str) -> None:
         super().__init__(message)
-        self.message = message
+        self.message = str(message)
 
 
 class Misshapen(Retry):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from .errors import ErrorAgent, ErrorMaxTurns, ErrorOutput, Misshapen, Retry
@@ -15,6 +16,7 @@ from .result import Result
 from .run import Run, current_run
 from .tool_calls import answer_calls, tool_message
 from .tools import Tool, Toolset
+from .workers import call_any
 
 if TYPE_CHECKING:
     from .output import OutputType
@@ -50,7 +52,7 @@ async def _converse(run: Run) -> Any:
     schemas = [tool.schema for tool in tools.values()]
     instructions = agent.instructions or ""
     if callable(instructions):
-        instructions = await _settle(instructions(context))
+        instructions = await call_any(instructions, context) or ""
     settings, patience = split_settings(agent.settings, parallel_tools=agent.parallel_tools or not tools)
 
     # A forced format would keep the model from calling tools, so beside tools the answer is one more
@@ -103,7 +105,7 @@ async def _gather_tools(run: Run) -> dict[str, Tool[..., Any]]:
     for entry in run.agent.tool_entries():
         if isinstance(entry, Toolset):
             listed = await through(run.interceptors, "toolset", _list_tools)(entry)
-            found = [entry.make_tool(schema) for schema in listed]
+            found = [entry.make_tool(schema) for schema in entry.select(listed)]
         else:
             found = [entry]
         for tool in found:
@@ -119,11 +121,13 @@ async def _list_tools(toolset: Toolset) -> list[ToolSchema]:
 async def _validate(run: Run, typed: OutputType | None, text: str) -> Any:
     output = typed.parse(text) if typed else text
     for validator in run.agent.validators:
-        takes_context = len(inspect.signature(validator).parameters) > 1
-        checked = await _settle(validator(run.context, output) if takes_context else validator(output))
+        checked = await call_any(validator, *[run.context] * _takes_context(validator), output)
         output = output if checked is None else checked
     return output
 
 
-async def _settle(value: Any) -> Any:
-    return await value if inspect.isawaitable(value) else value
+def _takes_context(validator: Callable[..., Any]) -> bool:
+    parameters = inspect.signature(validator).parameters.values()
+    return (
+        sum(each.kind <= each.POSITIONAL_OR_KEYWORD and each.default is each.empty for each in parameters) > 1
+    )

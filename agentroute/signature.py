@@ -26,7 +26,7 @@ class ToolSignature:
         self._parameters = inspect.signature(function).parameters
         self._context: str | None = None
         definition = _definition(function)
-        preset = function.keywords if isinstance(function, partial) else {}
+        preset = inner.keywords if isinstance(inner := inspect.unwrap(function), partial) else {}
         shown: list[Parameter] = []
         for parameter in self._parameters.values():
             if parameter.name in preset:

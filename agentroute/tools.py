@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import inspect
 import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
+from copy import copy
 from functools import update_wrapper
+from types import MethodType
 from typing import TYPE_CHECKING, Any, Generic, Literal, ParamSpec, TypedDict, TypeVar, Unpack, overload
 
 from .errors import Retry
@@ -88,6 +91,17 @@ class Tool(Generic[P, R]):
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         return self.function(*args, **kwargs)
 
+    def __get__(self, instance: object, owner: type | None = None) -> Tool[..., R]:
+        """On a method, the tool of one instance, whose `self` the model does not see."""
+        if instance is None or next(iter(inspect.signature(self.function).parameters), None) != "self":
+            return self
+        bound: Tool[..., R] = copy(self)
+        bound.function = MethodType(self.function, instance)
+        if self._signature:
+            bound._signature = type(self._signature)(bound.function, self.name)
+            bound.schema = {**self.schema, "parameters": bound._signature.schema}
+        return bound
+
     def __repr__(self) -> str:
         return f"Tool({self.name!r})"
 
@@ -116,6 +130,10 @@ class Toolset(ABC):
     @abstractmethod
     async def list_tools(self) -> list[ToolSchema]:
         """Ask the source which tools it has. A replay answers in its place."""
+
+    def select(self, listed: list[ToolSchema]) -> list[ToolSchema]:
+        """Those to offer. This comes after the listing, so that a replay notices a changed choice."""
+        return listed
 
     @abstractmethod
     def make_tool(self, schema: ToolSchema) -> Tool[..., Any]:
