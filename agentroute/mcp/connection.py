@@ -1,0 +1,222 @@
+"""One session with an MCP server, on a thread of its own.
+
+The SDK's session belongs to the task that opened it, while runs come and go on many loops and threads.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import contextvars
+import json
+import os
+import re
+import sys
+import threading
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
+from contextlib import AsyncExitStack, suppress
+from typing import TYPE_CHECKING, Any, TypeVar
+from urllib.parse import urlsplit
+
+import anyio
+import httpx2
+from mcp import Client, StdioServerParameters, stdio_client, types
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
+
+from ..errors import Retry
+from ..models.base import ToolSchema
+from ..run import current_run
+from ..schema import portable
+from ..tool_calls import MAX_RESULT_CHARS
+
+if TYPE_CHECKING:
+    from .server import MCPServer
+
+__tracebackhide__ = True
+
+T = TypeVar("T")
+
+_SHUTDOWN_SECONDS = 10
+
+
+class Connection:
+    """Every failure of the server or the transport is a `ConnectionError` that quotes no credential."""
+
+    def __init__(self, server: MCPServer) -> None:
+        # Nothing here may hold `server`, whose collection is what closes a forgotten connection.
+        self._name, self._url, self._headers = server.name, server.url, dict(server.headers or {})
+        self._command = [os.fspath(word) for word in server.command or ()]
+        self._env, self._cwd = dict(server.env or {}), os.fspath(server.cwd) if server.cwd else None
+        self._start_timeout = server.start_timeout
+        self._pid = os.getpid()
+        self._is_stopping = False
+        self._loop = _context_without_run().run(asyncio.new_event_loop)
+        self._scope: anyio.CancelScope | None = None
+        # Futures that any loop can wait for, and that no waiter's cancellation can cancel.
+        self._client: Future[Client] = Future()
+        self._ended: Future[str] = Future()
+        for future in (self._client, self._ended):
+            future.set_running_or_notify_cancel()
+        self._waiting: set[Future[Any]] = set()
+        self._thread = threading.Thread(
+            target=_context_without_run().run, args=(self._serve,), name="agentroute-mcp", daemon=True
+        )
+        self._thread.start()
+
+    @property
+    def is_usable(self) -> bool:
+        # After a fork, the thread and the session are the parent's.
+        return not self._is_stopping and self._pid == os.getpid()
+
+    def close(self) -> None:
+        if self._pid == os.getpid():
+            self._stop()
+            if threading.current_thread() is not self._thread:
+                self._thread.join(_SHUTDOWN_SECONDS)
+
+    async def list_tools(self) -> list[ToolSchema]:
+        try:
+            async with asyncio.timeout(self._start_timeout):
+                return await self._ask(_list_tools)
+        except TimeoutError:
+            if not self._client.done():
+                self._stop()
+            raise self._error(f"no answer within start_timeout={self._start_timeout:g} s") from None
+
+    async def call_tool(self, name: str, arguments: dict[str, Any]) -> str:
+        return await self._ask(lambda client: _call_tool(client, name, arguments))
+
+    async def _ask(self, request: Callable[[Client], Awaitable[T]]) -> T:
+        async def send() -> T:
+            return await request(await asyncio.wrap_future(self._client))
+
+        sending = send()
+        try:
+            sent = _context_without_run().run(asyncio.run_coroutine_threadsafe, sending, self._loop)
+        except RuntimeError:  # The loop has closed.
+            sending.close()
+            raise self._error(await asyncio.wrap_future(self._ended)) from None
+        self._waiting.add(sent)
+        sent.add_done_callback(self._waiting.discard)
+        if self._ended.done():
+            sent.cancel()
+        try:
+            return await asyncio.wrap_future(sent)
+        except asyncio.CancelledError:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            raise self._error(await asyncio.wrap_future(self._ended)) from None
+        except Retry:
+            raise
+        except Exception as error:
+            if isinstance(error, ConnectionClosedError | SessionNotFoundError):
+                self._stop()
+            raise self._error(_describe(error)) from None
+
+    def _error(self, problem: str) -> ConnectionError:
+        if self._url:
+            address = urlsplit(self._url)
+            where = address.netloc.rpartition("@")[2]
+            given = " ".join([self._url, address.query, address.password or "", *self._headers.values()])
+            for secret in (self._url, *re.split(r"[\s&=;]", given)):
+                problem = problem.replace(secret, "...") if len(secret) >= 8 else problem
+        else:
+            where = os.path.basename(self._command[0])
+        return ConnectionError(f"MCP server {self._name} ({where}): {problem}")
+
+    def _stop(self) -> None:
+        self._is_stopping = True
+        with suppress(RuntimeError):  # The loop has closed.
+            self._loop.call_soon_threadsafe(lambda: self._scope.cancel() if self._scope else None)
+
+    def _serve(self) -> None:
+        why = "the connection was closed"
+        try:
+            # As it closes, the runner cancels every request that is still waiting.
+            with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+                try:
+                    runner.run(self._hold_session())
+                finally:
+                    self._is_stopping = True
+        except Exception as error:
+            why = _describe(error)
+            if self._command and not self._client.done() and not isinstance(error, OSError):
+                why += ". The program ended as it started; its own words are on stderr"
+        finally:
+            self._ended.set_result(why)
+            for unseen in self._waiting.copy():  # Sent as the loop was closing.
+                unseen.cancel()
+
+    async def _hold_session(self) -> None:
+        with anyio.CancelScope() as self._scope:
+            if self._is_stopping:
+                return
+            async with AsyncExitStack() as stack:
+                if self._url:
+                    timeout = httpx2.Timeout(None, connect=self._start_timeout)
+                    http = httpx2.AsyncClient(headers=self._headers, timeout=timeout)
+                    transport = streamable_http_client(
+                        self._url,
+                        http_client=await stack.enter_async_context(http),
+                        max_sse_event_size=4 * MAX_RESULT_CHARS,
+                    )
+                else:
+                    program, *args = self._command
+                    launch = StdioServerParameters(command=program, args=args, env=self._env, cwd=self._cwd)
+                    # A notebook or a test runner may have swapped sys.stderr for something that is no file.
+                    transport = stdio_client(launch, sys.__stderr__ or sys.stderr)
+                self._client.set_result(await stack.enter_async_context(Client(transport)))
+                await anyio.sleep_forever()
+
+
+def _context_without_run() -> contextvars.Context:
+    """The caller's context, by which recorders and tracers know the session's own traffic.
+
+    The loop and the SDK keep it, so the run in it would keep the `MCPServer` from ever being collected.
+    """
+    context = contextvars.copy_context()
+    context.run(current_run.set, None)
+    return context
+
+
+async def _list_tools(client: Client) -> list[ToolSchema]:
+    pages = [await client.list_tools()]
+    while cursor := pages[-1].next_cursor:
+        pages.append(await client.list_tools(cursor=cursor))
+    schemas = []
+    for tool in (tool for page in pages for tool in page.tools):
+        parameters = {"type": "object", "properties": {}, **portable(tool.input_schema)}
+        parameters.pop("$schema", None)
+        schemas.append(ToolSchema(name=tool.name, description=tool.description or "", parameters=parameters))
+    return schemas
+
+
+async def _call_tool(client: Client, name: str, arguments: dict[str, Any]) -> str:
+    try:
+        result = await client.call_tool(name, arguments)
+    except MCPError as error:
+        if error.code == types.INVALID_PARAMS:
+            raise Retry(error.message) from None
+        raise
+    text = "\n".join(map(_block_text, result.content))
+    if not text and result.structured_content is not None:
+        text = json.dumps(result.structured_content, ensure_ascii=False)
+    if result.is_error:  # By the protocol, this text is written for the model, so that it can do better.
+        raise Retry(text or "The tool failed.")
+    return text
+
+
+def _block_text(block: types.ContentBlock) -> str:
+    if isinstance(block, types.ResourceLink):
+        return f"[resource {block.uri}]"
+    content = block.resource if isinstance(block, types.EmbeddedResource) else block
+    if isinstance(content, types.TextContent | types.TextResourceContents):
+        return content.text
+    return f"[{content.mime_type or 'binary'} content, not shown]"
+
+
+def _describe(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return str(error) or type(error).__name__
