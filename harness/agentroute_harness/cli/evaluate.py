@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shlex
 import sys
+from collections.abc import Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,6 +19,9 @@ from .report import report_option
 if TYPE_CHECKING:
     from ..evals.plan import Plan, Selection
     from ..evals.results import RunResult
+    from ..evals.runner import Backend
+
+_KEPT = "What was paid for is kept, and the same command carries on."
 
 
 def _parse_shard(
@@ -47,6 +52,16 @@ def _parse_shard(
 @click.option(
     "--shard", callback=_parse_shard, metavar="I/N", help="Run one of N parts, for `agentroute report`."
 )
+@click.option("--workers", type=click.IntRange(1), metavar="N", help="Run the cases in N processes.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run the cases on this Dask cluster.")
+@click.option(
+    "--send",
+    "extras",
+    multiple=True,
+    type=click.Path(exists=True, path_type=Path),
+    metavar="PATH",
+    help="With --scheduler, also send this file or folder, for code outside Python to read. Repeatable.",
+)
 def evaluate(
     paths: tuple[Path, ...],
     record: bool,
@@ -57,6 +72,9 @@ def evaluate(
     keyword: str | None,
     reports: tuple[Path, ...],
     shard: tuple[int, int] | None,
+    workers: int | None,
+    scheduler: str | None,
+    extras: tuple[Path, ...],
     **settings: Any,
 ) -> None:
     """Run the suites in each PATH (default: evals/), and gate them on their baselines.
@@ -67,12 +85,17 @@ def evaluate(
         raise click.UsageError("Give --record or --rerecord, not both.")
     if not all(name.strip() for name in models):
         raise click.UsageError("--model needs a name.")
+    if scheduler is not None and not scheduler.strip():
+        raise click.UsageError("--scheduler needs an address, such as tcp://10.0.0.5:8786.")
+    if extras and not scheduler:
+        raise click.UsageError("--send goes with --scheduler.")
 
     from ..config import load_config
     from ..evals.discovery import find_suites
     from ..evals.plan import Selection, make_plan
-    from ..evals.runner import RunOptions, no_stray_calls, run_plan
+    from ..evals.runner import ErrorWorkers, RunOptions, no_stray_calls, run_plan
     from ..reports import check_report_path, publish
+    from ..text import visible
     from .progress import showing_progress
 
     with bad_input_exits():
@@ -86,22 +109,48 @@ def evaluate(
         # What a target prints is not part of the report.
         with no_stray_calls(config), redirect_stdout(sys.stderr):
             default = Path("evals") if Path("evals").exists() else config.root / "evals"
+            backend = _backend(paths or [default], selection, workers, scheduler, extras)
             plan = make_plan(find_suites(paths or [default], config.root), selection)
             options = RunOptions(config, _record_command(paths, selection))
             try:
                 with showing_progress(len(plan.jobs), is_recording=config.record != "none") as advance:
-                    run = run_plan(plan, options, None, advance)
+                    run = run_plan(plan, options, backend, advance)
             except KeyboardInterrupt:
-                click.echo(
-                    "\nInterrupted. What was paid for is kept, and the same command carries on.", err=True
-                )
+                click.echo(f"\nInterrupted. {_KEPT}", err=True)
                 raise SystemExit(130) from None
+            except ErrorWorkers as error:
+                click.echo(f"No verdict. {visible(str(error))} {_KEPT * (config.record != 'none')}", err=True)
+                raise SystemExit(3) from None
         if accept:
             _accept(plan, run)
         publish(run, list(reports))
         if accept and not run.accepted:
             click.echo("The baseline was not written, because some cases have no verdict.", err=True)
     raise SystemExit(run.exit_code)
+
+
+def _backend(
+    paths: Sequence[Path],
+    selection: Selection,
+    workers: int | None,
+    scheduler: str | None,
+    extras: Sequence[Path],
+) -> Backend | None:
+    """Call it before the suites are imported, since they may change the folder or the import path."""
+    if not scheduler and workers in (None, 1):
+        return None
+
+    from ..evals.backends.messages import Source
+
+    source = Source([Path(os.path.abspath(path)) for path in paths], selection, Path.cwd(), sys.path.copy())
+    if scheduler:
+        from ..evals.backends.cluster import Cluster
+
+        return Cluster(source, scheduler, workers, extras)
+
+    from ..evals.backends.local import Processes
+
+    return Processes(source, workers or 1)
 
 
 def _accept(plan: Plan, run: RunResult) -> None:

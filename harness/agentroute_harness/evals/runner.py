@@ -31,6 +31,10 @@ Backend = Callable[[Work, "RunOptions", Done], None]
 """Runs each job once, and reports each attempt from the calling thread."""
 
 
+class ErrorWorkers(Exception):
+    """A backend cannot go on for want of workers, so the run has no verdict. The command exits with 3."""
+
+
 @dataclass(frozen=True, slots=True)
 class RunOptions:
     """What every job of a run has in common."""
@@ -53,19 +57,17 @@ def run_plan(
             on_done(job, made)
 
     jobs = plan.jobs
-    (backend or run_here)([(job, renewal.mode_for(job)) for job in jobs], options, done)
+    (backend if backend and jobs else run_here)([(job, renewal.mode_for(job)) for job in jobs], options, done)
     if not any(made.status in UNDECIDED for made in attempts.values()):
         renewal.finish(jobs)
     suites = [section.result(attempts) for section in plan.sections]
     return decide(RunResult(FORMAT, suites, options.record_command, plan.shard))
 
 
-def run_here(work: Work, options: RunOptions, done: Done, spend: SpendCap | None = None) -> None:
-    """The backend that uses this process. Every other backend calls it in its workers."""
+def run_here(work: Work, options: RunOptions, done: Done) -> None:
+    """The backend that uses this process."""
     config = options.config
-    terms = Terms(
-        command=options.record_command, spend=spend or SpendCap(config.max_spend), max_age=config.max_age
-    )
+    terms = Terms(command=options.record_command, spend=SpendCap(config.max_spend), max_age=config.max_age)
     run_blocking(lambda: run_jobs(work, config, terms, done))
 
 

@@ -1,0 +1,109 @@
+import json
+import re
+import threading
+from collections import Counter
+
+import pytest
+
+from tests.support.project import Project
+from tests.support.server import call, say
+
+SUITE = """
+    import os
+    from agentroute import Agent
+    from agentroute_harness import Case, Suite, checks
+
+    agent = Agent("clerk", model="vendor/model", instructions="Be brief.")
+
+    @agent.tool
+    def look_up(order: str) -> str:
+        "Find an order."
+        print("noise from a tool")
+        return f"{order} has shipped"
+
+    CASES = [Case(f"order-{n}", f"order {n}", expected="shipped") for n in range(12)]
+    suite = Suite("orders", target=agent, cases=CASES, checks=[checks.Contains()])
+"""
+
+
+def clerk(request):
+    last = request["messages"][-1]
+    if last["role"] == "tool":
+        return say(last["content"])
+    reply = call("look_up", order=last["content"])
+    reply["choices"][0]["message"]["tool_calls"][0]["id"] = "call_1"
+    return reply
+
+
+class Shop(Project):
+    """A project with twelve cases of two calls, at $0.001 a call."""
+
+    def __init__(self, root):
+        super().__init__(root)
+        self.write("evals/orders.py", SUITE)
+
+    def evaluate(self, *args, env=None):
+        return self.agentroute("eval", "--report", "run.json", *args, env=env)
+
+    def begin(self, *args):
+        return self.start("-m", "agentroute_harness.cli", "eval", "--report", "run.json", *args)
+
+    def report(self, name="run.json"):
+        """Without the times, which no two recordings share."""
+        return json.loads(self.read(name), object_hook=lambda found: found | {"seconds": None})
+
+    def cases(self):
+        return {case["id"]: case for suite in self.report()["suites"] for case in suite["cases"]}
+
+    def recordings(self):
+        timing = r"(?m)\b(seconds|date|recorded): [^,}\n]+"
+        return {name: re.sub(timing, "", self.read(f"cassettes/{name}")) for name in self.cassettes()}
+
+    def journals(self):
+        return list(self.root.glob("cassettes/**/*.jsonl"))
+
+
+class Barrier:
+    """Holds back the server's answer to every second call, so that a test can strike in mid-run."""
+
+    def __init__(self, server):
+        self._server = server
+        self._held = threading.Semaphore(0)
+        self._lifted = threading.Event()
+        server.answer = self._answer
+
+    def wait_for(self, calls):
+        for _ in range(calls):
+            assert self._held.acquire(timeout=60)
+
+    def lift(self):
+        self._lifted.set()
+
+    def paid_twice(self):
+        """The turn of each call that was asked more than once."""
+        asked = Counter(json.dumps(request["messages"]) for request in self._server.requests)
+        return [len(json.loads(text)) // 2 for text, times in asked.items() for _ in range(times - 1)]
+
+    def _answer(self, request):
+        if request["messages"][-1]["role"] == "tool":
+            self._held.release()
+            self._lifted.wait(60)
+        return clerk(request)
+
+
+@pytest.fixture
+def shops(tmp_path, server):
+    server.answer = clerk
+    return lambda name: Shop(tmp_path / name)
+
+
+@pytest.fixture
+def shop(shops):
+    return shops("shop")
+
+
+@pytest.fixture
+def barrier(shop, server):
+    barrier = Barrier(server)
+    yield barrier
+    barrier.lift()

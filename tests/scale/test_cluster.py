@@ -1,0 +1,229 @@
+"""A real Dask scheduler and two workers on loopback, which have their own key and their own folders."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from filelock import FileLock
+
+from tests.scale.conftest import clerk
+from tests.support.server import Server
+
+pytest.importorskip("distributed")
+
+WORKERS_KEY = "the-key-of-the-workers"
+SCHEDULER = """
+import asyncio, distributed
+
+async def main():
+    async with distributed.Scheduler(
+        host="127.0.0.1", port=0, dashboard=False, dashboard_address="127.0.0.1:0"
+    ) as scheduler:
+        print(scheduler.address, flush=True)
+        await scheduler.finished()
+
+asyncio.run(main())
+"""
+WORKER = """
+import asyncio, distributed
+
+async def main():
+    async with distributed.Worker(
+        input(), host="127.0.0.1", nthreads=1, dashboard=False, dashboard_address="127.0.0.1:0",
+        local_directory=".",
+    ) as worker:
+        print(worker.address, flush=True)
+        await worker.finished()
+
+asyncio.run(main())
+"""
+
+
+class Cluster:
+    def __init__(self, folder):
+        self.folder = folder
+        self.server = Server()
+        self.processes = []
+        self.scheduler = None
+
+    def repair(self, size=2):
+        """Start whatever is not running, or no longer."""
+        is_new = self.scheduler is None or self.scheduler.poll() is not None
+        if is_new:
+            self.scheduler, self.workers = self._start(SCHEDULER), []
+        self.workers = [worker for worker in self.workers if worker.poll() is None]
+        added = [self._start(WORKER) for _ in range(size - len(self.workers))]
+        if is_new:
+            self.address = self.scheduler.stdout.readline().strip()
+        for worker in added:
+            print(self.address, file=worker.stdin, flush=True)
+            assert worker.stdout.readline().startswith("tcp://127.0.0.1:")
+        self.workers += added
+
+    def files(self):
+        """The project's files that the workers hold at this moment."""
+        found = (path.as_posix().partition("/shop/")[2] for path in self.folder.rglob("*") if path.is_file())
+        return {name for name in found if name and not name.startswith("cassettes/")}
+
+    def stop(self):
+        self.server.stop()
+        for process in self.processes:
+            with process:
+                process.kill()
+
+    def _start(self, program):
+        env = os.environ | {"AGENTROUTE_BASE_URL": self.server.url, "AGENTROUTE_API_KEY": WORKERS_KEY}
+        with (self.folder / "log").open("a") as log:
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log, "text": True}
+            process = subprocess.Popen([sys.executable, "-c", program], cwd=self.folder, env=env, **pipes)
+        self.processes.append(process)
+        return process
+
+
+@pytest.fixture(scope="module")
+def running(tmp_path_factory):
+    cluster = Cluster(tmp_path_factory.mktemp("cluster"))
+    yield cluster
+    cluster.stop()
+
+
+@pytest.fixture
+def cluster(running):
+    running.repair()
+    return running
+
+
+@pytest.fixture
+def server(loopback_only, running, monkeypatch):
+    monkeypatch.setenv("AGENTROUTE_BASE_URL", running.server.url)
+    running.server.requests.clear()
+    running.server.headers.clear()
+    return running.server
+
+
+def use_project_files(shop):
+    """A prompt and a dataset read on import, and a module and data that only the tool reaches."""
+    shop.write("prompts/clerk.txt", "Be brief.")
+    shop.write("evals/orders.csv", "id,input,expected\n" + "".join(f"o{n},order {n},has\n" for n in range(6)))
+    shop.write("src/depot/__init__.py", "")
+    shop.write("data/states/one.txt", "shipped")
+    shop.write("data/carrier.txt", "by sea")
+    shop.write("data/sent.bin", "for a library in C")
+    shop.write(
+        "src/depot/stock.py",
+        """
+        from pathlib import Path
+
+        def state():
+            data = Path(__file__).parents[2] / "data"
+            Path(".env").exists(), Path("data/link.txt").exists(), Path("env/lib/big.py").exists()
+            carrier = (data / "carrier.txt").read_text() if (data / "carrier.txt").exists() else "somehow"
+            return " ".join([*(file.read_text() for file in data.glob("states/*.txt")), carrier])
+        """,
+    )
+    for name in (
+        ".env",
+        "data/customers.csv",
+        "evals/notes.txt",
+        "deploy.py",
+        "env/pyvenv.cfg",
+        "env/lib/big.py",
+    ):
+        shop.write(name, "private")
+    (shop.root / "data/link.txt").symlink_to("../.env")
+    shop.edit("evals/orders.py", "import os", "from pathlib import Path")
+    shop.edit("evals/orders.py", '"Be brief."', 'Path("prompts/clerk.txt").read_text()')
+    shop.edit("evals/orders.py", 'print("noise from a tool")', "from depot.stock import state")
+    shop.edit("evals/orders.py", "has shipped", "has {state()}")
+    shop.edit("evals/orders.py", "cases=CASES", 'cases="orders.csv"')
+
+
+def test_a_cluster_gives_what_one_process_does_and_gets_only_what_the_suite_uses(shops, cluster, server):
+    alone, shop, sent = shops("alone"), shops("shop"), set()
+    use_project_files(alone)
+    use_project_files(shop)
+    alone.evaluate("--record").expect(0)
+    server.headers.clear()
+    server.answer = lambda request: sent.update(cluster.files()) or clerk(request)
+    flags = ("--record", "--scheduler", cluster.address, "--send", "data/sent.bin")
+    finished = shop.evaluate(*flags, env={"AGENTROUTE_API_KEY": "the-key-of-this-machine"}).expect(0)
+    assert shop.report() == alone.report()
+    assert shop.recordings() == alone.recordings() and not shop.journals()
+    assert "order 5 has shipped by sea" in shop.read("cassettes/evals/orders/default/o5.yaml")
+    assert {headers["Authorization"] for headers in server.headers} == {f"Bearer {WORKERS_KEY}"}
+    assert sent == {
+        *("evals/orders.py", "evals/orders.csv", "prompts/clerk.txt"),
+        *("src/depot/__init__.py", "src/depot/stock.py"),
+        *("data/states/one.txt", "data/carrier.txt", "data/sent.bin"),
+    }
+    assert ".env may hold secrets" in finished.stderr
+
+    # The same workers see an edit, and report the misses and a damaged cassette in the same words.
+    shop.edit("src/depot/stock.py", '" ".join', '"-".join')
+    shop.write("cassettes/evals/orders/default/o0.yaml", "")
+    expected, report = shop.evaluate().expect(3), shop.read("run.json")
+    assert shop.evaluate("--scheduler", cluster.address).expect(3).stdout == expected.stdout
+    assert shop.read("run.json") == report
+    assert len(server.requests) == 24
+
+
+def test_the_cap_and_the_locks_hold_across_workers_and_journals_come_back(shop, cluster, server):
+    (journals := shop.root / "cassettes/evals/orders/default/.journal").mkdir(parents=True)
+    with FileLock(journals / "order-0.yaml.lock"):
+        flags = ("--record", "--concurrency", "2", "--max-spend", "0.001")
+        shop.evaluate(*flags, "--scheduler", cluster.address).expect(3)
+    assert "being recorded by another" in shop.cases()["order-0"]["attempts"][0]["error"]
+    assert 1 <= len(server.requests) <= 4  # Those in flight as the first was paid for.
+    assert len(shop.journals()) == shop.report()["spent_calls"] == len(server.requests)
+    shop.evaluate("--record").expect(0)
+    assert len(server.requests) == 24
+
+
+def test_a_stray_call_on_a_worker_is_refused(shop, cluster, server):
+    stray = 'if "AGENTROUTE_API_KEY" in os.environ:\n    agent.run("hello")\nCASES = '
+    shop.edit("evals/orders.py", "CASES = ", stray)
+    finished = shop.evaluate("--record", "--scheduler", cluster.address, "--workers", "1").expect(2)
+    assert "In a worker: evals/orders.py, line" in finished.stderr
+    assert "clerk may not call its model here" in finished.stderr
+    assert not server.requests
+
+
+def test_a_killed_worker_loses_no_case_and_only_its_calls_in_flight(shop, cluster, server, barrier):
+    with shop.begin("--rerecord", "--scheduler", cluster.address, "--concurrency", "2") as process:
+        barrier.wait_for(4)
+        cluster.workers[0].kill()
+        cluster.workers[0].wait()
+        barrier.wait_for(2)
+        barrier.lift()
+        _, errors = process.communicate(timeout=60)
+    assert process.returncode == 0, errors
+    assert "A worker died (contact was lost)" in errors
+    cases = json.loads(shop.read("run.json"))["suites"][0]["cases"]
+    assert [(case["id"], case["passes"]) for case in cases] == [(f"order-{n}", 1) for n in range(12)]
+    assert barrier.paid_twice() == [2, 2]
+    assert shop.report()["spent_calls"] == 24
+    assert len(shop.cassettes()) == 12 and not shop.journals()
+
+
+def test_losing_the_scheduler_gives_no_verdict_and_keeps_what_was_paid_for(shop, running, barrier):
+    running.repair(size=1)
+    with shop.begin("--record", "--scheduler", running.address, "--workers", "1") as process:
+        barrier.wait_for(8)
+        running.scheduler.kill()
+        running.scheduler.wait()
+        _, errors = process.communicate(timeout=60)
+    assert process.returncode == 3, errors
+    assert "No verdict. Contact with the Dask scheduler was lost." in errors and "Traceback" not in errors
+    assert len(shop.journals()) == 8
+
+    impatient = {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "0.2s"}
+    finished = shop.evaluate("--scheduler", running.address, env=impatient).expect(3)
+    assert f"No Dask scheduler answers at {running.address}" in finished.stderr
+
+
+def test_without_dask_the_command_names_the_extra(shop):
+    hidden = "import sys; sys.modules['distributed'] = None; from agentroute_harness.cli import main; main()"
+    finished = shop.python("-c", hidden, "eval", "--scheduler", "tcp://127.0.0.1:9").expect(2)
+    assert "pip install 'agentroute-harness[dask]'" in finished.stderr

@@ -1,0 +1,69 @@
+import signal
+import sys
+
+import pytest
+
+
+def test_workers_record_and_replay_as_one_process_does(shops, server):
+    alone, together = shops("alone"), shops("together")
+    for shop in (alone, together):
+        shop.edit("evals/orders.py", "range(12)]", 'range(12)] + [Case("lost", "order 99", expected="lost")]')
+    expected = alone.evaluate("--record", "--repeats", "2").expect(1)
+    finished = together.evaluate("--record", "--repeats", "2", "--workers", "2").expect(1)
+    assert "noise" in finished.stderr and "noise" not in finished.stdout + expected.stdout
+    assert together.report() == alone.report()
+    assert together.recordings() == alone.recordings()
+    assert len(together.cassettes()) == 26 and len(server.requests) == 2 * 52
+
+    together.edit("evals/orders.py", 'f"order {n}"', 'f"order {n or 100}"')
+    expected = together.evaluate().expect(1)
+    report = together.read("run.json")
+    assert together.evaluate("--workers", "2").expect(1).stdout == expected.stdout
+    assert together.read("run.json") == report and '"stale"' in report
+    assert len(server.requests) == 2 * 52
+
+
+def test_the_spend_cap_is_for_all_the_workers_together(shop, server):
+    shop.evaluate("--record", "--workers", "2", "--concurrency", "1", "--max-spend", "0.006").expect(3)
+    assert 6 <= len(server.requests) <= 7  # The other worker may have had one call in flight.
+    assert shop.report()["spent_calls"] == len(server.requests)
+
+
+def test_a_case_that_crashes_its_worker_fails_alone_and_nothing_is_paid_twice(shop, server):
+    shop.edit("evals/orders.py", 'print("noise from a tool")', 'order == "order 3" and os._exit(7)')
+    shop.edit("evals/orders.py", "range(12)", "range(5)")
+    finished = shop.evaluate("--rerecord", "--workers", "2", "--concurrency", "1").expect(1)
+    assert "A worker died (exit code 7)" in finished.stderr
+    failed = {name: case["reason"] for name, case in shop.cases().items() if case["decision"] != "passed"}
+    assert failed == {"order-3": "The case ended its worker's process, also when run alone (exit code 7)."}
+    assert len(server.requests) == shop.report()["spent_calls"] == 9
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+def test_ctrl_c_stops_the_workers_and_keeps_what_was_paid_for(shop, barrier):
+    with shop.begin("--record", "--workers", "2", "--concurrency", "2") as process:
+        barrier.wait_for(4)
+        process.send_signal(signal.SIGINT)
+        _, errors = process.communicate(timeout=60)  # The workers hold these pipes open too.
+    assert process.returncode == 130
+    assert "Interrupted. What was paid for is kept" in errors and "Traceback" not in errors
+    barrier.lift()
+    shop.evaluate("--record").expect(0)
+    assert barrier.paid_twice() == [2] * 4
+
+
+def test_cases_that_differ_between_processes_are_refused(shop, server):
+    shop.edit("evals/orders.py", 'f"order {n}"', 'f"order {os.getpid()}"')
+    finished = shop.evaluate("--record", "--workers", "2", "-k", "order-5").expect(2)
+    assert "case order-5 is not the same in every process" in finished.stderr
+    assert not server.requests
+
+
+def test_workers_that_cannot_start_give_no_verdict(shop):
+    shop.edit(
+        "evals/orders.py",
+        "CASES = ",
+        'os.path.exists("once") and os._exit(9)\nopen("once", "w").close()\nCASES = ',
+    )
+    finished = shop.evaluate("--workers", "2", "-k", "order-5").expect(3)
+    assert "The workers keep dying as they import the suites (exit code 9)" in finished.stderr
