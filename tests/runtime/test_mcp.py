@@ -251,3 +251,21 @@ def test_a_replay_needs_no_server_and_no_sdk(shop, project):
 def test_bad_options(options, words):
     with pytest.raises((TypeError, ValueError), match=words):
         MCPServer("bad", **options)
+
+
+def test_arguments_get_their_json_types():
+    properties = {
+        "price": {"type": "number"},
+        "count": {"anyOf": [{"type": "integer"}, {"type": "null"}]},
+        "force": {"type": ["boolean", "null"]},
+        "code": {"type": ["integer", "string"]},
+        "free": True,
+    }
+    schema = {"name": "t", "description": "", "parameters": {"properties": properties}}
+    made = MCPServer("unused", command=PLAIN).make_tool(schema)
+
+    args = made.validate(
+        '{"price": "2.5", "count": null, "force": "true", "code": "007", "free": [], "more": 1}'
+    )
+
+    assert args == {"price": 2.5, "count": None, "force": True, "code": "007", "free": [], "more": 1}
