@@ -1,0 +1,95 @@
+"""Every Python example in the README and docs/ runs, and every link leads somewhere."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.support.server import say
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+BLOCK = re.compile(r"^```(\w+) ?(\S*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+# A page's top-level code is a script, which the plugin would refuse to let call a model at import.
+CONFTEST = """
+    import pytest
+    from agentroute_harness.replay import scope
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection():
+        host, scope.host = scope.host, None
+        try:
+            return (yield)
+        finally:
+            scope.host = host
+"""
+
+
+def made_up(schema):
+    """A value that fits a JSON schema."""
+    if choices := schema.get("enum"):
+        return choices[0]
+    if options := schema.get("anyOf"):
+        return made_up(options[0])
+    match schema.get("type"):
+        case "object":
+            return {name: made_up(field) for name, field in schema.get("properties", {}).items()}
+        case "array":
+            return [made_up(schema.get("items", {}))] * max(schema.get("minItems", 1), 1)
+        case "integer" | "number":
+            return min(max(schema.get("minimum", schema.get("exclusiveMinimum", 0) + 1), 4), schema.get("maximum", 9999))
+        case "boolean":
+            return True
+    return "2027-05-01" if schema.get("format") == "date" else "Lisbon"
+
+
+def obliging_model(request):
+    """Calls each tool once, and then answers with the results."""
+    tools = {tool["function"]["name"]: tool["function"]["parameters"] for tool in request.get("tools", [])}
+    final = tools.pop("final_answer", None)
+    if schema := request.get("response_format", {}).get("json_schema"):
+        return json.dumps(made_up(schema["schema"]))
+    if tools and request["messages"][-1]["role"] == "user":
+        return say(None, *((name, made_up(schema)) for name, schema in tools.items()))
+    if final:
+        return say(None, ("final_answer", made_up(final)))
+    return " ".join(["Here you are.", *(m["content"] for m in request["messages"] if m["role"] == "tool")])
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name)
+def test_the_examples_run(page, project, server):
+    server.answer = obliging_model
+    script = ""
+    for language, name, code in BLOCK.findall(page.read_text()):
+        if language == "python" and (header := re.match(r"# (\S+\.py)\n", code)):
+            name = header[1]
+        if name:
+            project.write(name, code)
+        elif language == "python":
+            script += code + "\n\n"
+    project.write("test_page.py", script + "def test_the_page_was_imported(): pass\n")
+    project.write("conftest.py", CONFTEST)
+    project.write("pytest.ini", "[pytest]\nasyncio_default_fixture_loop_scope = function\nasyncio_mode = auto")
+    text = page.read_text()
+    needed = {"asyncio": "async def test_", "syrupy": "snapshot)", "hypothesispytest": "@given"}
+    plugins = [plugin for plugin, sign in needed.items() if sign in text]
+
+    flags = ["--snapshot-update"] * ("syrupy" in plugins)
+    project.pytest(*flags, plugins=plugins, env={"AGENTROUTE_RECORD": "missing"}).expect(0)
+    if (project.root / "evals").exists():
+        project.command("eval", "--record", "--accept").expect(0)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_links_lead_somewhere(page):
+    broken = []
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", BLOCK.sub("", page.read_text())):
+        path = page.parent / target if target else page
+        headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE) if anchor and path.exists() else []
+        anchors = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+        if not path.exists() or (anchor and anchor not in anchors):
+            broken.append(f"{target}#{anchor}")
+
+    assert broken == []
