@@ -39,7 +39,10 @@ def made_up(schema):
         case "array":
             return [made_up(schema.get("items", {}))] * max(schema.get("minItems", 1), 1)
         case "integer" | "number":
-            return min(max(schema.get("minimum", schema.get("exclusiveMinimum", 0) + 1), 4), schema.get("maximum", 9999))
+            return min(
+                max(schema.get("minimum", schema.get("exclusiveMinimum", 0) + 1), 4),
+                schema.get("maximum", 9999),
+            )
         case "boolean":
             return True
     return "2027-05-01" if schema.get("format") == "date" else "Lisbon"
@@ -58,7 +61,9 @@ def obliging_model(request):
     return " ".join(["Here you are.", *(m["content"] for m in request["messages"] if m["role"] == "tool")])
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name
+)
 def test_the_examples_run(page, project, server):
     server.answer = obliging_model
     script = ""
@@ -71,11 +76,14 @@ def test_the_examples_run(page, project, server):
             script += code + "\n\n"
     project.write("test_page.py", script + "def test_the_page_was_imported(): pass\n")
     project.write("conftest.py", CONFTEST)
-    project.write("pytest.ini", "[pytest]\nasyncio_default_fixture_loop_scope = function\nasyncio_mode = auto")
     text = page.read_text()
     needed = {"asyncio": "async def test_", "syrupy": "snapshot)", "hypothesispytest": "@given"}
     plugins = [plugin for plugin, sign in needed.items() if sign in text]
 
+    if "asyncio" in plugins:
+        project.write(
+            "pytest.ini", "[pytest]\nasyncio_default_fixture_loop_scope=function\nasyncio_mode=auto"
+        )
     flags = ["--snapshot-update"] * ("syrupy" in plugins)
     project.pytest(*flags, plugins=plugins, env={"AGENTROUTE_RECORD": "missing"}).expect(0)
     if (project.root / "evals").exists():
