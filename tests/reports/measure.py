@@ -1,0 +1,52 @@
+"""Times the reports on a saved run, with its cases repeated until there are 5,000.
+
+python -m tests.reports.measure RUN.json
+"""
+
+import shutil
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from itertools import cycle, islice
+from pathlib import Path
+from statistics import median
+
+from playwright.sync_api import sync_playwright
+
+from agentroute_harness.evals.gate import decide
+from agentroute_harness.evals.merging import read_run
+from agentroute_harness.reports.html import render_html
+from tests.reports.conftest import OFFLINE
+
+CASES = 5000
+PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(() => done(performance.now() / 1000))))"
+
+
+def enlarged(run):
+    for suite in run.suites:
+        suite.size = -(-CASES // len(run.suites))
+        chosen = list(enumerate(islice(cycle(suite.cases), suite.size)))
+        suite.cases = [replace(case, id=f"{case.id}-{at}") for at, case in chosen]
+        suite.baseline = {case.id: case.baseline for case in suite.cases if case.baseline} or None
+    return decide(run)
+
+
+def seconds_to_open(browser, path):
+    page = browser.new_page()
+    page.goto(path.as_uri())
+    page.wait_for_selector("#rows tr")
+    seconds = page.evaluate(PAINTED)
+    page.close()
+    return seconds
+
+
+if __name__ == "__main__":
+    run = enlarged(read_run(Path(sys.argv[1])))
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        path, start = Path(folder, "report.html"), time.perf_counter()
+        path.write_text(render_html(run), encoding="utf-8")
+        print(f"written in {time.perf_counter() - start:.2f} s, {path.stat().st_size / 1e6:.1f} MB")
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
+        times = [seconds_to_open(browser, path) for _ in range(5)]
+        print(f"opened in {median(times):.2f} s (median of 5), {max(times):.2f} s at worst")
