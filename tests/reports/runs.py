@@ -111,11 +111,6 @@ def accepted():
     return regression(accepted=["evals/baselines/orders.json"])
 
 
-def large(size):
-    cases = [case(f"order-{at}", attempt(at % 7 > 0, cost=0.001 + at % 97 / 1e5)) for at in range(size)]
-    return run(suite(cases, {each.id: was(cost=0.002 + each.position % 89 / 5e4) for each in cases}))
-
-
 def saying(text):
     """A run with `text` in every place where a user, a model or a tool has a say."""
 

@@ -49,6 +49,11 @@ def test_the_policy_allows_nothing_but_the_page_itself(render):
     assert re.findall(r'(?:src|href)="(.*?)"', page) == ["data:,"]
 
 
+def test_names_every_missing_case_though_the_table_has_none(render):
+    page = render(run(suite([case("kept")], {f"gone-{at}": runs.was() for at in range(9)})), ".html")
+    assert re.findall(r"gone-\d", page) == [f"gone-{at}" for at in range(9)]
+
+
 def test_filters_searches_and_sorts(show):
     page = show(runs.regression())
     assert page.inner_text("h1").split() == ["Failed", "4", "of", "7", "cases", "passed"]
@@ -118,7 +123,7 @@ def test_sets_models_side_by_side_and_switches_suite_repeat_and_theme(show):
 
 
 def test_shows_a_page_of_cases_at_a_time_and_unknown_costs_last(show):
-    page = show(run(suite([case(f"c{at}", attempt(cost=at / 1000 or None)) for at in range(60)])))
+    page = show(run(suite([case(f"c{at}", attempt(cost=at / 1000 or None)) for at in range(40)])))
     press(page, "th.cost button")
     press(page, "#next-page")
     assert ids(page) == [f"c{at}" for at in range(9, -1, -1)]

@@ -133,10 +133,11 @@ def remarks(suite: SuiteResult) -> Iterator[str]:
     figures, comparison = suite.figures, suite.comparison
     if comparison and (comparison.pass_rate.change or comparison.broken):
         rate = comparison.pass_rate
+        p = "p < 0.001" if comparison.p_value < 0.001 else f"p = {comparison.p_value:.2g}"
         yield (
             f"Pass rate {percent(rate.before)} -> {percent(rate.after)} over "
             f"{count(comparison.common, 'case')} in common "
-            f"(paired test for a drop: p = {comparison.p_value:.2g})."
+            f"(paired test for a drop: {p})."
         )
     if comparison and comparison.new and (movement(comparison.turns) or movement(comparison.cost)):
         yield "The changes in turns and cost leave out new and edited cases."
@@ -156,7 +157,8 @@ def stale_title(cause: Cause) -> str:
 def accounts(run: RunResult) -> list[str]:
     """The money, with what was paid now and the judge's part kept apart from the recorded cost."""
     totals = run_totals(run)
-    parts = [f"Recorded cost: {money(totals.cost)}."] if totals.passed or totals.failed else []
+    label = "Recorded cost" + (" of all repeats" if any(suite.repeats > 1 for suite in run.suites) else "")
+    parts = [f"{label}: {money(totals.cost)}."] if totals.passed or totals.failed else []
     if totals.judge_cost != 0:
         parts.append(f"Judge, on top of that: {money(totals.judge_cost)}.")
     parts.append(f"Spent now: {money(run.spent_cost)} on {count(run.spent_calls, 'call')}.")

@@ -27,12 +27,13 @@ const block = (title, ...content) => make("section", "", make("h3", "", title), 
 function comparison(item) {
   const old = item.baseline;
   const [first] = item.attempts;
+  const which = item.attempts.length > 1 ? " of repeat 1" : "";
   const rows = [
     ["Result", [badge(item.decision), note(item.passes)], old && [badge(old.decision), note(old.passes)]],
     ["Turns", figure(item.turns), old?.turns],
     ["Cost", figure(item.cost), old?.cost],
-    ["Tools", item.tools || note("none"), old?.tools || note("none")],
-    ["Output", make("pre", "", first.error || first.output), make("pre", "", old?.output)],
+    [`Tools${which}`, item.tools || note("none"), old?.tools || note("none")],
+    [`Output${which}`, make("pre", "", first.error || first.output), make("pre", "", old?.output)],
   ];
   const head = make("tr", "", make("td"), make("th", "", "This run"), old && make("th", "", "Baseline"));
   const body = rows.map(([name, now, was]) =>

@@ -1,5 +1,5 @@
 // The suite tabs, and the table of the chosen suite's cases.
-const PAGE = 50;
+const PAGE = 30;
 const FILTERS = {
   All: () => true,
   Failed: (item) => item.decision === "failed",
