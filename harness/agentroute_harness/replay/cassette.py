@@ -48,6 +48,7 @@ class Cassette:
         self.record_hosts = check_texts(record_hosts, "record_hosts")
         self.covers_http = True
         """Whether HTTP made outside any agent is recorded too."""
+        self.model = model
         scrubber = Scrubber()
         matcher = Matcher(scrubber, compile_ignores(ignore))
         self.deck = Deck(self.path, check_mode(record), matcher, Tracer(scrubber), terms or Terms())

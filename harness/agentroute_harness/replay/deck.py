@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from agentroute.models.base import ToolSchema
 from agentroute.usage import Usage
@@ -22,11 +22,12 @@ from .playhead import Playhead
 from .shelf import Shelf
 from .spend import SpendCap
 from .storage import read_tape, write_tape
-from .tape import Ask, Recording, Tape, usage_of, with_nested
+from .tape import Ask, Exchange, Recording, Tape, usage_of, with_nested
 
 if TYPE_CHECKING:
     from .cassette import Cassette
     from .explain import Explainer
+    from .http.traffic import Traffic
     from .journal import Journal
 
 __tracebackhide__ = True
@@ -65,8 +66,14 @@ class Deck:
         self.spent = Usage()
         self.problems: list[ErrorCassette] = []
         """Every error raised so far, so that one which the application caught still counts."""
-        self.http: list[dict[str, Any]] = []
+        self.http: list[Exchange] = []
+        """The exchanges used outside any tool."""
+        self.traffic: Traffic | None = None
+        """Made at the first HTTP request."""
+        self.running_tools: set[object] = set()
         self.toolsets: dict[str, list[ToolSchema]] = {}
+        self.date: str | None = None
+        """The date to put on new recordings, when they were not made today."""
         self.is_changed = False
         self.is_loaded = False
         self.is_closed = False
@@ -94,6 +101,9 @@ class Deck:
                 except ErrorCassette as error:
                     raise self.problem(error) from None
 
+    def today(self) -> str:
+        return self.date or datetime.now(UTC).date().isoformat()
+
     def begin(self, node: Node, deps: object = None) -> Playhead:
         playhead = self._playheads[node] = Playhead(self, node, deps)
         return playhead
@@ -103,7 +113,9 @@ class Deck:
         with self.lock:
             played = playhead.used.turns
             found = self._shelf.take(played, ask, playhead.revealed, playhead.identity)
-            if found is None and self.mode == "missing" and self.tape is None and self._inherit(ask):
+            if found is None and self.inherit(
+                lambda tape: any(self.matcher.same_ask(run.turns[0].ask, ask, {}) for run in tape.runs)
+            ):
                 found = self._shelf.take(played, ask, playhead.revealed, playhead.identity)
             if found:
                 if playhead.source:
@@ -111,6 +123,27 @@ class Deck:
                 playhead.node.rank = self._ranks.get(found)
                 self.is_changed = self.is_changed or found not in self._ranks
             return found
+
+    def inherit(self, fits: Callable[[Tape], bool]) -> bool:
+        """For a test with no file yet: take over a cassette that fits and whose own test is gone."""
+        if self.mode != "missing" or self.tape or not self.terms.predecessor:
+            return False
+        if tape := self.terms.predecessor(fits):
+            self._offer(tape)
+            self.is_changed = True
+        return bool(tape)
+
+    def exchanges(self) -> list[Exchange]:
+        """Those on offer to HTTP made outside any tool."""
+        oldest = self._oldest_date()
+        kept = [each for each in self.tape.http if each["date"] >= oldest] if self.tape else []
+        return kept + (self._journal.http if self._journal else [])
+
+    def save_exchange(self, exchange: Exchange) -> None:
+        """Put an exchange that was just made outside any tool in the journal."""
+        with self.lock:
+            if self._journal and not self.is_closed:
+                self._journal.save_exchange(exchange)
 
     def admit(self) -> None:
         """Raise unless a live call may be made now."""
@@ -194,7 +227,14 @@ class Deck:
                 failures[node.run.agent, node.run.prompt] = head.outage
         return next(filter(None, failures.values()), None)
 
+    def forgive_outages(self) -> None:
+        """Have each run saved as far as it got."""
+        for head in self._playheads.values():
+            head.outage = None
+
     def close(self, *, passed: bool, interrupted: bool = False) -> None:
+        if self.traffic:
+            self.traffic.settle()
         with self.lock:
             self.is_closed, self.has_passed = True, passed and not self.problems
             if self._journal is None:
@@ -227,19 +267,15 @@ class Deck:
         self.tape = tape
         self._ranks = {run: rank for rank, run in enumerate(tape.runs)}
         runs: Iterable[Recording] = with_nested(tape.runs) if self.is_recording else tape.runs
-        if self.is_recording and self.terms.max_age is not None:
-            oldest = (datetime.now(UTC) - timedelta(days=self.terms.max_age)).date().isoformat()
+        if oldest := self._oldest_date():
             runs = [run for run in runs if all(turn.date >= oldest for turn in run.turns)]
         self._shelf.stock(runs)
 
-    def _inherit(self, ask: Ask) -> bool:
-        def fits(tape: Tape) -> bool:
-            return any(self.matcher.same_ask(run.turns[0].ask, ask, {}) for run in tape.runs)
-
-        if tape := self.terms.predecessor and self.terms.predecessor(fits):
-            self._offer(tape)
-            self.is_changed = True
-        return bool(tape)
+    def _oldest_date(self) -> str:
+        """The date before which a recording is made again, or "" when any will do."""
+        if not self.is_recording or self.terms.max_age is None:
+            return ""
+        return (datetime.now(UTC) - timedelta(days=self.terms.max_age)).date().isoformat()
 
     def _estimate(self, miss: ErrorCassetteMiss) -> None:
         unplayed = self.unplayed()
@@ -252,7 +288,8 @@ class Deck:
     def _save(self) -> None:
         old = self.tape or Tape()
         has_leftovers = self.unplayed() != Usage() or len(self.http) != len(old.http)
-        if not (self.is_changed or self.mode == "all" or (self.prunes and has_leftovers)):
+        used, known = ({id(exchange) for exchange in http} for http in (self.http, old.http))
+        if not (self.is_changed or used - known or self.mode == "all" or (self.prunes and has_leftovers)):
             return
         heads = [head for head in self._in_order() if head not in self._nested]
         runs = [head.used for head in heads]
@@ -260,6 +297,7 @@ class Deck:
             whole = {head.source for head in heads if head.source and head.played == len(head.source.turns)}
             runs = [head.used for head in heads if head.source in whole or not head.is_replaying]
             runs += [run for run in old.runs if run not in whole]
+            self.http += [exchange for exchange in old.http if id(exchange) not in used]
         if runs or self.http:
             write_tape(
                 self.path, Tape(runs, self.http, self.toolsets, self.terms.owner), self.matcher.scrubber

@@ -48,7 +48,8 @@ class _Decoder:
         self._conversations: dict[int, list[Message]] = {}
         self._repeated = 0
         toolsets = {name: [tools[key] for key in keys] for name, keys in document.get("toolsets", {}).items()}
-        self.tape = Tape([], document.get("http", []), cast(Any, toolsets), document.get("owner"))
+        http: Any = document.get("http", [])
+        self.tape = Tape([], http, cast(Any, toolsets), document.get("owner"))
         for entry in document.get("runs", ()):
             self.tape.runs.append(self._run(entry))
 
@@ -112,13 +113,13 @@ class _Decoder:
             meta.get("fallback", 0),
             meta.get("chunks", []),
             {position: self._effect(call) for position, call in enumerate(calls) if len(call) > 2},
-            entry.get("wire"),
+            cast(Any, entry.get("wire")),
         )
 
     def _effect(self, call: CallEntry) -> Effect:
         raised = (call["raised"]["type"], call["raised"]["message"]) if "raised" in call else None
         runs = [self._run(run) for run in call.get("runs", ())]
-        return Effect(call.get("returned"), raised, runs, call.get("http", []))
+        return Effect(call.get("returned"), raised, runs, cast(Any, call.get("http", [])))
 
 
 def _usage(meta: MetaEntry) -> Usage:

@@ -55,12 +55,29 @@ class RaisedEntry(TypedDict):
 
 
 @_exact
+class ExchangeEntry(TypedDict, total=False):
+    method: Required[str]
+    url: Required[str]
+    query: dict[str, str | list[str]]
+    send: dict[str, Any]
+    status: int
+    reason: str
+    headers: dict[str, str | list[str]]
+    body: str
+    charset: Literal["latin-1"]
+    binary: str
+    cut: bool
+    raised: RaisedEntry
+    date: Required[str]
+
+
+@_exact
 class CallEntry(TypedDict, total=False):
     tool: Required[str]
     arguments: Required[str]
     returned: str
     raised: RaisedEntry
-    http: list[dict[str, Any]]
+    http: list[ExchangeEntry]
     runs: list[RunEntry]
 
 
@@ -91,6 +108,22 @@ class MetaEntry(TypedDict, total=False):
 
 
 @_exact
+class EventEntry(TypedDict, total=False):
+    data: Required[str | dict[str, Any]]
+    times: int
+
+
+@_exact
+class WireEntry(TypedDict, total=False):
+    status: int
+    body: Any
+    events: list[EventEntry]
+    texts: dict[str, str | dict[str, str | int]]
+    pieces: dict[str, list[int]]
+    cut: bool
+
+
+@_exact
 class TurnEntry(TypedDict, total=False):
     setup: str
     keep: int
@@ -101,7 +134,7 @@ class TurnEntry(TypedDict, total=False):
     error: ErrorEntry
     extra: dict[str, Any]
     meta: Required[MetaEntry]
-    wire: dict[str, Any]
+    wire: WireEntry
 
 
 @_exact
@@ -122,7 +155,7 @@ class Document(TypedDict, total=False):
     tools: dict[str, ToolEntry]
     toolsets: dict[str, list[str]]
     runs: list[RunEntry]
-    http: list[dict[str, Any]]
+    http: list[ExchangeEntry]
     files: dict[str, str]
     end: Required[bool]
 

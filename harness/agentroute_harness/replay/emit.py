@@ -41,7 +41,7 @@ def emit(document: dict[str, Any]) -> str:
         if isinstance(value, list | tuple):
             return [styled(item) for item in value]
         if isinstance(value, int) and abs(value) > _LARGEST_INTEGER:
-            return splice(f"!json '{value}'")
+            return splice(_flow(value))
         if not isinstance(value, str):
             return value
         if may_file and _ATTACHMENT.fullmatch(value) and (value[:5] == "data:" or len(set(value)) > 32):
@@ -59,11 +59,18 @@ def emit(document: dict[str, Any]) -> str:
     return re.sub(rf"{token}(\d+)", lambda found: spliced[int(found[1])], text) + "\n"
 
 
+def _flow_key(key: str) -> str:
+    is_plain = key.isascii() and key.isidentifier() and key.lower() not in ("null", "true", "false")
+    return key if is_plain else _flow(key)
+
+
 def _flow(value: Any) -> str:
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{key}: {_flow(item)}" for key, item in value.items()) + "}"
+        return "{" + ", ".join(f"{_flow_key(key)}: {_flow(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(_flow, value)) + "]"
+    if isinstance(value, int) and abs(value) > _LARGEST_INTEGER:
+        return f"!json '{value}'"
     if not isinstance(value, str):
         return yaml12.format_yaml(value) if isinstance(value, float) else json.dumps(value)
     if _SURROGATE.search(value):  # YAML cannot spell half of a surrogate pair, and JSON can.

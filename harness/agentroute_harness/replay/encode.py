@@ -114,7 +114,7 @@ class _Encoder:
                 if key not in plain or plain.get(key) != value
             },
             meta=_meta(turn),
-            wire=turn.wire,
+            wire=turn.wire and {name: _compact(name, part) for name, part in turn.wire.items()},
         )
 
     def _call(self, call: RequestedCall, effect: Effect | None) -> dict[str, Any]:
@@ -176,6 +176,13 @@ def _meta(turn: Turn) -> OneLine:
         chunks=turn.chunks,
     )
     return OneLine(counts | {"cost": usage.cost} | rest)
+
+
+def _compact(name: str, part: Any) -> Any:
+    """What only an SDK reads takes few lines, to leave the transcript readable."""
+    if name == "events":
+        return [OneLine(event) for event in part]
+    return OneLine(part) if isinstance(part, dict) and name != "texts" else part
 
 
 def _sketch(message: Message) -> tuple[str, str]:

@@ -57,3 +57,11 @@ class ErrorCassetteMiss(ErrorCassette):
             lines.append(f"  {difference.cure}")
         estimate = f"   ({forecast(self.calls, self.cost)})" if self.calls else ""
         return "\n".join([*lines, f"  If that is intended: {self.command}{estimate}"])
+
+
+def look_alike(base: type[Exception], name: str, text: str) -> Exception:
+    """An exception that reads like a recorded one, made without the arguments that its class wants."""
+    kind: type[Exception] = type(name, (base,), {"__str__": lambda _: text})
+    error = kind.__new__(kind)
+    error.args = (text,)
+    return error

@@ -14,13 +14,13 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from ..files import ignored_folder, replace_file, shown
-from ..secrets import Scrubber
+from ..secrets import MARK, Scrubber
 from .decode import decode
-from .document import validate
+from .document import FORMAT, validate
 from .encode import encode
 from .errors import ErrorCassette
 from .storage import WORK_FOLDER
-from .tape import Recording, Tape, Turn, scrub_turn
+from .tape import Exchange, Recording, Tape, Turn, is_passing_failure, scrub_turn
 
 __tracebackhide__ = True
 
@@ -31,7 +31,8 @@ class Journal:
     def __init__(self, cassette: Path, scrubber: Scrubber, *, wait: float, renewing: bool) -> None:
         self._scrubber = scrubber
         self._names: dict[Recording, str] = {}
-        self._known_at_first_write: int | None = None
+        self._checked_for = 0
+        """How many secrets were known when the file was last searched for them."""
         try:
             folder = ignored_folder(cassette.parent / WORK_FOLDER)
             self._lock = FileLock(folder / f"{cassette.name}.lock", thread_local=False)
@@ -49,6 +50,7 @@ class Journal:
             self._path.unlink()
             lines = []
         self.runs = self._recordings(lines)
+        self.http = _exchanges(lines)
 
     def save(self, run: Recording, index: int, *, continues: Recording | None = None) -> None:
         """Write a turn of `run`, after those before it if this is its first. It outdates `continues`."""
@@ -67,28 +69,45 @@ class Journal:
             lines.append({"outdated": self._names[continues]})
         self._append(lines)
 
+    def save_exchange(self, exchange: Exchange) -> None:
+        """Write an exchange that was made outside any tool."""
+        if _is_reusable(exchange):
+            self._append([{"http": exchange}])
+
     def close(self, *, saved: bool, finished: bool) -> None:
         """`finished` says that the test ran to its own end, rather than being stopped from outside."""
         try:
             if saved:
                 self._path.unlink(missing_ok=True)
             elif self._path.exists():
-                if self._known_at_first_write not in (None, self._scrubber.count):
-                    lines = self._scrubber.data(self._read(), from_model=True)
-                    replace_file(self._path, "".join(f"\n{json.dumps(line)}" for line in lines))
+                self._remove_late_secrets()
                 if finished:
                     self._append([{"finished": True}])
         finally:
             self._lock.release()
 
     def _append(self, lines: list[dict[str, Any]]) -> None:
-        if self._known_at_first_write is None:
-            self._known_at_first_write = self._scrubber.count
+        text = self._scrubbed_text(lines)
         with open(
             self._path, "a", encoding="ascii", opener=lambda path, flags: os.open(path, flags, 0o600)
         ) as file:
-            # The newline comes first, to close any line that a kill left open.
-            file.write("".join(f"\n{json.dumps(line)}" for line in lines))
+            file.write(text)
+        self._remove_late_secrets()
+
+    def _remove_late_secrets(self) -> None:
+        """A secret that is recognised only now may stand in an earlier line, unlabelled."""
+        if self._checked_for != self._scrubber.count:
+            self._checked_for = self._scrubber.count
+            lines = self._read()
+            if (text := self._scrubbed_text(lines)) != _text(lines):
+                replace_file(self._path, text)
+                self._path.chmod(0o600)
+
+    def _scrubbed_text(self, lines: list[Any]) -> str:
+        text = _text(lines)
+        if self._scrubber.without_known(text) == text:
+            return text
+        return _text(self._scrubber.data(lines, from_model=True))
 
     def _read(self) -> list[Any]:
         lines = []
@@ -115,8 +134,30 @@ class Journal:
         return [run for run in runs.values() if run.turns]
 
 
+def _text(lines: list[Any]) -> str:
+    # The newline comes first, to close any line that a kill left open.
+    return "".join(f"\n{json.dumps(line)}" for line in lines)
+
+
+def _exchanges(lines: list[Any]) -> list[Exchange]:
+    exchanges: list[Exchange] = []
+    for line in lines:
+        with suppress(LookupError, TypeError, ValueError):
+            exchanges += decode(validate({"format": FORMAT, "http": [line["http"]], "end": True})).http
+    return exchanges
+
+
 def _without_failed_tools(turn: Turn) -> Turn:
     """A tool's failure may pass, so the next recording tries the tool again."""
-    return replace(
-        turn, effects={at: effect for at, effect in turn.effects.copy().items() if not effect.raised}
-    )
+    effects = {
+        at: replace(effect, http=list(filter(_is_reusable, effect.http)))
+        for at, effect in turn.effects.copy().items()
+        if not effect.raised
+    }
+    return replace(turn, effects=effects)
+
+
+def _is_reusable(exchange: Exchange) -> bool:
+    """A login is not: the live requests that follow it would need the real token."""
+    handed_out = exchange.get("body", "") + str(exchange.get("headers", {}).get("set-cookie"))
+    return not (is_passing_failure(exchange) or "cut" in exchange or MARK in handed_out)

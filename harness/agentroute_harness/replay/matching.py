@@ -49,6 +49,13 @@ class Matcher:
         if isinstance(recorded, dict) and isinstance(live, dict) and recorded.keys() == live.keys():
             from_model = from_model or live.get("role") == "assistant"
             return all(self.same(recorded[key], live[key], revealed, from_model) for key in live)
+        if (
+            isinstance(recorded, dict)
+            and isinstance(live, dict)
+            and any(MARK in str(key) for key in recorded)
+        ):
+            old, new = ([list(entry) for entry in mapping.items()] for mapping in (recorded, live))
+            return self.same(old, new, revealed, from_model)
         return False
 
     def comparable(self, text: str, from_model: bool = False) -> str:

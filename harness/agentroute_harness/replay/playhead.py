@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from agentroute.models.base import Message, Reply
@@ -102,7 +101,7 @@ class Playhead:
     def record(self, ask: Ask, reply: Reply, **details: Any) -> None:
         """Keep a reply that was just paid for. `details` are further fields of its `Turn`."""
         kept = replace(reply, message=reveal(reply.message, {}), usage=replace(reply.usage))
-        turn = Turn(ask, kept, datetime.now(UTC).date().isoformat(), **details)
+        turn = Turn(ask, kept, self.deck.today(), **details)
         self.used.turns.append(turn)
         self.outage = None
         advance(self.messages, ask, None if turn.failure else reply.message.copy())

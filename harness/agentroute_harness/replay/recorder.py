@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from agentroute.errors import ErrorModel, Retry
 from agentroute.intercept import Halt, Interceptor, Layer, Proceed
@@ -17,10 +17,13 @@ from agentroute.usage import Usage
 
 from ..trace.tracer import failed_reply
 from .deck import Deck
-from .errors import Difference
+from .errors import Difference, look_alike
 from .matching import reveal
 from .playhead import Playhead
-from .tape import Ask, Effect, Failure, Setup, Turn, usage_of, with_nested
+from .tape import Ask, Effect, Failure, Setup, Turn, with_nested
+
+if TYPE_CHECKING:
+    from .http.exchanges import Reel
 
 __tracebackhide__ = True
 
@@ -37,6 +40,8 @@ class ToolScope:
     """What it has done this time."""
     nested: list[Playhead] | None = None
     """Collects the runs made inside a `recorded=True` tool, at any depth."""
+    reel: Reel | None = None
+    """Its HTTP, made at the first request."""
 
 
 current_tool: ContextVar[ToolScope | None] = ContextVar("agentroute_tool_scope", default=None)
@@ -95,6 +100,7 @@ class Recorder(Interceptor):
                 raise self._deck.miss(f"{call.run.agent.name}, turn {call.context.step},", difference)
             scope.nested = []
         token = current_tool.set(scope)
+        self._deck.running_tools.add(call)
         try:
             answer = await proceed(call)
             if call.tool.recorded:
@@ -105,6 +111,7 @@ class Recorder(Interceptor):
                 scope.effect.raised = type(error).__name__, str(error)
             raise
         finally:
+            self._deck.running_tools.discard(call)
             current_tool.reset(token)
             self._keep_effect(scope)
 
@@ -167,7 +174,9 @@ class Recorder(Interceptor):
         scope.playhead.used.turns[-1].effects[scope.call.position] = effect
         for run in with_nested(effect.runs):
             self._deck.tracer.add(run.traced())
-        if (usage := usage_of(effect.runs)) != Usage():
+        # Another SDK's calls never count towards a run's own usage.
+        own = (turn for run in with_nested(effect.runs) for turn in run.turns if not turn.wire)
+        if (usage := Usage.total(turn.reply.usage for turn in own)) != Usage():
             scope.call.run.charge(usage)
         if effect.raised:
             raise _exception(*effect.raised)
@@ -175,6 +184,8 @@ class Recorder(Interceptor):
 
     def _keep_effect(self, scope: ToolScope) -> None:
         effect = scope.effect
+        if scope.reel:
+            effect.http = scope.reel.finish()
         if scope.call.tool.recorded:
             # Its outcome stands for all that it did, so its HTTP need not be stored.
             effect.runs, effect.http = self._deck.nest(scope.nested or []), []
@@ -211,5 +222,4 @@ def _exception(type_name: str, text: str) -> Exception:
         base, UnicodeError | ExceptionGroup
     ):
         base = Exception
-    error: Exception = type(type_name, (base,), {"__str__": lambda _: text})(text)
-    return error
+    return look_alike(base, type_name, text)

@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Protocol
 
 from agentroute import intercept
 
+from .http import hooks
+
 if TYPE_CHECKING:
     from agentroute.models.base import Reply
     from agentroute.run import ModelCall
@@ -32,6 +34,9 @@ class Host(Protocol):
 
     def cassette(self) -> Cassette | None:
         """The current test's cassette, or None if it runs live. Raises `Homeless` outside any test."""
+
+    def opened(self) -> Cassette | None:
+        """The current test's cassette if it has been made already. Never makes one, and never raises."""
 
     def extras(self) -> Sequence[intercept.Interceptor]:
         """The current test's other interceptors, such as a scripted model."""
@@ -61,12 +66,12 @@ def inserted(cassette: Cassette) -> Iterator[None]:
         _current.reset(token)
 
 
-def current_cassette() -> Cassette | None:
+def current_cassette(*, may_open: bool = True) -> Cassette | None:
     if cassette := _current.get():
         return cassette
     match _open.copy():
         case []:
-            return host.cassette() if host else None
+            return (host.cassette() if may_open else host.opened()) if host else None
         case [only]:
             return only
     raise Homeless(
@@ -98,4 +103,9 @@ def _interceptors() -> Sequence[intercept.Interceptor]:
     return [*cassette.interceptors, *extras] if cassette else extras
 
 
+def _may_have_cassette() -> bool:
+    return bool(_open or _current.get() or (host and host.opened()))
+
+
 intercept.sources.append(_interceptors)
+hooks.install(when=_may_have_cassette)

@@ -13,6 +13,9 @@ from agentroute.usage import Usage
 from ..secrets import Scrubber
 from ..trace.model import Step, TracedRun
 
+Exchange = dict[str, Any]
+"""An HTTP request and its response, as `document.ExchangeEntry` has them."""
+
 
 @dataclass(slots=True)
 class Setup:
@@ -50,7 +53,7 @@ class Effect:
     raised: tuple[str, str] | None = None
     """The exception's type and text."""
     runs: list[Recording] = field(default_factory=list)
-    http: list[dict[str, Any]] = field(default_factory=list)
+    http: list[Exchange] = field(default_factory=list)
 
     @property
     def has_outcome(self) -> bool:
@@ -108,7 +111,7 @@ class Recording:
 @dataclass(slots=True)
 class Tape:
     runs: list[Recording] = field(default_factory=list)
-    http: list[dict[str, Any]] = field(default_factory=list)
+    http: list[Exchange] = field(default_factory=list)
     """Exchanges made outside any tool."""
     toolsets: dict[str, list[ToolSchema]] = field(default_factory=dict)
     owner: str | None = None
@@ -139,6 +142,12 @@ def with_nested(runs: Iterable[Recording]) -> Iterator[Recording]:
 
 def usage_of(runs: Iterable[Recording]) -> Usage:
     return Usage.total(turn.reply.usage for run in with_nested(runs) for turn in run.turns)
+
+
+def is_passing_failure(exchange: Exchange) -> bool:
+    """Whether the same request may well fare better next time."""
+    status = exchange.get("status", 0)
+    return "raised" in exchange or status in (401, 402, 403, 408, 429) or status >= 500
 
 
 def scrub_run(run: Recording, scrubber: Scrubber) -> Recording:

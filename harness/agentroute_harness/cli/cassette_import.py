@@ -1,0 +1,110 @@
+"""`agentroute cassette import`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from .failures import BadInput, bad_input_exits
+
+if TYPE_CHECKING:
+    from ..config import Config
+    from ..replay.from_vcrpy import Converted
+
+_SUFFIXES = (".yaml", ".yml", ".json")
+
+
+@click.command("import")
+@click.argument(
+    "sources", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path), metavar="SOURCE..."
+)
+@click.option(
+    "--to",
+    type=click.Path(path_type=Path),
+    metavar="PATH",
+    help="A folder, or a .yaml file for one cassette. By default, where pytest will look for each.",
+)
+@click.option("--force", is_flag=True, help="Replace files that exist.")
+def import_cassettes(sources: tuple[Path, ...], to: Path | None, force: bool) -> None:
+    """Convert vcrpy cassettes, leaving out their secrets. A SOURCE is a file or a folder."""
+    from ..config import load_config
+    from ..files import replace_file, shown
+    from ..replay.errors import ErrorCassette
+    from ..replay.from_vcrpy import NotVcrpy, convert
+    from ..text import count, visible
+
+    problems: list[str] = []
+    written: set[Path] = set()
+    with bad_input_exits():
+        config = load_config(Path.cwd())
+        for source, inner in list(_files(sources)):
+            target = _absolute(_target(source, inner, to, config))
+            try:
+                converted = convert(source)
+                if target in written:
+                    raise ValueError(f"another file has just been imported to {shown(target)}")
+                if target.exists() and not force:
+                    raise ValueError(f"{shown(target)} exists. Pass --force to replace it")
+            except (ValueError, OSError, ErrorCassette) as error:
+                if not isinstance(error, NotVcrpy) or source in map(_absolute, sources):
+                    problems.append(f"{shown(source)} was not imported: {str(error).rstrip('.')}.")
+                continue
+            replace_file(target, converted.text)
+            written.add(target)
+            click.echo(visible(f"{shown(source)} → {shown(target)}: {_contents(converted)}"))
+        if written:
+            click.echo(f"{count(len(written), 'cassette')} imported.")
+        if problems:
+            raise ErrorCassette("\n".join(problems))
+    if not written:
+        raise BadInput("There is no vcrpy cassette there.")
+
+
+def _files(sources: tuple[Path, ...]) -> Iterator[tuple[Path, Path]]:
+    """Each file, and its path inside the source that holds it."""
+    for source in map(_absolute, sources):
+        if source.is_dir():
+            files = (
+                file for file in sorted(source.rglob("*")) if file.suffix in _SUFFIXES and file.is_file()
+            )
+            yield from ((file, file.relative_to(source)) for file in files)
+        else:
+            yield source, Path(source.name)
+
+
+def _target(source: Path, inner: Path, to: Path | None, config: Config) -> Path:
+    from ..files import safe_name
+
+    name = source.stem if source.suffix in _SUFFIXES else source.name
+    if to:
+        return to if to.suffix in _SUFFIXES and not to.is_dir() else to / inner.parent / f"{name}.yaml"
+    folders = list(
+        (source.relative_to(config.root) if source.is_relative_to(config.root) else inner).parent.parts
+    )
+    if folders[-2:-1] != ["cassettes"]:
+        return config.cassettes / inner.parent / f"{name}.yaml"
+    # pytest-recording keeps tests/x/test_y.py::TestZ::test_a in tests/x/cassettes/test_y/TestZ.test_a.yaml.
+    del folders[-2]
+    function, bracket, parameters = name.partition("[")
+    *classes, function = function.split(".")
+    folders = folders[1:] if folders[0] == "tests" else folders
+    return config.cassettes.joinpath(*folders, *classes, f"{safe_name(function + bracket + parameters)}.yaml")
+
+
+def _contents(converted: Converted) -> str:
+    from ..text import count
+
+    text = f"{count(converted.model_calls, 'model call')}, {count(converted.exchanges, 'other request')}"
+    if converted.left_out:
+        text += f", {count(converted.left_out, 'failed call')} left out"
+    if converted.loopback_hosts:
+        text += f" (replay needs record_hosts={converted.loopback_hosts})"
+    return text
+
+
+def _absolute(path: Path) -> Path:
+    return Path(os.path.abspath(path))

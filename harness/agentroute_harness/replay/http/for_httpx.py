@@ -1,0 +1,123 @@
+"""The hooks on the network transports of httpx and httpx2, whose classes are alike but distinct."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import AsyncIterator, Iterator
+from functools import cache
+from typing import Any
+
+from .messages import Answer, Capture, without
+from .traffic import Route, route
+
+__tracebackhide__ = True
+
+
+def send(original: Any, transport: Any, request: Any) -> Any:
+    found = _route(transport, request)
+    outcome = found.answer(request.read()) if found else None
+    if outcome is None:
+        return original(transport, request)
+    if isinstance(outcome, Answer):
+        return _response(original, outcome)
+    with outcome.sending():
+        return _copied(original, outcome, original(transport, _as_sent(request, outcome)))
+
+
+async def send_async(original: Any, transport: Any, request: Any) -> Any:
+    found = _route(transport, request)
+    outcome = found.answer(await request.aread()) if found else None
+    if outcome is None:
+        return await original(transport, request)
+    if isinstance(outcome, Answer):
+        return _response(original, outcome)
+    with outcome.sending():
+        return _copied(original, outcome, await original(transport, _as_sent(request, outcome)))
+
+
+def _route(transport: Any, request: Any) -> Route | None:
+    pool = getattr(transport, "_pool", None)
+    handler = getattr(pool, "handle_request", None) or getattr(pool, "handle_async_request", None)
+    if getattr(handler, "__module__", "").startswith("respx"):  # It mocks the layer below this one.
+        return None
+    is_local = bool(getattr(pool, "_uds", None))
+    return route(request.method, str(request.url), request.headers.multi_items(), is_local=is_local)
+
+
+def _as_sent(request: Any, capture: Capture) -> Any:
+    body = capture.request.body
+    if body == request.content:
+        return request
+    headers = without(request.headers.multi_items(), "content-length", "transfer-encoding")
+    return type(request)(
+        request.method, request.url, headers=headers, content=body, extensions=request.extensions
+    )
+
+
+def _response(original: Any, answer: Answer) -> Any:
+    return _library(original).Response(
+        answer.status,
+        headers=[(name, value.encode("latin-1", errors="replace")) for name, value in answer.headers],
+        stream=_stream_class(original, _Replayed)(answer),
+        extensions={"http_version": b"HTTP/1.1", "reason_phrase": answer.reason.encode(errors="replace")},
+    )
+
+
+def _copied(original: Any, capture: Capture, response: Any) -> Any:
+    headers = [(name.decode("latin-1"), value.decode("latin-1")) for name, value in response.headers.raw]
+    capture.begin(response.status_code, response.reason_phrase, headers)
+    response.stream = _stream_class(original, _Copying)(response.stream, capture)
+    return response
+
+
+def _library(original: Any) -> Any:
+    """The module that defines the transport, which has the other classes that are needed."""
+    return sys.modules[original.__module__.partition(".")[0]]
+
+
+@cache
+def _stream_class(original: Any, behaviour: type) -> type:
+    library = _library(original)
+    return type(behaviour.__name__, (behaviour, library.SyncByteStream, library.AsyncByteStream), {})
+
+
+class _Replayed:
+    def __init__(self, answer: Answer) -> None:
+        self._answer = answer
+
+    def __iter__(self) -> Iterator[bytes]:
+        return iter(self._answer)
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        for chunk in self._answer:
+            yield chunk
+
+
+class _Copying:
+    def __init__(self, stream: Any, capture: Capture) -> None:
+        self._stream, self._capture = stream, capture
+
+    def __iter__(self) -> Iterator[bytes]:
+        return self._capture.copying(self._stream)
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        try:
+            async for chunk in self._stream:
+                self._capture.chunks.append(chunk)
+                yield chunk
+        except Exception as error:
+            self._capture.end(error=error)
+            raise
+        self._capture.end(is_whole=True)
+
+    def close(self) -> None:
+        try:
+            self._capture.end()
+        finally:
+            self._stream.close()
+
+    async def aclose(self) -> None:
+        try:
+            self._capture.end()
+        finally:
+            await self._stream.aclose()

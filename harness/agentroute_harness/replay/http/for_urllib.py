@@ -1,0 +1,164 @@
+"""The hooks on urllib and urllib3, which serves requests too. Each sees one hop of a redirect or retry."""
+
+from __future__ import annotations
+
+import http.client
+import io
+from collections.abc import Callable, Iterator
+from functools import partial
+from types import SimpleNamespace
+from typing import Any, cast
+
+from .messages import Answer, Capture, without
+from .traffic import route
+
+__tracebackhide__ = True
+
+_BLOCK = 2**16
+
+
+def do_open(original: Any, handler: Any, http_class: Any, req: Any, **options: Any) -> Any:
+    method = req.get_method()
+    found = None if _is_mocked(http_class) else route(method, req.full_url, _text_pairs(req.header_items()))
+    if found is None:
+        return original(handler, http_class, req, **options)
+    body = _bytes_of(req.data)
+    outcome = found.answer(body)
+    if req.data is not None:
+        req.data = outcome.request.body if isinstance(outcome, Capture) else body
+    if outcome is None:
+        return original(handler, http_class, req, **options)
+    if isinstance(outcome, Answer):
+        response: Any = _parsed(outcome, method)
+    else:
+        with outcome.sending():
+            live = original(handler, http_class, req, **options)
+        response = _copied(outcome, live, live.getheaders(), partial(_read_strictly, live))
+    response.url, response.msg = req.get_full_url(), response.reason
+    return response
+
+
+def put_off_tunnel(original: Any, pool: Any, conn: Any) -> None:
+    """urllib3 connects to a proxy before it shows the request, and a replay must connect to nothing."""
+    conn.agentroute_tunnel = partial(original, pool, conn)
+
+
+def make_request(original: Any, pool: Any, conn: Any, method: str, url: str, **options: Any) -> Any:
+    open_tunnel = vars(conn).pop("agentroute_tunnel", lambda: None)
+
+    def send(**changes: Any) -> Any:
+        open_tunnel()
+        return original(pool, conn, method, url, **options | changes)
+
+    host = f"[{pool.host}]" if ":" in pool.host else pool.host
+    address = f"{pool.scheme}://{host}:{pool.port or ''}{url}" if url.startswith("/") else url
+    headers = options.get("headers") or {}
+    found = None if _is_mocked(type(conn)) else route(method, address, _text_pairs(headers.items()))
+    if found is None:
+        return send()
+    body, retries = _bytes_of(options.get("body")), options.get("retries")
+    outcome = found.answer(body, retries=len(retries.history) if retries else 0)
+    if options.get("body") is not None:
+        options["body"] = body
+    if outcome is None:
+        return send()
+    if isinstance(outcome, Answer):
+        parsed = _parsed(outcome, method)
+    else:
+        if outcome.request.body != body:
+            options |= {
+                "body": outcome.request.body,
+                "headers": dict(without(headers.items(), "content-length")),
+            }
+        with outcome.sending():
+            live = send(preload_content=False, decode_content=False, response_conn=None)
+        parsed = _copied(outcome, live, live.headers.items(), partial(live.read1, _BLOCK))
+
+    import urllib3
+
+    return urllib3.HTTPResponse(
+        body=parsed,
+        headers=urllib3.HTTPHeaderDict(parsed.msg.items()),
+        status=parsed.status,
+        version=parsed.version,
+        reason=parsed.reason,
+        preload_content=options.get("preload_content", True),
+        decode_content=options.get("decode_content", True),
+        original_response=parsed,
+        pool=pool,
+        connection=options.get("response_conn"),
+        retries=retries,
+        request_method=method,
+        request_url=url,
+    )
+
+
+def _is_mocked(connection_class: Any) -> bool:
+    """vcrpy, like others, mocks the layer below these hooks, by swapping the connection's class."""
+    return str(getattr(connection_class, "__module__", "")).startswith(("vcr.", "unittest.mock"))
+
+
+def _text_pairs(headers: Any) -> list[tuple[str, str]]:
+    def text(value: Any) -> str:
+        return value.decode("latin-1") if isinstance(value, bytes) else str(value)
+
+    return [(text(name), text(value)) for name, value in headers]
+
+
+def _bytes_of(body: Any) -> bytes:
+    """A body given as text, bytes, a file or an iterable of pieces."""
+    if hasattr(body, "read"):
+        return _bytes_of(body.read())
+    if isinstance(body, str):
+        return body.encode()
+    try:
+        return bytes(memoryview(b"" if body is None else body))
+    except TypeError:
+        return b"".join(map(_bytes_of, body))
+
+
+def _read_strictly(live: http.client.HTTPResponse) -> bytes:
+    chunk = live.read1(_BLOCK)
+    if not chunk and live.length:
+        raise http.client.IncompleteRead(b"", live.length)
+    return chunk
+
+
+def _copied(capture: Capture, live: Any, headers: Any, read: Callable[[], bytes]) -> http.client.HTTPResponse:
+    def close() -> None:
+        try:
+            capture.end()
+        finally:
+            live.close()
+
+    capture.begin(live.status, live.reason, headers)
+    answer = Answer(capture.status, capture.reason, capture.headers, capture.copying(iter(read, b"")))
+    return _parsed(answer, capture.request.method, close)
+
+
+def _parsed(
+    answer: Answer, method: str, on_close: Callable[[], None] = lambda: None
+) -> http.client.HTTPResponse:
+    file = io.BufferedReader(_Reader(answer.as_http(method), on_close))
+    response = http.client.HTTPResponse(cast(Any, SimpleNamespace(makefile=lambda _: file)), method=method)
+    response.begin()
+    return response
+
+
+class _Reader(io.RawIOBase):
+    def __init__(self, chunks: Iterator[bytes], on_close: Callable[[], None]) -> None:
+        self._chunks, self._on_close = chunks, on_close
+        self._rest = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._rest = self._rest or memoryview(next(self._chunks, b""))
+        size = min(len(buffer), len(self._rest))
+        buffer[:size], self._rest = self._rest[:size], self._rest[size:]
+        return size
+
+    def close(self) -> None:
+        super().close()
+        self._on_close()

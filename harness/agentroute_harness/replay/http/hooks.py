@@ -1,0 +1,93 @@
+"""Hooks on the network layer of each HTTP client, put in place as the client is imported.
+
+They go in before any test starts, so that a user's own mocks go on over them and come off cleanly. The
+pytest plugin imports this module in every test run, so it imports nothing heavy.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Sequence
+from functools import wraps
+from importlib import import_module
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+__tracebackhide__ = True
+
+_HTTPX = (
+    ("HTTPTransport", "handle_request", "for_httpx", "send"),
+    ("AsyncHTTPTransport", "handle_async_request", "for_httpx", "send_async"),
+)
+# For each module: a class, its method, and the module and function here that stand in for that method.
+_TARGETS: dict[str, Sequence[tuple[str, str, str, str]]] = {
+    "httpx": _HTTPX,
+    "httpx2": _HTTPX,
+    "urllib3.connectionpool": (
+        ("HTTPConnectionPool", "_make_request", "for_urllib", "make_request"),
+        ("HTTPSConnectionPool", "_prepare_proxy", "for_urllib", "put_off_tunnel"),
+    ),
+    "urllib.request": (("AbstractHTTPHandler", "do_open", "for_urllib", "do_open"),),
+    "aiohttp.client": (("ClientSession", "_request", "for_aiohttp", "request"),),
+}
+_ASYNC = ("send_async", "request")
+
+
+def install(when: Callable[[], bool]) -> None:
+    """While `when()` is false, a hook only calls the method that it replaced."""
+    finder = _Finder(when)
+    sys.meta_path.insert(0, finder)
+    for name in _TARGETS.keys() & sys.modules.keys():
+        finder.hook(name, import_module(name))  # Waits for another thread that is still importing it.
+
+
+class _Finder:
+    def __init__(self, when: Callable[[], bool]) -> None:
+        self._when = when
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name not in _TARGETS:
+            return None
+        for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
+            if hasattr(finder, "find_spec") and (spec := finder.find_spec(name, path, target)):
+                if spec.loader:
+                    spec.loader = _Loader(spec, self)  # type: ignore[assignment]
+                return spec
+        return None
+
+    def hook(self, name: str, module: ModuleType) -> None:
+        for class_name, method, adapter, function in _TARGETS[name]:
+            owner = getattr(module, class_name, None)
+            original = getattr(owner, method, None)
+            if original and not hasattr(original, "agentroute_hook"):
+                setattr(owner, method, self._hooked(original, adapter, function))
+
+    def _hooked(self, original: Any, adapter: str, function: str) -> Any:
+        def hook(*args: Any, **kwargs: Any) -> Any:
+            if not self._when():
+                return original(*args, **kwargs)
+            return getattr(import_module(f".{adapter}", __package__), function)(original, *args, **kwargs)
+
+        async def async_hook(*args: Any, **kwargs: Any) -> Any:
+            return await hook(*args, **kwargs)
+
+        hooked: Any = wraps(original)(async_hook if function in _ASYNC else hook)
+        hooked.agentroute_hook = True
+        return hooked
+
+
+class _Loader:
+    """Runs the real loader and then hooks the module, leaving no trace of itself on it."""
+
+    def __init__(self, spec: ModuleSpec, finder: _Finder) -> None:
+        self._spec, self._finder = spec, finder
+        self._loader: Any = spec.loader
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        module.__loader__ = self._spec.loader = self._loader
+        self._loader.exec_module(module)
+        self._finder.hook(self._spec.name, module)
