@@ -9,17 +9,26 @@ __all__ = [
     "Cassette",
     "ErrorCassette",
     "ErrorCassetteMiss",
+    "ErrorFault",
+    "ErrorScript",
     "ErrorSpendCap",
+    "Faults",
     "Gate",
     "Judge",
     "Outcome",
+    "Script",
     "Suite",
     "Trace",
     "UnplayedWarning",
     "Verdict",
+    "answer",
     "assert_checks",
     "assert_checks_async",
+    "call",
     "checks",
+    "one_run",
+    "say",
+    "scripts",
     "use_cassette",
 ]
 
@@ -29,6 +38,11 @@ if TYPE_CHECKING:
     from .evals.judge import Judge
     from .evals.outcome import Outcome, Verdict, assert_checks, assert_checks_async
     from .evals.suite import Gate, Suite
+    from .fakes.errors import ErrorFault, ErrorScript
+    from .fakes.faults import Faults
+    from .fakes.script import Script
+    from .fakes.steps import answer, call, one_run, say
+    from .fakes.strategies import scripts
     from .replay.cassette import Cassette, UnplayedWarning, use_cassette
     from .replay.errors import ErrorCassette, ErrorCassetteMiss, ErrorSpendCap
     from .trace.model import Trace
@@ -40,6 +54,11 @@ else:
             ".evals.suite": "Gate Suite",
             ".evals.judge": "Judge",
             ".evals.outcome": "Outcome Verdict assert_checks assert_checks_async",
+            ".fakes.errors": "ErrorFault ErrorScript",
+            ".fakes.faults": "Faults",
+            ".fakes.script": "Script",
+            ".fakes.steps": "answer call one_run say",
+            ".fakes.strategies": "scripts",
             ".replay.cassette": "Cassette UnplayedWarning use_cassette",
             ".replay.errors": "ErrorCassette ErrorCassetteMiss ErrorSpendCap",
             ".trace.model": "Trace",

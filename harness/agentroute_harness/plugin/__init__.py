@@ -8,8 +8,13 @@ import pytest
 
 from . import fixtures, options
 from .collection import SuiteCollection
+from .fake_fixtures import faults, pytest_runtest_call, script
 from .host import PytestHost
 from .summary import Summary
+from .transcripts import Transcripts
+
+# Offered from here, before any conftest is read, so that a project's own `script` fixture wins.
+__all__ = ["faults", "pytest_runtest_call", "script"]
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -35,5 +40,7 @@ def pytest_configure(config: pytest.Config) -> None:
     host = PytestHost(config)
     # Registered last, so that our `cassette` fixture is found before another plugin's.
     plugins = {"host": host, "summary": Summary(host), "suites": SuiteCollection(host), "fixtures": fixtures}
+    # After the host, so that the transcript which it adds to a report can be replaced.
+    plugins["transcripts"] = Transcripts(host)
     for name, plugin in plugins.items():
         config.pluginmanager.register(plugin, f"agentroute-{name}")

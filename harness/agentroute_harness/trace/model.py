@@ -129,6 +129,12 @@ class Trace:
     def tool_calls(self) -> list[TracedCall]:
         return [call for run in self.runs for call in run.tool_calls]
 
+    def outline(self, *, args: bool = False) -> str:
+        """Only the agents and the tools they called, which a change of wording leaves as it is."""
+        from .transcript import outline
+
+        return outline(self.scrubbed().runs, args=args)
+
     def scrub(self, text: str) -> str:
         """`text` without the secrets that these runs or the environment are known to hold."""
         self._scrubber.learn_environment()

@@ -3,17 +3,28 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 
 from ..secrets import PLACEHOLDER
 from ..text import visible
 from .model import TracedCall, TracedRun
 
+_SPENT = re.compile(r"The run cost \$\S+, which uses up")
+
 
 def transcript(runs: Iterable[TracedRun]) -> str:
-    text = "\n".join(line for run in runs for line in _run_lines(run)) or "(no agent ran)"
-    # A label depends on how the secret was found, which may differ between machines.
-    return PLACEHOLDER.sub("<redacted>", text)
+    return _SPENT.sub("The run used up", _joined(line for run in runs for line in _run_lines(run)))
+
+
+def outline(runs: Iterable[TracedRun], *, args: bool) -> str:
+    lines: list[str] = []
+    for run in runs:
+        lines.append(run_title(run))
+        for call in run.tool_calls:
+            text = call_text(call) if args else call.name
+            lines += _entry("call", text if call.ran else f"{text} (not run)")
+    return _joined(lines)
 
 
 def call_text(call: TracedCall) -> str:
@@ -27,6 +38,11 @@ def call_text(call: TracedCall) -> str:
 
 def run_title(run: TracedRun) -> str:
     return visible(f"{run.agent} (called by {run.caller})" if run.caller else run.agent)
+
+
+def _joined(lines: Iterable[str]) -> str:
+    # A label depends on how the secret was found, which may differ between machines.
+    return PLACEHOLDER.sub("<redacted>", "\n".join(lines) or "(no agent ran)")
 
 
 def _run_lines(run: TracedRun) -> Iterator[str]:

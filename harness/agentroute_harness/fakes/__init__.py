@@ -1,0 +1,1 @@
+"""Testing where no recording can: scripted models, faults, and generated model behaviour."""

@@ -1,0 +1,15 @@
+"""What fakes can raise. Each fails its test or `with` block even when the application catches it.
+
+ErrorScript    a step is missing or left over, or a tool has no stand-in
+ErrorFault     a fault never fired, or a hanging tool has no timeout
+"""
+
+from agentroute.intercept import Halt
+
+
+class ErrorScript(Halt):
+    pass
+
+
+class ErrorFault(Halt):
+    pass

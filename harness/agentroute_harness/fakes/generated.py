@@ -1,0 +1,155 @@
+"""The script of one Hypothesis example, which prints what it played as a `Script` to paste."""
+
+from __future__ import annotations
+
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from types import TracebackType
+from typing import Any, Self
+
+from hypothesis import currently_in_test_context, event, note
+from hypothesis.vendor.pretty import pretty
+
+from agentroute.intercept import Proceed
+from agentroute.models.base import ToolSchema
+from agentroute.run import ModelCall, Run, ToolCall
+from agentroute.tools import Tool, Toolset
+
+from . import scope
+from .conversations import PLAIN_ANSWER
+from .errors import ErrorScript
+from .stage import Stage
+from .stand_ins import is_from_toolset, standing_in
+from .steps import OneRun, Say, say
+
+__tracebackhide__ = True
+
+PLACEHOLDER_RESULT = "Done."
+
+
+class GeneratedScript(Stage):
+    """Each run of an agent plays the next of that agent's conversations, starting over after the last."""
+
+    def __init__(
+        self,
+        conversations: Mapping[str, list[list[Say]]],
+        listings: Mapping[str, list[ToolSchema]],
+        stand_ins: Mapping[str, Any],
+        real: Iterable[str],
+    ) -> None:
+        super().__init__(stand_ins, real)
+        self._conversations = conversations
+        self._listings = listings
+        self._given = stand_ins
+        self._lock = threading.Lock()
+        self._started: Counter[str] = Counter()
+        self._played: defaultdict[str, list[list[Say]]] = defaultdict(list)
+        self._skipped: dict[str, str] = {}
+
+    def __enter__(self) -> Self:
+        self.stop_awaiting()
+        return super().__enter__()
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        if currently_in_test_context():
+            for name in self._skipped:
+                event(f"{name} was not run, and has no stand-in")
+            note(_Paste(self))
+        super().__exit__(kind, error, traceback)
+
+    def stop_awaiting(self) -> None:
+        if self in scope.awaited:
+            scope.awaited.remove(self)
+
+    def source(self) -> str:
+        """The code of a `Script` that does what this one has done so far."""
+        lines: list[str] = []
+        if len(self._played) == 1:
+            lines += [f"{step!r}," for runs in self._played.values() for step in _steps(runs)]
+        elif self._played:
+            lines.append("agents={")
+            for agent, runs in self._played.items():
+                lines += [f"    {agent!r}: [", *(f"        {step!r}," for step in _steps(runs)), "    ],"]
+            lines.append("},")
+        if stand_ins := {**self._given, **self._skipped}:
+            pairs = (f"{name!r}: {_source_of(stand_in)}" for name, stand_in in stand_ins.items())
+            lines.append(f"stand_ins={{{', '.join(pairs)}}},")
+        if self._real:
+            lines.append(f"real={self._real!r},")
+        return "\n".join(["Script(", *(f"    {line}" for line in lines), ")"])
+
+    def __repr__(self) -> str:
+        return "<generated script>"
+
+    def _rewind(self) -> None:
+        super()._rewind()
+        for record in (self._started, self._played, self._skipped):
+            record.clear()
+
+    def _next_step(self, call: ModelCall) -> Say:
+        run = call.run
+        with self._lock:
+            if self not in run.state:
+                run.state[self] = self._conversation(run), []
+                self._played[run.agent.name].append(run.state[self][1])
+        steps, played = run.state[self]
+        # An answer that a validator turns down is given again, until the agent gives up.
+        step: Say = steps[min(len(played), len(steps) - 1)]
+        played.append(step)
+        return step
+
+    def _conversation(self, run: Run) -> list[Say]:
+        agent = run.agent
+        if agent.name not in self._conversations:
+            if agent.tools or agent.output_type():
+                raise ErrorScript(
+                    f"Nothing was generated for the agent {agent.name}. Pass it to scripts(...) too."
+                )
+            return [say(PLAIN_ANSWER)]
+        conversations = self._conversations[agent.name]
+        steps = conversations[self._started[agent.name] % len(conversations)]
+        self._started[agent.name] += 1
+        is_recursive = sum(above.agent.name == agent.name for above in run.lineage()) > 1
+        return steps[-1:] if is_recursive else steps
+
+    def _guard(self, call: ToolCall) -> ToolCall:
+        if call.tool.recorded or call.tool.needs_approval or is_from_toolset(call):
+            self._skipped[call.name] = PLACEHOLDER_RESULT
+            return standing_in(call, PLACEHOLDER_RESULT)
+        return call
+
+    async def _list_tools(
+        self, toolset: Toolset, proceed: Proceed[Toolset, list[ToolSchema]]
+    ) -> list[ToolSchema]:
+        return self._listings[toolset.name] if toolset.name in self._listings else await proceed(toolset)
+
+
+class _Paste:
+    """Hypothesis turns a note into text only for the example that it reports."""
+
+    def __init__(self, script: GeneratedScript) -> None:
+        self._script = script
+
+    def __repr__(self) -> str:
+        source = self._script.trace.scrub(self._script.source())
+        return f"To repeat this without Hypothesis, use:\nscript = {source}"
+
+
+def _steps(runs: list[list[Say]]) -> list[Say | OneRun]:
+    """A script deals steps up to an answer, so a run that answered twice or never is marked out."""
+    steps: list[Say | OneRun] = []
+    for played in runs:
+        is_plain = [step.is_answer for step in played] == [*[False] * (len(played) - 1), True]
+        steps += played if is_plain or len(runs) == 1 else [OneRun(tuple(played))]
+    return steps
+
+
+def _source_of(stand_in: Any) -> str:
+    if isinstance(stand_in, list | tuple) and any(map(callable, stand_in)):
+        return f"[{', '.join(map(_source_of, stand_in))}]"
+    function = stand_in.function if isinstance(stand_in, Tool) else stand_in
+    name = getattr(function, "__name__", "") if callable(function) else ""
+    return name if name.isidentifier() else pretty(function)

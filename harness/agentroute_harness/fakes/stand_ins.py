@@ -1,0 +1,76 @@
+"""What runs in place of a tool under a script."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from agentroute.errors import Retry
+from agentroute.run import ToolCall
+from agentroute.tools import Tool
+from agentroute.workers import call_any
+
+from .errors import ErrorScript
+
+__tracebackhide__ = True
+
+
+def names_in(real: Iterable[str]) -> list[str]:
+    names = list(real)
+    if isinstance(real, str) or not all(isinstance(name, str) for name in names):
+        raise TypeError(f'real is a list of tool names, such as ["refund"]. Got {real!r:.80}.')
+    return names
+
+
+def toolset_stand_ins(stand_ins: Mapping[str, Any], name: str) -> list[Tool[..., Any]] | None:
+    """The functions that stand in for the whole of a toolset, if the test gave any."""
+    functions = stand_ins.get(name)
+    if not isinstance(functions, list | tuple) or not all(map(callable, functions)):
+        return None
+    return [function if isinstance(function, Tool) else Tool(function) for function in functions]
+
+
+def is_from_toolset(call: ToolCall) -> bool:
+    return not any(
+        isinstance(entry, Tool) and entry.name == call.name for entry in call.run.agent.tool_entries()
+    )
+
+
+def standing_in(call: ToolCall, stand_in: Any) -> ToolCall:
+    """`call`, to a tool like its own that gives `stand_in`: a result, or a function that makes one."""
+    named = _arguments(call, stand_in) if callable(stand_in) else {}
+
+    async def run_stand_in(**_: Any) -> Any:
+        if not callable(stand_in):
+            return stand_in
+        return await call_any(stand_in.function if isinstance(stand_in, Tool) else stand_in, **named)
+
+    parameters = call.tool.schema["parameters"]
+    return replace(
+        call, tool=Tool(run_stand_in, name=call.name, timeout=call.tool.timeout, parameters=parameters)
+    )
+
+
+def _arguments(call: ToolCall, function: Callable[..., Any]) -> dict[str, Any]:
+    """Those of the call's arguments that `function` names, and the context if it asks for it."""
+    named: dict[str, Any] = {}
+    for name, parameter in inspect.signature(function).parameters.items():
+        if parameter.kind is parameter.VAR_KEYWORD:
+            named |= call.args
+        elif parameter.kind is parameter.VAR_POSITIONAL:
+            continue
+        elif name in call.args:
+            named[name] = call.args[name]
+        elif name in ("ctx", "context") or "Context" in str(parameter.annotation):
+            named[name] = call.context
+        elif parameter.default is parameter.empty:
+            if name in call.tool.schema["parameters"].get("required", ()):
+                # A toolset's arguments arrive unchecked, and its server would turn these down.
+                raise Retry(f"The argument {name} is missing.")
+            raise ErrorScript(
+                f"The stand-in for {call.name} takes {name!r}, which the call does not have. "
+                f"It may take: {', '.join(['ctx', *call.args])}."
+            )
+    return named

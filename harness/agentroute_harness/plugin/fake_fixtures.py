@@ -1,0 +1,62 @@
+"""The `script` and `faults` fixtures, and failing the tests that left either unsatisfied."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from typing import TYPE_CHECKING, TypeVar
+
+import pytest
+
+from .fixtures import current_slot
+
+if TYPE_CHECKING:
+    from ..fakes.faults import Faults
+    from ..fakes.scope import Fake
+    from ..fakes.script import Script
+
+__tracebackhide__ = True
+
+FakeT = TypeVar("FakeT", bound="Fake")
+FAKES: pytest.StashKey[list[Fake]] = pytest.StashKey()
+
+
+@pytest.fixture
+def script(request: pytest.FixtureRequest) -> Script:
+    """A scripted model for every agent in this test. Call it with the steps."""
+    from ..fakes.script import Script
+
+    return _install(request, Script())
+
+
+@pytest.fixture
+def faults(request: pytest.FixtureRequest) -> Faults:
+    """Faults to lay over this test's replay or script."""
+    from ..fakes.faults import Faults
+
+    return _install(request, Faults())
+
+
+def _install(request: pytest.FixtureRequest, fake: FakeT) -> FakeT:
+    current_slot(request).extras.append(fake)
+    fakes = request.node.stash.setdefault(FAKES, [])
+    fakes.append(fake)
+    request.addfinalizer(lambda: fakes.remove(fake))
+    return fake
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
+    try:
+        yield
+    except Exception as error:
+        _judge(item, error)
+        raise
+    _judge(item, None)
+
+
+def _judge(item: pytest.Item, raised: Exception | None) -> None:
+    fakes = item.stash.get(FAKES, [])
+    problems = [problem for fake in fakes if (problem := fake.verdict(finished=raised is None))]
+    if problems and raised not in problems:
+        message = "\n".join(f"{type(problem).__name__}: {problem}" for problem in problems)
+        raise pytest.fail.Exception(message, pytrace=False) from None
