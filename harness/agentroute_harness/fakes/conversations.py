@@ -25,10 +25,9 @@ _WRONG_TYPES: tuple[Any, ...] = (None, "", "many", -1, 0.5, True, [], {})
 _NOT_OBJECTS = ("{", "null", "[]", '"text"', "{'single': 'quotes'}")
 _UNKNOWN_TOOL = "no_such_tool"
 _TRIES_AT_A_VALID_VALUE = 8
-# Each move shrinks towards the first. Hypothesis can drop a long call only by turning it into nothing.
-_MOVES = (
-    ("nothing",) * 2 + ("call",) * 4 + ("follow",) * 4 + ("repeat",) * 3 + ("malformed",) * 2 + ("unknown",)
-)
+_MOVES = {"nothing": 1, "double": 1, "call": 4, "follow": 4, "repeat": 4, "malformed": 2, "unknown": 1}
+"""Each kind of move with its weight. They shrink towards the first: a call is dropped by becoming
+nothing, and folded into the one before by becoming a doubling of that call's amount."""
 
 
 def conversations(
@@ -36,32 +35,41 @@ def conversations(
 ) -> st.SearchStrategy[list[Say]]:
     """Tool calls and then an answer, within the agent's `max_turns`."""
     arguments = {tool.name: _valid(tool.schema, chosen, tool.validate) for tool in tools}
-    kinds = [move for move in _MOVES if malformed or move not in ("malformed", "unknown")]
+    left_out = () if malformed else ("malformed", "unknown")
+    kinds = [kind for kind, weight in _MOVES.items() if kind not in left_out for _ in range(weight)]
+    by_name = {tool.name: tool for tool in tools}
+
+    def changed(made: Call, changes: dict[str, Any]) -> Call:
+        """`made` with `changes`, if its tool would take them and neither schema nor test limits them."""
+        if isinstance(made.arguments, str) or made.name not in by_name:
+            return made
+        fields = by_name[made.name].schema["parameters"].get("properties", {})
+        is_free = all(chosen(made.name, name) is None and _is_unbounded(fields.get(name)) for name in changes)
+        args = made.arguments | changes
+        return Call(made.name, args) if is_free and _is_accepted(args, by_name[made.name].validate) else made
 
     @st.composite
-    def moves(draw: st.DrawFn, before: Call | None) -> tuple[Call, bool] | None:
-        """The call after `before`, if there is one, and whether the two share a turn."""
+    def moves(draw: st.DrawFn, before: Call | None) -> tuple[Call, str] | None:
+        """The call after `before`, if any, and whether it goes after it, beside it or in its place."""
         kind = draw(st.sampled_from(kinds))
         if kind == "nothing":
             return None
-        if kind == "repeat" and before:
-            made = before
-        else:
-            tool = draw(st.sampled_from(tools))
-            args = draw(arguments[tool.name])
-            if kind == "follow" and before and isinstance(before.arguments, dict):
-                # The first argument is most often the subject, such as an order.
-                subject = {name: before.arguments[name] for name in [*args][:1] if name in before.arguments}
-                if (
-                    subject
-                    and _is_accepted(args | subject, tool.validate)
-                    and chosen(tool.name, *subject) is None
-                ):
-                    args = args | subject
-            elif kind == "malformed":
-                args = draw(_spoiled(args, tool.schema["parameters"]))
-            made = call(_UNKNOWN_TOOL if kind == "unknown" else tool.name, args)
-        return made, draw(st.integers(0, 3)) == 3
+        place = draw(st.sampled_from(("after", "after", "after", "beside")))
+        earlier = before.arguments if before and isinstance(before.arguments, dict) else {}
+        if before and kind == "repeat":
+            return before, place
+        if before and kind == "double":
+            amounts = [name for name, value in earlier.items() if type(value) in (int, float)]
+            doubled = {name: earlier[name] * 2 for name in amounts[-1:] if abs(earlier[name]) < 1e300}
+            return changed(before, doubled), "instead"
+        tool = draw(st.sampled_from(tools))
+        args = draw(arguments[tool.name])
+        if kind == "follow":  # The first argument is most often the subject, such as an order.
+            subject = {name: earlier[name] for name in [*args][:1] if name in earlier}
+            return changed(call(tool.name, args), subject), place
+        if kind == "malformed":
+            args = draw(_spoiled(args, tool.schema["parameters"]))
+        return call(_UNKNOWN_TOOL if kind == "unknown" else tool.name, args), place
 
     answers = _answers(agent, chosen)
     may_fumble = malformed and agent.output_type() and agent.retries and agent.max_turns > 1
@@ -73,8 +81,10 @@ def conversations(
         turns: list[list[Call]] = []
         for _ in range(most_calls):
             if move := draw(moves(turns[-1][-1] if turns else None)):
-                made, is_parallel = move
-                if not turns or not (is_parallel or len(turns) == agent.max_turns - 1):
+                made, place = move
+                if place == "instead":
+                    turns[-1].pop()
+                elif not turns or (place == "after" and len(turns) < agent.max_turns - 1):
                     turns.append([])
                 turns[-1].append(made)
         steps = [say(*calls) for calls in turns]
@@ -93,6 +103,11 @@ def _validated(draw: st.DrawFn, values: Values, validate: Callable[[str], object
         if _is_accepted(value, validate):
             break
     return value
+
+
+def _is_unbounded(field: Any) -> bool:
+    limits = {"enum", "const", "maximum", "exclusiveMaximum", "anyOf", "oneOf", "allOf", "$ref"}
+    return isinstance(field, dict) and not field.keys() & limits
 
 
 def _is_accepted(value: Any, validate: Callable[[str], object]) -> bool:

@@ -168,7 +168,7 @@ def _numbers(schema: Schema, *, whole: bool) -> Values:
         start = 0 if last is None or last > 0 else last - 100
         start = start if first is None else max(first, start)
         everyday = st.integers(start, start + 100 if last is None else min(last, start + 100))
-        counts = _weighted((everyday, 3), (st.integers(first, last), 1), (st.sampled_from(edges), 1))
+        counts = _weighted((everyday, 5), (st.integers(first, last), 1), (st.sampled_from(edges), 1))
         return counts.map(lambda n: int(n * unit) if (n * unit).denominator == 1 else float(n * unit))
 
     if "multipleOf" in schema or whole:
@@ -182,7 +182,7 @@ def _numbers(schema: Schema, *, whole: bool) -> Values:
         allow_nan=False,
         allow_infinity=False,
     )
-    return _weighted((multiples(Fraction(1)), 4), (multiples(Fraction(1, 100)), 1), (floats, 1))
+    return _weighted((multiples(Fraction(1)), 6), (multiples(Fraction(1, 100)), 1), (floats, 1))
 
 
 def _texts(schema: Schema) -> Values:

@@ -133,4 +133,4 @@ def _tools(
             listings[entry.name] = [tool.schema for tool in tools]
         elif entry.name not in listings:
             listings[entry.name] = run_blocking(entry.list_tools)
-        yield from map(entry.make_tool, listings[entry.name])
+        yield from map(entry.make_tool, entry.select(listings[entry.name]))
