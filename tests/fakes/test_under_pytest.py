@@ -25,11 +25,14 @@ def test_scripts_faults_and_properties_pass_and_fail_as_tests(project, server):
     project.write(
         "test_it.py",
         """
+        import os
         from concurrent.futures import ThreadPoolExecutor
+        from urllib.request import urlopen
 
         import pytest
         from hypothesis import Phase, given, settings
 
+        from agentroute import Agent
         from agentroute_harness import call, scripts
         from app import agent, forgiving
 
@@ -64,6 +67,23 @@ def test_scripts_faults_and_properties_pass_and_fail_as_tests(project, server):
             script("four")
             assert agent.run("Add").output == "three"
 
+        def fetch() -> str:
+            return urlopen(os.environ["AGENTROUTE_BASE_URL"]).read().decode()
+
+        fetcher = Agent("fetcher", model="m", tools=[fetch])
+
+        @pytest.mark.cassette(record_hosts=["127.0.0.1"])
+        def test_http(script):
+            script(call("fetch"), "Done")
+            fetcher.run("Go")
+
+        @pytest.mark.cassette(record_hosts=["127.0.0.1"])
+        @settings(derandomize=True, database=None, deadline=None, phases=[Phase.generate])
+        @given(script=scripts(fetcher))
+        def test_generated_http(script):
+            with script:
+                fetcher.run("Go")
+
         @settings(derandomize=True, database=None, deadline=None, phases=[Phase.generate, Phase.shrink])
         @given(script=scripts(agent, max_calls=2))
         def test_property(script):
@@ -74,7 +94,7 @@ def test_scripts_faults_and_properties_pass_and_fail_as_tests(project, server):
     )
     text = project.pytest("--rerecord", plugins=["hypothesispytest"]).expect(1).text
 
-    assert re.search(r"= 7 failed, 1 passed in ", text)
+    assert re.search(r"= 9 failed, 1 passed in ", text)
     assert failure(text, "test_left_over").startswith("ErrorScript: The script has 1 step left over")
     assert failure(text, "test_missing").startswith("ErrorScript: The script has no step left for calculator")
     assert '>       agent.run("Go")' in failure(text, "test_missing_and_uncaught")
@@ -89,6 +109,8 @@ def test_scripts_faults_and_properties_pass_and_fail_as_tests(project, server):
         1,
     )
     assert "  result: 50\n" in shrunk
+    assert "give its tool a stand-in" in failure(text, "test_http")
+    assert "give its tool a stand-in" in failure(text, "test_generated_http")
     assert server.requests == []
     assert not (project.root / "cassettes").exists()
 

@@ -19,6 +19,7 @@ from agentroute.tools import Tool, Toolset
 from . import scope
 from .conversations import PLAIN_ANSWER
 from .errors import ErrorScript
+from .recordings import playheads, stop_recording
 from .stage import Stage
 from .stand_ins import is_from_toolset, standing_in
 from .steps import OneRun, Say, say
@@ -91,6 +92,8 @@ class GeneratedScript(Stage):
 
     def _next_step(self, call: ModelCall) -> Say:
         run = call.run
+        for playhead in playheads(run):
+            stop_recording(playhead.deck)
         with self._lock:
             if self not in run.state:
                 run.state[self] = self._conversation(run), []

@@ -23,8 +23,11 @@ FAKES: pytest.StashKey[list[Fake]] = pytest.StashKey()
 @pytest.fixture
 def script(request: pytest.FixtureRequest) -> Script:
     """A scripted model for every agent in this test. Call it with the steps."""
+    from ..fakes.recordings import stop_recording
     from ..fakes.script import Script
 
+    if not (slot := current_slot(request)).is_live:
+        stop_recording(slot.cassette().deck)
     return _install(request, Script())
 
 
