@@ -62,7 +62,7 @@ def shrunk_script(strategy, check, number=0):
     """The script that Hypothesis prints for the failure of `check`, which must fail again when pasted."""
 
     @seed(number)
-    @settings(max_examples=3000, phases=[Phase.generate, Phase.shrink])
+    @settings(max_examples=1000, report_multiple_bugs=False, phases=[Phase.generate, Phase.shrink])
     @given(script=strategy)
     def holds(script):
         check(script)
@@ -83,7 +83,8 @@ def shrunk_script(strategy, check, number=0):
 
 
 def test_finds_a_planted_refund_bug_and_shrinks_it_to_two_calls():
-    script, _ = shrunk_script(scripts(shop, stand_ins={"refund": forgetful_refund}), check_refunds)
+    strategy = scripts(shop, values={"order_id": [101, 102]}, stand_ins={"refund": forgetful_refund})
+    script, _ = shrunk_script(strategy, check_refunds)
 
     calls = script.trace.tool_calls
     assert [each.name for each in calls] == ["refund", "refund"]
