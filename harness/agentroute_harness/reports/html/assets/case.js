@@ -1,6 +1,6 @@
 // One case, in a dialog: this run beside the baseline, then each repeat's checks and transcript.
 const dialog = byId("case");
-const SPEAKERS = { user: "User", model: "Model", call: "Tool call", result: "Result", error: "Error", retry: "Retry" };
+const SPEAKERS = { user: "User", model: "Model", call: "Tool call", result: "Result", error: "Error", retry: "Runtime" };
 let neighbours = {};
 
 function openCase(item, list) {
