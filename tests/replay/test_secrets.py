@@ -2,11 +2,13 @@
 
 import json
 from contextlib import suppress
+from urllib.parse import quote
 
 import pytest
 
 from agentroute import Agent, ErrorModel, tool
 from agentroute_harness import use_cassette
+from agentroute_harness.secrets import Scrubber
 from tests.support.server import call, fail, last_text
 
 SECRET, OTHER = "s3cr3tV4lue9876543210abc", "0therV4lue0123456789zzzz"
@@ -131,3 +133,58 @@ def test_ordinary_text_is_left_alone(record, written, text):
     record(lambda: Agent("a", model="m").run(text))
 
     assert "redacted" not in written()
+
+
+def test_a_secret_recognised_late_leaves_the_journal_at_once(using, server, path, written):
+    agent = using(tool(lambda: f"?token={SECRET}", name="fetch"))
+
+    with use_cassette(path, record="missing"):
+        agent.run(f"here is {SECRET}")
+        as_a_kill_would_leave_it = written()
+
+    assert "here is" in as_a_kill_would_leave_it
+    assert SECRET not in as_a_kill_would_leave_it
+
+
+@pytest.mark.parametrize(
+    "carrier",
+    [
+        "data:image/png;base64,AAAA and api_key={}",
+        "<SecretAccessKey>{}</SecretAccessKey>",
+        "https://hooks.slack.com/services/T0001/B0001/{}",
+        "https://api.telegram.org/bot123456789:{}0123456789a/getMe",
+        "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxMjM0In0.{}",
+    ],
+)
+def test_more_places_for_a_secret(carrier):
+    assert SECRET not in Scrubber().text(carrier.format(SECRET))
+
+
+def test_a_secret_that_is_a_mapping_s_key(record, replay, written, monkeypatch):
+    def run(key):
+        monkeypatch.setenv("SHOP_TOKEN", key)
+        return Agent("a", model="m", settings={"extra_body": {"quotas": {key: 1}}}).run("go").output
+
+    assert record(lambda: run(SECRET)) == replay(lambda: run(OTHER))
+    assert SECRET not in written()
+
+
+def test_scrubbing_twice_changes_nothing_even_when_a_secret_reads_like_a_label():
+    scrubber = Scrubber()
+    once = scrubber.text(f"access_token={SECRET} password=access_token")
+
+    assert (
+        once
+        == scrubber.text(once)
+        == "<redacted:password>=<redacted:access_token> password=<redacted:password>"
+    )
+
+
+def test_a_listing_of_thousands_of_secrets():
+    tokens = [f"tok/live/{number:012d}" for number in range(3000)]
+    scrubber = Scrubber()
+    scrubber.data([{"access_token": token} for token in tokens])
+
+    assert "live" not in scrubber.text(
+        " ".join([*tokens, tokens[7].replace("/", "\\/"), quote(tokens[9], safe="")])
+    )

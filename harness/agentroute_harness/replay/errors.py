@@ -61,7 +61,8 @@ class ErrorCassetteMiss(ErrorCassette):
 
 def look_alike(base: type[Exception], name: str, text: str) -> Exception:
     """An exception that reads like a recorded one, made without the arguments that its class wants."""
-    kind: type[Exception] = type(name, (base,), {"__str__": lambda _: text})
+    methods = {"__str__": lambda _: text, "__repr__": BaseException.__repr__}
+    kind: type[Exception] = type(name, (base,), methods)
     error = kind.__new__(kind)
     error.args = (text,)
     return error

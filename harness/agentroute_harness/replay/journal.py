@@ -128,7 +128,8 @@ class Journal:
                     turns[line["run"]][line["index"]] = decode(validate(line["tape"])).runs[0].turns[0]
                     runs.setdefault(line["run"], Recording(**line["head"]))
         for name, run in runs.items():
-            while turn := turns[name].get(len(run.turns)):
+            # A stream that was left early may be read further this time.
+            while (turn := turns[name].get(len(run.turns))) and "cut" not in (turn.wire or {}):
                 run.turns.append(turn)
             self._names[run] = name
         return [run for run in runs.values() if run.turns]

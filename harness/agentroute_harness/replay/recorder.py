@@ -193,6 +193,8 @@ class Recorder(Interceptor):
             scope.playhead.used.turns[-1].effects[scope.call.position] = effect
             if self._deck.is_recording and effect != scope.recorded and not self._deck.is_closed:
                 self._deck.save_turn(scope.playhead)
+        elif scope.recorded:
+            self._deck.is_changed = True
 
 
 def _replay(playhead: Playhead, ask: Ask, turn: Turn, call: ModelCall, fallback: int) -> Reply:

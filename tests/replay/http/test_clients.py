@@ -229,6 +229,22 @@ def test_a_connection_is_kept_alive_and_a_warm_one_does_not_escape(record, miss,
     assert (site.connections, len(site.requests)) == (1, 3)
 
 
+def test_an_encoding_that_cannot_be_undone_is_kept(record, replay, site):
+    site.answer = Raw(BINARY, headers={"Content-Encoding": "rot13"})
+
+    def ask():
+        _, headers, body = CLIENTS["urllib"]("GET", site.url)
+        return headers["content-encoding"], body
+
+    assert record(ask, **LOCAL) == replay(ask, **LOCAL) == ("rot13", BINARY)
+
+
+def test_a_websocket_handshake_passes_through(replay, site):
+    replay(lambda: CLIENTS["httpx"]("GET", site.url, headers={"Upgrade": "websocket"}), **LOCAL)
+
+    assert len(site.requests) == 1
+
+
 def test_a_client_s_own_retries_are_not_stored(record, replay, site, path):
     site.script(Raw("busy", 503))
 

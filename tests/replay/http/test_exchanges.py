@@ -228,6 +228,26 @@ def test_recording_again_drops_what_is_no_longer_asked(record, site, get, path):
     assert len(site.requests) == 3
 
 
+def test_a_tool_that_no_longer_asks_loses_its_exchange(using, record, get, path):
+    record(lambda: using(tool(lambda: get() and "ok", name="ask")).run("go"))
+    record(lambda: using(tool(lambda: "ok", name="ask")).run("go"))
+
+    assert "api.example" not in path.read_text()
+
+
+def test_a_replayed_cookie_that_the_server_turns_down_is_not_recorded(record, site):
+    site.script(Raw("", headers={"Set-Cookie": f"sid={SECRET}"}), Raw("welcome"), Raw("who?", 401))
+
+    def visit(page):
+        with httpx.Client(proxy=site.root, verify=TLS, base_url="http://api.example") as client:
+            client.get("/login")
+            client.get(page)
+
+    record(lambda: visit("/a"))
+    with pytest.raises(ErrorCassette, match="needs a secret from a replayed response"):
+        record(lambda: visit("/b"))
+
+
 def test_old_exchanges_are_renewed_and_a_renamed_test_inherits(record, site, get, path):
     def use(path, **terms):
         cassette = Cassette(path, record="missing", terms=Terms(**terms))

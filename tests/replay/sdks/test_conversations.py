@@ -18,6 +18,7 @@ from agentroute_harness.replay.deck import Terms
 from agentroute_harness.replay.scope import inserted
 from agentroute_harness.replay.spend import SpendCap
 from agentroute_harness.replay.storage import read_tape
+from tests.replay.http.clients import CLIENTS
 from tests.replay.sdks.apis import Messages, Responses, client
 from tests.support.server import Raw, call, fail, last_text, say
 
@@ -83,6 +84,18 @@ def test_a_miss_is_explained_and_not_retried(api, script, record, replay, monkey
 
     with pytest.raises(ErrorCassetteMiss, match=expected):
         replay(run)
+
+
+def test_an_older_sdk_gets_its_miss_as_a_final_response(server, miss):
+    def ask():
+        old = {"X-Stainless-Package-Version": "1.109.1"}
+        with (
+            client(openai.OpenAI, server, default_headers=old) as sdk,
+            pytest.raises(openai.BadRequestError, match="no cassette yet"),
+        ):
+            sdk.chat.completions.create(model="m", messages=[{"role": "user", "content": "Hi"}])
+
+    assert miss(ask).startswith("openai, turn 1, is not in")
 
 
 def test_recording_again_pays_only_for_what_changed(api, script, server, record, replay, path):
@@ -314,6 +327,38 @@ def test_an_sdk_s_other_calls_are_plain_http(server, record, replay, path):
 
     assert record(embed, record_hosts=["127.0.0.1"]) == replay(embed, record_hosts=["127.0.0.1"]) == [0.5]
     assert len(read_tape(path).http) == 1
+
+
+ASKED = {"role": "user", "content": "Hi"}
+CUSTOM_CALL = {"id": "c", "type": "custom", "custom": {"name": "sql", "input": "one"}, "signed": "two"}
+
+
+@pytest.mark.parametrize(
+    ("endpoint", "body"),
+    [
+        ("chat/completions", {"messages": [{"role": "developer", "content": "one two"}, ASKED]}),
+        ("chat/completions", {"messages": [{"role": "assistant", "tool_calls": [CUSTOM_CALL]}, ASKED]}),
+        ("chat/completions", {"messages": [{"role": "assistant", "content": [{"one": "two"}]}, ASKED]}),
+        ("chat/completions", {"messages": [ASKED], "response_format": {"type": "one", "name": "two"}}),
+        ("responses", {"input": "Hi", "tools": [{"type": "one"}], "text": {"verbosity": "two"}}),
+        (
+            "responses",
+            {"input": [{"role": "assistant", "content": "one"}, {"type": "shell_output", "x": "two"}]},
+        ),
+        ("messages", {"messages": [{"role": "user", "content": [{"type": "image", "source": "one two"}]}]}),
+    ],
+)
+def test_a_change_anywhere_in_a_request_is_a_miss(server, record, replay, miss, path, endpoint, body):
+    def ask(old="", new=""):
+        sent = json.dumps(body | {"model": "m"}).replace(old, new).encode()
+        return CLIENTS["urllib"]("POST", f"{server.url}/{endpoint}", sent)[2]
+
+    server.answer = say("Hello.") | {"output": [], "content": []}
+
+    assert record(ask) == replay(ask)
+    assert len(read_tape(path).runs) == 1
+    for word in ("one", "two"):
+        assert " changed:\n" in miss(lambda word=word: ask(word, "three"))
 
 
 def test_a_model_call_of_an_odd_shape_still_does_not_escape(server, record, replay):

@@ -107,7 +107,7 @@ def test_a_stream_that_is_left_early_replays_that_far(server, slow, record, repl
 
         assert record(first) == replay(first) == "One,"
         for further in (lambda: list(ask(stream=True)), ask):
-            with pytest.raises(ErrorCassetteMiss, match="read further"):
+            with pytest.raises(ErrorCassetteMiss, match=r"read further.*\n.* --rerecord"):
                 replay(further)
         left_open[0].close()
 

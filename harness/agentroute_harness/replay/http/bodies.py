@@ -25,6 +25,7 @@ _DROPPED_HEADER = re.compile(
     r"connection|keep-alive|transfer-encoding|proxy-.*|alt-svc|via|nel|report(?:-to|ing-endpoints)"
     r"|(?:content-security|permissions|referrer|cross-origin-\w+)-policy.*|strict-transport-security"
     r"|x-(?:content-type-options|frame-options|xss-protection|generation-id)|cf-.*|x-amz-cf-.*"
+    r"|access-control-.*"
     r"|(?:.*-)?(?:organization|project|workspace|account)(?:-id)?"
 )
 _BOT_COOKIES = ("__cf_bm=", "_cfuvid=")

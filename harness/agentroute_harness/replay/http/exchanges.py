@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import sys
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -182,9 +183,10 @@ class Reel:
 
 
 def read_past_the_end(deck: Deck, subject: str) -> Exception:
-    why = "Its response is now read further than when it was recorded."
-    cure = "Only --rerecord asks for it again."
-    return deck.miss(subject, Difference(why, cure=cure))
+    miss = deck.miss(subject, Difference("Its response is now read further than when it was recorded."))
+    # Recording only what is missing would replay it again.
+    miss.command = re.sub(r'(?<=[="])missing', "all", miss.command.replace(" --record", " --rerecord"))
+    return miss
 
 
 def _request_of(exchange: Exchange) -> list[Any]:

@@ -13,6 +13,7 @@ from aiohttp import ClientConnectionError, ClientResponse, StreamReader, UnixCon
 from aiohttp.client_proto import ResponseHandler
 from aiohttp.connector import Connection
 
+from ..errors import ErrorCassette
 from .messages import Answer, Capture
 from .traffic import route
 
@@ -20,6 +21,10 @@ __tracebackhide__ = True
 
 
 async def request(original: Any, session: Any, *args: Any, **options: Any) -> Any:
+    if not hasattr(session, "_middlewares"):
+        if route(args[0], str(session._build_url(args[1])), ()):
+            raise ErrorCassette("Recording aiohttp's requests needs aiohttp 3.12 or later. Upgrade it.")
+        return await original(session, *args, **options)
     theirs, decompresses = options.get("middlewares"), options.get("auto_decompress")
     ours = partial(_middleware, session, session.auto_decompress if decompresses is None else decompresses)
     options["middlewares"] = (*((session._middlewares or ()) if theirs is None else theirs), ours)

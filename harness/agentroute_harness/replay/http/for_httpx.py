@@ -19,9 +19,9 @@ def send(original: Any, transport: Any, request: Any) -> Any:
     if outcome is None:
         return original(transport, request)
     if isinstance(outcome, Answer):
-        return _response(original, outcome)
+        return _response(_library(request), outcome)
     with outcome.sending():
-        return _copied(original, outcome, original(transport, _as_sent(request, outcome)))
+        return _copied(_library(request), outcome, original(transport, _as_sent(request, outcome)))
 
 
 async def send_async(original: Any, transport: Any, request: Any) -> Any:
@@ -30,9 +30,9 @@ async def send_async(original: Any, transport: Any, request: Any) -> Any:
     if outcome is None:
         return await original(transport, request)
     if isinstance(outcome, Answer):
-        return _response(original, outcome)
+        return _response(_library(request), outcome)
     with outcome.sending():
-        return _copied(original, outcome, await original(transport, _as_sent(request, outcome)))
+        return _copied(_library(request), outcome, await original(transport, _as_sent(request, outcome)))
 
 
 def _route(transport: Any, request: Any) -> Route | None:
@@ -54,30 +54,29 @@ def _as_sent(request: Any, capture: Capture) -> Any:
     )
 
 
-def _response(original: Any, answer: Answer) -> Any:
-    return _library(original).Response(
+def _response(library: Any, answer: Answer) -> Any:
+    return library.Response(
         answer.status,
         headers=[(name, value.encode("latin-1", errors="replace")) for name, value in answer.headers],
-        stream=_stream_class(original, _Replayed)(answer),
+        stream=_stream_class(library, _Replayed)(answer),
         extensions={"http_version": b"HTTP/1.1", "reason_phrase": answer.reason.encode(errors="replace")},
     )
 
 
-def _copied(original: Any, capture: Capture, response: Any) -> Any:
+def _copied(library: Any, capture: Capture, response: Any) -> Any:
     headers = [(name.decode("latin-1"), value.decode("latin-1")) for name, value in response.headers.raw]
     capture.begin(response.status_code, response.reason_phrase, headers)
-    response.stream = _stream_class(original, _Copying)(response.stream, capture)
+    response.stream = _stream_class(library, _Copying)(response.stream, capture)
     return response
 
 
-def _library(original: Any) -> Any:
-    """The module that defines the transport, which has the other classes that are needed."""
-    return sys.modules[original.__module__.partition(".")[0]]
+def _library(request: Any) -> Any:
+    """httpx or httpx2, whichever `request` is of."""
+    return sys.modules[type(request).__mro__[-2].__module__.partition(".")[0]]
 
 
 @cache
-def _stream_class(original: Any, behaviour: type) -> type:
-    library = _library(original)
+def _stream_class(library: Any, behaviour: type) -> type:
     return type(behaviour.__name__, (behaviour, library.SyncByteStream, library.AsyncByteStream), {})
 
 

@@ -15,6 +15,7 @@ from .traffic import route
 __tracebackhide__ = True
 
 _BLOCK = 2**16
+_UNREAD = {"preload_content": False, "decode_content": False, "response_conn": None}
 
 
 def do_open(original: Any, handler: Any, http_class: Any, req: Any, **options: Any) -> Any:
@@ -62,6 +63,7 @@ def make_request(original: Any, pool: Any, conn: Any, method: str, url: str, **o
         options["body"] = body
     if outcome is None:
         return send()
+    is_version_1 = "preload_content" not in options  # Its caller wraps the response.
     if isinstance(outcome, Answer):
         parsed = _parsed(outcome, method)
     else:
@@ -71,8 +73,11 @@ def make_request(original: Any, pool: Any, conn: Any, method: str, url: str, **o
                 "headers": dict(without(headers.items(), "content-length")),
             }
         with outcome.sending():
-            live = send(preload_content=False, decode_content=False, response_conn=None)
-        parsed = _copied(outcome, live, live.headers.items(), partial(live.read1, _BLOCK))
+            live = send() if is_version_1 else send(**_UNREAD)
+        read = partial(_read_strictly, live) if is_version_1 else partial(live.read1, _BLOCK)
+        parsed = _copied(outcome, live, live.headers.items(), read)
+    if is_version_1:
+        return parsed
 
     import urllib3
 

@@ -38,7 +38,7 @@ def install(when: Callable[[], bool]) -> None:
     """While `when()` is false, a hook only calls the method that it replaced."""
     finder = _Finder(when)
     sys.meta_path.insert(0, finder)
-    for name in _TARGETS.keys() & sys.modules.keys():
+    for name in filter(sys.modules.get, _TARGETS):
         finder.hook(name, import_module(name))  # Waits for another thread that is still importing it.
 
 

@@ -17,6 +17,7 @@ from ..errors import ErrorCassette
 from ..recorder import ToolScope, current_tool, in_live_call
 from .exchanges import Reel
 from .messages import Answer, Capture, Headers, Request, header
+from .retrying import past_retries
 
 if TYPE_CHECKING:
     from ..cassette import Cassette
@@ -96,7 +97,7 @@ class Route:
                 request = replace(request, url=self.url._replace(netloc=_netloc(self.url, None)))
             return ((self.tool and self.tool.reel) or traffic.reel).answer(request)
         except ErrorCassette as error:
-            raise _past_retries(error, self.headers) from None
+            return past_retries(error, self.headers)
 
     def _learn_secrets(self, deck: Deck) -> None:
         scrubber = deck.matcher.scrubber
@@ -168,14 +169,3 @@ def _is_called_by_vcrpy() -> bool:
     while frame and not frame.f_globals.get("__name__", "").startswith("vcr.stubs"):
         frame = frame.f_back
     return frame is not None
-
-
-def _past_retries(error: ErrorCassette, headers: Headers) -> ErrorCassette:
-    """The anthropic SDK sleeps and retries on any exception but its own, and then wraps it."""
-    own = getattr(sys.modules.get("anthropic"), "AnthropicError", None)
-    if own is None or not header(headers, "anthropic-version"):
-        return error
-    kind = type(type(error).__name__, (type(error), own), {"__reduce__": lambda _: error.__reduce__()})
-    both: ErrorCassette = kind(*error.args)
-    vars(both).update(vars(error))
-    return both

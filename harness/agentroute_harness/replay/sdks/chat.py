@@ -47,7 +47,7 @@ def assemble(events: list[Event]) -> Json:
         body |= rest(chunk)
         for choice in chunk.get("choices") or []:
             index = choice.get("index") or 0
-            assemblers[index].feed(json.dumps({"choices": [choice]}))
+            assemblers[index].feed(json.dumps({"choices": [choice | {"index": 0}]}))
             for name, piece in rest(as_dict(choice.get("delta")), "role", "content", "refusal").items():
                 if isinstance(piece, str):  # Such as reasoning, which each provider names in its own way.
                     others[index][name].append(piece)
