@@ -116,6 +116,14 @@ def test_a_step_left_over_fails_the_block_but_hides_no_other_error():
         calculator.run("Go")
 
 
+def test_a_message_and_the_trace_hold_no_key():
+    agent = Agent("a", model="m", api_key="a-plain-looking-key")
+    with pytest.raises(ErrorScript) as caught, Script() as script:
+        agent.run("Use a-plain-looking-key")
+
+    assert "plain-looking" not in f"{caught.value} {script.trace} {script.trace.outline(args=True)}"
+
+
 def test_steps_that_a_failed_run_did_not_reach_go_to_the_next():
     with Script(call("explode"), "second run"):
         with pytest.raises(ErrorTool):

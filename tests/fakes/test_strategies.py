@@ -112,6 +112,23 @@ def test_the_printed_script_covers_sub_agents_retried_answers_and_placeholders()
     assert "stand_ins={'refund': 'Done.'}" in source
 
 
+def test_the_printed_script_keeps_a_made_up_password_but_no_real_secret(monkeypatch):
+    def log_in(password: str, note: str) -> str:
+        return "in"
+
+    def check(script):
+        with script:
+            agent.run("Go")
+        assert not any(each.args["password"] == "made-up-12345" for each in script.trace.tool_calls)
+
+    monkeypatch.setenv("SHOP_TOKEN", "a-real-secret-0123456789")
+    agent = Agent("a", model="m", tools=[log_in])
+    values = {"password": ["made-up-12345"], "note": ["a-real-secret-0123456789"]}
+    _, source = shrunk_script(scripts(agent, values=values, malformed=False, max_calls=1), check)
+
+    assert "a-real-secret" not in source
+
+
 def test_prints_each_kind_of_stand_in_as_code():
     def delete(path: str):
         return "gone"

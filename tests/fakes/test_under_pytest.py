@@ -97,7 +97,7 @@ def test_scripts_faults_and_properties_pass_and_fail_as_tests(project, server):
     assert re.search(r"= 9 failed, 1 passed in ", text)
     assert failure(text, "test_left_over").startswith("ErrorScript: The script has 1 step left over")
     assert failure(text, "test_missing").startswith("ErrorScript: The script has no step left for calculator")
-    assert '>       agent.run("Go")' in failure(text, "test_missing_and_uncaught")
+    assert failure(text, "test_missing_and_uncaught").startswith("ErrorScript: The script has no step left")
     assert failure(text, "test_never_fired").startswith("ErrorFault: The fault timeout(at=2) never fired")
     assert "calculator\n  user: Add\n  call: add(a=1, b=2)\n  result: 3\n" in failure(text, "test_wrong")
     assert "ErrorScript" not in failure(text, "test_wrong")

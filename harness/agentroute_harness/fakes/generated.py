@@ -16,6 +16,7 @@ from agentroute.models.base import ToolSchema
 from agentroute.run import ModelCall, Run, ToolCall
 from agentroute.tools import Tool, Toolset
 
+from ..secrets import Scrubber
 from . import scope
 from .conversations import PLAIN_ANSWER
 from .errors import ErrorScript
@@ -137,7 +138,10 @@ class _Paste:
         self._script = script
 
     def __repr__(self) -> str:
-        source = self._script.trace.scrub(self._script.source())
+        scrubber = Scrubber()
+        scrubber.learn_environment()
+        # A made-up password is no secret, and the script needs it to fail in the same way.
+        source = scrubber.text(self._script.source(), from_model=True)
         return f"To repeat this without Hypothesis, use:\nscript = {source}"
 
 

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 import pytest
 
+from agentroute.intercept import Halt
+
 from .fixtures import current_slot
 
 if TYPE_CHECKING:
@@ -60,6 +62,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
 def _judge(item: pytest.Item, raised: Exception | None) -> None:
     fakes = item.stash.get(FAKES, [])
     problems = [problem for fake in fakes if (problem := fake.verdict(finished=raised is None))]
-    if problems and raised not in problems:
+    # A step's own failed assertion keeps its traceback. Ours would show only the library's frames.
+    if problems and (isinstance(raised, Halt) or raised not in problems):
         message = "\n".join(f"{type(problem).__name__}: {problem}" for problem in problems)
         raise pytest.fail.Exception(message, pytrace=False) from None
