@@ -11,25 +11,28 @@ from pathlib import Path
 
 _PLAIN = re.compile(r"(?!(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$))[a-z0-9_][a-z0-9_.\[\]-]{0,79}(?<!\.)")
 _UNSAFE = re.compile(r"[^A-Za-z0-9_\[\]-]+")
-_MAY_BE_A_KEY = re.compile(r"[a-z0-9]{16}")
+_MAY_HOLD_A_SECRET = re.compile(r"[A-Za-z0-9]{16}|[=:]")
 
 
 def digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:10]
 
 
-def safe_name(name: str) -> str:
-    """One path component that stands for `name` alone, on case-blind file systems too."""
-    is_plain = _PLAIN.fullmatch(name)
-    if is_plain and not _MAY_BE_A_KEY.search(name):
+def without_secret(name: str) -> str:
+    """`name`, or if it holds a credential, a stand-in that is as unique."""
+    if not _MAY_HOLD_A_SECRET.search(name):
         return name
 
     from .secrets import Scrubber
 
     scrubbed = Scrubber().text(name)
-    if is_plain and scrubbed == name:
-        return name
-    return f"{_UNSAFE.sub('_', scrubbed)[:60]}~{digest(name)}"
+    return name if scrubbed == name else f"{scrubbed}~{digest(name)}"
+
+
+def safe_name(name: str) -> str:
+    """One path component that stands for `name` alone, on case-blind file systems too."""
+    clean = without_secret(name)
+    return name if _PLAIN.fullmatch(clean) else f"{_UNSAFE.sub('_', clean)[:60]}~{digest(name)}"
 
 
 def shown(path: Path) -> str:

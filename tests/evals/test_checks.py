@@ -111,9 +111,9 @@ def test_fails_with_what_it_expected_and_what_it_got(output, check, message):
     assert failure(output, check) == message
 
 
-@pytest.mark.parametrize("answer", [float("nan"), 7, -0.1, None, "yes"])
+@pytest.mark.parametrize("answer", [float("nan"), 7, -0.1, None, "yes", Verdict(True, "", float("nan"))])
 def test_an_answer_that_is_no_score_is_an_error(answer):
-    assert "a bool or a score from 0 to 1" in failure("x", lambda outcome: answer)
+    assert "from 0 to 1" in failure("x", lambda outcome: answer)
 
 
 @pytest.mark.parametrize(

@@ -258,12 +258,21 @@ def test_a_missing_key_is_an_outage_that_says_what_to_do(evals, server):
     assert "OPENROUTER_API_KEY" in evals.run(3, "--record").text
 
 
-def test_no_secret_reaches_the_report_or_the_baseline(evals, project, monkeypatch):
-    monkeypatch.setenv("SHOP_TOKEN", secret := "t0ps3cret-4815162342")
-    evals.suite(cases=f"[Case('a', 'use {secret}', expected='{secret} again')]")
+@pytest.mark.parametrize(
+    "case",
+    [
+        "Case('a', 'use ' + os.environ['SHOP_TOKEN'], expected=os.environ['SHOP_TOKEN'])",
+        "Case('a', 'password=4815162342x', expected='4815162342x')",
+        "Case('sk-or-v1-4815162342abcdef4815162342', 'hi', expected='hi')",
+    ],
+)
+def test_no_secret_reaches_a_cassette_report_or_baseline(evals, project, monkeypatch, case):
+    monkeypatch.setenv("SHOP_TOKEN", "t0ps3cret-4815162342")
+    evals.suite("import os", cases=f"[{case}]")
 
     evals.run(0, "--record", "--accept")
+    evals.run(0)
 
     (project.root / "evals/echo.py").unlink()
-    assert not any(secret in path.read_text() for path in project.root.rglob("*") if path.is_file())
-    assert secret not in evals.text
+    written = [f"{path} {path.read_text()}" for path in project.root.rglob("*") if path.is_file()]
+    assert "4815162342" not in "".join([*written, evals.text])

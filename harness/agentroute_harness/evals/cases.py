@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from ..files import digest
+from ..files import digest, without_secret
 from .errors import ErrorSuite
 from .values import plain
 
@@ -30,7 +30,7 @@ class Case:
     def __post_init__(self) -> None:
         if not isinstance(self.id, str | int) or not str(self.id).strip():
             raise ErrorSuite(f"A case's id is a string that is not empty. Got {self.id!r}.")
-        object.__setattr__(self, "id", str(self.id))
+        object.__setattr__(self, "id", without_secret(str(self.id)))
         object.__setattr__(self, "tags", (self.tags,) if isinstance(self.tags, str) else tuple(self.tags))
         object.__setattr__(self, "checks", check_list(self.checks))
 

@@ -65,6 +65,8 @@ async def verdict_of(check: Check, outcome: Outcome) -> Verdict:
     if inspect.isawaitable(answer):
         answer = await answer
     if isinstance(answer, Verdict):
+        if answer.score is not None and not 0 <= answer.score <= 1:
+            raise ValueError(f"a verdict's score is from 0 to 1, not {answer.score!r}")
         return answer
     if type(answer).__name__ in ("bool", "bool_"):  # NumPy's is no subclass of Python's.
         return Verdict(bool(answer), "" if answer else "expected True, got False")

@@ -73,9 +73,9 @@ class Section:
         cases = []
         for position in self.jobs if positions is None else positions:
             case = self.suite.loaded_cases[position]
+            text = scrubber.text(as_text(case.input))  # First, since it may label a secret that recurs.
             expected = None if case.expected is None else scrubber.text(as_text(case.expected))
             made = [attempts[job] for job in self.jobs[position]]
-            text = scrubber.text(as_text(case.input))
             cases.append(
                 CaseResult(case.id, position, case.fingerprint, text, expected, list(case.tags), made)
             )
