@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: eval test lint
+.PHONY: eval test lint bench bench-wide
 
 eval: .venv/.runtime  ## Replay the example suites and print their report.
 	$(BIN)/agentroute eval
@@ -14,6 +14,12 @@ lint: .venv/.dev  ## Check style, types and the direction of imports.
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench:  ## Time this project beside its peers. For options: make bench ARGS=--help
+	$(PYTHON) -m benchmarks.compare $(ARGS)
+
+bench-wide:  ## Time the other features at two sizes, with their peak memory.
+	$(PYTHON) -m benchmarks.wide $(ARGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -1,0 +1,159 @@
+"""Running a program in a scratch project, timing it, and checking that it did the work."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from http.client import HTTPConnection
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+
+from .environments import HERE, Side
+
+_INHERITED = ("PATH", "HOME", "TMPDIR", "LANG", "LC_ALL")
+_SETTINGS = {
+    "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+    "OPENAI_AGENTS_DISABLE_TRACING": "1",
+    "OTEL_SDK_DISABLED": "true",
+    "DO_NOT_TRACK": "1",
+}
+
+
+class Failure(Exception):
+    """A program failed, or did not do the work that it was timed for."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    seconds: float
+    megabytes: float
+    output: str
+    server_cpu: float
+
+
+class Server:
+    def __init__(self, port: int) -> None:
+        self.url = f"http://127.0.0.1:{port}/v1"
+        self._port = port
+
+    def totals(self) -> tuple[int, float]:
+        """The model calls that it has answered, and the processor time that it has used."""
+        connection = HTTPConnection("127.0.0.1", self._port)
+        connection.request("GET", "/")
+        totals = json.load(connection.getresponse())
+        connection.close()
+        return totals["calls"], totals["cpu"]
+
+
+class Project:
+    def __init__(self, side: Side, python: Path, folder: Path, server: Server) -> None:
+        self.side, self.python, self.folder, self._server = side, python, folder, server
+        self.command = str(python.with_name("agentroute"))
+        shutil.copytree(HERE / "programs", folder)
+        shutil.copy(HERE / "sides" / side.module, folder / "side.py")
+        shutil.copy(HERE / "sides/peer.py", folder)
+        (folder / "pyproject.toml").touch()
+
+    def run(
+        self,
+        *command: object,
+        orders: int = 0,
+        record: bool = False,
+        calls: int | None = 0,
+        tool_calls: int | None = None,
+        says: str = "",
+    ) -> Sample:
+        """It must exit with 0, send `calls` to the server, run `tool_calls` and print `says`.
+
+        The time is the whole process's, unless it reports its own on a last line, "seconds: 1.5".
+        """
+        # A short list keeps out keys and proxies, and settings that would stop Python caching bytecode.
+        env = {name: os.environ[name] for name in _INHERITED if name in os.environ} | _SETTINGS
+        env |= {"AGENTROUTE_BASE_URL": self._server.url, "ORDERS": str(orders)}
+        env["AGENTROUTE_RECORD"] = "missing" if record else "none"
+        tally = self.folder / "tool_calls.txt"
+        tally.write_text("")
+        calls_before, cpu_before = self._server.totals()
+        with TemporaryFile("w+", encoding="utf-8") as log:
+            began = time.perf_counter()
+            process = subprocess.Popen(
+                list(map(str, command)), cwd=self.folder, env=env, stdout=log, stderr=log
+            )
+            _, status, resources = os.wait4(process.pid, 0)
+            seconds = time.perf_counter() - began
+            process.returncode = os.waitstatus_to_exitcode(status)
+            # Only the end: a child's peak memory is never counted as less than this process's.
+            output = os.pread(log.fileno(), 4000, max(0, log.seek(0, os.SEEK_END) - 4000)).decode(
+                errors="replace"
+            )
+        calls_after, cpu_after = self._server.totals()
+        for what, found, wanted in (
+            ("exit code", process.returncode, 0),
+            ("model calls", calls_after - calls_before, calls),
+            ("tool calls", sum(map(int, tally.read_text().split())), tool_calls),
+            (f"says {says!r}", says in output, True),
+        ):
+            if wanted is not None and found != wanted:
+                words = " ".join(map(str, command[1:]))
+                raise Failure(f"{self.side.name}, {words}: {what}: {found}, not {wanted}.\n{output}")
+        if (last := output.strip().rpartition("\n")[2]).startswith("seconds: "):
+            seconds = float(last.removeprefix("seconds: "))
+        megabytes = resources.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+        return Sample(seconds, megabytes, output, cpu_after - cpu_before)
+
+
+@contextmanager
+def scratch(keep: Path | None) -> Iterator[tuple[Path, Server]]:
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with (
+        TemporaryDirectory(prefix="agentroute-bench-") as folder,
+        subprocess.Popen([sys.executable, "-I", HERE / "server.py"], **pipes) as server,
+    ):
+        yield (keep or Path(folder)).absolute(), Server(int(server.stdout.readline()))
+
+
+def command_line(description: str | None, rows: Sequence[str], repeats: int) -> argparse.ArgumentParser:
+    def row(name: str) -> str:
+        if name not in rows:
+            raise argparse.ArgumentTypeError(f"choose from {', '.join(rows)}")
+        return name
+
+    parser = argparse.ArgumentParser(description=description)
+    add = parser.add_argument
+    add("rows", nargs="*", type=row, metavar="ROW", help=f"by default all of: {', '.join(rows)}")
+    add("--repeats", type=int, default=repeats, metavar="N", help=f"take the median of N ({repeats})")
+    add("--scale", type=float, default=1.0, help="multiply the sizes, such as by 0.02 for a quick check")
+    add("--environments", type=Path, default=HERE / ".venv", metavar="FOLDER", help="where to install")
+    add("--keep", type=Path, metavar="FOLDER", help="make the projects in this new folder, for profiling")
+    return parser
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.2f} s" if abs(seconds) >= 0.9995 else f"{seconds * 1000:.3g} ms"
+
+
+def print_table(rows: Sequence[Sequence[str]], repeats: int) -> None:
+    """In Markdown, with the machine that the figures are from."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in (rows[0], ["-" * width for width in widths], *rows[1:]):
+        print("|", " | ".join(map(str.ljust, row, widths)), "|")
+    print(
+        f"\nMedians of {repeats}. Python {platform.python_version()}, {platform.system()}, "
+        f"{os.cpu_count()} cores of {_processor()}, load {os.getloadavg()[0]:.1f}."
+    )
+
+
+def _processor() -> str:
+    details = Path("/proc/cpuinfo")
+    lines = details.read_text().splitlines() if details.exists() else []
+    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    return next(names, platform.machine())
