@@ -44,8 +44,8 @@ def tests(project: Project, size: int) -> Measure:
 
 def evals(project: Project, size: int) -> Measure:
     if project.side is OURS:
-        return recorded(project, project.command, "eval", "our_eval.py", orders=size, says=f"{size}/{size}")
-    return recorded(project, project.python, "peer_eval.py", orders=size, says=f"{size}/{size}")
+        return recorded(project, project.command, "eval", orders=size, says=f"{size:,}/{size:,}")
+    return recorded(project, project.python, "peer_eval.py", orders=size, says=f"{size:,}/{size:,}")
 
 
 def live(project: Project, size: int) -> Measure:

@@ -43,10 +43,10 @@ def feature(name: str, calls: Callable[[int], int] = lambda size: 0) -> Callable
 
 
 def evaluate(project: Project, size: int, *flags: object, record: bool = False) -> Sample:
-    command = (project.command, "eval", "our_eval.py", *flags)
+    command = (project.command, "eval", *flags)
     calls = 2 * size if record else 0
     return project.run(
-        *command, orders=size, record=record, calls=calls, tool_calls=size, says=f"{size}/{size}"
+        *command, orders=size, record=record, calls=calls, tool_calls=size, says=f"{size:,}/{size:,}"
     )
 
 
@@ -101,7 +101,7 @@ def prune(project: Project, size: int) -> Sample:
 def report(project: Project, size: int, suffix: str | None) -> Sample:
     record_suite(project, size)
     flags = ("--report", f"report.{suffix}") if suffix else ()
-    return project.run(project.command, "report", "run.json", *flags, says=f"{size}/{size}")
+    return project.run(project.command, "report", "run.json", *flags, says=f"{size:,}/{size:,}")
 
 
 def show_help(project: Project, size: int) -> Sample:

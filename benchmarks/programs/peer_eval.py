@@ -1,4 +1,4 @@
-"""The cases of our_eval.py under pydantic-evals, as many at once, with no progress bar or table."""
+"""The cases of evals/orders.py under pydantic-evals, as many at once, with no progress bar or table."""
 
 import side
 from pydantic_evals import Case, Dataset
@@ -14,4 +14,4 @@ async def task(order: int) -> str:
 cases = [Case(name=f"order-{order}", inputs=order, expected_output=answer(order)) for order in ORDERS]
 dataset = Dataset(name="orders", cases=cases, evaluators=[EqualsExpected()])
 report = dataset.evaluate_sync(task, max_concurrency=8, progress=False)
-print(f"{sum(case.assertions['EqualsExpected'].value for case in report.cases)}/{len(cases)}")
+print(f"{sum(case.assertions['EqualsExpected'].value for case in report.cases):,}/{len(cases):,}")

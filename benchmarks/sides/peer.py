@@ -14,7 +14,7 @@ def blocking(arun: Callable[[str], Coroutine[Any, Any, str]]) -> Callable[[str],
 
 
 def recorder(client: str) -> Callable[[str], AbstractContextManager[object]]:
-    """It patches only the HTTP library `client`, and uses TOML, which cassetter loads faster than YAML."""
+    """Its quickest set-up: TOML rather than YAML, "body" rather than "json_body", and one library patched."""
 
     def cassette(name: str) -> AbstractContextManager[object]:
         from cassetter import use_cassette
@@ -22,7 +22,7 @@ def recorder(client: str) -> Callable[[str], AbstractContextManager[object]]:
         return use_cassette(
             f"recordings/{name}.toml",
             record_mode="all" if IS_RECORDING else "none",
-            match_on=["method", "uri", "json_body"],
+            match_on=["method", "uri", "body"],
             intercept=[client],
         )
 
