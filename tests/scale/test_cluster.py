@@ -218,9 +218,17 @@ def test_losing_the_scheduler_gives_no_verdict_and_keeps_what_was_paid_for(shop,
     assert "No verdict. Contact with the Dask scheduler was lost." in errors and "Traceback" not in errors
     assert len(shop.journals()) == 8
 
+
+def test_an_address_where_no_scheduler_answers_gives_no_verdict(shop, server):
+    address = server.url.removeprefix("http://").removesuffix("/v1")
     impatient = {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "0.2s"}
-    finished = shop.evaluate("--scheduler", running.address, env=impatient).expect(3)
-    assert f"No Dask scheduler answers at {running.address}" in finished.stderr
+    finished = shop.evaluate("--scheduler", address, env=impatient).expect(3)
+    assert f"No Dask scheduler answers at {address}" in finished.stderr and "Traceback" not in finished.stderr
+
+
+def test_a_malformed_address_is_bad_usage(shop):
+    finished = shop.evaluate("--scheduler", "127.0.0.1:port").expect(2)
+    assert "An address looks like" in finished.stderr and "Traceback" not in finished.stderr
 
 
 def test_without_dask_the_command_names_the_extra(shop):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import logging
 import threading
 import time
@@ -62,13 +63,15 @@ class Cluster:
         chosen = get("distributed.comm.timeouts.connect")
         timeout = _CONNECT_SECONDS if chosen == "30s" else parse_timedelta(chosen)
         try:
+            asyncio.run(asyncio.wait_for(self._knock(), timeout))
             client = dask.Client(self.address, timeout=timeout, set_as_default=False, name="agentroute")
         except (ValueError, TypeError, RuntimeError) as error:
             raise ErrorConfig(
                 f"--scheduler {self.address}: {error}. An address looks like tcp://10.0.0.5:8786."
             ) from None
         except OSError as error:
-            raise ErrorWorkers(f"No Dask scheduler answers at {self.address}: {error}.") from None
+            cause = str(error) or f"gave up after {timeout:g} s"
+            raise ErrorWorkers(f"No Dask scheduler answers at {self.address} ({cause}).") from None
         ours = version(_PACKAGE)
         for worker, theirs in client.run(version, _PACKAGE, on_error="return").items():
             if theirs != ours and isinstance(theirs, str | ImportError):
@@ -76,6 +79,15 @@ class Cluster:
                 found = f"has {theirs}" if isinstance(theirs, str) else "does not have it"
                 raise ErrorConfig(f"Every Dask worker needs {_PACKAGE} {ours}, and {worker} {found}.")
         return client
+
+    async def _knock(self) -> None:
+        """Dask's client would hang on a malformed address, or on another service such as its dashboard."""
+        dask = import_dask()
+        dask.comm.get_address_host_port(self.address)
+        security = dask.Security().get_connection_args("client")
+        async with dask.rpc(self.address, connection_args=security) as other:
+            if (await other.identity())["type"] == "Worker":
+                raise ValueError("that is a worker, not a scheduler")
 
 
 class _Link:
