@@ -34,6 +34,11 @@ class OutputType:
             parameters=self.schema,
         )
 
+    @property
+    def is_wrapped(self) -> bool:
+        """Whether the schema holds the answer in a field called `value`."""
+        return self._wrapper is not None
+
     def parse(self, text: str) -> Any:
         """The typed value, or `Retry` with what the model must correct."""
         if not text.lstrip().startswith(("{", "[", '"')) and (fenced := _FENCED.search(text)):

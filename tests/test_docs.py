@@ -27,20 +27,21 @@ CONFTEST = """
 """
 
 
-def made_up(schema):
-    """A value that fits a JSON schema."""
+def made_up(schema, numbers):
+    """A value that fits a JSON schema, using up `numbers` first."""
     if choices := schema.get("enum"):
         return choices[0]
     if options := schema.get("anyOf"):
-        return made_up(options[0])
+        return made_up(options[0], numbers)
     match schema.get("type"):
         case "object":
-            return {name: made_up(field) for name, field in schema.get("properties", {}).items()}
+            return {name: made_up(field, numbers) for name, field in schema.get("properties", {}).items()}
         case "array":
-            return [made_up(schema.get("items", {}))] * max(schema.get("minItems", 1), 1)
+            return [made_up(schema.get("items", {}), numbers)] * max(schema.get("minItems", 1), 1)
         case "integer" | "number":
+            number = numbers.pop(0) if numbers else 4
             return min(
-                max(schema.get("minimum", schema.get("exclusiveMinimum", 0) + 1), 4),
+                max(schema.get("minimum", schema.get("exclusiveMinimum", 0) + 1), number),
                 schema.get("maximum", 9999),
             )
         case "boolean":
@@ -53,11 +54,12 @@ def obliging_model(request):
     tools = {tool["function"]["name"]: tool["function"]["parameters"] for tool in request.get("tools", [])}
     final = tools.pop("final_answer", None)
     if schema := request.get("response_format", {}).get("json_schema"):
-        return json.dumps(made_up(schema["schema"]))
+        return json.dumps(made_up(schema["schema"], []))
     if tools and request["messages"][-1]["role"] == "user":
-        return say(None, *((name, made_up(schema)) for name, schema in tools.items()))
+        numbers = list(map(int, re.findall(r"\d+", str(request["messages"][-1]["content"]))))
+        return say(None, *((name, made_up(schema, list(numbers))) for name, schema in tools.items()))
     if final:
-        return say(None, ("final_answer", made_up(final)))
+        return say(None, ("final_answer", made_up(final, [])))
     return " ".join(["Here you are.", *(m["content"] for m in request["messages"] if m["role"] == "tool")])
 
 

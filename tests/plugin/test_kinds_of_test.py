@@ -157,7 +157,7 @@ def test_a_miss_that_a_wide_fixture_catches_fails_every_test_that_uses_it(projec
 
 
 STRAGGLER = """
-    import threading
+    import httpx, os, threading
     from concurrent.futures import ThreadPoolExecutor
     from agentroute_harness import ErrorCassette
 
@@ -170,20 +170,30 @@ STRAGGLER = """
         except ErrorCassette as error:
             errors.append(str(error))
 
-    def test_leaves_work_behind():
-        thread = threading.Thread(target=late)
-        thread.start()
+    def late_request():
+        go.wait(10)
+        body = {"model": "m", "messages": [{"role": "user", "content": "late"}]}
+        try:
+            httpx.post(os.environ["AGENTROUTE_BASE_URL"] + "/chat/completions", json=body)
+        except ErrorCassette as error:
+            errors.append(str(error))
+
+    def test_leaves_work_behind(cassette):
+        for target in (late, late_request):
+            thread = threading.Thread(target=target)
+            thread.start()
+            waits.append(thread.join)
         job = ThreadPoolExecutor(1).submit(late)
         while not job.running():
             pass
-        waits.extend([thread.join, job.result])
+        waits.append(job.result)
 
     def test_next():
         go.set()
         for wait in waits:
             wait()
         ask("mine")
-        assert len(errors) == 2
+        assert len(errors) == 3
         assert all("has outlived tests/test_late.py::test_leaves_work_behind" in error for error in errors)
 """
 

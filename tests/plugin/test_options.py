@@ -1,5 +1,7 @@
 """Markers, flags, settings, and living beside other plugins."""
 
+import re
+
 import pytest
 
 from tests.support.server import fail, last_text
@@ -55,6 +57,10 @@ def test_markers_and_settings(project, server):
     assert "unplayed" not in output
     files = sorted(path.name for path in (project.root / "tapes").rglob("*.yaml"))
     assert files == ["block.yaml", "shared.yaml", "test_marked.yaml"]
+
+    server.answer = "renewed"
+    project.pytest("--rerecord", "-k", "two").expect(0)
+    assert re.findall("reply: (.*)", project.read("tapes/shared.yaml")) == ["renewed", '"echo: one"']
 
 
 def test_misuse_is_explained(project):

@@ -9,6 +9,7 @@ import click
 
 from .cassettes import cassette
 from .evaluate import evaluate
+from .init import init
 from .report import report
 
 
@@ -23,3 +24,4 @@ def main() -> None:
 main.add_command(evaluate)
 main.add_command(report)
 main.add_command(cassette)
+main.add_command(init)

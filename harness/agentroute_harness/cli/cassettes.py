@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from .cassette_import import import_cassettes
 from .failures import BadInput, bad_input_exits
 
 _paths = click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="[PATH]...")
@@ -93,6 +94,9 @@ def prune(dry_run: bool) -> None:
             if not dry_run:
                 delete_file(path, up_to=config.cassettes)
     click.echo(f"{count(len(unused), 'unused cassette')} {'would be deleted' if dry_run else 'deleted'}.")
+
+
+cassette.add_command(import_cassettes)
 
 
 def _files(paths: tuple[Path, ...]) -> Iterator[Path]:

@@ -144,7 +144,7 @@ def as_step(given: Any) -> Step:
 
 def is_wrapped(output: OutputType) -> bool:
     """Whether the model writes this type inside an object, as `value`."""
-    return output._wrapper is not None
+    return output.is_wrapped
 
 
 def _plain(value: Any) -> Any:

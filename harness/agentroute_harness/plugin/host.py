@@ -38,6 +38,7 @@ class PytestHost:
         self._collected: list[pytest.Item] = []
         self._variants: dict[str, str] = {}
         self._stragglers = Stragglers()
+        self._covered_http: set[str] = set()
         self._ledger_folder: tempfile.TemporaryDirectory[str] | None = None
         self._outer_host, scope.host = scope.host, self
 
@@ -49,10 +50,7 @@ class PytestHost:
 
     def cassette(self) -> Cassette | None:
         if test := self._stragglers.origin_of_this_thread():
-            raise scope.Homeless(
-                f"This thread has outlived {test}, which started it. "
-                "Join it in that test or, if it serves many tests, start it in a wider fixture."
-            )
+            raise _outlived(test)
         if not self.slots:
             raise scope.Homeless(
                 "No test is running, so there is no cassette. Move the run into a test or fixture."
@@ -61,10 +59,12 @@ class PytestHost:
         return None if slot.is_live else slot.cassette()
 
     def opened(self) -> Cassette | None:
-        slot = self.slots[-1] if self.slots else None
-        if slot is None or slot.opened is None or slot.is_live or self._stragglers.origin_of_this_thread():
+        if test := self._stragglers.origin_of_this_thread():
+            if test in self._covered_http:
+                raise _outlived(test)
             return None
-        return slot.opened
+        slot = self.slots[-1] if self.slots else None
+        return slot.opened if slot and not slot.is_live else None
 
     def extras(self) -> Sequence[Interceptor]:
         return self.slots[-1].extras if self.slots else ()
@@ -124,6 +124,8 @@ class PytestHost:
         slot.passed &= report.passed or (call.when == "call" and hasattr(report, "wasxfail"))
         if call.when == "teardown":
             self._stragglers.end_test(item.nodeid)
+            if slot.opened and slot.opened.covers_http:
+                self._covered_http.add(item.nodeid)
             if error := self._close(slot):
                 report.outcome, report.longrepr = "failed", f"{type(error).__name__}: {error}"
             if slot.passed:  # A miss that the test expected does not make it stale.
@@ -205,3 +207,10 @@ class PytestHost:
             return None
         finally:
             self.slots.remove(slot)
+
+
+def _outlived(test: str) -> scope.Homeless:
+    return scope.Homeless(
+        f"This thread has outlived {test}, which started it. "
+        "Join it in that test or, if it serves many tests, start it in a wider fixture."
+    )

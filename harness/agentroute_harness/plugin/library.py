@@ -100,12 +100,12 @@ class Library:
     ) -> Cassette:
         config, terms = self.config, self.terms(asker)
         if "path" in chosen:
-            path = config.root / chosen["path"]
+            path, terms.lock_wait = config.root / chosen["path"], _SHARED_LOCK_WAIT
         else:
             terms.owner = owner
             terms.predecessor = lambda fits: self._predecessor(path, owner, fits)
-        if "path" in chosen or node is not asker:
-            self.share(terms)
+            if node is not asker:
+                self.share(terms)
         cassette = Cassette(
             path,
             record=chosen.get("record") or config.record,

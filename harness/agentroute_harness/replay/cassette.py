@@ -130,7 +130,7 @@ def use_cassette(
     cassette.close(passed=True)
     if problem := deck.verdict():
         raise problem.with_traceback(None)
-    if not deck.is_recording and (unplayed := cassette.unplayed):
+    if deck.prunes and not deck.is_recording and (unplayed := cassette.unplayed):
         message = (
             f"{shown(cassette.path)} has {count(unplayed, 'unplayed call')}. Recording again drops them."
         )

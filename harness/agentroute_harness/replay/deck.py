@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -100,6 +100,20 @@ class Deck:
                         self._load()
                 except ErrorCassette as error:
                     raise self.problem(error) from None
+
+    def stop_recording(self, cure: str) -> None:
+        """Only replay from now on. A miss then advises `cure` in place of a command."""
+        with self.lock:
+            self.mode, self.is_recording, self.prunes = "none", False, False
+            self.terms.command = cure
+
+    def only_add(self) -> None:
+        """Record what is missing, and neither drop nor renew anything."""
+        with self.lock:
+            self.prunes = False
+            if self.mode == "all":
+                self.mode, self.is_loaded = "missing", False
+                self.require_open()
 
     def today(self) -> str:
         return self.date or datetime.now(UTC).date().isoformat()
@@ -259,7 +273,8 @@ class Deck:
             since = self.terms.renewed_after
             if since and self.path.exists() and self.path.stat().st_mtime >= since:
                 self.mode = "missing"
-        if self.mode != "all" and (tape := read_tape(self.path)):
+        # A file that others share is read even when renewing, since their recordings must be kept.
+        if (self.mode != "all" or not self.prunes) and (tape := read_tape(self.path)):
             self._offer(tape)
         self.is_loaded = True
 
@@ -273,6 +288,8 @@ class Deck:
 
     def _oldest_date(self) -> str:
         """The date before which a recording is made again, or "" when any will do."""
+        if self.mode == "all":
+            return date.max.isoformat()
         if not self.is_recording or self.terms.max_age is None:
             return ""
         return (datetime.now(UTC) - timedelta(days=self.terms.max_age)).date().isoformat()
@@ -292,15 +309,33 @@ class Deck:
         if not (self.is_changed or used - known or self.mode == "all" or (self.prunes and has_leftovers)):
             return
         heads = [head for head in self._in_order() if head not in self._nested]
-        runs = [head.used for head in heads]
+        tape = Tape([head.used for head in heads], self.http, self.toolsets, self.terms.owner)
         if not self.prunes:
-            whole = {head.source for head in heads if head.source and head.played == len(head.source.turns)}
-            runs = [head.used for head in heads if head.source in whole or not head.is_replaying]
-            runs += [run for run in old.runs if run not in whole]
-            self.http += [exchange for exchange in old.http if id(exchange) not in used]
-        if runs or self.http:
-            write_tape(
-                self.path, Tape(runs, self.http, self.toolsets, self.terms.owner), self.matcher.scrubber
-            )
+            tape = self._added_to(old, heads)
+        if tape.runs or tape.http:
+            write_tape(self.path, tape, self.matcher.scrubber)
         elif self.prunes:
             self.path.unlink(missing_ok=True)
+
+    def _added_to(self, old: Tape, heads: list[Playhead]) -> Tape:
+        """`old` with this use's recordings, less only the expired ones that those renew."""
+        whole = {head.source for head in heads if head.source and head.played == len(head.source.turns)}
+        runs = [head.used for head in heads if head.source in whole or not head.is_replaying]
+        oldest = self._oldest_date()
+
+        def is_renewed(run: Recording) -> bool:
+            return any(turn.date < oldest for turn in run.turns) and any(
+                self.matcher.same_ask(run.turns[0].ask, new.turns[0].ask, {}) for new in runs
+            )
+
+        used, addresses = set(map(id, self.http)), {(each["method"], each["url"]) for each in self.http}
+        http = [
+            each
+            for each in old.http
+            if id(each) not in used
+            and not (each["date"] < oldest and (each["method"], each["url"]) in addresses)
+        ]
+        kept = [run for run in old.runs if run not in whole and not is_renewed(run)]
+        return Tape(
+            runs + kept, self.http + http, old.toolsets | self.toolsets, self.terms.owner or old.owner
+        )

@@ -113,6 +113,11 @@ class Playhead:
             return None
         return self.source.turns[self.played - 1].effects.get(position)
 
+    def keep_recorded_effect(self, position: int) -> None:
+        """Have a tool call's recorded effect saved again, although this run did not use it."""
+        if self.used.turns and (effect := self.recorded_effect(position)):
+            self.used.turns[-1].effects[position] = effect
+
     def _miss(self, ask: Ask) -> ErrorCassetteMiss:
         index, source = len(self.used.turns), self.source
         if source is None:

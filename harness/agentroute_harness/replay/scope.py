@@ -36,7 +36,7 @@ class Host(Protocol):
         """The current test's cassette, or None if it runs live. Raises `Homeless` outside any test."""
 
     def opened(self) -> Cassette | None:
-        """The current test's cassette if it has been made already. Never makes one, and never raises."""
+        """Like `cassette`, but it never makes one, and raises only in a thread that has outlived its own."""
 
     def extras(self) -> Sequence[intercept.Interceptor]:
         """The current test's other interceptors, such as a scripted model."""
@@ -104,7 +104,10 @@ def _interceptors() -> Sequence[intercept.Interceptor]:
 
 
 def _may_have_cassette() -> bool:
-    return bool(_open or _current.get() or (host and host.opened()))
+    try:
+        return current_cassette(may_open=False) is not None
+    except Homeless:
+        return True
 
 
 intercept.sources.append(_interceptors)

@@ -72,9 +72,8 @@ def _case(line: int, row: Any) -> Case:
     if "id" not in fields:
         # Not the row's number: inserting a row would then hand each later case another's recording.
         text = as_text(given)
-        case_id = f"{'-'.join(re.findall('[a-z0-9]+', without_secret(text[:300]).lower())[:4])[:30]}-{digest(text)[:6]}".lstrip(
-            "-"
-        )
+        words = re.findall("[a-z0-9]+", without_secret(text[:300]).lower())
+        case_id = f"{'-'.join(words[:4])[:30]}-{digest(text)[:6]}".lstrip("-")
     if isinstance(case_id, bool) or not isinstance(case_id, str | int | float) or not str(case_id).strip():
         raise BadLine(
             line, "the id is empty" if case_id in (None, "") else f"the id {case_id!r:.40} is not text"

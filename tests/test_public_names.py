@@ -1,0 +1,44 @@
+from pathlib import Path
+
+import pytest
+
+import agentroute
+import agentroute_harness
+
+RUNTIME = """
+    Agent Context ErrorAgent ErrorBudget ErrorMaxTurns ErrorModel ErrorOutput ErrorTool Event EventRestart
+    EventResult EventText EventToolEnd EventToolStart HistorySlidingWindow HistorySummarize HistoryTruncate
+    Image Memory MemorySQLite Message Model PDF Reply Request Result Retry Settings Tool ToolCall Usage
+    resolve_model tool
+"""
+HARNESS = """
+    Case Cassette ErrorCassette ErrorCassetteMiss ErrorFault ErrorScript ErrorSpendCap Faults Gate Judge
+    Outcome Script Suite Trace UnplayedWarning Verdict answer assert_checks assert_checks_async call checks
+    one_run say scripts use_cassette
+"""
+CHECKS = """
+    AtLeast CalledTools Contains Equals Fields Judge Matches MaxCost MaxSeconds MaxTokens MaxTurns NeverCalled
+    NotContains
+"""
+REFERENCE = (Path(__file__).parent.parent / "docs/reference.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("module", "names"),
+    [(agentroute, RUNTIME), (agentroute_harness, HARNESS), (agentroute_harness.checks, CHECKS)],
+    ids=["runtime", "harness", "checks"],
+)
+def test_the_exported_names_exist_and_are_in_the_reference(module, names):
+    assert sorted(module.__all__) == names.split()
+    assert [
+        name for name in module.__all__ if getattr(module, name) is None or f"`{name}" not in REFERENCE
+    ] == []
+    assert not hasattr(module, "anything_else")
+
+
+def test_every_flag_of_eval_is_in_the_reference():
+    from agentroute_harness.cli import main
+
+    flags = [flag for option in main.commands["eval"].params for flag in option.opts if flag.startswith("-")]
+
+    assert [flag for flag in flags if f"`{flag}" not in REFERENCE] == []
