@@ -8,13 +8,13 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from copy import copy
-from functools import update_wrapper
+from functools import partial, update_wrapper
 from types import MethodType
 from typing import TYPE_CHECKING, Any, Generic, Literal, ParamSpec, TypedDict, TypeVar, Unpack, overload
 
 from .errors import Retry
 from .models.base import ToolSchema
-from .workers import call_any
+from .workers import Pace, call_sync
 
 if TYPE_CHECKING:
     from .context import Context
@@ -75,6 +75,7 @@ class Tool(Generic[P, R]):
             raise ValueError(f"on_error is 'raise' or 'report', not {on_error!r}.")
         if timeout is not None and not timeout > 0:
             raise ValueError(f"timeout must be a positive number of seconds, not {timeout!r}.")
+        self._is_async, self._pace = inspect.iscoroutinefunction(function), Pace()
         self.timeout = timeout
         self.needs_approval = needs_approval
         self.on_error = on_error
@@ -119,7 +120,9 @@ class Tool(Generic[P, R]):
     async def invoke(self, args: dict[str, Any], context: Context) -> Any:
         """Run the function on validated arguments; a sync one runs on a worker thread."""
         positional, named = self._signature.bind(args, context) if self._signature else ([], args)
-        return await call_any(self.function, *positional, **named)
+        if self._is_async:
+            return await self.function(*positional, **named)  # type: ignore[misc]
+        return await call_sync(partial(self.function, *positional, **named), self._pace)
 
 
 class Toolset(ABC):

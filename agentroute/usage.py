@@ -37,6 +37,18 @@ class Usage:
         self.reasoning_tokens += other.reasoning_tokens
         self.unpriced_calls += other.unpriced_calls
 
+    def copy(self) -> Usage:
+        return Usage(
+            self.input_tokens,
+            self.output_tokens,
+            self.total_cost_usd,
+            self.model_calls,
+            self.cached_tokens,
+            self.cache_write_tokens,
+            self.reasoning_tokens,
+            self.unpriced_calls,
+        )
+
     @classmethod
     def total(cls, parts: Iterable[Usage]) -> Usage:
         """A new tally holding the sum of `parts`."""

@@ -11,6 +11,7 @@ import contextvars
 import inspect
 import os
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from queue import Empty, SimpleQueue
@@ -19,28 +20,55 @@ from typing import Any, TypeVar
 __tracebackhide__ = True
 
 T = TypeVar("T")
-_Outcome = tuple[Any, BaseException | None]
-_Job = tuple[Callable[[], Any], contextvars.Context, "asyncio.Future[_Outcome]"]
 
 _IDLE_SECONDS = 30
+_QUICK_SECONDS = 0.0005
 _idle: list[SimpleQueue[_Job]] = []
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
 
 
-async def in_thread(function: Callable[[], T]) -> T:
+class Pace:
+    """Whether a function's last call was quick.
+
+    Waking the loop from another thread takes longer than most tools do, so the loop waits for a quick
+    function on the spot, for half a millisecond at most.
+    """
+
+    is_quick = True
+
+
+class _Job:
+    __slots__ = ("context", "error", "finished", "function", "future", "pace", "value")
+
+    def __init__(self, function: Callable[[], Any], pace: Pace | None) -> None:
+        self.function, self.pace, self.context = function, pace, contextvars.copy_context()
+        self.value: Any = None
+        self.error: BaseException | None = None
+        self.future: asyncio.Future[None] | None = None
+        self.finished = threading.Lock()
+        self.finished.acquire()
+
+
+async def in_thread(function: Callable[[], T], pace: Pace | None = None) -> T:
     """Run `function` on a daemon thread, in a copy of the current context."""
-    done: asyncio.Future[_Outcome] = asyncio.get_running_loop().create_future()
+    job, is_quick = _Job(function, pace), pace is not None and pace.is_quick
     try:
         inbox = _idle.pop()
     except IndexError:
         inbox = SimpleQueue()
         threading.Thread(target=_serve, args=(inbox,), name="agentroute-worker", daemon=True).start()
-    inbox.put((function, contextvars.copy_context(), done))
-    value: T
-    value, error = await done
-    if error is not None:
-        raise error
+    inbox.put(job)
+    if not (is_quick and job.finished.acquire(timeout=_QUICK_SECONDS)):
+        # The worker finishes and then looks for a future, so one of the two sees the other's step.
+        job.future = asyncio.get_running_loop().create_future()
+        if job.finished.locked():
+            if pace:
+                pace.is_quick = False
+            await job.future
+    if job.error is not None:
+        raise job.error
+    value: T = job.value
     return value
 
 
@@ -48,14 +76,19 @@ async def call_any(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -
     """Call a user's function, sync or async, without blocking the loop."""
     if inspect.iscoroutinefunction(function):
         return await function(*args, **kwargs)
-    value = await in_thread(lambda: function(*args, **kwargs))
-    return await value if inspect.isawaitable(value) else value
+    return await call_sync(lambda: function(*args, **kwargs))
+
+
+async def call_sync(function: Callable[[], Any], pace: Pace | None = None) -> Any:
+    """Like `in_thread`, for a function that may turn out to be a wrapper of an async one."""
+    value = await in_thread(function, pace)
+    return await value if hasattr(type(value), "__await__") else value
 
 
 def _serve(inbox: SimpleQueue[_Job]) -> None:
     while True:
         try:
-            _work(inbox, *inbox.get(timeout=_IDLE_SECONDS))
+            _work(inbox, inbox.get(timeout=_IDLE_SECONDS))
         except Empty:
             # An inbox that has left the idle list was just taken, and its job is on the way.
             with suppress(ValueError):
@@ -63,22 +96,21 @@ def _serve(inbox: SimpleQueue[_Job]) -> None:
                 return
 
 
-def _work(
-    inbox: SimpleQueue[_Job],
-    function: Callable[[], Any],
-    context: contextvars.Context,
-    done: asyncio.Future[_Outcome],
-) -> None:
-    outcome: _Outcome
+def _work(inbox: SimpleQueue[_Job], job: _Job) -> None:
+    started = time.perf_counter()
     try:
-        outcome = context.run(function), None
+        job.value = job.context.run(job.function)
     except BaseException as error:
-        outcome = None, error
+        job.error = error
+    if job.pace:
+        job.pace.is_quick = time.perf_counter() - started < _QUICK_SECONDS
     _idle.append(inbox)
-    with suppress(RuntimeError):  # The loop closed while an abandoned call was still running.
-        done.get_loop().call_soon_threadsafe(_deliver, done, outcome)
+    job.finished.release()
+    if future := job.future:
+        with suppress(RuntimeError):  # The loop closed while an abandoned call was still running.
+            future.get_loop().call_soon_threadsafe(_wake, future)
 
 
-def _deliver(done: asyncio.Future[_Outcome], outcome: _Outcome) -> None:
-    if not done.done():
-        done.set_result(outcome)
+def _wake(future: asyncio.Future[None]) -> None:
+    if not future.done():
+        future.set_result(None)

@@ -9,7 +9,8 @@ import re
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
+from string import ascii_letters, digits
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote
 
@@ -29,10 +30,8 @@ _SUSPECT_NAME = r"(?i)(?:key|token|secret|signature|jwt|session(?:[_-]?id)?|^cod
 _RANDOM = r"(?=\D*\d)(?=[^a-zA-Z]*[a-zA-Z])[\w+/=.~%:-]{16,}"
 _PLAIN_KEY = r"(?i)(?:sort|object|cache|partition|row|primary|foreign|file|s3)[_-]?key$"
 _SECRET_HEADER = r"(?:key|token|secret|auth|password|signature|session-id)$|^openai-(?:organization|project)$"
-_SECRET_VARIABLE = re.compile(
-    r"(?:^|_)(?:\w*API)?(?:KEY|TOKEN|SECRET|PASS(?:WORD|WD)?|CREDENTIALS?|PAT)(?:_|$)"
-)
-_LOCATION_VARIABLE = re.compile(r"_(?:FILE|PATH|DIR|URL|URI|NAME)$|^GOOGLE_APPLICATION_CREDENTIALS$")
+_SECRET_VARIABLE = r"(?:^|_)(?:\w*API)?(?:KEY|TOKEN|SECRET|PASS(?:WORD|WD)?|CREDENTIALS?|PAT)(?:_|$)"
+_LOCATION_VARIABLE = r"_(?:FILE|PATH|DIR|URL|URI|NAME)$|^GOOGLE_APPLICATION_CREDENTIALS$"
 
 _KEY_SHAPES = (
     r"\b(?:sk-(?=[\w-]{0,200}[\dA-Z])[\w-]{20,}|[sr]k_(?:live|test)_\w{10,}"
@@ -74,6 +73,8 @@ _OPAQUE_FIELDS = {"id", "tool_call_id", "role", "type"}
 _OPAQUE_FROM_MODEL = {"signature", "data", "encrypted_content"}
 _ATTACHMENT = re.compile(r"data:[\w.+/-]+;base64,[A-Za-z0-9+/=]*+")
 _SHORTEST_COOKIE = 16
+_SHORTEST_KEY = 18
+_KEY_CHARACTERS = bytes.maketrans(_word := (ascii_letters + digits + "_-./").encode(), b"w" * len(_word))
 _FEW_SECRETS = 200
 _SHORTEST_SECRET = 8
 _SHORTEST_VARIABLE = 12
@@ -88,6 +89,7 @@ class Scrubber:
         self._spellings: dict[str, str] = {}
         self._lengths_by_start: dict[str, tuple[int, ...]] = {}
         self._model_arguments: list[str] = []
+        self._keys: set[str] = set()
         self._lock = threading.RLock()
 
     @property
@@ -99,10 +101,10 @@ class Scrubber:
         """Note a secret, and return its placeholder."""
         if not value or MARK in value:
             return value
-        label = re.sub(r"[^\w.-]", "", label) or "password"
         with self._lock:
             if value in self._placeholders:
                 return self._placeholders[value]
+            label = re.sub(r"[^\w.-]", "", label) or "password"
             placeholder = f"{MARK}{label}>"
             if placeholder in self._values:
                 placeholder = f"{MARK}{label}-{len(self._values) + 1}>"
@@ -117,12 +119,15 @@ class Scrubber:
                     )
             return placeholder
 
+    def expect_key(self, key: str) -> None:
+        """Note an API key cheaply. It is learnt with the environment, before anything is written."""
+        self._keys.add(key)
+
     def learn_environment(self) -> None:
-        for name in list(os.environ):
-            if (
-                _is_secret_variable(name)
-                and len(value := os.environ.get(name, "").strip()) >= _SHORTEST_VARIABLE
-            ):
+        for key in self._keys.copy():
+            self.learn(key, "api_key")
+        for name in _secret_variables(tuple(os.environ)):
+            if len(value := os.environ.get(name, "").strip()) >= _SHORTEST_VARIABLE:
                 self.learn(value, name)
 
     def learn_header(self, name: str, value: str) -> None:
@@ -183,12 +188,12 @@ class Scrubber:
             return text
         known = self.count
         text = self.without_known(text)
-        shapes, labelled = _patterns()
-        text = shapes.sub(lambda found: self.learn(found[0], "key"), text)
+        if _has_long_word(text) or "-----BEGIN" in text:
+            text = re.sub(_KEY_SHAPES, lambda found: self.learn(found[0], "key"), text)
         if not from_model:
             lowered = text.lower()
             if any(hint in lowered for hint in _HINTS):
-                for pattern in labelled:
+                for pattern in _labelled_patterns():
                     text = pattern.sub(self._replace_labelled, text)
         return text if known == self.count else self.without_known(text)
 
@@ -260,12 +265,21 @@ def _spellings(value: str) -> set[str]:
     return {spelling for spelling in spellings if len(spelling) >= _SHORTEST_SECRET}
 
 
+def _has_long_word(text: str) -> bool:
+    """Every key's shape has one, and looking for it is far quicker than looking for the shapes."""
+    return b"w" * _SHORTEST_KEY in text.encode("ascii", "replace").translate(_KEY_CHARACTERS)
+
+
 @cache
-def _patterns() -> tuple[re.Pattern[str], list[re.Pattern[str]]]:
+def _labelled_patterns() -> list[re.Pattern[str]]:
     # Compiled on first use: a replay that matches outright never scrubs.
-    return re.compile(_KEY_SHAPES), [re.compile(pattern, re.IGNORECASE) for pattern in _LABELLED]
+    return [re.compile(pattern, re.IGNORECASE) for pattern in _LABELLED]
 
 
-@cache
-def _is_secret_variable(name: str) -> bool:
-    return bool(_SECRET_VARIABLE.search(name.upper())) and not _LOCATION_VARIABLE.search(name.upper())
+@lru_cache(maxsize=1)
+def _secret_variables(names: tuple[str, ...]) -> list[str]:
+    return [
+        name
+        for name in names
+        if re.search(_SECRET_VARIABLE, name.upper()) and not re.search(_LOCATION_VARIABLE, name.upper())
+    ]

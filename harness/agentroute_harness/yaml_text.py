@@ -14,12 +14,12 @@ MAX_ALIASED_CHARS = 64 * 2**20
 
 # Block nesting takes a column a level, and the parser limits flow nesting itself.
 _MAYBE_DEEP = re.compile(r"\n[ \t?:-]{400}")
-_UNPRINTABLE = re.compile("[^\t\n\x20-\x7e]")
+_UNPRINTABLE = re.compile("[^\t\n\r\x20-\x7e]")
 
 
 def parse_yaml(text: str) -> Any:
     """The one document in `text`. Raises ValueError with the cause."""
-    if _MAYBE_DEEP.search("\n" + text) or _may_have_alias(text):
+    if _MAYBE_DEEP.search("\n" + text.replace("\r", "\n")) or _may_have_alias(text):
         check_expansion(text)
     documents = yaml12.parse_yaml(
         text, multi=True, handlers={"!json": json.loads} if "!json" in text else None

@@ -90,17 +90,19 @@ class Playhead:
     def play(self, ask: Ask, turn: Turn) -> Reply:
         """Use up a turn that `find` gave, and return its reply."""
         reply = turn.reply
-        message: Message = reveal(reply.message, self.revealed)
+        # What will be saved again is copied in depth, out of reach of the caller's edits.
+        is_plain = not (self.revealed or self.deck.is_recording)
+        message: Message = reply.message.copy() if is_plain else reveal(reply.message, self.revealed)
         self.used.turns.append(
             Turn(turn.ask, reply, turn.date, turn.failure, turn.fallback, turn.chunks, {}, turn.wire)
         )
         self.played += 1
         advance(self.messages, ask, None if turn.failure else message.copy())
-        return Reply(message, replace(reply.usage), reply.finish, reply.model, reply.provider, reply.seconds)
+        return Reply(message, reply.usage.copy(), reply.finish, reply.model, reply.provider, reply.seconds)
 
     def record(self, ask: Ask, reply: Reply, **details: Any) -> None:
         """Keep a reply that was just paid for. `details` are further fields of its `Turn`."""
-        kept = replace(reply, message=reveal(reply.message, {}), usage=replace(reply.usage))
+        kept = replace(reply, message=reveal(reply.message, {}), usage=reply.usage.copy())
         turn = Turn(ask, kept, self.deck.today(), **details)
         self.used.turns.append(turn)
         self.outage = None

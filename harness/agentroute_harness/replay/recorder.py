@@ -59,7 +59,7 @@ class Recorder(Interceptor):
         deck = self._deck
         for holder in (run.agent, *run.models):
             if key := getattr(holder, "api_key", None):
-                deck.matcher.scrubber.learn(key, "api_key")
+                deck.matcher.scrubber.expect_key(key)
         playhead = run.state[self] = deck.begin(run.state[deck.tracer], run.context.deps)
         scope = current_tool.get()
         if scope and scope.nested is not None and scope.playhead.deck is deck:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -23,9 +24,11 @@ _CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
 def read_tape(path: Path) -> Tape | None:
     """The cassette at `path`, or None when there is no file."""
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise ValueError(f"it is larger than the limit of {MAX_BYTES >> 20} MiB")
-        return parse_tape(path.read_text(encoding="utf-8-sig"))
+        with open(path, "rb", buffering=0) as file:
+            if os.fstat(file.fileno()).st_size > MAX_BYTES:
+                raise ValueError(f"it is larger than the limit of {MAX_BYTES >> 20} MiB")
+            data = file.readall()
+        return parse_tape(data.decode("utf-8-sig"))
     except FileNotFoundError:
         return None
     except (OSError, ValueError) as error:

@@ -57,7 +57,7 @@ class Step:
         ]
         if len(calls) == 1 and calls[0].name == OUTPUT_TOOL:
             text, calls = calls[0].arguments, []
-        return cls(text, calls, replace(reply.usage), reply.model, reply.seconds, error=error)
+        return cls(text, calls, reply.usage.copy(), reply.model, reply.seconds, error=error)
 
     def take_answers(self, messages: list[Message]) -> None:
         """Fill in what the model was told after this step: the end of `messages`, past its own reply."""

@@ -9,7 +9,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterator
 from contextvars import ContextVar
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
@@ -139,7 +139,7 @@ class Tracer(Interceptor):
 
 def failed_reply(error: ErrorModel) -> Reply:
     """What stands for the reply in a turn that ended in `error`."""
-    return Reply(assistant_message(None), replace(error.usage))
+    return Reply(assistant_message(None), error.usage.copy())
 
 
 def _ordered_below(node: Node) -> Iterator[Node]:
