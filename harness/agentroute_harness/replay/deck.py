@@ -86,6 +86,7 @@ class Deck:
         self._nested: set[Playhead] = set()
         self._ranks: dict[Recording, int] = {}
         self._journal: Journal | None = None
+        self._cure: str | None = None
 
     def require_open(self) -> None:
         """Load the file on first use, and refuse any use after the end."""
@@ -102,10 +103,10 @@ class Deck:
                     raise self.problem(error) from None
 
     def stop_recording(self, cure: str) -> None:
-        """Only replay from now on. A miss then advises `cure` in place of a command."""
+        """Only replay from now on. A request with no answer is then no miss, and its error advises `cure`."""
         with self.lock:
             self.mode, self.is_recording, self.prunes = "none", False, False
-            self.terms.command = cure
+            self._cure = cure
 
     def only_add(self) -> None:
         """Record what is missing, and neither drop nor renew anything."""
@@ -192,7 +193,9 @@ class Deck:
         self.problems.append(error)
         return error
 
-    def miss(self, subject: str, difference: Difference) -> ErrorCassetteMiss:
+    def miss(self, subject: str, difference: Difference) -> ErrorCassette:
+        if self._cure:
+            return self.problem(ErrorCassette(f"{one_line(subject, 200)} cannot be answered: {self._cure}"))
         miss = ErrorCassetteMiss(one_line(subject, 200), shown(self.path), difference, self.terms.command)
         if not self.problems:
             self._estimate(miss)

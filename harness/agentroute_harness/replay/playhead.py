@@ -11,7 +11,7 @@ from agentroute.models.base import Message, Reply
 from ..files import digest
 from ..text import count
 from ..trace.tracer import Node
-from .errors import Difference, ErrorCassetteMiss
+from .errors import Difference, ErrorCassette
 from .matching import Revealed, reveal
 from .tape import Ask, Effect, Recording, Setup, Turn, advance
 
@@ -120,7 +120,7 @@ class Playhead:
         if self.used.turns and (effect := self.recorded_effect(position)):
             self.used.turns[-1].effects[position] = effect
 
-    def _miss(self, ask: Ask) -> ErrorCassetteMiss:
+    def _miss(self, ask: Ask) -> ErrorCassette:
         index, source = len(self.used.turns), self.source
         if source is None:
             difference = self.deck.explain_opening(self.used.agent, ask)

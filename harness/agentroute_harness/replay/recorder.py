@@ -79,8 +79,12 @@ class Recorder(Interceptor):
         fallback = next(index for index, model in enumerate(models) if model is call.model)
         call.run.state[self, "step"] = call.run.context.step
         if turn := playhead.find(ask):
-            return _replay(playhead, ask, turn, call, fallback)
-        return await self._record(playhead, ask, call, fallback, proceed)
+            reply = _replay(playhead, ask, turn, call, fallback)
+        else:
+            reply = await self._record(playhead, ask, call, fallback, proceed)
+        for asked in reply.tool_calls:
+            self._deck.matcher.scrubber.note_model_arguments(asked["function"]["arguments"])
+        return reply
 
     async def tool(self, call: ToolCall, proceed: Proceed[ToolCall, str]) -> str:
         if call.run.state.get((self, "step")) != call.run.context.step:

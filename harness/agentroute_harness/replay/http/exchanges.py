@@ -13,7 +13,7 @@ from urllib.parse import unquote
 from ...files import shown
 from ...secrets import MARK, PLACEHOLDER
 from ...text import count, one_line
-from ..errors import Difference, ErrorCassette, look_alike
+from ..errors import Difference, ErrorCassette, ErrorCassetteMiss, look_alike
 from ..matching import Revealed, reveal
 from ..tape import Exchange, is_passing_failure
 from .bodies import REQUEST_FIELDS, describe, restore_response, scrub_request, store_response
@@ -185,7 +185,8 @@ class Reel:
 def read_past_the_end(deck: Deck, subject: str) -> Exception:
     miss = deck.miss(subject, Difference("Its response is now read further than when it was recorded."))
     # Recording only what is missing would replay it again.
-    miss.command = re.sub(r'(?<=[="])missing', "all", miss.command.replace(" --record", " --rerecord"))
+    if isinstance(miss, ErrorCassetteMiss):
+        miss.command = re.sub(r'(?<=[="])missing', "all", miss.command.replace(" --record", " --rerecord"))
     return miss
 
 
