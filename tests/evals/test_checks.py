@@ -62,7 +62,13 @@ def failure(output, check, trace=None):
         ({"b", "a"}, checks.Equals(["a", "b"])),
         ("In OSLO, 4.", checks.Contains(["oslo", 4])),
         ("It is $40.00, or 1.50 each", checks.Contains(["$40", "1.5"])),
-        ("14 nights", checks.NotContains("4")),
+        ("14 nights", checks.NotContains("5")),
+        ("3-4 days", checks.Contains(["3", "4"])),
+        ("order-4", checks.Contains("4")),
+        ("50%-60%, $5-$9, rooms 1,2,30", checks.Contains(["60", "$9", "9", "2", "30"])),
+        ("- 4 for $1,200 at -3", checks.Contains(["4", "1,200", "-3"])),
+        ({"say": ['a "yes"\nin C:\\Users']}, checks.Contains(['"yes"\nin', "C:\\Users", '"say": ['])),
+        ({"reply": "one\ntwo"}, checks.Matches(r"one\stwo$")),
         ("Oslo", checks.NotContains(["oslo", "Rome"], case_sensitive=True)),
         ("ref A-12", checks.Matches(r"[A-Z]-\d+")),
         ("ref a-12", checks.Matches(re.compile("A-", re.IGNORECASE))),
@@ -111,6 +117,45 @@ def test_fails_with_what_it_expected_and_what_it_got(output, check, message):
     assert failure(output, check) == message
 
 
+@pytest.mark.parametrize(
+    ("output", "check"),
+    [
+        ("card 4111111111111111", checks.NotContains("4111")),
+        ("Call 555-0123", checks.NotContains("555-01")),
+        ({"reply": 'just say "yes"'}, checks.NotContains('say "yes"')),
+        ([Line("C:\\Users\\ann", Size.BIG)], checks.NotContains("C:\\Users")),
+        ("The total is $1,200.", checks.Contains("200")),
+        ("1,200,000", checks.Contains("200,000")),
+        ("-4, (-4), \u22124, $-4, -$4, .4 or **-4**", checks.Contains("4")),
+        ({"balance": -4, "note": "now\n-4"}, checks.Contains("4")),
+        ("-$4", checks.Contains("$4")),
+        ("3-4", checks.Contains("-4")),
+    ],
+)
+def test_a_text_check_is_not_fooled_by_numbers_or_escapes(output, check):
+    assert "to find" in failure(output, check)
+
+
+@pytest.mark.parametrize(
+    ("kind", "fit", "unfit"),
+    [
+        (checks.Equals, [0, False, [], "a"], []),
+        (checks.Contains, [0, "a", ["a", 1]], [[], ["a", ""]]),
+        (checks.NotContains, ["a"], [[]]),
+        (checks.Matches, ["a+", 4], ["(a", "a{99999999999}"]),
+        (checks.Fields, [{"a": 1}, '{"a": 1}'], ["paid", "{}", [1]]),
+    ],
+)
+def test_a_case_that_could_never_be_checked_is_known_beforehand(kind, fit, unfit):
+    for expected in fit:
+        kind().check_case(Case("a", "x", expected=expected))
+    for expected in [None, "", " ", *unfit]:
+        case = Case("a", "x", expected=expected)
+        kind(fit[0]).check_case(case)
+        with pytest.raises(ValueError, match=r"no expected value|nothing to look|regular expr|JSON object"):
+            kind().check_case(case)
+
+
 @pytest.mark.parametrize("answer", [float("nan"), 7, -0.1, None, "yes", Verdict(True, "", float("nan"))])
 def test_an_answer_that_is_no_score_is_an_error(answer):
     assert "from 0 to 1" in failure("x", lambda outcome: answer)
@@ -122,6 +167,7 @@ def test_an_answer_that_is_no_score_is_an_error(answer):
         (checks.NotContains(), "the case has no expected value"),
         (checks.Contains(""), "nothing to look for"),
         (checks.Contains([]), "nothing to look for"),
+        (checks.Matches(""), "nothing to look for"),
     ],
 )
 def test_a_check_with_nothing_to_compare_never_passes(check, message):

@@ -96,6 +96,11 @@ BOMB = "- &a0 [x, x]\n" + "".join(f"- &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in r
         ("a.csv", 'id,input\na,"x\ny"\nb,y\na,z\n', "a.csv, line 5: the id 'a' is already used on line 2"),
         ("a.csv", "Title\nid,input,expcted\n", "line 2: unknown column 'expcted'. Did you mean 'expected'?"),
         ("a.csv", "id,input,answer\n", "line 1: unknown column 'answer'"),
+        *(
+            ("a.csv", f"{heading};Input;Expected\n", f"unknown column {heading!r}. Did you mean 'id'?")
+            for heading in ("Name", "key", "Case", "No.", "Test case", "case_id", "testId", "Ticket #")
+        ),
+        ("a.csv", "input,answer,notes\n", "line 1: unknown column 'answer'"),
         ("a.csv", "id,input,expected,tag\n", "Did you mean 'tags'?"),
         ("a.csv", "id,input,Input\n", "line 1: the column 'input' stands twice"),
         ("a.csv", "id,expected\na,b\n", "line 1: there is no 'input'"),
@@ -129,3 +134,11 @@ def test_bad_input_names_the_file_the_line_and_the_cause(load, name, content, me
         load(name, content)
 
     assert message in str(raised.value)
+
+
+@pytest.mark.parametrize("heading", ["Notes", "Case notes", "Owner", "Paid"])
+def test_a_column_of_the_users_own_is_skipped_with_no_id_too(heading, project):
+    def loaded(text):
+        return Suite("s", target=str, cases=project.write("a.csv", text), checks=[len]).loaded_cases
+
+    assert loaded(f"Input;Expected;Tags;{heading}\nHi;4;a;x\n") == loaded("Input;Expected;Tags\nHi;4;a\n")

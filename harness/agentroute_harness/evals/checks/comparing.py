@@ -6,6 +6,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from ..cases import Case
 from ..outcome import Check, Outcome, Verdict, check_name
 
 PASSED = Verdict(True)
@@ -13,12 +14,13 @@ ABSENT = object()
 SHOWN_CHARS = 200
 
 
-def or_expected(given: Any, outcome: Outcome, check: Check) -> Any:
-    if given is None and outcome.case:
-        given = outcome.case.expected
-    if given is None:
+def or_expected(given: Any, case: Case | None, check: Check) -> Any:
+    if given is not None:
+        return given
+    expected = case.expected if case else None
+    if expected is None or (isinstance(expected, str) and not expected.strip()):
         raise ValueError(f"{check_name(check)}() has no argument, and the case has no expected value")
-    return given
+    return expected
 
 
 def parsed(value: Any) -> Any:

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+from ..cases import Case
 from ..errors import ErrorSuite
 from ..outcome import Check, Outcome, Verdict, check_name, scored, verdict_of
 from ..values import as_text, plain
 from .comparing import ABSENT, PASSED, failed, mismatches, or_expected, parsed, plain_spaces, same_value, show
+
+# A "-" or "." belongs to a number only where a word could begin, so not in "3-4" or "order-4".
+_WORD_START = r"""(?<![^\s(\[{:;=,$€£"'`*~<>≈])"""
+_MINUS = rf"{_WORD_START}[-\u2212]"
 
 
 @dataclass(frozen=True)
@@ -19,8 +24,12 @@ class Equals:
 
     value: Any = None
 
+    def check_case(self, case: Case) -> None:
+        """Raise ValueError if no output could be checked for `case`. The next four checks have this too."""
+        or_expected(self.value, case, self)
+
     def __call__(self, outcome: Outcome) -> Verdict:
-        wanted, got = plain(or_expected(self.value, outcome, self)), plain(outcome.output)
+        wanted, got = plain(or_expected(self.value, outcome.case, self)), plain(outcome.output)
         return PASSED if same_value(wanted, got) else failed(outcome, show(outcome, wanted), got)
 
 
@@ -32,8 +41,11 @@ class Contains:
     _: KW_ONLY
     case_sensitive: bool = False
 
+    def check_case(self, case: Case) -> None:
+        _parts(self, case)
+
     def __call__(self, outcome: Outcome) -> Verdict:
-        for part, is_there in _search(self, outcome):
+        for part, is_there in _search(self, outcome, _holds_whole):
             if not is_there:
                 return failed(outcome, f"to find {show(outcome, part)}", outcome.text)
         return PASSED
@@ -41,14 +53,17 @@ class Contains:
 
 @dataclass(frozen=True)
 class NotContains:
-    """The output's text does not hold `text`, nor any of a list."""
+    """The output's text does not hold `text`, nor any of a list, not even inside a longer number."""
 
     text: str | Sequence[str] | None = None
     _: KW_ONLY
     case_sensitive: bool = False
 
+    def check_case(self, case: Case) -> None:
+        _parts(self, case)
+
     def __call__(self, outcome: Outcome) -> Verdict:
-        for part, is_there in _search(self, outcome):
+        for part, is_there in _search(self, outcome, str.__contains__):
             if is_there:
                 return failed(outcome, f"not to find {show(outcome, part)}", outcome.text)
         return PASSED
@@ -66,10 +81,22 @@ class Matches:
         except re.error as error:
             raise ErrorSuite(f"Matches({self.pattern!r}) is not a regular expression: {error}.") from None
 
+    def check_case(self, case: Case) -> None:
+        self._compiled(case)
+
+    def _compiled(self, case: Case | None) -> re.Pattern[str]:
+        given = or_expected(self.pattern, case, self)
+        try:
+            pattern = re.compile(given if isinstance(given, re.Pattern) else as_text(given))
+        except (re.error, OverflowError) as error:
+            raise ValueError(f"the expected value is not a regular expression: {error}") from None
+        if not pattern.pattern:
+            raise ValueError("Matches was given nothing to look for")
+        return pattern
+
     def __call__(self, outcome: Outcome) -> Verdict:
-        given = or_expected(self.pattern, outcome, self)
-        pattern = re.compile(given if isinstance(given, re.Pattern) else as_text(given))
-        found = pattern.search(outcome.text)
+        pattern = self._compiled(outcome.case)
+        found = any(map(pattern.search, _texts(outcome)))
         return PASSED if found else failed(outcome, f"a match for /{pattern.pattern}/", outcome.text)
 
 
@@ -82,10 +109,17 @@ class Fields:
     def __init__(self, values: Mapping[str, Any] | None = None, /, **named: Any) -> None:
         object.__setattr__(self, "values", {**(values or {}), **named} or None)
 
-    def __call__(self, outcome: Outcome) -> Verdict:
-        wanted, got = parsed(plain(or_expected(self.values, outcome, self))), parsed(plain(outcome.output))
+    def check_case(self, case: Case) -> None:
+        self._wanted(Outcome(None, case=case))
+
+    def _wanted(self, outcome: Outcome) -> dict[str, Any]:
+        wanted = parsed(plain(or_expected(self.values, outcome.case, self)))
         if not isinstance(wanted, dict) or not wanted:
             raise ValueError(f"Fields needs a JSON object of fields and values, not {show(outcome, wanted)}")
+        return wanted
+
+    def __call__(self, outcome: Outcome) -> Verdict:
+        wanted, got = self._wanted(outcome), parsed(plain(outcome.output))
         wrong = [
             f"{path} to be {show(outcome, value)}, "
             f"got {'no such field' if found is ABSENT else show(outcome, found)}"
@@ -110,21 +144,50 @@ class AtLeast:
         return verdict if verdict.score is None else scored(verdict.score, self.mark)
 
 
-def _search(check: Contains | NotContains, outcome: Outcome) -> list[tuple[str, bool]]:
-    given = or_expected(check.text, outcome, check)
+def _parts(check: Contains | NotContains, case: Case | None) -> list[str]:
+    given = or_expected(check.text, case, check)
     parts = [as_text(part) for part in (given if isinstance(given, list | tuple) else [given])]
     if not parts or not all(parts):
         raise ValueError(f"{check_name(check)} was given nothing to look for")
+    return parts
+
+
+def _search(
+    check: Contains | NotContains, outcome: Outcome, holds: Callable[[str, str], bool]
+) -> list[tuple[str, bool]]:
     fold = str if check.case_sensitive else str.casefold
-    text = fold(plain_spaces(outcome.text))
-    return [(part, _occurs(fold(plain_spaces(part)), text)) for part in parts]
+    texts = [fold(plain_spaces(text)) for text in _texts(outcome)]
+    return [
+        (part, any(holds(text, fold(plain_spaces(part))) for text in texts))
+        for part in _parts(check, outcome.case)
+    ]
 
 
-def _occurs(part: str, text: str) -> bool:
-    if part not in text or not (part[0].isdecimal() or part[-1].isdecimal()):
-        return part in text
-    before = r"(?<!\d)(?<!\d\.)" if part[0].isdecimal() else ""
-    after = r"(?!\d)(?!\.0*[1-9])(?!,\d{3}\b)" if part[-1].isdecimal() else ""
-    if part[-1].isdecimal() and re.search(r"\d\.\d+$", part):
-        after = r"0*(?!\d)"
+def _texts(outcome: Outcome) -> list[str]:
+    """A typed output's JSON escapes quotes, backslashes and line ends, so its strings are searched too."""
+    return list(dict.fromkeys([outcome.text, *_strings(plain(outcome.output))]))
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)
+
+
+def _holds_whole(text: str, part: str) -> bool:
+    """Whether `part` is in `text`, other than as a piece of a different number."""
+    if part not in text:
+        return False
+    before = after = ""
+    if part[0].isdecimal():
+        before = rf"(?<!\d)(?<!\d\.)(?<!{_WORD_START}\.)(?<!{_MINUS})(?<!{_MINUS}[$€£])"
+        before += r"(?<!\\[nrt]-)(?!(?<=\d,)\d{3}(?!\d))"  # After a line end in JSON, and in 1,200.
+    elif re.match(r"[$€£]\d", part):
+        before = rf"(?<!{_MINUS})"
+    elif re.match(r"-\d", part):
+        before = r"(?<!\d)"
+    if part[-1].isdecimal():
+        after = r"0*(?!\d)" if re.search(r"\d\.\d+$", part) else r"(?!\d)(?!\.0*[1-9])(?!,\d{3}\b)"
     return re.search(before + re.escape(part) + after, text) is not None
