@@ -9,13 +9,13 @@ from tests.support.server import call, say
 
 @pytest.fixture
 def record(project, server):
-    def record(name, *answers, instructions="Be brief."):
+    def record(name, *answers, instructions="Be brief.", prompt="Twice 2?"):
         server.script(*answers)
         agent = Agent(
             "helper", model="m", instructions=instructions, tools=[tool(lambda n: n * 2, name="double")]
         )
         with use_cassette(project.root / "cassettes" / name, record="all"):
-            agent.run("Twice 2?")
+            agent.run(prompt)
 
     return record
 
@@ -85,7 +85,7 @@ def test_diff_against_a_revision(project, record):
     assert project.command("cassette", "diff").expect(0).stdout == "0 cassettes changed.\n"
     record("changed [1].yaml", "four")
     record("noise [1].yaml", say("4", cost=0.002))
-    record("new.yaml", "4")
+    record("new.yaml", "4", prompt="Half of 8?")
     (project.root / "cassettes/gone [1].yaml").unlink()
 
     output = project.command("cassette", "diff", "HEAD").expect(0).stdout
@@ -101,6 +101,27 @@ def test_diff_against_a_revision(project, record):
     )
     assert "nor a revision" in project.command("cassette", "diff", "--rev", "--output=x").expect(2).text
     assert "does not exist" in project.command("cassette", "diff", "cassettes/typo.yaml").expect(2).text
+
+
+def test_diff_follows_a_rename_staged_or_not_and_recorded_again_or_not(project, record):
+    for name in "abc":
+        record(f"{name}.yaml", "4", prompt=name)
+    git(project, "init", "-q")
+    git(project, "add", ".")
+    git(project, "commit", "-qm", "first")
+    git(project, "mv", "cassettes/a.yaml", "cassettes/z.yaml")
+    (project.root / "cassettes/b.yaml").rename(project.root / "cassettes/y.yaml")
+    (project.root / "cassettes/c.yaml").unlink()
+    record("x.yaml", "four", prompt="c")
+
+    output = project.command("cassette", "diff").expect(0).stdout
+
+    assert [line for line in output.splitlines() if line.startswith("cassettes/")] == [
+        f"cassettes/{old}.yaml → cassettes/{new}.yaml" for old, new in ("cx", "by", "az")
+    ]
+    assert output.count("says and does the same") == 2
+    assert "  -  model: 4\n  +  model: four\n" in output
+    assert "3 cassettes changed: turns 3 → 3" in output
 
 
 def test_missing_files_and_repositories_are_named(project):

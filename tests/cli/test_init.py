@@ -16,6 +16,7 @@ def test_the_starter_works_at_once_and_its_printed_commands_do_too(project, serv
 
     assert "1 passed" in project.pytest(*test[1:]).expect(0).text
     assert server.requests == []
+    assert 'pythonpath = ["."] under [tool.pytest.ini_options]' in output
     project.command(*suite[1:]).expect(0)
     assert "3/3" in project.command("eval").expect(0).text
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import os
 import subprocess
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,11 +13,47 @@ from ..files import shown
 from ..replay.storage import parse_tape, read_tape
 from ..replay.tape import Tape
 from ..text import visible
+from .cassette_views import transcript_of
 from .failures import BadInput
 
 
 def changed_since(revision: str, paths: list[Path]) -> Iterator[tuple[str, Tape | None, Tape | None]]:
     """The name, old content and new content of each cassette under `paths` that differs from `revision`."""
+    changed = {name: (old, new) for name, old, new in _changed_files(revision, paths)}
+    gone = {name: old for name, (old, new) in changed.items() if old and not new}
+    added = {name: new for name, (old, new) in changed.items() if new and not old}
+    former = _former_names(gone, added)
+    renamed = set(former.values())
+    for name, (old, new) in changed.items():
+        if name in former:
+            yield f"{former[name]} → {name}", gone[former[name]], new
+        elif name not in renamed:
+            yield name, old, new
+
+
+def _former_names(gone: dict[str, Tape], added: dict[str, Tape]) -> dict[str, str]:
+    """Git finds no rename to a file that is not staged, nor to one that was also recorded again."""
+    former: dict[str, str] = {}
+    for likeness in (transcript_of, _requests):
+        alike: defaultdict[object, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
+        paired = {*former, *former.values()}
+        for side, tapes in enumerate((gone, added)):
+            for name, tape in tapes.items():
+                if name not in paired:
+                    alike[_requests(tape), likeness(tape)][side].append(name)
+        for olds, news in alike.values():
+            if likeness is transcript_of or len(olds) == len(news) == 1:
+                former.update(zip(news, olds, strict=False))
+    return former
+
+
+def _requests(tape: Tape) -> tuple[str, ...]:
+    """What the test itself asked, which stays the same when the answers are recorded again."""
+    runs = (f"{run.agent}: {run.traced().prompt}" for run in tape.runs[:1])
+    return *runs, *(f"{exchange['method']} {exchange['url']}" for exchange in tape.http)
+
+
+def _changed_files(revision: str, paths: list[Path]) -> Iterator[tuple[str, Tape | None, Tape | None]]:
     top = Path(os.fsdecode(_git(Path.cwd(), "rev-parse", "--show-toplevel").rstrip(b"\r\n")))
     unknown = f"{revision!r} is neither a file nor a revision of this repository."
     commit = _git(top, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}", failure=unknown)

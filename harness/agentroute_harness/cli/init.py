@@ -18,7 +18,9 @@ _NEXT = """
 Next, run the scripted test, which needs no key:
   pytest test_trip_agent.py
 Then, with OPENROUTER_API_KEY set, record the suite and write its baseline:
-  agentroute eval evals/trip_suite.py --record --accept"""
+  agentroute eval evals/trip_suite.py --record --accept
+
+To import from here in tests/, add pythonpath = ["."] under [tool.pytest.ini_options] in pyproject.toml."""
 
 
 @click.command()
