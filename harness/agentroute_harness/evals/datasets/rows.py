@@ -48,4 +48,5 @@ def column_names(line: int, headings: list[Any]) -> list[str]:
 
 @lru_cache(maxsize=256)
 def _resembled(name: str) -> str | None:
-    return next(iter(get_close_matches(name, COLUMNS, 1)), None)
+    # "id" is so short that "paid" would resemble it.
+    return next(iter(get_close_matches(name, COLUMNS[1:] if len(name) > 3 else COLUMNS, 1)), None)
