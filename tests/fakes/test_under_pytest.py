@@ -109,10 +109,69 @@ def test_scripts_faults_and_properties_pass_and_fail_as_tests(project, server):
         1,
     )
     assert "  result: 50\n" in shrunk
-    assert "give its tool a stand-in" in failure(text, "test_http")
-    assert "give its tool a stand-in" in failure(text, "test_generated_http")
+    for name in ("test_http", "test_generated_http"):
+        assert failure(text, name).startswith("ErrorCassette: ")
+        assert "tool fetch asked for it" in failure(text, name)
+        assert 'stand_ins={"fetch": ' in failure(text, name)
+    assert re.findall("stale|--record|no cassette yet|varied together", text) == []
     assert server.requests == []
     assert not (project.root / "cassettes").exists()
+
+
+def test_another_sdk_is_never_paid_for_under_a_fake(project, server):
+    project.write("app.py", APP)
+    project.write(
+        "test_it.py",
+        """
+        import os
+
+        from hypothesis import given, settings
+        from openai import OpenAI
+
+        from agentroute_harness import Script, scripts
+        from app import agent
+
+        def ask():
+            with OpenAI(base_url=os.environ["AGENTROUTE_BASE_URL"], api_key="none") as client:
+                client.chat.completions.create(model="m", messages=[{"role": "user", "content": "Hi"}])
+
+        def test_script(script):
+            script("Hello")
+            ask()
+
+        @settings(derandomize=True, database=None, deadline=None, phases=["generate"])
+        @given(script=scripts(agent))
+        def test_property(script):
+            ask()
+
+        def test_block():
+            with Script("Hello"):
+                ask()
+
+        def test_faults(faults):
+            faults.rate_limit()
+            ask()
+
+        @settings(derandomize=True, database=None, deadline=None)
+        @given(script=scripts(agent, max_calls=1, malformed=False))
+        def test_explained(script):
+            with script:
+                agent.run("Add")
+            assert not script.trace.tool_calls
+        """,
+    )
+    text = project.pytest(plugins=["hypothesispytest"]).expect(1).text
+
+    assert "= 5 failed in " in text
+    assert server.requests == []
+    for name in ("test_script", "test_property"):
+        assert "Scripts are for agentroute's agents" in failure(text, name)
+    assert "script = Script(" in failure(text, "test_explained")
+    assert "varied together" not in text
+
+    text = project.pytest("--record", "-k", "test_faults or test_script").expect(1).text
+    assert len(server.requests) == 1
+    assert "Faults are for agentroute's agents" in failure(text, "test_faults")
 
 
 def test_snapshots_are_stable_and_the_outline_survives_new_wording(project, server):

@@ -87,6 +87,7 @@ class Faults(Fake):
         """The seconds that each retry after a fault would have waited."""
         self._faults: list[_Fault] = []
         self._lasting: list[_Fault] = []
+        self._has_met_agent = False
         self._lock = threading.Lock()
 
     def rate_limit(self, *, retry_after: float | None = None, **when: Unpack[WhenModel]) -> Self:
@@ -160,12 +161,16 @@ class Faults(Fake):
 
     def _rewind(self) -> None:
         super()._rewind()
-        self.waits, self._faults = [], self._lasting.copy()
+        self.waits, self._faults, self._has_met_agent = [], self._lasting.copy(), False
         for fault in self._faults:
             fault.seen = fault.fired = 0
 
     def _unused(self) -> Exception | None:
         unfired = [fault.never_fired() for fault in self._faults if not fault.fired]
+        if unfired and not self._has_met_agent:
+            unfired.append(
+                "  Faults are for agentroute's agents. Another SDK's calls and tools do not count."
+            )
         return ErrorFault("\n".join(unfired)) if unfired else None
 
     def _due(self, run: Run, place: object, tool: str | None, model: str | None) -> _Fault | None:
@@ -182,6 +187,7 @@ class Faults(Fake):
             return due
 
     async def model(self, call: ModelCall, proceed: Proceed[ModelCall, Reply]) -> Reply:
+        self._has_met_agent = True
         keep_recordings(call.run)
         if fault := self._due(call.run, call.run.context.step, None, call.model.name):
             _failed_by.set(self)

@@ -13,6 +13,7 @@ from agentroute.result import Result
 from agentroute.run import Run
 
 from .errors import ErrorScript
+from .recordings import cover_http
 
 __tracebackhide__ = True
 
@@ -47,6 +48,7 @@ class Fake(Interceptor):
     def __enter__(self) -> Self:
         if self._is_open:
             raise RuntimeError(f"This {type(self).__name__} is in use already. Make one for each block.")
+        cover_http(may_record=True)
         self._rewind()
         self._is_open = True
         _entered.set((*_entered.get(), self))

@@ -23,6 +23,7 @@ __tracebackhide__ = True
 ByAgent = Mapping[str, Any] | Mapping[Agent[Any], Any]
 _Queue = deque[Step | OneRun]
 _ANY_AGENT = None
+_NO_AGENT = "none. Scripts are for agentroute's agents, and do not answer another SDK"
 
 
 class Script(Stage):
@@ -123,7 +124,7 @@ class Script(Stage):
                 return ErrorScript(
                     f"The script has {count(total, 'step')} left over{f' for {name}' if name else ''}, "
                     f"beginning with {self._shown(first)}\n"
-                    f"  The agents that ran: {', '.join(self._agents_seen) or 'none'}."
+                    f"  The agents that ran: {', '.join(self._agents_seen) or _NO_AGENT}."
                 )
         for name in sorted(self._stand_ins.keys() - self._tools_seen):
             # A stand-in for an agent that did not run is no mistake, but a near miss is.

@@ -16,6 +16,7 @@ from agentroute.tools import Toolset
 
 from ..trace.model import Trace
 from .errors import ErrorScript
+from .recordings import naming_tool
 from .scope import Fake
 from .stand_ins import is_from_toolset, names_in, standing_in, toolset_stand_ins
 from .steps import Say, Step, as_step
@@ -113,7 +114,8 @@ class Stage(Fake):
                 call = self._guard(call)
         except ErrorScript as error:
             raise self.problem(error) from None
-        return await proceed(call)
+        with naming_tool(call):
+            return await proceed(call)
 
     async def toolset(
         self, toolset: Toolset, proceed: Proceed[Toolset, list[ToolSchema]]

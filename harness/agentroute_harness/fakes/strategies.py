@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from hypothesis import strategies as st
-from hypothesis.control import cleanup
+from hypothesis.control import cleanup, current_build_context
 from pydantic_core import to_jsonable_python
 
 from agentroute import intercept
@@ -20,6 +20,7 @@ from agentroute.tools import Tool
 from . import scope
 from .conversations import conversations
 from .generated import GeneratedScript
+from .recordings import cover_http
 from .schemas import Values
 from .stand_ins import names_in, toolset_stand_ins
 
@@ -66,7 +67,9 @@ def scripts(
 
         @st.composite
         def script(draw: st.DrawFn) -> GeneratedScript:
-            drawn = {name: draw(strategy) for name, strategy in by_agent.items()}
+            cover_http(may_record=False)
+            with _unexplained():
+                drawn = {name: draw(strategy) for name, strategy in by_agent.items()}
             made = GeneratedScript(drawn, listings, given, allowed)
             cleanup(made.stop_awaiting)
             scope.awaited.append(made)
@@ -76,6 +79,15 @@ def scripts(
 
     # Put off until the test runs, so that collecting it contacts no toolset.
     return st.deferred(build)
+
+
+@contextmanager
+def _unexplained() -> Iterator[None]:
+    """A script's parts are not printed, so Hypothesis must not remark on which of them can vary."""
+    parts: set[int] = getattr(current_build_context().data, "arg_spans", set())
+    earlier = parts.copy()
+    yield
+    parts &= earlier
 
 
 class _Choices:

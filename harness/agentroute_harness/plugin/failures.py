@@ -1,14 +1,14 @@
-"""What a failing test shows: a miss without library frames, or else the transcript of its runs."""
+"""What a failing test shows: a miss without library frames, and no secret."""
 
 from __future__ import annotations
+
+from typing import Any
 
 import pytest
 
 from ..replay.errors import ErrorCassette
+from ..secrets import Scrubber
 from .slot import Slot
-
-_MOST_TRANSCRIPT_LINES = 200
-_LONGEST_LINE = 500
 
 
 def amend_report(report: pytest.TestReport, call: pytest.CallInfo[None], slot: Slot) -> None:
@@ -23,15 +23,19 @@ def amend_report(report: pytest.TestReport, call: pytest.CallInfo[None], slot: S
         slot.has_reported_problem = True
         report.outcome, report.longrepr = "failed", f"{type(problem).__name__}: {problem}"
         vars(report).pop("wasxfail", None)
-    elif report.failed and slot.opened and (trace := slot.opened.trace).runs:
-        report.sections.append(("Agent transcript", _shortened(repr(trace))))
 
 
-def _shortened(transcript: str) -> str:
-    lines = [
-        line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}…" for line in transcript.split("\n")
-    ]
-    if len(lines) > _MOST_TRANSCRIPT_LINES:
-        half = _MOST_TRANSCRIPT_LINES // 2
-        lines[half:-half] = [f"  … {len(lines) - 2 * half:,} more lines …"]
-    return "\n".join(lines)
+def hide_secrets(report: pytest.TestReport, scrubber: Scrubber) -> None:
+    """Only known secrets are replaced, since the source code in a traceback is full of look-alikes."""
+
+    def hidden(part: Any) -> Any:
+        if isinstance(part, str):
+            return scrubber.without_known(part)
+        if type(part) in (list, tuple):
+            return type(part)(map(hidden, part))
+        # Changed in place, so that the report keeps its colours, location and summary line.
+        if hasattr(part, "toterminal") and hasattr(part, "__dict__"):
+            vars(part).update({name: hidden(value) for name, value in vars(part).items()})
+        return part
+
+    report.longrepr, report.sections = hidden(report.longrepr), hidden(report.sections)

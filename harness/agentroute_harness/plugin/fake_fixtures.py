@@ -9,12 +9,15 @@ import pytest
 
 from agentroute.intercept import Halt
 
+from ..fakes.hosts import cassette_finders
+from ..replay import scope
 from .fixtures import current_slot
 
 if TYPE_CHECKING:
     from ..fakes.faults import Faults
     from ..fakes.scope import Fake
     from ..fakes.script import Script
+    from ..replay.cassette import Cassette
 
 __tracebackhide__ = True
 
@@ -24,12 +27,11 @@ FAKES: pytest.StashKey[list[Fake]] = pytest.StashKey()
 
 @pytest.fixture
 def script(request: pytest.FixtureRequest) -> Script:
-    """A scripted model for every agent in this test. Call it with the steps."""
-    from ..fakes.recordings import stop_recording
+    """A scripted model for every agentroute agent in this test. Call it with the steps."""
+    from ..fakes.recordings import cover_http
     from ..fakes.script import Script
 
-    if not (slot := current_slot(request)).is_live:
-        stop_recording(slot.cassette().deck)
+    cover_http(may_record=False)
     return _install(request, Script())
 
 
@@ -37,8 +39,20 @@ def script(request: pytest.FixtureRequest) -> Script:
 def faults(request: pytest.FixtureRequest) -> Faults:
     """Faults to lay over this test's replay or script."""
     from ..fakes.faults import Faults
+    from ..fakes.recordings import cover_http
 
+    cover_http(may_record=True)
     return _install(request, Faults())
+
+
+def _current_cassette() -> Cassette | None:
+    try:
+        return scope.host.cassette() if scope.host else None
+    except scope.Homeless:
+        return None
+
+
+cassette_finders.append(_current_cassette)
 
 
 def _install(request: pytest.FixtureRequest, fake: FakeT) -> FakeT:

@@ -1,4 +1,4 @@
-"""The transcript of a failing test, where the cassette's whole trace is not the one to show."""
+"""The transcript of a failing test, and keeping the secrets that it hides out of the rest of the report."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from agentroute.errors import ErrorAgent
 from agentroute.intercept import Interceptor, Layer, Proceed
 
 from .fake_fixtures import FAKES
@@ -17,11 +18,14 @@ if TYPE_CHECKING:
     from agentroute.result import Result
     from agentroute.run import Run
 
+    from ..secrets import Scrubber
     from ..trace.model import Trace
 
 __tracebackhide__ = True
 
 _TITLE = "Agent transcript"
+_MOST_LINES = 200
+_LONGEST_LINE = 500
 
 
 class _ReportedExample(Interceptor):
@@ -56,6 +60,7 @@ class Transcripts:
     def __init__(self, host: PytestHost) -> None:
         self._host = host
         self._examples: pytest.StashKey[_ReportedExample] = pytest.StashKey()
+        self._scrubbers: pytest.StashKey[Scrubber] = pytest.StashKey()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_call(self, item: pytest.Item) -> None:
@@ -66,19 +71,57 @@ class Transcripts:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
-        self, item: pytest.Item
+        self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        # Taken first, since the host lets go of it as the test ends.
+        slot = next((slot for slot in self._host.slots[:1] if slot.node is item), None)
         report = yield
-        if not report.failed:
+        if slot is None:
             return report
-        others = [section for section in report.sections if section[0] != _TITLE]
-        if example := item.stash.get(self._examples, None):
-            report.sections, trace = others, example.trace()
-        elif item.get_closest_marker("live"):  # It has no cassette, but its script has a trace.
-            traces = (getattr(fake, "trace", None) for fake in item.stash.get(FAKES, []))
-            trace = next(filter(None, traces), None)
-        else:
-            return report
-        if trace and trace.runs:
-            report.sections.append((_TITLE, repr(trace)))
+        trace = self._trace(item, slot) if report.failed else None
+        if report.failed and (scrubber := _scrubber(slot, call, trace)):
+            item.stash[self._scrubbers] = scrubber
+        # The teardown's report repeats what the failed test printed and logged.
+        if scrubber := item.stash.get(self._scrubbers, None):
+            from .failures import hide_secrets
+
+            hide_secrets(report, scrubber)
+        # A report that is plain text, as that of a miss is, says all there is to say.
+        if trace and trace.runs and not isinstance(report.longrepr, str):
+            report.sections.append((_TITLE, _shortened(repr(trace))))
         return report
+
+    def _trace(self, item: pytest.Item, slot: Slot) -> Trace | None:
+        if example := item.stash.get(self._examples, None):
+            return example.trace()
+        if slot.opened:
+            return slot.opened.trace
+        # A live test has no cassette, but its script has a trace.
+        return next(filter(None, (getattr(fake, "trace", None) for fake in item.stash.get(FAKES, []))), None)
+
+
+def _scrubber(slot: Slot, call: pytest.CallInfo[None], trace: Trace | None) -> Scrubber | None:
+    """What is known of the secrets of a failed test. None if nothing shows that it ran an agent."""
+    error = call.excinfo.value if call.excinfo else None
+    if not (slot.opened or trace or isinstance(error, ErrorAgent)):
+        return None
+
+    from ..secrets import Scrubber
+    from ..trace.model import Trace
+
+    scrubber = slot.opened.deck.matcher.scrubber if slot.opened else Scrubber()
+    runs = slot.opened.trace.runs if slot.opened else trace.runs if trace else []
+    Trace(runs, scrubber).scrubbed()  # Learns the secrets in the runs and the environment.
+    if isinstance(error, ErrorAgent):  # Its run may have been live, or in a cassette of its own.
+        scrubber.text(str(error))
+    return scrubber
+
+
+def _shortened(transcript: str) -> str:
+    lines = [
+        line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}…" for line in transcript.split("\n")
+    ]
+    if len(lines) > _MOST_LINES:
+        half = _MOST_LINES // 2
+        lines[half:-half] = [f"  … {len(lines) - 2 * half:,} more lines …"]
+    return "\n".join(lines)

@@ -1,0 +1,11 @@
+"""How a fake finds the current test's cassette. The pytest plugin fills this in, so it imports nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..replay.cassette import Cassette
+
+cassette_finders: list[Callable[[], Cassette | None]] = []

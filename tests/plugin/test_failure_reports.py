@@ -1,0 +1,67 @@
+"""What a failing test shows."""
+
+KEY = "wk9f3Zq81LmPx7Tt"
+
+
+def test_a_failure_shows_no_secret_and_one_short_transcript(project, server):
+    project.write("key.txt", KEY)
+    project.write(
+        "test_it.py",
+        """
+        import os
+        from pathlib import Path
+
+        import httpx
+        import pytest
+
+        from agentroute import Agent
+        from agentroute_harness import Script, call, use_cassette
+
+        def weather() -> str:
+            api_key = Path("key.txt").read_text()
+            print("using", api_key)
+            request = httpx.Request("GET", os.environ["AGENTROUTE_BASE_URL"], params={"api_key": api_key})
+            return httpx.Response(401, request=request).raise_for_status().text
+
+        agent = Agent("forecaster", model="m", tools=[weather])
+
+        def test_raises(script):
+            script(call("weather"))
+            agent.run("Go")
+
+        @pytest.mark.live
+        def test_raises_live():
+            with Script(call("weather")):
+                agent.run("Go")
+
+        def test_raises_in_its_own_cassette():
+            with use_cassette("own.yaml"), Script(call("weather")):
+                agent.run("Go")
+
+        def test_wrapped(script):
+            script(call("weather"))
+            try:
+                agent.run("Go")
+            except Exception as error:
+                raise RuntimeError(repr(error)) from error
+
+        @pytest.mark.live
+        def test_long(script):
+            script("line\\n" * 1000)
+            assert not agent.run("Go")
+
+        def test_no_agent():
+            raise ValueError("password=left-as-it-is-1")
+        """,
+    )
+    finished = project.pytest("--junitxml=out.xml", "-o", "junit_logging=all", "--showlocals").expect(1)
+    text = finished.text
+
+    assert "= 6 failed in " in text
+    for report in (text, project.read("out.xml")):
+        assert KEY not in report
+        assert "redacted:api_key" in report
+        assert 'params={"api_key": api_key})' in report
+        assert "password=left-as-it-is-1" in report
+    assert text.count("- Agent transcript -") == 3
+    assert text.count("more lines …") == 1
