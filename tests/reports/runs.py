@@ -3,7 +3,15 @@
 from agentroute import Usage
 from agentroute_harness.evals.gate import decide
 from agentroute_harness.evals.outcome import CheckResult
-from agentroute_harness.evals.results import FORMAT, Attempt, BaselineCase, CaseResult, RunResult, SuiteResult
+from agentroute_harness.evals.results import (
+    FORMAT,
+    Attempt,
+    BaselineCase,
+    CaseResult,
+    Finding,
+    RunResult,
+    SuiteResult,
+)
 from agentroute_harness.evals.suite import Gate
 from agentroute_harness.replay.causes import Cause
 from agentroute_harness.trace.model import Step, TracedCall, TracedRun
@@ -107,6 +115,24 @@ def interrupted():
     return run(suite(cases, {"paid": was(), "down": was(), "capped": was(), "raised": was(0)}, size=9))
 
 
+def one_bug():
+    """Ten cases stop early on one error, and an eleventh fails on its own."""
+    cases = [
+        case(f"order-{at}", Attempt("error", error="KeyError: 'total'\n  in find_order")) for at in range(10)
+    ]
+    cases.append(case("late", attempt(False)))
+    return run(suite(cases, {each.id: was() for each in cases}))
+
+
+def unclaimed():
+    """A baseline that no suite claims."""
+    result = run(suite([case("a")], {"a": was()}), suite([], name="retired"))
+    result.suites[1].findings = [Finding("missing", "failed", "no suite claims evals/baselines/*old*.json")]
+    result.suites[1].decision = result.decision = "failed"
+    result.exit_code = 1
+    return result
+
+
 def accepted():
     return regression(accepted=["evals/baselines/orders.json"])
 
@@ -133,7 +159,7 @@ def saying(text):
     return result
 
 
-SCENES = [passing, regression, two_models, gone_stale, interrupted, accepted]
+SCENES = [passing, regression, two_models, gone_stale, interrupted, accepted, one_bug]
 AWKWARD = [
     "</script><script>document.title = 'run'</script><img src=x><!--",
     "a | b \\| c ` d ``` e",

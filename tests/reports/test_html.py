@@ -154,3 +154,18 @@ def test_untrusted_text_stays_text(show):
         return page.evaluate("[...document.querySelectorAll('*')].map(element => element.tagName)")
 
     assert elements("".join(runs.AWKWARD)) == elements("plain")
+
+
+def test_one_bug_is_told_once_and_its_drops_are_not_shown_as_gains(show):
+    page = show(runs.one_bug())
+    assert page.locator(".changes .badge").all_text_contents() == ["broken", "broken"]
+    assert "The same in 9 more cases: order-1," in page.locator(".changes").text_content()
+    assert page.locator(".delta.plain").count() == 22
+    assert page.locator(".delta.good, .dot.good").count() == 0
+
+
+def test_a_suite_with_no_cases_has_a_tab(show):
+    page = show(runs.unclaimed())
+    page.get_by_role("tab", name="retired").click()
+    assert page.get_by_text("no case was run").is_visible()
+    assert ids(page) == []

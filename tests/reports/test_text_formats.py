@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from agentroute_harness.evals.errors import ErrorSuite
-from agentroute_harness.evals.results import Shard
+from agentroute_harness.evals.results import Attempt, Shard
 from agentroute_harness.evals.suite import Gate
 from agentroute_harness.reports import check_report_path, publish
 from tests.reports import runs
@@ -40,7 +40,48 @@ def test_ten_thousand_cases_stay_short(render):
     text = render(run(suite(cases, {each.id: was() for each in cases})))
     assert len(text.splitlines()) <= 60
     assert "10,000 cases broke" in text
-    assert "and 9,990 more" in text
+    assert "the same in 9,999 more cases: order-1, order-2" in text
+
+
+def test_cases_that_are_left_out_are_counted_whatever_their_grouping(render):
+    cases = [case(f"order-{at}", Attempt("error", error=f"KeyError: {at // 2}")) for at in range(30)]
+    text = render(run(suite(cases)))
+    assert (text.count("KeyError"), text.count("the same in 1 more case: ")) == (10, 10)
+    assert "and 10 more" in text
+
+
+def test_a_placeholder_is_never_cut_in_two(render):
+    for length in range(50, 270, 7):
+        text = render(
+            run(suite([case("a", Attempt("error", error=f"{'x' * length}=<redacted:api_key>&b=1"))]))
+        )
+        assert text.count("<") == text.count("<redacted:api_key>")
+        assert length > 200 or "<redacted:api_key>" in text
+
+
+def test_what_was_paid_for_is_mentioned_once_and_only_if_there_is_any(render):
+    def stopped(status, error, calls):
+        made = Attempt(status, error=error)
+        made.spent.model_calls = calls
+        return render(run(suite([case("a", made)]))).count("paid for is kept")
+
+    assert stopped("outage", "503", 0) == 0
+    assert stopped("outage", "503", 1) == 1
+    assert stopped("capped", "what was paid for is kept.", 1) == 1
+
+
+def test_there_is_no_forecast_with_nothing_to_go_by(render):
+    made = stale()
+    made.cause.calls = 0
+    assert render(run(suite([case("a", made)]))).endswith("stale: agentroute eval --record\n")
+
+
+@pytest.mark.parametrize("suffix", [None, ".md", ".xml", ".html", ".json"])
+def test_a_finding_needs_no_cases(suffix, render):
+    text = render(runs.unclaimed(), suffix)
+    message = "no suite claims evals/baselines/*old*.json"
+    assert (f"`{message}`" if suffix == ".md" else message) in text
+    assert "make this run the baseline" not in text
 
 
 def test_many_stale_suites_and_causes_fit_in_forty_lines(render):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..evals.results import CaseResult, RunResult, SuiteResult
 from ..text import money
-from .wording import aside, number, remarks, signed, worst_first
+from .wording import aside, flowing, number, remarks, signed, worst_first
 
 
 class Mention(NamedTuple):
@@ -18,6 +18,8 @@ class Mention(NamedTuple):
     """Our own words."""
     reason: str = ""
     """Words from a check, a tool or a model."""
+    alike: tuple[str, ...] = ()
+    """The other cases that failed for this very reason."""
 
 
 class Group(NamedTuple):
@@ -27,13 +29,25 @@ class Group(NamedTuple):
 
 
 def changes(suite: SuiteResult, most: int) -> Iterator[Group]:
-    """The gravest kind first, with at most `most` cases of each kind."""
+    """The gravest kind first, with at most `most` mentions of each kind."""
     cases = {case.id: case for case in suite.cases}
     places = {case_id: at for at, case_id in enumerate(cases)}
     for kind, ids, describe in _kinds(suite, cases):
         if ids:
-            mentions = [Mention(case_id, places.get(case_id), *describe(case_id)) for case_id in ids[:most]]
-            yield Group(kind, mentions, len(ids) - len(mentions))
+            rows: dict[object, list[str]] = {}
+            for case_id in ids:
+                words = describe(case_id)
+                rows.setdefault(words if words[1] and kind != "turns" else case_id, []).append(case_id)
+            mentions = [
+                Mention(first, places.get(first), *describe(first), tuple(others))
+                for first, *others in list(rows.values())[:most]
+            ]
+            yield Group(kind, mentions, len(ids) - sum(1 + len(mention.alike) for mention in mentions))
+
+
+def is_cut_short(case: CaseResult, delta: float | None) -> bool:
+    """Whether a change in a case's cost or turns is a drop that came of its breaking, and so no gain."""
+    return case.change == "broken" and (delta or 0) < 0
 
 
 def noteworthy(run: RunResult) -> list[SuiteResult]:
@@ -48,7 +62,7 @@ def _kinds(
         words = (
             passes(case) if suite.repeats > 1 else case.decision if case.change in ("new", "edited") else ""
         )
-        return words, case.reason if case.decision == "failed" else ""
+        return words, flowing(case.reason) if case.decision == "failed" else ""
 
     def cost(case_id: str) -> tuple[str, str]:
         case = cases[case_id]
@@ -72,8 +86,10 @@ def _kinds(
             yield change, [case_id for case_id in failing_first if cases[case_id].change == change], outcome
         yield "missing", comparison.missing, lambda case_id: ("", "")
         yield "fixed", comparison.fixed, outcome
-        yield "cost", comparison.cost_movers, cost
-        yield "turns", comparison.turn_movers, turns
+        movers = [id for id in comparison.cost_movers if not is_cut_short(cases[id], cases[id].cost_delta)]
+        yield "cost", movers, cost
+        movers = [id for id in comparison.turn_movers if not is_cut_short(cases[id], cases[id].turns_delta)]
+        yield "turns", movers, turns
         yield "unpriced", found.get("unpriced", []), cost
     yield "flaky", suite.figures.flaky, lambda case_id: (passes(cases[case_id]), "")
 

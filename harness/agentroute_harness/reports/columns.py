@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from tabulate import tabulate
 
+from ..secrets import PLACEHOLDER
 from ..text import one_line
 
 WIDTH = 100
@@ -68,7 +69,11 @@ def table(rows: Sequence[Sequence[str]], headings: Sequence[str] = (), *, names:
 
 
 def _start(text: str, room: int) -> str:
-    text = text[: max(room, 0)]
-    while width(text) > room:
-        text = text[:-1]
-    return text
+    """As much as fits, short of any `<redacted:...>` that would be cut in two."""
+    start = text[: max(room, 0)]
+    while width(start) > room:
+        start = start[:-1]
+    cut = (
+        found.start() for found in PLACEHOLDER.finditer(text) if 0 < found.start() < len(start) < found.end()
+    )
+    return start[: next(cut, None)]

@@ -70,7 +70,7 @@ def _test(suite: SuiteResult, name: str, seconds: float) -> Element:
 
 
 def _outcome(test: Element, tag: str, message: str, text: str = "") -> None:
-    SubElement(test, tag, message=_line(message, 500)).text = _lines(text)
+    SubElement(test, tag, message=_line(wording.flowing(message), 500)).text = _lines(text)
 
 
 def _tally(element: Element) -> None:

@@ -63,6 +63,10 @@ def _details(run: RunResult, most: int) -> Iterator[str]:
             for mention in group.mentions:
                 words = ": ".join(filter(None, (mention.figures, _code(mention.reason, 300))))
                 rows.append([group.kind, _code(mention.case_id), words])
+                if mention.alike:
+                    rows.append(
+                        [group.kind, "", f"{wording.same_reason(mention.alike)} {_ids(mention.alike)}"]
+                    )
             if group.left_out:
                 rows.append([group.kind, f"and {group.left_out:,} more", ""])
         if rows:
@@ -75,8 +79,7 @@ def _stale(run: RunResult, most: int) -> Iterator[str]:
     if run.stale:
         yield "### Stale recordings"
     for cause in run.stale[:most]:
-        named = ", ".join(map(_code, cause.affected[:5])) + (", …" if cause.affected[5:] else "")
-        lines = [_code(cause.diff, 500), _code(cause.cure, 300), f"in {named}"]
+        lines = [_code(cause.diff, 500), _code(cause.cure, 300), f"in {_ids(cause.affected)}"]
         yield "\n  - ".join(
             [f"- **{wording.stale_title(cause)}**: {_code(cause.what, 400)}", *filter(None, lines)]
         )
@@ -96,8 +99,13 @@ def _title(suite: SuiteResult) -> str:
 
 
 def _message(finding: Finding) -> str:
-    # These two quote an error.
-    return _code(finding.message, 500) if finding.rule in ("outage", "capped") else finding.message
+    quotes_error = finding.rule in ("outage", "capped")
+    names_file = finding.rule == "missing" and not re.fullmatch(r"[a-z\d, ]+", finding.message)
+    return _code(wording.flowing(finding.message), 500) if quotes_error or names_file else finding.message
+
+
+def _ids(ids: Sequence[str]) -> str:
+    return ", ".join(map(_code, ids[:5])) + (", …" if ids[5:] else "")
 
 
 def _code(text: str, most: int = _LONGEST_NAME) -> str:

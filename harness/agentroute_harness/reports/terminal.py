@@ -65,7 +65,7 @@ def _verdict(run: RunResult, room: _Room, paint: Paint) -> Iterator[str]:
     yield f"{paint(wording.verdict(run))}: {wording.headline(run)}"
     findings = wording.findings(run)
     for suite, finding in findings[: room.findings]:
-        yield from _indented(f"{_name(suite.title)}: {inert(finding.message)}", 3)
+        yield from _indented(f"{_name(suite.title)}: {inert(wording.flowing(finding.message))}", 3)
     yield from _more(len(findings) - room.findings, "finding")
     yield from (f"  {sentence}" for sentence in wording.scope(run))
 
@@ -96,12 +96,15 @@ def _cases(groups: list[Group], paint: Paint) -> list[str]:
         return []
     kinds = max(len(group.kind) for group in groups)
     ids = max(width(_name(mention.case_id)) for group in groups for mention in group.mentions)
-    rows = []
+    room, rows = WIDTH - kinds - ids - 6, []
     for group in groups:
         for mention in group.mentions:
             words = inert(": ".join(filter(None, (mention.figures, mention.reason))))
-            first, *rest = wrap(words, WIDTH - kinds - ids - 6, 3 if len(group.mentions) <= 3 else 2)
+            first, *rest = wrap(words, room, 3 if len(group.mentions) <= 3 else 2)
             rows += [[paint(group.kind), _name(mention.case_id), first], *(["", "", line] for line in rest)]
+            if mention.alike:
+                names = ", ".join(map(_name, mention.alike[:20]))
+                rows.append(["", "", clip(f"{wording.same_reason(mention.alike)} {names}", room)])
         if group.left_out:
             rows.append(["", "...", f"and {group.left_out:,} more"])
     return table(rows)

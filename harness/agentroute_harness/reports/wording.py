@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ..evals.figures import run_totals
@@ -110,6 +110,15 @@ def aside(text: str, note: str) -> str:
     return f"{text} ({note})" if note else text
 
 
+def flowing(text: str) -> str:
+    """A message of several lines, as one."""
+    return " ".join(filter(None, map(str.strip, text.split("\n"))))
+
+
+def same_reason(others: Sequence[str]) -> str:
+    return f"the same in {count(len(others), 'more case')}:"
+
+
 def interval(figures: Figures) -> str:
     return "{:.0f}-{:.0f}%".format(*(100 * end for end in figures.interval)) if figures.interval else ""
 
@@ -168,12 +177,13 @@ def accounts(run: RunResult) -> list[str]:
 def next_steps(run: RunResult) -> Iterator[Step]:
     rules = {finding.rule for suite in run.suites for finding in suite.findings}
     if run.stale:
-        yield Step(
-            "To record what is stale:", run.record_command, forecast(run.forecast_calls, run.forecast_cost)
-        )
+        estimate = forecast(run.forecast_calls, run.forecast_cost) if run.forecast_calls else ""
+        yield Step("To record what is stale:", run.record_command, estimate)
     elif unplayed := run_totals(run).unplayed:
         yield Step(f"{count(unplayed, 'recorded call')} went unplayed. To tidy up:", run.record_command)
-    if rules & {"outage", "capped"}:
+    # The spend cap's own message may say so already.
+    is_said = any("paid for is kept" in finding.message for _, finding in findings(run))
+    if rules & {"outage", "capped"} and run.spent_calls and not is_said:
         yield Step("What was paid for is kept, and the same command carries on from there.")
     if run.shard:
         yield Step(
@@ -181,7 +191,7 @@ def next_steps(run: RunResult) -> Iterator[Step]:
         )
     elif not run.accepted and not rules & {"stale", "outage", "capped", "unpriced"}:
         accept = re.sub(r"--record(?=; |$)", "--accept", run.record_command)
-        if any(suite.baseline is None for suite in run.suites):
+        if any(suite.baseline is None and suite.cases for suite in run.suites):
             yield Step("To make this run the baseline:", accept)
         elif rules:
             yield Step("If that is intended:", accept)

@@ -11,13 +11,14 @@ from ...evals.results import Attempt, BaselineCase, CaseResult, SuiteResult
 from ...text import count, money, visible
 from ...trace.model import TracedRun
 from ...trace.transcript import call_text, run_title
-from ..changes import passes
+from ..changes import is_cut_short, passes
 from ..wording import NOTHING, number, signed
 
 
 def case_data(case: CaseResult, suite: SuiteResult) -> dict[str, Any]:
     is_decided = case.decision != "undecided"
-    turns_moved = f"{case.turns_delta:+.3g}" if case.turns_delta else ""
+    turns_moved = [f"{case.turns_delta:+.3g}" if case.turns_delta else "", _tone(case, case.turns_delta)]
+    cost_moved = [signed(case.cost_change), _tone(case, case.cost_delta)]
     return {
         "id": visible(case.id),
         "tags": [visible(tag) for tag in case.tags],
@@ -26,8 +27,8 @@ def case_data(case: CaseResult, suite: SuiteResult) -> dict[str, Any]:
         "flaky": case.is_flaky,
         "passes": passes(case) if is_decided and suite.repeats > 1 else "",
         "reason": visible(case.reason) if case.decision != "passed" else "",
-        "turns": [case.turns, number(case.turns), turns_moved] if is_decided else [None, NOTHING],
-        "cost": [case.cost, money(case.cost), signed(case.cost_change)] if is_decided else [None, NOTHING],
+        "turns": [case.turns, number(case.turns), *turns_moved] if is_decided else [None, NOTHING],
+        "cost": [case.cost, money(case.cost), *cost_moved] if is_decided else [None, NOTHING],
         "seconds": [case.seconds, f"{case.seconds:,.1f} s"] if is_decided else [None, NOTHING],
         "tools": visible(case.tools),
         "input": visible(case.input),
@@ -35,6 +36,10 @@ def case_data(case: CaseResult, suite: SuiteResult) -> dict[str, Any]:
         "attempts": [_attempt(attempt) for attempt in case.attempts],
         "baseline": case.baseline and _baseline(case.baseline),
     }
+
+
+def _tone(case: CaseResult, delta: float | None) -> str:
+    return "plain" if is_cut_short(case, delta) else "bad" if (delta or 0) > 0 else "good"
 
 
 def _baseline(old: BaselineCase) -> dict[str, str]:

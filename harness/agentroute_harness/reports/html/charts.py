@@ -108,7 +108,7 @@ def cost_by_baseline(suites: list[SuiteResult]) -> CaseChart:
     x, y = Axis.over("Cost in the baseline", costs, money), Axis.over("Cost now", costs, money)
     points = []
     for model, at, case, before, cost in pairs:
-        tone = "bad" if cost > before else "good" if cost < before else "plain"
+        tone = "bad" if cost > before or case.change == "broken" else "good" if cost < before else "plain"
         title = aside(
             f"{_name(case, suites[model])}: {money(before)} → {money(cost)}", signed(case.cost_change)
         )

@@ -18,8 +18,8 @@ function button(className, label, onClick) {
 const badge = (kind) => kind && make("span", `badge ${kind}`, kind === "undecided" ? "no verdict" : kind);
 const note = (text) => text && make("span", "note", text);
 
-function figure([, text, moved]) {
-  return [text, moved && make("span", `delta ${moved.startsWith("+") ? "bad" : "good"}`, moved)];
+function figure([, text, moved, tone]) {
+  return [text, moved && make("span", `delta ${tone}`, moved)];
 }
 
 function press(buttons, chosen) {
