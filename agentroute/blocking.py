@@ -7,7 +7,7 @@ import os
 import threading
 import weakref
 from collections.abc import Callable, Coroutine
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 __tracebackhide__ = True
 
@@ -33,12 +33,23 @@ def run_blocking(start: Callable[[], Coroutine[Any, Any, T]]) -> T:
         )
     loop = _this_threads_loop()
     try:
-        return loop.run_until_complete(start())
+        value, error = loop.run_until_complete(_outcome(start))
     finally:
         if leftovers := asyncio.all_tasks(loop):
             for task in leftovers:
                 task.cancel()
             loop.run_until_complete(asyncio.gather(*leftovers, return_exceptions=True))
+    if error is not None:
+        raise error
+    return cast(T, value)
+
+
+async def _outcome(start: Callable[[], Coroutine[Any, Any, T]]) -> tuple[T | None, Exception | None]:
+    """An error is handed out as a value, which keeps asyncio's frames out of its traceback."""
+    try:
+        return await start(), None
+    except Exception as error:
+        return None, error
 
 
 def _this_threads_loop() -> asyncio.AbstractEventLoop:

@@ -8,7 +8,9 @@ import sqlite3
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TypeVar
 
@@ -42,6 +44,17 @@ _BUSY_SECONDS = 30
 _memories: weakref.WeakSet[Memory] = weakref.WeakSet()
 _registry_lock = threading.Lock()
 _held_over_fork: list[Memory] = []
+_copies: ContextVar[dict[object, Memory] | None] = ContextVar("agentroute_memory_copies", default=None)
+
+
+@contextmanager
+def private_memories() -> Iterator[None]:
+    """Inside the block every memory is a private copy in RAM, and the original is left as it is."""
+    token = _copies.set({})
+    try:
+        yield
+    finally:
+        _copies.reset(token)
 
 
 class Memory:
@@ -121,7 +134,19 @@ class Memory:
         return self.copy()
 
     async def _transact(self, work: Callable[[sqlite3.Connection], T], *, write: bool = False) -> T:
+        if (copies := _copies.get()) is None:
+            return await self._transact_here(work, write)
+        place = self._place()
+        if place not in copies:
+            copies.setdefault(place, self.copy())
+        return copies[place]._transact_now(work, write)
+
+    async def _transact_here(self, work: Callable[[sqlite3.Connection], T], write: bool) -> T:
         return self._transact_now(work, write)
+
+    def _place(self) -> object:
+        """Equal for memories that share their content."""
+        return self
 
     def _transact_now(self, work: Callable[[sqlite3.Connection], T], write: bool) -> T:
         with self._lock, self._database() as db:
@@ -167,8 +192,11 @@ class MemorySQLite(Memory):
     def __reduce__(self) -> tuple[type[MemorySQLite], tuple[Path]]:
         return type(self), (self.path,)
 
-    async def _transact(self, work: Callable[[sqlite3.Connection], T], *, write: bool = False) -> T:
+    async def _transact_here(self, work: Callable[[sqlite3.Connection], T], write: bool) -> T:
         return await in_thread(lambda: self._transact_now(work, write))
+
+    def _place(self) -> object:
+        return self.path if self.path.is_absolute() else self
 
     def _before_fork(self) -> None:
         # A child that inherits an open file believes it holds the parent's locks, and loses writes.

@@ -11,6 +11,8 @@ from urllib.parse import urlsplit
 from .base import Model, ModelChoice, Price, Reply, Request
 from .prices import check_price
 
+__tracebackhide__ = True
+
 OPENROUTER = "https://openrouter.ai/api/v1"
 KEY_VARIABLES = ("AGENTROUTE_API_KEY", "OPENROUTER_API_KEY")
 

@@ -13,6 +13,7 @@ from typing import Any, Literal, cast, get_args
 
 Mode = Literal["none", "missing", "all"]
 
+_MODES = get_args(Mode)
 _DAYS = {"d": 1, "w": 7, "y": 365}
 
 
@@ -20,7 +21,7 @@ class ErrorConfig(ValueError):
     """A setting, flag or option has a value that makes no sense."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Config:
     root: Path
     cassettes: Path
@@ -36,6 +37,14 @@ class Config:
         """These settings, overridden by each flag that was given."""
         given = {name: value for name, value in flags.items() if value is not None}
         return replace(self, **{name: _check(name, value, self.root) for name, value in given.items()})
+
+    def cassette_options(self, record: Mode | None, ignore: object, record_hosts: object) -> dict[str, Any]:
+        """The options of one cassette: its own mode or else ours, and its lists added to ours."""
+        return {
+            "record": record or self.record,
+            "ignore": (*self.ignore, *check_texts(ignore, "ignore")),
+            "record_hosts": (*self.record_hosts, *check_texts(record_hosts, "record_hosts")),
+        }
 
 
 def load_config(start: Path, fallback: Path | None = None) -> Config:
@@ -68,7 +77,7 @@ def mode_from_environment() -> Mode | None:
 
 
 def check_mode(value: object, name: str = "record") -> Mode:
-    if value not in get_args(Mode):
+    if value not in _MODES:
         raise ErrorConfig(f"{name} is 'none', 'missing' or 'all', not {value!r}.")
     return cast(Mode, value)
 

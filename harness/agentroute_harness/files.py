@@ -57,13 +57,17 @@ def delete_file(path: Path, *, up_to: Path) -> None:
             folder.rmdir()
 
 
-def source_files(folder: Path) -> Iterator[Path]:
-    """The Python files under `folder`, outside hidden folders and virtual environments."""
-    for parent, folders, names in os.walk(folder):
+def source_folders(top: Path) -> Iterator[tuple[Path, list[str]]]:
+    """Each folder under `top` with its files' names, outside hidden folders and virtual environments."""
+    for parent, folders, names in os.walk(top):
         if "pyvenv.cfg" in names:
             folders.clear()
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__", "node_modules")))
-        yield from (Path(parent, name) for name in sorted(names) if name.endswith(".py"))
+        yield Path(parent), sorted(names)
+
+
+def source_files(top: Path) -> Iterator[Path]:
+    return (folder / name for folder, names in source_folders(top) for name in names if name.endswith(".py"))
 
 
 def replace_file(path: Path, text: str, *, scratch: Path | None = None) -> None:

@@ -20,6 +20,11 @@ def one_line(text: str, width: int) -> str:
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
+def steady_text(text: str) -> str:
+    """`text` without the memory addresses of default reprs, which are new in each process."""
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", text)
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -15,8 +15,10 @@ import pytest
         ({"cases": "[Case('', 'x')]"}, "id is a string that is not empty"),
         ({"cases": "echoes(1) * 2"}, "2 cases called 'c0'"),
         ({"cases": "'absent.csv'"}, "evals/absent.csv cannot be read"),
-        ({"cases": "[Case('a', 'x', deps=threading.Lock())]"}, "Suite(deps=lambda case: ...)"),
+        ({"cases": "[Case('a', 'x', expected='x', deps=threading.Lock())]"}, "Suite(deps=lambda case: ...)"),
         ({"deps": "lambda: 1"}, "deps= failed on case c0"),
+        ({"cases": "[Case('a', 'x')]"}, "case a: Contains() has no argument"),
+        ({"cases": "(1 / 0 for _ in 'a')"}, "making its cases failed: ZeroDivisionError"),
         ({"checks": "[]"}, "no check to compare it"),
         ({"checks": "checks.Contains()"}, "checks is a list"),
         ({"checks": "['polite']"}, "A check is one of checks.*"),
@@ -43,7 +45,7 @@ def test_a_bad_suite(evals, server, options, message):
 @pytest.mark.parametrize(
     ("args", "message"),
     [
-        (["elsewhere"], "elsewhere does not exist"),
+        (["elsewhere"], "elsewhere does not exist. To choose a suite by name, use -k."),
         (["pyproject.toml"], "not a Python file"),
         (["--rerecord"], "not both"),
         (["--max-spend", "-1"], "max_spend is a number of USD"),

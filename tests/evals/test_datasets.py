@@ -2,7 +2,7 @@
 
 import pytest
 
-from agentroute_harness import Case, Suite, checks
+from agentroute_harness import Case, Suite
 
 CLEAN = [
     Case("007", "Où, then?", expected="4", tags=["a", "b"]),
@@ -42,7 +42,7 @@ YAML = """\
 def load(tmp_path):
     def load(name, content):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return Suite("s", target=str, cases=tmp_path / name, checks=[checks.Contains()]).loaded_cases
+        return Suite("s", target=str, cases=tmp_path / name, checks=[len]).loaded_cases
 
     return load
 

@@ -190,3 +190,29 @@ def test_a_format_1_baseline_still_gates(evals, project, server):
 
     assert evals.run(1, "--record").findings == {"broken": ["c1"]}
     assert evals.first["comparison"]["common"] == 3
+
+
+def test_a_suite_that_changes_its_model_is_gated_against_the_one_before(evals, server):
+    evals.suite(models="['cheap']")
+    evals.run(0, "--record", "--accept")
+    evals.suite(models="['dear']")
+    server.answer = lambda request: say(last_text(request), cost=0.05)
+
+    assert list(evals.run(1, "--record").findings) == ["cost"]
+    evals.run(0, "--accept")
+    assert list(evals.baseline) == ["dear"]
+
+
+def test_a_baseline_whose_suite_is_gone_fails_until_that_is_accepted(evals, project):
+    evals.suite("other = Suite('other', target=str, cases=[Case('a', 'x')])")
+    project.write("evals/baselines/notes.json", "{}")
+    evals.run(0, "--record", "--accept")
+    evals.suite()
+
+    assert "1 baseline case went missing" in evals.run(1, "--report", "r.html", "--report", "r.xml").text
+    evals.run(0, "evals/echo.py")
+    evals.run(0, "--accept")
+    assert sorted(path.name for path in (project.root / "evals/baselines").iterdir()) == [
+        "echo.json",
+        "notes.json",
+    ]

@@ -276,3 +276,76 @@ def test_no_secret_reaches_a_cassette_report_or_baseline(evals, project, monkeyp
     (project.root / "evals/echo.py").unlink()
     written = [f"{path} {path.read_text()}" for path in project.root.rglob("*") if path.is_file()]
     assert "4815162342" not in "".join([*written, evals.text])
+
+
+def test_memory_behaves_as_in_production_and_the_original_is_left_alone(evals, server):
+    setup = """
+        memory = Memory()
+        inner = Agent("inner", model="m", memory=memory)
+        outer = Agent("outer", model="m", memory=memory, tools=[inner.as_tool()])
+
+        async def target(text):
+            await memory.remember(text, text)
+            await outer.arun("earlier")
+            await outer.arun("delegate")
+            return await memory.recall("")
+    """
+    server.answer = lambda request: call("inner", prompt="hi") if last_text(request) == "delegate" else "ok"
+    evals.suite(setup, target="target", checks="[lambda outcome: outcome.output == [outcome.case.input]]")
+
+    evals.run(0, "--record")
+
+    assert {len(request["messages"]) for request in server.requests if last_text(request) == "hi"} == {1}
+
+
+def test_a_plain_check_may_run_a_grader_which_is_counted_apart(evals):
+    evals.suite(checks="[lambda outcome: bool(Agent('grader', model='wise').run(outcome.text).output)]")
+
+    figures = evals.run(0, "--record").figures
+
+    assert (figures["turns"], figures["judge_cost"]) == (3, 0.003)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"setup": "import pytest", "target": "str", "checks": "[lambda outcome: pytest.fail('no')]"},
+        {"setup": "async def target(text):\n    raise asyncio.CancelledError", "target": "target"},
+    ],
+)
+def test_unusual_exceptions_fail_their_case_alone(evals, options):
+    evals.suite(**options)
+
+    assert evals.run(1).findings == {"failing": ["c0", "c1", "c2"]}
+
+
+def test_a_refused_thread_leaves_no_verdict_even_if_the_target_catches_it(evals):
+    target = """
+        from concurrent.futures import ThreadPoolExecutor
+        together = threading.Barrier(3, timeout=10)
+
+        def target(text):
+            together.wait()
+            with ThreadPoolExecutor() as pool:
+                pool.submit(agent.run, text).exception()
+            together.wait()
+            return text
+    """
+    evals.suite(target, target="target")
+
+    assert "--concurrency 1" in evals.run(3).cases["c0"]["reason"]
+
+
+def test_a_misspelt_tool_does_not_turn_never_called_off(evals):
+    evals.suite("agent.tool(lambda: 1, name='refund')", checks="[checks.NeverCalled('refnd', 'unrelated')]")
+
+    assert "Did you mean 'refund'?" in evals.run(1, "--record").cases["c0"]["reason"]
+
+
+def test_a_new_judge_is_named_and_forecast_as_one_call(evals):
+    evals.suite()
+    evals.run(0, "--record", "--accept")
+    evals.suite(checks="[Judge('Is polite.', 'wise')]")
+
+    assert "This run of judge is new" in evals.run(3).text
+    assert evals.report["forecast_calls"] == 3

@@ -239,3 +239,32 @@ def test_the_cassette_is_found_wherever_pytest_starts(project, server, inside):
     project.pytest("--record").expect(0)
 
     assert (project.root / ("." if inside == "." else "..") / "cassettes/test_a/test_it.yaml").exists()
+
+
+def test_early_fixtures_and_indirect_parameters_replay(project, server):
+    tests = """
+    import httpx, os
+
+    @pytest.fixture
+    def early():
+        body = {"model": "m", "messages": [{"role": "user", "content": "early"}]}
+        return httpx.post(os.environ["AGENTROUTE_BASE_URL"] + "/chat/completions", json=body)
+
+    def test_early(early, cassette):
+        assert cassette.trace.turns == 1
+
+    @pytest.fixture(scope="module")
+    def reply(request):
+        ask(request.param["prompt"])
+
+    @pytest.mark.parametrize("reply", [{"prompt": "one"}], indirect=True)
+    def test_one(reply): pass
+
+    @pytest.mark.parametrize("reply", [{"prompt": "two"}], indirect=True)
+    def test_two(reply): pass
+    """
+    project.write("tests/test_it.py", ASK + tests)
+    project.pytest("--record").expect(0)
+    server.stop()
+
+    assert "3 calls replayed" in project.pytest().expect(0).text

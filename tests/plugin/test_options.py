@@ -141,6 +141,46 @@ def test_max_spend_stops_a_recording_which_then_carries_on(project, server, work
     assert len(server.requests) == 6
 
 
+def test_a_capped_rerecord_carries_on_and_a_finished_one_starts_over(project, server):
+    project.write("tests/test_it.py", SIX_TESTS)
+
+    for code in (1, 0):
+        project.pytest("--rerecord", "--max-spend", "0.003").expect(code)
+    assert list(map(last_text, server.requests)) == list("012345")
+
+    project.pytest("--rerecord").expect(0)
+    assert len(server.requests) == 12
+
+
+def test_a_block_in_a_fixture_keeps_what_failed_or_unselected_tests_recorded(project, server):
+    tests = """
+    @pytest.fixture
+    def narrow():
+        with use_cassette("cassettes/narrow.yaml"):
+            yield
+
+    @pytest.fixture(scope="class")
+    def wide():
+        with use_cassette("cassettes/wide.yaml"):
+            yield
+
+    def test_one(narrow):
+        agent.run("first")
+        assert not os.environ.get("BREAK")
+        agent.run("second")
+
+    class TestWide:
+        def test_one(self, wide): agent.run("one")
+        def test_two(self, wide): agent.run("two")
+    """
+    project.write("tests/test_it.py", HEAD + tests)
+    project.pytest("--record").expect(0)
+
+    project.pytest("--record", "-k", "one", env={"BREAK": "1"}).expect(1)
+
+    assert "4 calls replayed" in project.pytest().expect(0).text
+
+
 def test_max_age_renews_only_old_recordings(project, server):
     project.write("tests/test_it.py", SIX_TESTS)
     project.pytest("--record").expect(0)
@@ -160,7 +200,7 @@ def test_an_interrupted_recording_keeps_what_was_paid_for(project, server):
     """
     project.write("tests/test_it.py", HEAD + test)
 
-    project.pytest("--rerecord", env={"STOP": "1"}).expect(2)
+    assert "What was paid for is kept" in project.pytest("--rerecord", env={"STOP": "1"}).expect(2).text
     project.pytest("--rerecord").expect(0)
 
     assert len(server.requests) == 1

@@ -42,3 +42,21 @@ def test_a_bad_suite_is_a_collection_error_with_its_line(project):
     project.write("evals/echo.py", SUITE.replace("checks.Contains()", "checks.Contains"))
 
     assert "evals/echo.py, line 5: Contains is a class" in project.pytest("evals").expect(2).text
+
+
+def test_suites_from_a_helper_or_a_test_file_run_under_both_runners_and_need_distinct_names(project):
+    helper = """
+        from agentroute_harness import Case, Suite, checks
+
+        def make_suite(name):
+            return Suite(name, target=str, cases=[Case("a", "x", expected="y")], checks=[checks.Equals()])
+    """
+    project.write("evals/helper.py", helper)
+    project.write("evals/one.py", "from helper import make_suite\nsuite = make_suite('one')")
+    project.write("evals/test_two.py", "from helper import make_suite\nsuite = make_suite('two')")
+
+    assert "4 failed" in project.pytest("evals").expect(1).text
+    assert project.command("eval").expect(1).text.count("1 case failed") == 2
+
+    project.edit("evals/test_two.py", "'two'", "'one'")
+    assert "Two suites are called 'one'" in project.pytest("evals").expect(2).text

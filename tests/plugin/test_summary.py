@@ -88,6 +88,9 @@ def test_a_renamed_or_moved_test_takes_over_its_cassette_at_no_cost(project, ser
     project.edit("tests/test_a.py", "before", "after")
     (project.root / "tests/test_b.py").rename(project.root / "tests/test_c.py")
 
+    output = project.pytest("tests/test_a.py::test_new").expect(1).text
+    assert "It looks renamed from tests/test_a.py::test_old: recording it costs nothing." in output
+    assert "prune" not in output
     project.pytest("--record", "tests/test_a.py::test_new").expect(0)
     project.pytest("--record").expect(0)
 
@@ -99,4 +102,9 @@ def test_a_renamed_or_moved_test_takes_over_its_cassette_at_no_cost(project, ser
         "test_a/test_other.yaml",
         "test_c/test_moved.yaml",
     ]
-    assert "unused" not in project.pytest().expect(0).text
+    project.edit("tests/test_a.py", 'agent.run("three")', "pass")
+    output = project.pytest().expect(0).text
+    assert "unused" not in output
+    assert (
+        "1 cassette whose test passed without calling a model:\n  cassettes/test_a/test_other.yaml" in output
+    )

@@ -5,6 +5,7 @@ import random
 import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 
@@ -12,7 +13,7 @@ import pytest
 
 from agentroute import Agent, Context, Memory
 from agentroute_harness import ErrorCassette, use_cassette
-from tests.support.server import last_text
+from tests.support.server import fail, last_text
 
 
 def in_tasks(agent, jobs):
@@ -159,9 +160,10 @@ async def test_cassettes_in_concurrent_tasks_stay_apart(tmp_path, server):
 
 def test_a_thread_with_no_context_is_refused_when_several_are_open(tmp_path, server):
     with (
+        pytest.raises(ErrorCassette, match="Several cassettes are open"),
         use_cassette(tmp_path / "a.yaml", record="missing"),
         use_cassette(tmp_path / "b.yaml", record="missing"),
-        pytest.raises(ErrorCassette, match="Several cassettes are open"),
+        suppress(ErrorCassette),
     ):
         in_threads(Agent("a", model="m"), [{"prompt": "go"}])
     assert server.requests == []
@@ -182,3 +184,55 @@ def test_a_run_that_outlives_its_cassette_is_refused(using, path, server):
         with pytest.raises(ErrorCassette, match="was closed"):
             late.result()
     assert len(server.requests) == 1
+
+
+def test_a_replayed_trace_has_the_order_in_which_the_runs_happen_now(path, server):
+    for mode, prompts in (("missing", ["verify", "refund"]), ("none", ["refund", "verify"])):
+        with use_cassette(path, record=mode) as cassette:
+            for prompt in prompts:
+                Agent("a", model="m").run(prompt)
+
+        assert [run.prompt for run in cassette.trace.runs] == prompts
+
+
+def test_sessions_whose_prompts_differ_only_in_ignored_text_keep_their_answers(server, record, replay):
+    server.script("for ann", "for bob")
+
+    def ask(*names):
+        agent = Agent("a", model="m")
+        return {name: agent.run(f"It is {at}.", session_id=name).output for at, name in enumerate(names)}
+
+    assert record(lambda: ask("ann", "bob"), ignore=[r"\d"]) == replay(
+        lambda: ask("bob", "ann"), ignore=[r"\d"]
+    )
+
+
+@dataclass
+class Workspace:
+    user: str
+    folder: str
+
+    def __str__(self):
+        return self.user
+
+
+def test_deps_bind_by_the_fields_that_stay_the_same(using, record, replay):
+    agent = using(whose)
+
+    def ask(folder, *users):
+        return {user: agent.run("who am I?", deps=Workspace(user, folder)).output for user in users}
+
+    assert record(lambda: ask("/tmp/1", "ann", "bob")) == replay(lambda: ask("/tmp/2", "bob", "ann"))
+
+
+def test_an_outage_in_one_of_several_identical_runs_is_not_forgiven(server, record, path):
+    server.script(fail(402))
+
+    async def vote():
+        return await asyncio.gather(
+            *(Agent("a", model="m").arun("go") for _ in range(3)), return_exceptions=True
+        )
+
+    with pytest.raises(ErrorCassette, match="was not saved"):
+        record(lambda: asyncio.run(vote()))
+    assert not path.exists()

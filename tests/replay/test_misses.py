@@ -141,7 +141,7 @@ def test_recorded_once_and_asked_twice(record, miss):
 def test_a_new_agent(record, miss):
     record(lambda: Agent("a", model="m").run("go"))
 
-    assert "This run is new" in miss(lambda: Agent("b", model="n").run("other"))
+    assert "This run of b is new" in miss(lambda: Agent("b", model="n").run("other"))
 
 
 def test_a_caught_miss_still_fails_the_block(path, server):

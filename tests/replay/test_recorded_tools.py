@@ -53,11 +53,17 @@ def test_a_failed_test_does_not_repeat_the_side_effect(using, record, refund, re
     assert refunds == [5]
 
 
+class Hint(Retry):
+    pass
+
+
 class Declined(Exception):
     pass
 
 
-@pytest.mark.parametrize("error", [Retry("try less"), KeyError("card"), Declined("no funds")])
+@pytest.mark.parametrize(
+    "error", [Retry("try less"), Hint("try more"), KeyError("card"), Declined("no funds")]
+)
 @pytest.mark.parametrize("on_error", ["raise", "report"])
 def test_its_exception_is_replayed(using, record, replay, error, on_error):
     runs = []

@@ -91,6 +91,7 @@ def evaluate(
         raise click.UsageError("--send goes with --scheduler.")
 
     from ..config import load_config
+    from ..evals.baseline import abandoned_baselines
     from ..evals.discovery import find_suites
     from ..evals.plan import Selection, make_plan
     from ..evals.runner import ErrorWorkers, RunOptions, no_stray_calls, run_plan
@@ -110,7 +111,10 @@ def evaluate(
         with no_stray_calls(config), redirect_stdout(sys.stderr):
             default = Path("evals") if Path("evals").exists() else config.root / "evals"
             backend = _backend(paths or [default], selection, workers, scheduler, extras)
-            plan = make_plan(find_suites(paths or [default], config.root), selection)
+            suites = find_suites(paths or [default], config.root)
+            plan = make_plan(suites, selection)
+            if not keyword and not models and (shard is None or shard[0] == 1):
+                plan.abandoned = abandoned_baselines(paths or [default], suites)
             options = RunOptions(config, _record_command(paths, selection))
             try:
                 with showing_progress(len(plan.jobs), is_recording=config.record != "none") as advance:
@@ -160,9 +164,11 @@ def _accept(plan: Plan, run: RunResult) -> None:
     if any(finding.decision == "undecided" for suite in run.suites for finding in suite.findings):
         return
     for suite in dict.fromkeys(section.suite for section in plan.sections):
-        run.accepted.append(
-            shown(accept(suite, [result for result in run.suites if result.name == suite.name]))
-        )
+        results = [result for result in run.suites if result.name == suite.name and result.size]
+        superseded = [section.former_model for section in plan.sections if section.suite is suite]
+        run.accepted.append(shown(accept(suite, results, superseded)))
+    for path in plan.abandoned:
+        path.unlink()
     run.exit_code = 0
 
 

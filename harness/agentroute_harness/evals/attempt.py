@@ -10,22 +10,20 @@ from dataclasses import replace
 from typing import Any
 
 from agentroute.agent import Agent
-from agentroute.errors import ErrorModel
-from agentroute.intercept import Halt, Interceptor, Layer, Proceed, intercepting
-from agentroute.memory.store import Memory
+from agentroute.intercept import Halt
+from agentroute.memory.store import Memory, private_memories
 from agentroute.result import Result
-from agentroute.run import Run
 from agentroute.workers import call_any
 
 from ..config import Config, Mode
 from ..replay import scope
 from ..replay.cassette import Cassette
 from ..replay.causes import Cause
-from ..replay.deck import Terms
 from ..replay.errors import ErrorCassette, ErrorCassetteMiss, ErrorSpendCap
+from ..replay.terms import Terms
 from .cases import Case
 from .errors import ErrorSuite
-from .outcome import Outcome, run_check
+from .outcome import Outcome, is_interruption, run_check
 from .plan import Job
 from .results import Attempt
 from .suite import Suite
@@ -41,34 +39,29 @@ async def attempt(job: Job, config: Config, mode: Mode, terms: Terms) -> Attempt
         ignore=config.ignore,
         record_hosts=config.record_hosts,
         model=job.model,
-        terms=replace(terms, owner=job.owner),
+        terms=replace(terms, owner=job.owner, retries_tool_errors=True),
     )
     made = Attempt("passed")
     try:
-        with (
-            scope.inserted(cassette),
-            intercepting(_OwnMemory(suite.target if _is_dialogue(given) else None)),
-        ):
+        with scope.inserted(cassette), private_memories():
             async with asyncio.timeout(suite.timeout) as deadline:
                 output = await _call_target(suite.target, given, deps)
                 made.output = as_text(output)
-                outcome = Outcome(output, cassette.trace, case)
+                outcome = Outcome(output, cassette.trace, case, cassette.deck.tracer.offered)
                 made.checks = [await run_check(check, outcome) for check in (*suite.checks, *case.checks)]
         if not all(check.passed for check in made.checks):
             made.status = "error" if any(check.is_error for check in made.checks) else "failed"
-    except (Exception, SystemExit) as error:
+    except BaseException as error:
+        if is_interruption(error):
+            cassette.close(passed=False, interrupted=True)
+            raise
         made.status, made.error = "error", f"{type(error).__name__}: {error}"
         if deadline.expired():
             # While recording, the time went to the provider, and the journal lets the next run carry on.
             made.status = "outage" if cassette.deck.is_recording else "error"
             made.error = f"The case ran past its time limit of {suite.timeout:g} s. See Suite(timeout=...)."
-        elif isinstance(error, Halt) or (
-            isinstance(error, ErrorModel) and error.is_outage and cassette.deck.outage()
-        ):
-            made.status = "outage" if cassette.deck.is_recording or not isinstance(error, Halt) else "stale"
-    except BaseException:
-        cassette.close(passed=False, interrupted=True)
-        raise
+        elif isinstance(error, Halt):
+            made.status = "outage" if cassette.deck.is_recording else "stale"
     _close(cassette, made, case.id)
     return _measured(made, cassette)
 
@@ -77,6 +70,10 @@ def _close(cassette: Cassette, made: Attempt, name: str) -> None:
     """Save the cassette if the case ran to its own end. A problem with it overrides whatever came of that."""
     deck = cassette.deck
     problem = deck.verdict()
+    if deck.is_recording and made.status in ("failed", "error") and (outage := deck.tool_outage()):
+        made.status, made.error = "outage", outage
+    # What a crash kept the case from reaching will be wanted again once the crash is mended.
+    deck.prunes = made.status != "error"
     try:
         cassette.close(passed=made.status not in ("outage", "stale"), interrupted=True)
     except ErrorCassette as error:
@@ -122,6 +119,9 @@ def _fresh(suite: Suite, case: Case) -> tuple[Any, Any]:
 
 async def _call_target(target: Agent[Any] | Callable[..., Any], given: Any, deps: Any) -> Any:
     if isinstance(target, Agent):
+        if _is_dialogue(given) and not target.memory:
+            target = copy.copy(target)
+            target.memory = Memory()
         for prompt in given if _is_dialogue(given) else [given]:
             output = await target.arun(
                 prompt if isinstance(prompt, str | list) else as_text(prompt), deps=deps
@@ -144,21 +144,3 @@ def _is_dialogue(given: Any) -> bool:
 
 def _takes_deps(function: Callable[..., Any]) -> bool:
     return "deps" in inspect.signature(function).parameters
-
-
-class _OwnMemory(Interceptor):
-    """Gives each agent a private copy of its memory, and one to `conversing` even if it has none."""
-
-    layer = Layer.OVERRIDE
-
-    def __init__(self, conversing: object) -> None:
-        self._conversing = conversing
-        self._copies: dict[Memory | None, Memory] = {}
-
-    async def run(self, run: Run, proceed: Proceed[Run, Result[Any]]) -> Result[Any]:
-        original = run.context.memory
-        if original or run.agent is self._conversing:
-            if original not in self._copies:
-                self._copies[original] = original.copy() if original else Memory()
-            run.context.memory = self._copies[original]
-        return await proceed(run)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import math
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
@@ -12,11 +14,11 @@ from pydantic import TypeAdapter, ValidationError
 
 from agentroute.schema import describe_problems
 
-from ..files import replace_file, safe_name, shown
+from ..files import replace_file, safe_name, shown, source_folders
 from ..text import one_line
 from .errors import ErrorSuite
 from .results import BaselineCase, CaseResult, SuiteResult
-from .suite import Suite
+from .suite import Gate, Suite
 
 FORMAT = 1
 OWN_MODELS = "default"
@@ -40,7 +42,24 @@ def baseline_path(suite: Suite) -> Path:
 
 
 def read_baseline(suite: Suite) -> Baseline:
-    path = baseline_path(suite)
+    return _read(baseline_path(suite))
+
+
+def abandoned_baselines(paths: Iterable[Path], suites: Iterable[Suite]) -> dict[Path, SuiteResult]:
+    """The baselines in the folders `paths` that none of `suites` claims."""
+    claimed = {baseline_path(suite).resolve() for suite in suites}
+    abandoned = {}
+    for folder in (
+        folder for path in paths for folder, _ in source_folders(path) if folder.name == "baselines"
+    ):
+        for file in sorted(folder.glob("*.json")):
+            with suppress(ErrorSuite):  # It may be a file of the user's own.
+                if file.resolve() not in claimed and (sections := list(_read(file).values())):
+                    abandoned[file] = SuiteResult(file.stem, None, 1, Gate(), sections[0], 0, [])
+    return abandoned
+
+
+def _read(path: Path) -> Baseline:
     try:
         text = path.read_text(encoding="utf-8-sig")
         if "\n<<<<<<<" in f"\n{text}":
@@ -62,12 +81,14 @@ def read_baseline(suite: Suite) -> Baseline:
         ) from None
 
 
-def accept(suite: Suite, results: list[SuiteResult]) -> Path:
+def accept(suite: Suite, results: list[SuiteResult], superseded: Iterable[str | None]) -> Path:
     """Write `results` as the baseline. Other models' sections stay, as do other cases after a partial run."""
     baseline = read_baseline(suite)
+    for model in superseded:
+        baseline.pop(model or "", None)
     for result in results:
         key = result.model or OWN_MODELS
-        kept = baseline.get(key, {}) if result.is_partial else {}
+        kept = (result.baseline or {}) if result.is_partial else {}
         baseline[key] = dict(sorted((kept | {case.id: _entry(case) for case in result.cases}).items()))
     path = baseline_path(suite)
     document = asdict(_File(FORMAT, dict(sorted(baseline.items()))))

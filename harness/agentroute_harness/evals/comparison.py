@@ -23,8 +23,8 @@ def compare(cases: list[CaseResult], baseline: dict[str, BaselineCase], *, is_pa
         before = sum(Fraction(old.passes, old.repeats) for _, old in pairs) / len(pairs)
         change = -sum(drops) / len(pairs)
         rate = Shift(float(before), float(before + change), float(change))
-    turns = _shift((old.turns for _, old in pairs), (case.turns for case, _ in pairs))
-    cost = _shift((old.cost for _, old in pairs), (case.cost for case, _ in pairs))
+    turns = shift((old.turns for _, old in pairs), (case.turns for case, _ in pairs))
+    cost = shift((old.cost for _, old in pairs), (case.cost for case, _ in pairs))
     present = {case.id for case in cases}
     return Comparison(
         common=len(pairs),
@@ -56,7 +56,7 @@ def _pair(case: CaseResult, old: BaselineCase | None) -> BaselineCase | None:
     return old
 
 
-def _shift(olds: Iterable[float | None], news: Iterable[float | None]) -> Shift:
+def shift(olds: Iterable[float | None], news: Iterable[float | None]) -> Shift:
     before, after = total_cost(olds), total_cost(news)
     if before is None or after is None:
         return Shift(before, after, None)

@@ -16,7 +16,7 @@ from ..files import digest, shown, source_files
 from .errors import ErrorSuite
 from .suite import Suite
 
-_MENTIONS_SUITE = re.compile(rb"[Ss]uite")
+_MAKES_SUITE = rb"(?m)^\w+ *= *(?!unittest)[\w.]*[Ss]uite\("
 
 
 def find_suites(paths: Iterable[Path], root: Path) -> list[Suite]:
@@ -24,9 +24,7 @@ def find_suites(paths: Iterable[Path], root: Path) -> list[Suite]:
     paths = list(paths)
     for file in (file for path in paths for file in python_files(Path(os.path.abspath(path)))):
         for suite in suites_in(file, root):
-            if suites.setdefault(suite.name, suite) is not suite:
-                files = f"{shown(suites[suite.name].file)} and {shown(suite.file)}"
-                raise ErrorSuite(f"Two suites are called {suite.name!r}, in {files}. Rename one.")
+            claim_name(suite, suites)
     if not suites:
         raise ErrorSuite(
             f"There is no Suite in {', '.join(map(str, paths))}. `agentroute init` writes an example."
@@ -34,10 +32,21 @@ def find_suites(paths: Iterable[Path], root: Path) -> list[Suite]:
     return list(suites.values())
 
 
+def claim_name(suite: Suite, taken: dict[str, Suite]) -> None:
+    """Two suites of one name would overwrite each other's cassettes."""
+    if taken.setdefault(suite.name, suite) is not suite:
+        files = f"{shown(taken[suite.name].file)} and {shown(suite.file)}"
+        raise ErrorSuite(f"Two suites are called {suite.name!r}, in {files}. Rename one.")
+
+
 def may_hold_suites(file: Path) -> bool:
-    """Other files are not imported, since a script beside the suites may do anything."""
-    is_candidate = file.suffix == ".py" and file.name != "conftest.py" and not file.name.startswith("test_")
-    return is_candidate and _MENTIONS_SUITE.search(file.read_bytes()) is not None
+    """Other files are not imported, since a script or a test beside the suites may do anything."""
+    if file.suffix != ".py" or file.name == "conftest.py":
+        return False
+    return (
+        re.search(_MAKES_SUITE if file.name.startswith("test_") else rb"[Ss]uite", file.read_bytes())
+        is not None
+    )
 
 
 def suites_in(file: Path, root: Path) -> list[Suite]:
@@ -56,7 +65,11 @@ def suites_in(file: Path, root: Path) -> list[Suite]:
 
 def python_files(path: Path) -> Iterator[Path]:
     if not path.exists():
-        raise ErrorSuite(f"{shown(path)} does not exist. `agentroute init` writes an example suite.")
+        is_default = path.name == "evals"
+        advice = (
+            "`agentroute init` writes an example." if is_default else "To choose a suite by name, use -k."
+        )
+        raise ErrorSuite(f"{shown(path)} does not exist. {advice}")
     if path.is_file():
         if path.suffix != ".py":
             raise ErrorSuite(f"{shown(path)} is not a Python file. Name the file that holds the Suite.")

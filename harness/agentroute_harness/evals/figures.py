@@ -8,7 +8,7 @@ from statistics import fmean
 from agentroute.usage import Usage
 
 from ..replay.causes import total_cost
-from .results import UNDECIDED, Attempt, CaseResult, Figures, RunResult, Spending, Totals
+from .results import UNDECIDED, Attempt, CaseResult, Figures, RunResult, Spending, Totals, is_majority
 from .statistics import pass_all_k, pass_at_k, wilson_interval
 
 
@@ -17,7 +17,9 @@ def settle_case(case: CaseResult) -> None:
     repeats, usage = len(attempts), Usage.total(attempt.usage for attempt in attempts)
     open_attempts = [attempt for attempt in attempts if attempt.status in UNDECIDED]
     case.passes = sum(attempt.status == "passed" for attempt in attempts)
-    case.decision = "undecided" if open_attempts else "passed" if 2 * case.passes > repeats else "failed"
+    case.decision = (
+        "undecided" if open_attempts else "passed" if is_majority(case.passes, repeats) else "failed"
+    )
     case.is_flaky = not open_attempts and 0 < case.passes < repeats
     case.reason = next((_reason(each) for each in open_attempts or attempts if each.status != "passed"), "")
     case.turns = usage.model_calls / repeats

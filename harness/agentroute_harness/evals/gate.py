@@ -10,7 +10,7 @@ from agentroute.usage import Usage
 
 from ..replay.causes import Cause, group_causes, total_cost
 from ..text import count, money, one_line
-from .comparison import compare
+from .comparison import compare, shift
 from .figures import settle_case, suite_figures
 from .results import EXIT_CODES, Comparison, Decision, Finding, RunResult, Shift, SuiteResult
 
@@ -71,11 +71,13 @@ def _total_findings(suite: SuiteResult, comparison: Comparison) -> Iterator[Find
         )
         yield Finding("pass_rate", "failed", message)
     # Cases of unknown cost are left out, so that one of them cannot turn the rule off for the rest.
-    priced = [case for case in suite.cases if case.cost_delta is not None and case.baseline]
-    if cost.change is None and priced:
-        before = sum(case.baseline.cost or 0 for case in priced if case.baseline)
-        after = sum(case.cost or 0 for case in priced)
-        cost = Shift(before, after, after / before - 1 if before else None)
+    priced = [
+        (case.baseline.cost, case.cost)
+        for case in suite.cases
+        if case.baseline and case.cost_delta is not None
+    ]
+    if priced:
+        cost = shift(*zip(*priced, strict=True))
     if rise := _rise(cost, gate.max_cost_increase):
         message = f"cost rose {rise}from {money(cost.before)} to {money(cost.after)}"
         yield Finding(
@@ -103,7 +105,11 @@ def _open_findings(suite: SuiteResult) -> Iterator[Finding]:
             if attempt.status == status
         }
         if hit:
-            example = "" if status == "stale" else f": {one_line(next(iter(hit.values())) or '', 400)}"
+            example = (
+                ""
+                if status == "stale"
+                else f": {one_line(' '.join(str(next(iter(hit.values()))).split()), 400)}"
+            )
             yield Finding(status, "undecided", f"{count(len(hit), 'case')} {wording}{example}", list(hit))
     unpriced = [
         case.id

@@ -6,10 +6,10 @@ import json
 from dataclasses import dataclass
 from functools import cached_property
 
+from agentroute.agent import Agent
 from agentroute.models.base import ModelChoice
 from agentroute.models.resolve import resolve_chain
 
-from ..trace.tracer import Bystander
 from ..trace.transcript import call_text
 from .errors import ErrorSuite
 from .outcome import Outcome, Verdict
@@ -45,8 +45,8 @@ class Judge:
         resolve_chain(self.model, api_key=None, base_url=None)
 
     @cached_property
-    def _agent(self) -> Bystander:
-        return Bystander("judge", model=self.model, instructions=_INSTRUCTIONS + self.rubric, output=Ruling)
+    def _agent(self) -> Agent[Ruling]:
+        return Agent("judge", model=self.model, instructions=_INSTRUCTIONS + self.rubric, output=Ruling)
 
     async def __call__(self, outcome: Outcome) -> Verdict:
         case = outcome.case

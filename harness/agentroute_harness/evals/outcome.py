@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import asyncio
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, field
+from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -12,14 +14,18 @@ from agentroute.blocking import run_blocking
 from agentroute.errors import ErrorModel
 from agentroute.intercept import Halt
 from agentroute.result import Result
+from agentroute.workers import Pace, call_sync
 
 from ..trace.model import Trace
+from ..trace.tracer import as_bystander
 from .values import as_text
 
 if TYPE_CHECKING:
     from .cases import Case
 
 __tracebackhide__ = True
+
+_pace = Pace()
 
 PASS_MARK = 0.5
 """The lowest score from a plain function that passes."""
@@ -30,6 +36,8 @@ class Outcome:
     output: Any
     trace: Trace = field(default_factory=Trace)
     case: Case | None = None
+    offered: Collection[str] = field(default=(), repr=False)
+    """The names of the tools that the agents had, where that is known."""
 
     @property
     def text(self) -> str:
@@ -61,9 +69,13 @@ class CheckResult:
 
 
 async def verdict_of(check: Check, outcome: Outcome) -> Verdict:
-    answer: Any = check(outcome)
-    if inspect.isawaitable(answer):
-        answer = await answer
+    answer: Any
+    with as_bystander():
+        if type(check).__module__.startswith(__package__):
+            answer = check(outcome)
+            answer = await answer if inspect.isawaitable(answer) else answer
+        else:  # The user's own may block, or run an agent.
+            answer = await call_sync(partial(check, outcome), _pace)
     if isinstance(answer, Verdict):
         if answer.score is not None and not 0 <= answer.score <= 1:
             raise ValueError(f"a verdict's score is from 0 to 1, not {answer.score!r}")
@@ -87,11 +99,23 @@ async def run_check(check: Check, outcome: Outcome) -> CheckResult:
         verdict = await verdict_of(check, outcome)
     except AssertionError as error:
         return CheckResult(name, False, str(error) or "an assertion failed")
-    except Exception as error:
-        if isinstance(error, Halt) or (isinstance(error, ErrorModel) and error.is_outage):
+    except BaseException as error:
+        if (
+            is_interruption(error)
+            or isinstance(error, Halt)
+            or (isinstance(error, ErrorModel) and error.is_outage)
+        ):
             raise
         return CheckResult(name, False, f"{type(error).__name__}: {error}", is_error=True)
     return CheckResult(name, bool(verdict.passed), verdict.reason, verdict.score)
+
+
+def is_interruption(error: BaseException) -> bool:
+    """Whether this run is being stopped from outside. `pytest.fail` and a leaked cancellation are not."""
+    task = asyncio.current_task()
+    if isinstance(error, asyncio.CancelledError):
+        return task is None or task.cancelling() > 0
+    return isinstance(error, KeyboardInterrupt)
 
 
 def check_name(check: Check) -> str:

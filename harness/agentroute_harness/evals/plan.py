@@ -65,6 +65,8 @@ class Section:
     baseline: dict[str, BaselineCase] | None
     jobs: dict[int, list[Job]] = field(default_factory=dict)
     """The repeats of each chosen case, by its position."""
+    former_model: str | None = None
+    """Whose section of the baseline it takes over."""
 
     def result(self, attempts: Mapping[Job, Attempt], positions: Iterable[int] | None = None) -> SuiteResult:
         """The result, not decided yet, of all the chosen cases or of some."""
@@ -95,6 +97,8 @@ class Section:
 class Plan:
     sections: list[Section]
     shard: Shard | None = None
+    abandoned: dict[Path, SuiteResult] = field(default_factory=dict)
+    """Baseline files whose suite is gone, each as a result with every case missing."""
 
     @property
     def jobs(self) -> list[Job]:
@@ -115,11 +119,13 @@ def make_plan(suites: Iterable[Suite], selection: Selection) -> Plan:
         models: list[str | Model | None] = [
             own.get(name, name) for name in dict.fromkeys(selection.models)
         ] or list(suite.models)
-        for model in models or [None]:
+        keys = [model_name(model) or OWN_MODELS for model in models or [None]]
+        # A suite that has changed its model is gated against the one before.
+        unclaimed = iter([] if selection.models else [key for key in baseline if key not in keys])
+        for model, key in zip(models or [None], keys, strict=True):
             jobs = {at: [Job(suite, model, at, repeat) for repeat in range(1, repeats + 1)] for at in chosen}
-            sections.append(
-                Section(suite, model, repeats, baseline.get(model_name(model) or OWN_MODELS), jobs)
-            )
+            former = None if key in baseline else next(unclaimed, None)
+            sections.append(Section(suite, model, repeats, baseline.get(former or key), jobs, former))
     if not sections:
         raise ErrorSuite(f"No suite's name, and no case's id or tag, contains {selection.keyword!r}.")
     return Plan(sections, _take_shard(sections, *selection.shard) if selection.shard else None)

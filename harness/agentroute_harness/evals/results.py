@@ -25,6 +25,10 @@ Decision = Literal["passed", "failed", "undecided"]
 EXIT_CODES: dict[Decision, int] = {"passed": 0, "failed": 1, "undecided": 3}
 
 
+def is_majority(passes: int, repeats: int) -> bool:
+    return 2 * passes > repeats
+
+
 @dataclass(slots=True)
 class Attempt:
     """One repeat of one case on one model."""
@@ -59,7 +63,7 @@ class BaselineCase:
 
     @property
     def passed(self) -> bool:
-        return 2 * self.passes > self.repeats
+        return is_majority(self.passes, self.repeats)
 
 
 @dataclass(slots=True)

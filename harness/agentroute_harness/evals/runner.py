@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -13,17 +12,14 @@ from agentroute.blocking import run_blocking
 from agentroute.intercept import Interceptor
 
 from ..config import Config, Mode
-from ..files import ignored_folder
 from ..replay import scope
-from ..replay.deck import Terms
+from ..replay.renewal import Renewal, is_renewed
 from ..replay.spend import SpendCap
-from ..replay.storage import WORK_FOLDER
+from ..replay.terms import Terms
 from .attempt import attempt
 from .gate import decide
 from .plan import Job, Plan
 from .results import FORMAT, UNDECIDED, Attempt, RunResult
-
-_RESUME_SECONDS = 24 * 3600
 
 Work = Sequence[tuple[Job, Mode]]
 Done = Callable[[Job, Attempt], None]
@@ -47,20 +43,27 @@ def run_plan(
     plan: Plan, options: RunOptions, backend: Backend | None = None, on_done: Done | None = None
 ) -> RunResult:
     attempts: dict[Job, Attempt] = {}
-    renewal = _Renewal(options.config)
+    config = options.config
+    command = f"{options.record_command} {plan.shard and (plan.shard.index, plan.shard.count)}"
+    renewal = Renewal(config.cassettes, command) if config.record == "all" else None
+
+    def mode_for(job: Job) -> Mode:
+        return (
+            "missing"
+            if renewal and is_renewed(job.cassette(config.cassettes), renewal.began)
+            else config.record
+        )
 
     def done(job: Job, made: Attempt) -> None:
         attempts[job] = made
-        if made.status not in UNDECIDED:
-            renewal.note(job)
         if on_done:
             on_done(job, made)
 
     jobs = plan.jobs
-    (backend if backend and jobs else run_here)([(job, renewal.mode_for(job)) for job in jobs], options, done)
-    if not any(made.status in UNDECIDED for made in attempts.values()):
-        renewal.finish(jobs)
-    suites = [section.result(attempts) for section in plan.sections]
+    (backend if backend and jobs else run_here)([(job, mode_for(job)) for job in jobs], options, done)
+    if renewal and not any(made.status in UNDECIDED for made in attempts.values()):
+        renewal.finish()
+    suites = [section.result(attempts) for section in plan.sections] + list(plan.abandoned.values())
     return decide(RunResult(FORMAT, suites, options.record_command, plan.shard))
 
 
@@ -109,34 +112,3 @@ class _NoStrays:
 
     def defaults(self) -> tuple[Config, Terms]:
         return self.config, Terms()
-
-
-class _Renewal:
-    """The cases that an unfinished --rerecord has renewed, so that the same command does not pay again."""
-
-    def __init__(self, config: Config) -> None:
-        self._config = config
-        self._path = config.cassettes / WORK_FOLDER / "renewed.txt"
-        self._renewed: set[str] = set()
-        if config.record == "all":
-            with suppress(FileNotFoundError):
-                if time.time() - self._path.stat().st_mtime > _RESUME_SECONDS:
-                    self._path.unlink()
-                self._renewed = set(self._path.read_text(encoding="utf-8").splitlines())
-
-    def mode_for(self, job: Job) -> Mode:
-        return "missing" if self._renewed and self._name(job) in self._renewed else self._config.record
-
-    def note(self, job: Job) -> None:
-        if self._config.record == "all":
-            ignored_folder(self._path.parent)
-            with self._path.open("a", encoding="utf-8") as file:
-                file.write(f"{self._name(job)}\n")
-
-    def finish(self, jobs: Sequence[Job]) -> None:
-        if self._config.record != "none" and self._path.exists():
-            others = set(self._path.read_text(encoding="utf-8").splitlines()) - set(map(self._name, jobs))
-            self._path.write_text("".join(f"{name}\n" for name in others), encoding="utf-8")
-
-    def _name(self, job: Job) -> str:
-        return job.cassette(self._config.cassettes).relative_to(self._config.cassettes).as_posix()

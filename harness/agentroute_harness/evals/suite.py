@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import traceback
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields
@@ -63,10 +64,7 @@ class Suite:
     file: Path = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
-        frame = sys._getframe(1)
-        while frame.f_back and frame.f_globals.get("__name__") in (__name__, "dataclasses"):
-            frame = frame.f_back
-        self.file = Path(frame.f_globals.get("__file__", "suite.py")).absolute()
+        self.file = _defining_file()
         if not isinstance(self.name, str) or not self.name.strip():
             raise ErrorSuite(f"A suite's name is a string that is not empty. Got {self.name!r}.")
         if not (isinstance(self.target, Agent) or callable(self.target)):
@@ -87,7 +85,10 @@ class Suite:
 
             cases = load_cases(self.file.parent / self.cases)
         else:
-            cases = list(self.cases)
+            try:
+                cases = list(self.cases)
+            except Exception as error:
+                raise ErrorSuite(f"Suite {self.name}: making its cases failed: {error!r}") from None
         for case in cases:
             if not isinstance(case, Case):
                 raise ErrorSuite(f"Suite {self.name}: each case is a Case(id, input). Got {case!r:.80}.")
@@ -96,6 +97,11 @@ class Suite:
                     f"Suite {self.name}: case {case.id} has an expected value, and no check to compare it. "
                     "Add one, such as checks=[checks.Contains()]."
                 )
+            for check in (*self.checks, *case.checks):
+                try:
+                    getattr(check, "check_case", bool)(case)
+                except ValueError as error:
+                    raise ErrorSuite(f"Suite {self.name}, case {case.id}: {error}.") from None
         if not cases:
             raise ErrorSuite(f"Suite {self.name} has no cases.")
         self._require_distinct("cases", [case.id for case in cases])
@@ -105,3 +111,12 @@ class Suite:
         for name, times in Counter(names).most_common(1):
             if times > 1:
                 raise ErrorSuite(f"Suite {self.name} has {times} {what} called {name!r}.")
+
+
+def _defining_file() -> Path:
+    """The module that is being imported, even if it has a helper make the suite. Else the caller's file."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    callers = [frame for frame in frames if frame.f_globals.get("__name__") not in (__name__, "dataclasses")]
+    module = next((frame for frame in callers if frame.f_code.co_name == "<module>"), callers[0])
+    frame = callers[0] if module.f_globals.get("__name__") == "__main__" else module
+    return Path(frame.f_globals.get("__file__", "suite.py")).absolute()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from dataclasses import fields, is_dataclass
 from enum import Enum
 from typing import Any
@@ -11,8 +10,7 @@ from typing import Any
 from agentroute.prompt import PDF, Image
 
 from ..files import digest
-
-_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+from ..text import steady_text
 
 
 def plain(value: Any) -> Any:
@@ -35,7 +33,7 @@ def plain(value: Any) -> Any:
         return plain(value.model_dump())
     if str(value) == object.__repr__(value):
         return plain(getattr(value, "__dict__", None)) or type(value).__name__
-    return value.isoformat() if hasattr(value, "isoformat") else _ADDRESS.sub("", str(value))
+    return value.isoformat() if hasattr(value, "isoformat") else steady_text(str(value))
 
 
 def as_text(value: Any) -> str:

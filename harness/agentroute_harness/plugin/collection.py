@@ -16,7 +16,7 @@ class SuiteCollection:
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
         if (
             file_path.suffix != ".py"
-            or file_path.name.startswith("test_")
+            or file_path.name == "conftest.py"
             or not _is_asked_for(file_path, parent.session)
         ):
             return None
@@ -34,7 +34,9 @@ class SuiteCollection:
 def _is_asked_for(file: Path, session: pytest.Session) -> bool:
     """Only inside an `evals` folder that was named, so that a bare `pytest --record` pays for no suite."""
     if "evals" not in file.parts:
-        return session.isinitpath(file) and b"Suite(" in file.read_bytes()
+        return (
+            not file.name.startswith("test_") and session.isinitpath(file) and b"Suite(" in file.read_bytes()
+        )
     root = session.config.rootpath
     return any(
         session.isinitpath(path)

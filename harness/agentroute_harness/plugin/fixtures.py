@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import inspect
 from typing import Any
 
 import pytest
 
 from .host import PytestHost
-from .slot import Slot
+from .slot import Slot, is_for_a_rival
 
 
 def current_slot(request: pytest.FixtureRequest) -> Slot:
@@ -21,24 +20,10 @@ def current_slot(request: pytest.FixtureRequest) -> Slot:
 def cassette(request: pytest.FixtureRequest) -> Any:
     """This test's cassette, for its `trace`. Asking for it records HTTP made outside agents too."""
     slot = current_slot(request)
-    definitions = request.node._fixtureinfo.name2fixturedefs if hasattr(request.node, "_fixtureinfo") else {}
-    if len(definitions.get("cassette", ())) > 1:
-        # Another plugin has a `cassette` fixture, perhaps for every test. Those marked for it get theirs.
-        if request.node.get_closest_marker("vcr"):
-            return request.getfixturevalue("cassette")
-        if not _is_asked_for(request.node, definitions):
-            return None
+    if is_for_a_rival(request.node):
+        return request.getfixturevalue("cassette") if request.node.get_closest_marker("vcr") else None
     if slot.is_live:
         pytest.fail("A test marked `live` has no cassette. Drop the marker or the fixture.", pytrace=False)
     opened = slot.cassette()
     opened.covers_http = True
     return opened
-
-
-def _is_asked_for(item: pytest.Function, definitions: dict[str, Any]) -> bool:
-    askers = [
-        inspect.signature(item.function).parameters,
-        *(mark.args for mark in item.iter_markers("usefixtures")),
-    ]
-    askers += [known[-1].argnames for known in definitions.values()]
-    return any("cassette" in names for names in askers)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import tempfile
 import time
@@ -21,7 +22,8 @@ from .stragglers import Stragglers
 if TYPE_CHECKING:
     from ..config import Config
     from ..replay.cassette import Cassette
-    from ..replay.deck import Terms
+    from ..replay.renewal import Renewal
+    from ..replay.terms import Terms
     from .library import Library
 
 __tracebackhide__ = True
@@ -35,6 +37,7 @@ class PytestHost:
         self.tallies: list[dict[str, Any]] = []
         """Of the cassettes closed since the last report, for the summary."""
         self._started = getattr(config, "workerinput", {}).get("agentroute_started") or time.time()
+        self.renewal: Renewal | None = None
         self._collected: list[pytest.Item] = []
         self._variants: dict[str, str] = {}
         self._stragglers = Stragglers()
@@ -70,7 +73,13 @@ class PytestHost:
         return self.slots[-1].extras if self.slots else ()
 
     def defaults(self) -> tuple[Config, Terms]:
-        return self.library.config, self.library.terms(self.slots[0].node if self.slots else None)
+        slot = self.slots[-1] if self.slots else None
+        terms = self.library.terms(self.slots[0].node if slot else None)
+        if slot:
+            terms.has_failed = lambda: not slot.passed
+            # A block that a wide fixture holds open also serves the tests that are not selected today.
+            terms.is_shared = not isinstance(slot.node, pytest.Item)
+        return self.library.config, terms
 
     def _note(self, cassette: Cassette) -> None:
         from .tally import tally
@@ -80,11 +89,18 @@ class PytestHost:
 
     def pytest_sessionstart(self) -> None:
         flags = self.config.option
-        if flags.agentroute_record or flags.agentroute_max_age or flags.agentroute_max_spend is not None:
-            try:
-                _ = self.library
-            except ValueError as error:
-                raise pytest.UsageError(str(error)) from None
+        given = flags.agentroute_record or flags.agentroute_max_age or os.environ.get("AGENTROUTE_RECORD")
+        if given in (None, "", "none") and flags.agentroute_max_spend is None:
+            return
+        try:
+            config = self.library.config
+        except ValueError as error:
+            raise pytest.UsageError(str(error)) from None
+        if config.record == "all" and not hasattr(self.config, "workerinput"):
+            from ..replay.renewal import Renewal
+
+            self.renewal = Renewal(config.cassettes, repr((self.config.args, flags.keyword, flags.markexpr)))
+            self._started = self.library.started = self.renewal.began
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -106,7 +122,7 @@ class PytestHost:
 
     @pytest.hookimpl(trylast=True, specname="pytest_runtest_setup")
     def pytest_runtest_setup_marked(self) -> None:
-        self.slots[0].open_if_marked()
+        self.slots[0].open_if_asked_for()
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -140,7 +156,7 @@ class PytestHost:
     ) -> Generator[None, Any, Any]:
         if request.scope == "function":
             if self.slots:
-                self.slots[0].open_if_marked()  # Before the first fixture that might make a request.
+                self.slots[0].open_if_asked_for()  # Before the first fixture that might make a request.
             return (yield)
         variant = self._variants[fixturedef.argname] = self._variant(fixturedef, request)
         enter = partial(self._enter_fixture, fixturedef, request.node)
@@ -164,10 +180,13 @@ class PytestHost:
             raise
         return value
 
-    def pytest_unconfigure(self) -> None:
-        for slot in self.slots[::-1]:
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self) -> None:
+        for slot in self.slots[::-1]:  # Only an interruption leaves any.
             slot.passed, slot.interrupted = False, True
             self._close(slot)
+
+    def pytest_unconfigure(self) -> None:
         if self._ledger_folder:
             self._ledger_folder.cleanup()
         scope.host = self._outer_host
@@ -176,8 +195,7 @@ class PytestHost:
         """The parameters of a wide fixture, and of those that it depends on."""
         variant = "".join(self._variants.get(name, "") for name in fixturedef.argnames)
         if hasattr(request, "param"):
-            is_plain = isinstance(request.param, str | int | float | None)
-            variant += f"[{request.param if is_plain else f'{fixturedef.argname}{request.param_index}'}]"
+            variant += f"[{_parameter_name(fixturedef, request.param, request.param_index)}]"
         return variant
 
     def _enter_fixture(
@@ -186,7 +204,7 @@ class PytestHost:
         asker = self.slots[0].node if self.slots else None
         name, function = fixturedef.argname, fixturedef.func
         self.slots.append(Slot(node, lambda: self.library.for_fixture(node, asker, function, name, variant)))
-        self.slots[-1].open_if_marked()
+        self.slots[-1].open_if_asked_for()
         return self.slots[-1]
 
     def _leave_fixture(self, slot: Slot) -> None:
@@ -207,6 +225,18 @@ class PytestHost:
             return None
         finally:
             self.slots.remove(slot)
+
+
+def _parameter_name(fixturedef: pytest.FixtureDef[Any], value: object, index: int) -> str:
+    if isinstance(value, str | int | float | None):
+        return str(value)
+    if index < len(fixturedef.params or ()) and fixturedef.params and fixturedef.params[index] is value:
+        return f"{fixturedef.argname}{index}"
+
+    from ..evals.values import as_text
+    from ..files import digest
+
+    return digest(as_text(value))  # Given by a test, in whose own list alone the index means anything.
 
 
 def _outlived(test: str) -> scope.Homeless:

@@ -11,16 +11,15 @@ from typing import Any
 
 import pytest
 
-from ..config import Config, ErrorConfig, check_texts, load_config
-from ..files import delete_file, shown
+from ..config import Config, ErrorConfig, load_config
+from ..files import delete_file, shown, without_secret
 from ..replay.cassette import Cassette
-from ..replay.deck import Terms
 from ..replay.errors import ErrorCassette
-from ..replay.owners import Owners
+from ..replay.owners import EVAL_OWNER, Owners
 from ..replay.spend import SharedSpendCap, SpendCap
 from ..replay.storage import read_tape
 from ..replay.tape import Tape
-from ..secrets import Scrubber
+from ..replay.terms import Terms
 from . import naming, options
 
 __tracebackhide__ = True
@@ -39,12 +38,13 @@ class Library:
         collected: list[pytest.Item],
         on_close: Callable[[Cassette], None],
     ) -> None:
-        self._pytest = pytest_config
-        self._started = started
+        self.started = started
         self._on_close = on_close
         self._collected = collected
         self._adopted: dict[Path, Path] = {}
         self._peeked: dict[Path, Tape | None] = {}
+        self._shown: dict[Path, str] = {}
+        self._record_flag = options.record_flag(pytest_config)
         flags = pytest_config.option
         self.config: Config = load_config(pytest_config.rootpath).with_flags(
             record=flags.agentroute_record,
@@ -56,13 +56,20 @@ class Library:
         self.spend = SharedSpendCap(limit, Path(ledger)) if ledger else SpendCap(limit)
 
     def terms(self, node: pytest.Item | pytest.Collector | None) -> Terms:
-        target = "::".join([shown(node.path), *node.nodeid.split("::")[1:]]) if node else ""
-        if "[" in target and Scrubber().text(target) != target:
-            target = target.partition("[")[0]
-        command = " ".join(
-            filter(None, ["pytest", target and shlex.quote(target), options.record_flag(self._pytest)])
+        target = ""
+        if node:
+            if node.path not in self._shown:
+                self._shown[node.path] = shown(node.path)
+            name, _, parameters = node.nodeid.partition("::")[2].partition("[")
+            if parameters and without_secret(parameters) == parameters:
+                name += f"[{parameters}"
+            target = shlex.quote(self._shown[node.path] + (name and f"::{name}")) + " "
+        return Terms(
+            command=f"pytest {target}{self._record_flag}",
+            spend=self.spend,
+            max_age=self.config.max_age,
+            on_close=self._on_close,
         )
-        return Terms(command=command, spend=self.spend, max_age=self.config.max_age, on_close=self._on_close)
 
     def for_test(self, item: pytest.Item) -> Cassette:
         path, owner = naming.place_of_test(item, self.config)
@@ -83,7 +90,7 @@ class Library:
 
     def share(self, terms: Terms) -> None:
         """Let several tests or workers use one cassette, and pay for it once."""
-        terms.lock_wait, terms.renewed_after = _SHARED_LOCK_WAIT, self._started
+        terms.lock_wait, terms.renewed_after = _SHARED_LOCK_WAIT, self.started
 
     def finish_adoption(self, path: Path) -> None:
         """Delete the orphan whose recordings were just saved to `path`."""
@@ -100,22 +107,21 @@ class Library:
     ) -> Cassette:
         config, terms = self.config, self.terms(asker)
         if "path" in chosen:
-            path, terms.lock_wait = config.root / chosen["path"], _SHARED_LOCK_WAIT
+            path, terms.lock_wait, terms.is_shared = config.root / chosen["path"], _SHARED_LOCK_WAIT, True
         else:
-            terms.owner = owner
+            terms.owner, terms.renewed_after = owner, self.started
             terms.predecessor = lambda fits: self._predecessor(path, owner, fits)
             if node is not asker:
                 self.share(terms)
         cassette = Cassette(
             path,
-            record=chosen.get("record") or config.record,
-            ignore=[*config.ignore, *check_texts(chosen.get("ignore", ()), "ignore")],
-            record_hosts=[*config.record_hosts, *check_texts(chosen.get("record_hosts", ()), "record_hosts")],
+            **config.cassette_options(
+                chosen.get("record"), chosen.get("ignore", ()), chosen.get("record_hosts", ())
+            ),
             model=chosen.get("model"),
             terms=terms,
         )
-        cassette.deck.prunes = "path" not in chosen  # The rest may be another test's.
-        cassette.covers_http = node.get_closest_marker("cassette") is not None
+        cassette.covers_http = False  # Until the marker or the fixture asks for it.
         return cassette
 
     def _marker_options(self, node: pytest.Item | pytest.Collector) -> dict[str, Any]:
@@ -136,7 +142,7 @@ class Library:
         return {
             path: (owner, owners.is_orphan(path))
             for path, owner in owners.by_cassette.items()
-            if owner not in collected
+            if owner not in collected and not owner.startswith(EVAL_OWNER)
         }
 
     def _predecessor(self, path: Path, owner: str, fits: Callable[[Tape], bool]) -> Tape | None:

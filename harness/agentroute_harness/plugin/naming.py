@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -48,9 +49,11 @@ def _classes(node: pytest.Item | pytest.Collector) -> list[str]:
 
 
 def _folder(node: pytest.Item | pytest.Collector, config: Config) -> Path:
-    return _file_folder(node.path, config).joinpath(*_classes(node))
+    folder, classes = _file_folder(node.path, config), _classes(node)
+    return folder.joinpath(*classes) if classes else folder
 
 
+@lru_cache(maxsize=64)
 def _file_folder(file: Path, config: Config) -> Path:
     relative = _relative(file, config.root)
     parts = relative.with_suffix("").parts
@@ -61,5 +64,6 @@ def _file_folder(file: Path, config: Config) -> Path:
     return config.cassettes.joinpath(*parts)
 
 
+@lru_cache(maxsize=64)
 def _relative(path: Path, root: Path) -> Path:
     return path.relative_to(root) if path.is_relative_to(root) else Path(path.name)

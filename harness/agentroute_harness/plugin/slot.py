@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import inspect
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import TYPE_CHECKING
 
 import pytest
@@ -32,13 +33,34 @@ class Slot:
     def is_live(self) -> bool:
         return self.node.get_closest_marker("live") is not None
 
-    def open_if_marked(self) -> None:
-        """The marker covers HTTP outside agents, which is only recorded in a cassette that exists."""
-        if self.opened is None and self.node.get_closest_marker("cassette") and not self.is_live:
-            self.cassette()
+    def open_if_asked_for(self) -> None:
+        """The marker and the fixture cover HTTP outside agents, which needs the cassette to exist already."""
+        has_fixture = _whose_fixtures(self.node)[-1:] == [True] and not is_for_a_rival(self.node)
+        if (has_fixture or self.node.get_closest_marker("cassette")) and not self.is_live:
+            self.cassette().covers_http = True
 
     def cassette(self) -> Cassette:
         with self._lock:
             if self.opened is None:
                 self.opened = self._open_cassette()
             return self.opened
+
+
+def is_for_a_rival(node: pytest.Item | pytest.Collector) -> bool:
+    """Another plugin may give every test a `cassette` fixture. Ours is for those that ask and are not its."""
+    if not isinstance(node, pytest.Function):
+        return False
+    definitions = node._fixtureinfo.name2fixturedefs
+    whose = _whose_fixtures(node)
+    if len(whose) < 2 or not whose[-1]:
+        return False
+    askers: list[Container[str]] = [inspect.signature(node.function).parameters]
+    askers += [known[-1].argnames for known in definitions.values()]
+    askers += [mark.args for mark in node.iter_markers("usefixtures")]
+    return bool(node.get_closest_marker("vcr")) or not any("cassette" in names for names in askers)
+
+
+def _whose_fixtures(node: pytest.Item | pytest.Collector) -> list[bool]:
+    """For each `cassette` fixture that a test can see, the one in force last: whether it is ours."""
+    definitions = node._fixtureinfo.name2fixturedefs if isinstance(node, pytest.Function) else {}
+    return [known.func.__module__.startswith(__package__) for known in definitions.get("cassette", ())]

@@ -12,16 +12,18 @@ import pytest
 from agentroute.blocking import run_blocking
 
 from ..config import Mode
-from ..evals.discovery import suites_in
+from ..evals.discovery import claim_name, suites_in
 from ..evals.errors import ErrorSuite
 from ..evals.gate import decide_suite
 from ..evals.plan import Job, Section, Selection, make_plan, model_name
 from ..evals.results import Attempt, SuiteResult
 from ..evals.runner import run_jobs
+from ..evals.suite import Suite
 from ..text import one_line, visible
 from .host import PytestHost
 
 _MOST_NAMED = 10
+_SUITES: pytest.StashKey[dict[str, Suite]] = pytest.StashKey()
 
 
 class SuiteFile(pytest.File):
@@ -36,6 +38,8 @@ class SuiteFile(pytest.File):
                 for suite in suites_in(self.path, self._host.library.config.root)
                 if suite.file == self.path
             ]
+            for suite in suites:
+                claim_name(suite, self.config.stash.setdefault(_SUITES, {}))
             sections = make_plan(suites, Selection()).sections if suites else []
         except ValueError as error:
             raise self.CollectError(str(error)) from None

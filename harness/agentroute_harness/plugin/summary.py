@@ -18,12 +18,23 @@ class Summary:
     def __init__(self, host: PytestHost) -> None:
         self._host = host
         self._tallies: list[dict[str, Any]] = []
+        self._passed: set[str] = set()
+        self._is_cut_short = False
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._tallies += getattr(report, "agentroute", ())
+        if report.when == "call" and report.passed:
+            self._passed.add(report.nodeid)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
+        self._tallies += self._host.tallies
+        stopped = exitstatus == pytest.ExitCode.INTERRUPTED or session.shouldfail or session.shouldstop
+        self._is_cut_short = bool(stopped) or any(tally["is_cut_short"] for tally in self._tallies)
+        if self._host.renewal and not self._is_cut_short:
+            self._host.renewal.finish()
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        self._tallies += self._host.tallies
         if any(
             tally["replayed"] or tally["recorded"] or tally["cause"] or tally["unplayed"]
             for tally in self._tallies
@@ -42,6 +53,8 @@ class Summary:
         cost = total_cost(tally["cost"] for tally in self._tallies)
         spent = "cost unknown" if cost is None else f"{money(cost)} spent"
         yield f"{count(replayed, 'call')} replayed, {recorded:,} recorded, {spent}"
+        if recorded and self._is_cut_short:
+            yield "What was paid for is kept, and the same command carries on."
 
     def _leftovers(self) -> Iterator[str]:
         from ..files import shown
@@ -55,13 +68,18 @@ class Summary:
             for tally in self._tallies
             if tally["unplayed"]
         ]
-        unused = [shown(path) for path in Owners(config.root, config.cassettes, in_use=in_use).orphans()]
+        owners = Owners(config.root, config.cassettes, in_use=in_use)
+        idle = [shown(path) for path, owner in owners.by_cassette.items() if owner in self._passed]
+        # An orphan may be a stale test's own under an old name, so pruning is advised only after recording.
+        is_stale = any(tally["cause"] for tally in self._tallies)
+        unused = [] if is_stale else [shown(path) for path in owners.orphans()]
         flag = record_flag(self._host.config)
         for paths, heading in (
             (
                 unplayed,
                 f"{count(len(unplayed), 'cassette')} with unplayed calls, which `pytest {flag}` drops:",
             ),
+            (idle, f"{count(len(idle), 'cassette')} whose test passed without calling a model:"),
             (unused, f"{count(len(unused), 'unused cassette')}, which `agentroute cassette prune` deletes:"),
         ):
             if paths:

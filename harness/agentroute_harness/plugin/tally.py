@@ -19,5 +19,6 @@ def tally(cassette: Cassette, test: str) -> dict[str, Any]:
         "recorded": cassette.spent.model_calls,
         "cost": cassette.spent.cost,
         "unplayed": cassette.unplayed if deck.has_passed and deck.prunes and not deck.is_recording else 0,
+        "is_cut_short": deck.is_recording and deck.verdict() is not None,
         "cause": asdict(Cause.of(problem, test)) if isinstance(problem, ErrorCassetteMiss) else None,
     }

@@ -12,19 +12,22 @@ from agentroute.intercept import Interceptor
 from agentroute.models.base import ModelChoice
 from agentroute.usage import Usage
 
-from ..config import Mode, check_mode, check_texts, compile_ignores, mode_from_environment
+from ..config import Config, Mode, check_mode, check_texts, compile_ignores, mode_from_environment
 from ..files import shown
 from ..secrets import Scrubber
 from ..text import count
 from ..trace.model import Trace
 from ..trace.tracer import Tracer
 from . import scope
-from .deck import Deck, Terms
+from .deck import Deck
 from .matching import Matcher
 from .override import ModelOverride
 from .recorder import Recorder
+from .terms import Terms
 
 __tracebackhide__ = True
+
+_UNHOSTED = Config(Path(), Path())
 
 
 class UnplayedWarning(UserWarning):
@@ -44,7 +47,7 @@ class Cassette:
         model: ModelChoice | None = None,
         terms: Terms | None = None,
     ) -> None:
-        self.path = Path(path).absolute()
+        self.path = path if isinstance(path, Path) and path.is_absolute() else Path(os.getcwd(), path)
         self.record_hosts = check_texts(record_hosts, "record_hosts")
         self.covers_http = True
         """Whether HTTP made outside any agent is recorded too."""
@@ -106,15 +109,11 @@ def use_cassette(
         record_hosts: Loopback hosts whose HTTP is recorded rather than passed through.
         model: Replaces the model of every agent.
     """
-    terms = None
-    if scope.host:
-        config, terms = scope.host.defaults()
-        record = record or config.record
-        ignore = [*config.ignore, *check_texts(ignore, "ignore")]
-        record_hosts = [*config.record_hosts, *check_texts(record_hosts, "record_hosts")]
-    record = record or mode_from_environment() or "none"
+    config, terms = scope.host.defaults() if scope.host else (_UNHOSTED, None)
+    if not scope.host:
+        record = record or mode_from_environment()
     cassette = Cassette(
-        path, record=record, ignore=ignore, record_hosts=record_hosts, model=model, terms=terms
+        path, **config.cassette_options(record, ignore, record_hosts), model=model, terms=terms
     )
     deck = cassette.deck
     try:
@@ -127,7 +126,10 @@ def use_cassette(
             # Whatever else went wrong came of this, and the frames in between are the library's.
             raise problem.with_traceback(None) from None
         raise
-    cassette.close(passed=True)
+    has_failed = deck.terms.has_failed is not None and deck.terms.has_failed()
+    cassette.close(passed=not has_failed)
+    if has_failed:
+        return
     if problem := deck.verdict():
         raise problem.with_traceback(None)
     if deck.prunes and not deck.is_recording and (unplayed := cassette.unplayed):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -19,13 +18,14 @@ from ..trace.tracer import Node, Tracer
 from .errors import Difference, ErrorCassette, ErrorCassetteMiss
 from .matching import Matcher
 from .playhead import Playhead
+from .renewal import is_renewed
+from .saving import added_to, drop_needless_marks
 from .shelf import Shelf
-from .spend import SpendCap
 from .storage import read_tape, write_tape
-from .tape import Ask, Exchange, Recording, Tape, usage_of, with_nested
+from .tape import Ask, Exchange, Recording, Tape, effects_of, is_passing_failure, usage_of, with_nested
+from .terms import Terms
 
 if TYPE_CHECKING:
-    from .cassette import Cassette
     from .explain import Explainer
     from .http.traffic import Traffic
     from .journal import Journal
@@ -33,24 +33,6 @@ if TYPE_CHECKING:
 __tracebackhide__ = True
 
 ErrorT = TypeVar("ErrorT", bound=ErrorCassette)
-
-
-@dataclass(slots=True)
-class Terms:
-    """What the plugin or the eval runner knows about a cassette, beyond the user's options."""
-
-    owner: str | None = None
-    command: str = 'pass record="missing", or set AGENTROUTE_RECORD=missing'
-    """What the user should do to record a miss."""
-    spend: SpendCap = field(default_factory=SpendCap)
-    max_age: int | None = None
-    """In days. Older runs are recorded again."""
-    lock_wait: float = 0.0
-    renewed_after: float | None = None
-    """A file written since this time is new enough for "all", having been renewed by this same command."""
-    on_close: Callable[[Cassette], None] | None = None
-    predecessor: Callable[[Callable[[Tape], bool]], Tape | None] | None = None
-    """For a cassette with no file yet: finds another whose test is gone, among those that fit."""
 
 
 class Deck:
@@ -78,13 +60,13 @@ class Deck:
         self.is_loaded = False
         self.is_closed = False
         self.has_passed = False
-        self.prunes = True
+        self.prunes = not terms.is_shared
         """Whether saving drops the recordings that were not played."""
         self.lock = threading.RLock()
         self._shelf = Shelf(matcher)
         self._playheads: dict[Node, Playhead] = {}
         self._nested: set[Playhead] = set()
-        self._ranks: dict[Recording, int] = {}
+        self._from_file: set[Recording] = set()
         self._journal: Journal | None = None
         self._cure: str | None = None
 
@@ -128,15 +110,12 @@ class Deck:
         with self.lock:
             played = playhead.used.turns
             found = self._shelf.take(played, ask, playhead.revealed, playhead.identity)
-            if found is None and self.inherit(
-                lambda tape: any(self.matcher.same_ask(run.turns[0].ask, ask, {}) for run in tape.runs)
-            ):
+            if found is None and self.inherit(self._opens_with(ask)):
                 found = self._shelf.take(played, ask, playhead.revealed, playhead.identity)
             if found:
                 if playhead.source:
                     self._shelf.put_back(playhead.source)
-                playhead.node.rank = self._ranks.get(found)
-                self.is_changed = self.is_changed or found not in self._ranks
+                self.is_changed = self.is_changed or found not in self._from_file
             return found
 
     def inherit(self, fits: Callable[[Tape], bool]) -> bool:
@@ -208,6 +187,9 @@ class Deck:
 
     def explain_opening(self, agent: str, ask: Ask) -> Difference:
         if self.tape is None:
+            if old := self.terms.predecessor and self.terms.predecessor(self._opens_with(ask)):
+                cure = f"It looks renamed from {one_line(old.owner or '', 200)}: recording it costs nothing."
+                return Difference("There is no cassette under this name yet.", cure=cure)
             return Difference("There is no cassette yet.")
         with self.lock:
             return self.explainer().opening(agent, ask, self._shelf.free(), list(self._shelf.taken))
@@ -237,12 +219,40 @@ class Deck:
         return None
 
     def outage(self) -> Exception | None:
-        """A failure of the service that no later run of the same prompt made good."""
-        failures: dict[tuple[str, str], Exception | None] = {}
-        if self.is_recording:
-            for node, head in list(self._playheads.items()):
-                failures[node.run.agent, node.run.prompt] = head.outage
-        return next(filter(None, failures.values()), None)
+        """A failure of the service that was not made good by running the same prompt again afterwards."""
+        heads = list(self._playheads.values()) if self.is_recording else []
+        for head in heads:
+            if head.outage and not any(
+                later.began > head.failed_at and later.node.run.prompt == head.node.run.prompt
+                for later in heads
+                if later.node.run.agent == head.node.run.agent
+            ):
+                return head.outage
+        return None
+
+    def tool_outage(self) -> str | None:
+        """A failure that a tool or request met just now, and may well not meet next time."""
+        if self.traffic:
+            self.traffic.settle()
+        old = self.tape or Tape()
+        known = {id(each) for each in (*old.http, *effects_of(old.runs))}
+        known.update(id(each) for effect in effects_of(old.runs) for each in effect.http)
+        effects = [
+            effect for effect in effects_of(head.used for head in self._in_order()) if id(effect) not in known
+        ]
+        for each in (*self.http, *(each for effect in effects for each in effect.http)):
+            # A 403 is as often the answer to a bad request as to a bad key.
+            if id(each) not in known and is_passing_failure(each) and each.get("status") != 403:
+                why = each["raised"]["message"] if "raised" in each else f"HTTP {each['status']}"
+                return f"{each['method']} {each['url']} failed: {why}"
+        return next(
+            (
+                f"A recorded tool failed: {': '.join(effect.raised)}"
+                for effect in effects
+                if effect.is_outage and effect.raised
+            ),
+            None,
+        )
 
     def forgive_outages(self) -> None:
         """Have each run saved as far as it got."""
@@ -273,8 +283,7 @@ class Deck:
                 self.path, self.matcher.scrubber, wait=self.terms.lock_wait, renewing=renewing
             )
             self._shelf.stock(self._journal.runs)
-            since = self.terms.renewed_after
-            if since and self.path.exists() and self.path.stat().st_mtime >= since:
+            if is_renewed(self.path, self.terms.renewed_after):
                 self.mode = "missing"
         # A file that others share is read even when renewing, since their recordings must be kept.
         if (self.mode != "all" or not self.prunes) and (tape := read_tape(self.path)):
@@ -283,7 +292,7 @@ class Deck:
 
     def _offer(self, tape: Tape) -> None:
         self.tape = tape
-        self._ranks = {run: rank for rank, run in enumerate(tape.runs)}
+        self._from_file = set(tape.runs)
         runs: Iterable[Recording] = with_nested(tape.runs) if self.is_recording else tape.runs
         if oldest := self._oldest_date():
             runs = [run for run in runs if all(turn.date >= oldest for turn in run.turns)]
@@ -300,6 +309,12 @@ class Deck:
     def _estimate(self, miss: ErrorCassetteMiss) -> None:
         unplayed = self.unplayed()
         miss.calls, miss.cost = unplayed.model_calls, unplayed.cost
+        if not miss.calls and self.tape and (whole := usage_of(self.tape.runs)).model_calls:
+            # A call that is new: at least one, at about what the others cost.
+            miss.calls, miss.cost = 1, whole.cost and whole.cost / whole.model_calls
+
+    def _opens_with(self, ask: Ask) -> Callable[[Tape], bool]:
+        return lambda tape: any(self.matcher.same_ask(run.turns[0].ask, ask, {}) for run in tape.runs)
 
     def _in_order(self) -> list[Playhead]:
         heads = (self._playheads.get(node) for node in self.tracer.nodes())
@@ -314,31 +329,9 @@ class Deck:
         heads = [head for head in self._in_order() if head not in self._nested]
         tape = Tape([head.used for head in heads], self.http, self.toolsets, self.terms.owner)
         if not self.prunes:
-            tape = self._added_to(old, heads)
+            tape = added_to(old, tape, heads, self.matcher, self._oldest_date())
+        drop_needless_marks(tape, self.matcher)
         if tape.runs or tape.http:
             write_tape(self.path, tape, self.matcher.scrubber)
         elif self.prunes:
             self.path.unlink(missing_ok=True)
-
-    def _added_to(self, old: Tape, heads: list[Playhead]) -> Tape:
-        """`old` with this use's recordings, less only the expired ones that those renew."""
-        whole = {head.source for head in heads if head.source and head.played == len(head.source.turns)}
-        runs = [head.used for head in heads if head.source in whole or not head.is_replaying]
-        oldest = self._oldest_date()
-
-        def is_renewed(run: Recording) -> bool:
-            return any(turn.date < oldest for turn in run.turns) and any(
-                self.matcher.same_ask(run.turns[0].ask, new.turns[0].ask, {}) for new in runs
-            )
-
-        used, addresses = set(map(id, self.http)), {(each["method"], each["url"]) for each in self.http}
-        http = [
-            each
-            for each in old.http
-            if id(each) not in used
-            and not (each["date"] < oldest and (each["method"], each["url"]) in addresses)
-        ]
-        kept = [run for run in old.runs if run not in whole and not is_renewed(run)]
-        return Tape(
-            runs + kept, self.http + http, old.toolsets | self.toolsets, self.terms.owner or old.owner
-        )

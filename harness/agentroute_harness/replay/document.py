@@ -83,7 +83,7 @@ class CallEntry(TypedDict, total=False):
 
 @_exact
 class ErrorEntry(TypedDict):
-    kind: FailureKind
+    kind: FailureKind | Literal["cancelled"]
     message: str
     status: int | None
 

@@ -11,7 +11,7 @@ from agentroute.tool_calls import tool_message
 
 from .document import FORMAT
 from .emit import OneLine
-from .tape import Effect, Recording, Setup, Tape, Turn, with_nested
+from .tape import Effect, Recording, Setup, Tape, Turn
 
 
 def encode(tape: Tape) -> dict[str, Any]:
@@ -54,7 +54,6 @@ class _Table:
 class _Encoder:
     def __init__(self, tape: Tape) -> None:
         self.agents, self.tools = _Table(), _Table()
-        self._openings = Counter(run.prompt for run in with_nested(tape.runs))
         self._last_seen: dict[tuple[str, str], tuple[int, list[Message], int]] = {}
 
     def tool_keys(self, tools: list[Any]) -> list[str]:
@@ -74,13 +73,12 @@ class _Encoder:
             changed = {} if turn.ask.setup == setup else {"setup": self._setup_key(run.agent, turn.ask.setup)}
             turns.append(changed | self._turn(turn, unanswered))
             setup, unanswered = turn.ask.setup, list(turn.reply.tool_calls)
-        has_twin = self._openings[run.prompt] > 1
         return _filled(
             agent=run.agent,
             setup=None if key == run.agent else key,
             caller=run.caller,
-            session=run.session if has_twin and run.session else None,
-            origin=run.origin if has_twin and run.origin else None,
+            session=run.session or None,
+            origin=run.origin or None,
             turns=turns,
         )
 

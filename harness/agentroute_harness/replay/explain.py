@@ -52,7 +52,7 @@ class Explainer:
             if run.agent == agent or run.prompt == prompt or run.turns[0].ask.setup == ask.setup
         ]
         if not related:
-            return Difference("This run is new: the cassette has no unplayed run of this agent.")
+            return Difference(f"This run of {one_line(agent, 80)} is new: none is left in the cassette.")
         return self.turn(max(related, key=nearness).turns[0].ask, ask, [], is_opening=True)
 
     def turn(

@@ -10,7 +10,7 @@ from agentroute.models.resolve import resolve_chain
 from agentroute.result import Result
 from agentroute.run import Run
 
-from ..trace.tracer import Bystander
+from ..trace.tracer import is_bystander
 
 __tracebackhide__ = True
 
@@ -25,7 +25,7 @@ class ModelOverride(Interceptor):
         self._model = model
 
     async def run(self, run: Run, proceed: Proceed[Run, Result[Any]]) -> Result[Any]:
-        if isinstance(run.agent, Bystander):
+        if is_bystander.get():
             return await proceed(run)
         models = resolve_chain(self._model, api_key=run.agent.api_key, base_url=run.agent.base_url)
         if [model.name for model in models] != [model.name for model in run.models]:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import re
+import itertools
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from agentroute.models.base import Message, Reply
 
 from ..files import digest
-from ..text import count
+from ..text import count, steady_text
 from ..trace.tracer import Node
 from .errors import Difference, ErrorCassette
 from .matching import Revealed, reveal
@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 
 __tracebackhide__ = True
 
-_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+_MOST_FIELDS = 20
+_moments = itertools.count()
 
 
 class Playhead:
@@ -35,6 +36,7 @@ class Playhead:
         self.revealed: Revealed = {}
         self.outage: Exception | None = None
         """Why the latest live call brought nothing to store."""
+        self.began = self.failed_at = next(_moments)
         self.messages: list[Message] = []
         """The conversation so far, as the live run has it."""
         self._deps = deps
@@ -51,14 +53,17 @@ class Playhead:
         """This run's recording, marked with what tells it from others that begin alike."""
         if not self._is_identified:
             node, deps = self.node, self._deps
-            if deps is not None and type(deps).__repr__ is object.__repr__:
-                deps = getattr(deps, "__dict__", None)
-            origin = "" if deps is None else _ADDRESS.sub("", repr(deps))
+            # A digest for each field, so that one which differs on every run leaves the others to go by.
+            fields = deps if isinstance(deps, dict) else getattr(deps, "__dict__", None)
+            named = list((fields or ({} if deps is None else {"deps": deps})).items())[:_MOST_FIELDS]
+            parts = [f"{name}={value!r}" for name, value in named]
             if node.above and node.above.above:
-                origin += repr((node.above.run.agent, node.above.run.prompt, node.above.session, node.place))
+                parts.append(
+                    repr((node.above.run.agent, node.above.run.prompt, node.above.session, node.place))
+                )
             scrub = self.deck.matcher.comparable
             self.used.session = node.session and digest(node.session)
-            self.used.origin = origin and digest(scrub(origin))
+            self.used.origin = " ".join(digest(scrub(steady_text(part)))[:6] for part in parts)
             self._is_identified = True
         return self.used
 
@@ -107,7 +112,13 @@ class Playhead:
         self.used.turns.append(turn)
         self.outage = None
         advance(self.messages, ask, None if turn.failure else reply.message.copy())
-        self.deck.save_turn(self)
+        if turn.failure and turn.failure.kind == "cancelled":
+            self.deck.is_changed = True  # Not for the journal: Ctrl-C cancels calls too.
+        else:
+            self.deck.save_turn(self)
+
+    def fail(self, outage: Exception) -> None:
+        self.outage, self.failed_at = outage, next(_moments)
 
     def recorded_effect(self, position: int) -> Effect | None:
         """What a tool call of the latest turn did when recorded, if that turn was replayed."""

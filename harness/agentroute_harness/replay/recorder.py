@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import asyncio
 import builtins
+import time
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from agentroute.errors import ErrorModel, Retry
+from agentroute.events import EventRestart
 from agentroute.intercept import Halt, Interceptor, Layer, Proceed
-from agentroute.models.base import Reply, ToolSchema
+from agentroute.models.base import Reply, ToolSchema, assistant_message
 from agentroute.result import Result
 from agentroute.run import ModelCall, Run, ToolCall
 from agentroute.tools import Toolset
@@ -26,6 +29,8 @@ if TYPE_CHECKING:
     from .http.exchanges import Reel
 
 __tracebackhide__ = True
+
+_CANCELLATION_GRACE = 0.5
 
 
 @dataclass(slots=True)
@@ -78,7 +83,11 @@ class Recorder(Interceptor):
         ask = playhead.ask(setup, request.messages)
         fallback = next(index for index, model in enumerate(models) if model is call.model)
         call.run.state[self, "step"] = call.run.context.step
-        if turn := playhead.find(ask):
+        turn = playhead.find(ask)
+        if turn and turn.failure and turn.failure.kind == "cancelled":
+            await _await_cancellation(playhead, ask, turn, call)
+            turn = None
+        if turn:
             reply = _replay(playhead, ask, turn, call, fallback)
         else:
             reply = await self._record(playhead, ask, call, fallback, proceed)
@@ -95,7 +104,7 @@ class Recorder(Interceptor):
             playhead, call, playhead.recorded_effect(call.position), nested=outer.nested if outer else None
         )
         if call.tool.recorded:
-            if scope.recorded and scope.recorded.has_outcome:
+            if scope.recorded and self._is_reusable(scope.recorded):
                 return self._replay_tool(scope, scope.recorded)
             if not self._deck.is_recording:
                 difference = Difference(
@@ -112,7 +121,11 @@ class Recorder(Interceptor):
             return answer
         except Exception as error:
             if call.tool.recorded and not isinstance(error, Halt):
-                scope.effect.raised = type(error).__name__, str(error)
+                scope.effect.raised = (
+                    (Retry if isinstance(error, Retry) else type(error)).__name__,
+                    str(error),
+                )
+                scope.effect.is_outage = isinstance(error, ConnectionError | TimeoutError)
             raise
         finally:
             self._deck.running_tools.discard(call)
@@ -145,34 +158,48 @@ class Recorder(Interceptor):
     ) -> Reply:
         deck = self._deck
         deck.admit()
-        chunks: list[int] = []
+        pieces: list[str] = []
         if on_text := call.request.on_text:
 
             def measure(text: str) -> None:
-                chunks.append(len(text))
+                pieces.append(text)
                 on_text(text)
 
             call = replace(call, request=replace(call.request, on_text=measure))
-        token = in_live_call.set(True)
+        token, started = in_live_call.set(True), time.monotonic()
         try:
             reply = await proceed(call)
+        except asyncio.CancelledError:
+            if not deck.is_closed:
+                so_far = Reply(
+                    assistant_message("".join(pieces)), Usage(), seconds=round(time.monotonic() - started, 3)
+                )
+                failure = Failure("cancelled", "The caller cancelled this call.")
+                playhead.record(ask, so_far, failure=failure, chunks=list(map(len, pieces)))
+            raise
         except ErrorModel as error:
             deck.charge(error.usage)
             if error.is_outage:
-                playhead.outage = error
+                playhead.fail(error)
             else:
                 failure = Failure(error.kind, str(error), error.status)
                 playhead.record(ask, failed_reply(error), failure=failure, fallback=fallback)
             raise
         except Exception as error:  # A custom model's own exception, which no replay could raise again.
-            playhead.outage = error
+            playhead.fail(error)
             raise
         finally:
             in_live_call.reset(token)
         own_cost = reply.usage.total_cost_usd - call.wasted.total_cost_usd
         deck.charge(replace(reply.usage, total_cost_usd=own_cost))
-        playhead.record(ask, reply, fallback=fallback, chunks=chunks)
+        playhead.record(ask, reply, fallback=fallback, chunks=list(map(len, pieces)))
         return reply
+
+    def _is_reusable(self, effect: Effect) -> bool:
+        is_error = effect.raised is not None and effect.raised[0] != Retry.__name__
+        return effect.has_outcome and not (
+            is_error and self._deck.is_recording and self._deck.terms.retries_tool_errors
+        )
 
     def _replay_tool(self, scope: ToolScope, effect: Effect) -> str:
         scope.playhead.used.turns[-1].effects[scope.call.position] = effect
@@ -209,14 +236,34 @@ def _replay(playhead: Playhead, ask: Ask, turn: Turn, call: ModelCall, fallback:
         )
     reply = playhead.play(ask, turn)
     if failure := turn.failure:
+        assert failure.kind != "cancelled"
         raise ErrorModel(failure.message, kind=failure.kind, status=failure.status, usage=reply.usage)
+    _stream(reply.text, turn, call)
+    return reply
+
+
+async def _await_cancellation(playhead: Playhead, ask: Ask, turn: Turn, call: ModelCall) -> None:
+    """Play a call that its caller gave up on. If the caller now waits it out, the call has to be made."""
+    _stream(turn.reply.text, turn, call)
+    try:
+        await asyncio.sleep(2 * turn.reply.seconds + _CANCELLATION_GRACE)
+    except asyncio.CancelledError:
+        playhead.play(ask, turn)
+        raise
+    if not playhead.deck.is_recording:
+        difference = Difference("This call was cancelled when it was recorded, and now it is not.")
+        raise playhead.deck.miss(f"{call.run.agent.name}, turn {call.run.context.step},", difference)
+    if call.run.emit and turn.reply.text:
+        call.run.emit(EventRestart("The recording ends here."))
+
+
+def _stream(text: str, turn: Turn, call: ModelCall) -> None:
     if on_text := call.request.on_text:
-        text, start = reply.text, 0
+        start = 0
         for length in [*turn.chunks[:-1], len(text)]:
             if piece := text[start : start + length]:
                 on_text(piece)
             start += length
-    return reply
 
 
 def _exception(type_name: str, text: str) -> Exception:

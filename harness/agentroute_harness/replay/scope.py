@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
     from ..config import Config
     from .cassette import Cassette
-    from .deck import Terms
+    from .terms import Terms
 
 __tracebackhide__ = True
 
@@ -76,7 +76,8 @@ def current_cassette(*, may_open: bool = True) -> Cassette | None:
             return only
     raise Homeless(
         "Several cassettes are open, and this thread belongs to none of them. "
-        "Start it with asyncio.to_thread, or through contextvars.copy_context().run."
+        "Start it with asyncio.to_thread, or through contextvars.copy_context().run. "
+        "An eval can instead run with --concurrency 1."
     )
 
 
@@ -91,7 +92,10 @@ class _Refusal(intercept.Interceptor):
 
         if getattr(call.model, "offline", False):
             return await proceed(call)
-        raise ErrorCassette(f"{call.run.agent.name} may not call its model here. {self._reason}")
+        error = ErrorCassette(f"{call.run.agent.name} may not call its model here. {self._reason}")
+        for cassette in _open.copy():  # It is one of theirs, and must count even if it is caught.
+            cassette.deck.problem(error)
+        raise error
 
 
 def _interceptors() -> Sequence[intercept.Interceptor]:

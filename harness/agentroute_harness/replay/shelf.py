@@ -39,9 +39,11 @@ class Shelf:
             candidates += self._free.get(key, ())
         if len(candidates) > 1:
             run = identity()
+            origin = set(run.origin.split())
             candidates.sort(
                 key=lambda other: (
                     other.session != run.session,
+                    -len(origin.intersection(other.origin.split())),
                     other.origin != run.origin,
                     other.agent != run.agent,
                     self._order[other],

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 from agentroute.errors import FailureKind
 from agentroute.models.base import Message, Reply, ToolSchema, message_text
@@ -40,7 +40,7 @@ class Ask:
 
 @dataclass(slots=True)
 class Failure:
-    kind: FailureKind
+    kind: FailureKind | Literal["cancelled"]
     message: str
     status: int | None = None
 
@@ -54,6 +54,8 @@ class Effect:
     """The exception's type and text."""
     runs: list[Recording] = field(default_factory=list)
     http: list[Exchange] = field(default_factory=list)
+    is_outage: bool = field(default=False, compare=False)
+    """Whether what it raised just now was a lost connection or a timeout. This is not stored."""
 
     @property
     def has_outcome(self) -> bool:
@@ -138,6 +140,10 @@ def with_nested(runs: Iterable[Recording]) -> Iterator[Recording]:
         for turn in run.turns:
             for position in sorted(turn.effects):
                 yield from with_nested(turn.effects[position].runs)
+
+
+def effects_of(runs: Iterable[Recording]) -> list[Effect]:
+    return [effect for run in runs for turn in run.turns for effect in turn.effects.values()]
 
 
 def usage_of(runs: Iterable[Recording]) -> Usage:

@@ -8,12 +8,12 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
-from agentroute.agent import Agent
 from agentroute.errors import ErrorModel
 from agentroute.intercept import Halt, Interceptor, Proceed
 from agentroute.models.base import Reply, assistant_message, message_text
@@ -28,8 +28,17 @@ __tracebackhide__ = True
 _AFTER_THE_RUN = (1 << 30, 0)
 
 
-class Bystander(Agent[Any]):
-    """An agent that is not under test, such as a judge. It is recorded, but neither traced nor swapped."""
+is_bystander: ContextVar[bool] = ContextVar("agentroute_bystander", default=False)
+
+
+@contextmanager
+def as_bystander() -> Iterator[None]:
+    """For runs that are not under test, such as a judge's. They are recorded, but not traced or swapped."""
+    token = is_bystander.set(True)
+    try:
+        yield
+    finally:
+        is_bystander.reset(token)
 
 
 @dataclass(slots=True, eq=False)
@@ -45,8 +54,6 @@ class Node:
     thread: threading.Thread = field(default_factory=threading.current_thread)
     below: list[Node] = field(default_factory=list)
     is_bystander: bool = False
-    rank: int | None = None
-    """Its position in a cassette, when it was replayed from one."""
 
 
 _cursor: ContextVar[tuple[object, Node, tuple[int, int]] | None] = ContextVar("trace_cursor", default=None)
@@ -56,6 +63,8 @@ class Tracer(Interceptor):
     def __init__(self, scrubber: Scrubber | None = None) -> None:
         self._scrubber = scrubber
         self._root = Node(TracedRun("", ""))
+        self.offered: set[str] = set()
+        """The names of the tools that any agent had."""
 
     @property
     def trace(self) -> Trace:
@@ -73,15 +82,13 @@ class Tracer(Interceptor):
             ordered.append(node)
             stack += reversed(list(_ordered_below(node)))
         del ordered[0]
-        if all(node.rank is not None for node in ordered):
-            ordered.sort(key=lambda node: node.rank or 0)
         return ordered
 
     def add(self, run: TracedRun, *, session: str = "") -> Node:
         """Place a run that begins now."""
         cursor = _cursor.get()
         above, place = cursor[1:] if cursor and cursor[0] is self._root else (self._root, _AFTER_THE_RUN)
-        node = Node(run, above, place, session)
+        node = Node(run, above, place, session, is_bystander=is_bystander.get())
         above.below.append(node)
         return node
 
@@ -94,7 +101,6 @@ class Tracer(Interceptor):
             run.agent.name, message_text(run.prompt), run.parent.agent.name if run.parent else None
         )
         node = run.state[self] = self.add(traced, session=str(run.context.session_id or ""))
-        node.is_bystander = isinstance(run.agent, Bystander)
         _cursor.set((self._root, node, (0, 0)))
         try:
             return await proceed(run)
@@ -113,6 +119,7 @@ class Tracer(Interceptor):
             steps[-1].take_answers(call.request.messages)
         else:
             node.history = len(call.request.messages)
+            self.offered.update(tool["name"] for tool in call.request.tools)
         try:
             reply = await proceed(call)
         except ErrorModel as error:

@@ -18,9 +18,9 @@ from agentroute.blocking import run_blocking
 from agentroute.usage import Usage
 from agentroute.workers import in_thread
 
-from ...replay.deck import Terms
 from ...replay.errors import ErrorCassette
 from ...replay.spend import SharedSpendCap, SpendCap
+from ...replay.terms import Terms
 from ...secrets import Scrubber
 from ..attempt import attempt
 from ..discovery import find_suites

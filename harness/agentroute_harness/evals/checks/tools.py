@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any, Literal
 
 from ...trace.model import TracedCall
@@ -63,6 +64,10 @@ class NeverCalled:
             raise ErrorSuite("NeverCalled needs a tool's name. For no calls at all, use CalledTools().")
 
     def __call__(self, outcome: Outcome) -> Verdict:
+        for name in (wanted if isinstance(wanted, str) else wanted[0] for wanted in self.calls):
+            # A slip in the name would turn a safety check off.
+            if name not in outcome.offered and (close := get_close_matches(name, outcome.offered, 1, 0.85)):
+                raise ValueError(f"no agent has a tool named {name!r}. Did you mean {close[0]!r}?")
         for call in outcome.trace.tool_calls:
             if any(_fits(wanted, call) for wanted in self.calls):
                 got = outcome.trace.scrub(call_text(call))[:SHOWN_CHARS]

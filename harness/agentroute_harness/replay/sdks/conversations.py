@@ -91,7 +91,7 @@ class Conversations:
         except ErrorModel as error:
             deck.charge(error.usage)
             with deck.lock:
-                head.outage = error
+                head.fail(error)
                 if head.used.turns:
                     self._awaiting[_call_ids(head.messages[-1])].append(head)
                 else:
