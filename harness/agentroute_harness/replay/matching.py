@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Sequence
 from typing import Any
 
 from ..secrets import MARK, PLACEHOLDER, Scrubber
+from ..secrets.environment import variable_for
+from ..secrets.labels import is_password_name
+from ..secrets.placeholders import label_of, wildcard_for
 from .tape import Ask, Setup
 
 Revealed = dict[str, str]
 """For each placeholder in a recording, what the live request has in its place."""
-
-_SECRET_OR_STAND_IN = rf"""({PLACEHOLDER.pattern}|[^\s"&]*?)"""
 
 
 class Matcher:
     def __init__(self, scrubber: Scrubber, ignore: Sequence[re.Pattern[str]]) -> None:
         self.scrubber = scrubber
         self.ignore = ignore
-        self._has_environment = False
 
     def same_ask(self, recorded: Ask, live: Ask, revealed: Revealed) -> bool:
         # What equals a scrubbed recording holds no secret, so the usual case needs no scrubbing.
@@ -32,8 +33,14 @@ class Matcher:
             and self.same(_parts(recorded.setup), _parts(live.setup), found)
         )
         if same:
-            revealed.update(found)
+            self.accept(found, revealed)
         return same
+
+    def accept(self, found: Revealed, revealed: Revealed) -> None:
+        """Keep what a request that matched has for placeholders. Those values are this run's secrets."""
+        revealed.update(found)
+        for placeholder, value in found.items():
+            self.scrubber.learn(value, label_of(placeholder))
 
     def same(
         self, recorded: Any, live: Any, revealed: Revealed | None = None, from_model: bool = False
@@ -60,9 +67,6 @@ class Matcher:
 
     def comparable(self, text: str, from_model: bool = False) -> str:
         """`text` as it is compared, and as a miss shows it."""
-        if not self._has_environment:
-            self.scrubber.learn_environment()
-            self._has_environment = True
         return self.without_ignored(self.scrubber.text(text, from_model=from_model))
 
     def without_ignored(self, text: str) -> str:
@@ -71,7 +75,7 @@ class Matcher:
         return text
 
     def _same_text(self, recorded: str, live: str, revealed: Revealed, from_model: bool) -> bool:
-        if PLACEHOLDER.fullmatch(recorded):
+        if PLACEHOLDER.fullmatch(recorded) and is_password_name(label_of(recorded)):
             revealed[recorded] = live
             return True
         if MARK not in recorded:
@@ -88,22 +92,34 @@ class Matcher:
         return found is not None
 
 
-def reveal(value: Any, revealed: Revealed) -> Any:
-    """A copy of recorded data with this run's own secrets put back."""
+def reveal(value: Any, revealed: Revealed, *, is_json: bool = False) -> Any:
+    """A copy of recorded data with this run's own secrets put back: its requests', or its environment's."""
     if isinstance(value, str):
-        return PLACEHOLDER.sub(lambda found: revealed.get(found[0], found[0]), value) if revealed else value
+        if MARK not in value:
+            return value
+        return PLACEHOLDER.sub(lambda found: _secret_for(found[0], revealed, is_json), value)
     if isinstance(value, list):
         return [reveal(item, revealed) for item in value]
     if isinstance(value, dict):
-        return {key: reveal(item, revealed) for key, item in value.items()}
+        return {key: reveal(item, revealed, is_json=key == "arguments") for key, item in value.items()}
     return value
 
 
+def _secret_for(placeholder: str, revealed: Revealed, is_json: bool) -> str:
+    secret = revealed.get(placeholder)
+    if secret is None:
+        secret = variable_for(placeholder) or placeholder
+    # One that was found in JSON is escaped already.
+    is_raw = is_json and not re.fullmatch(r'(?:[^"\\\n]|\\["\\/nrtu])*', secret)
+    return json.dumps(secret)[1:-1] if is_raw else secret
+
+
 def _with_wildcards(recorded: str) -> re.Pattern[str]:
-    first, *rest = map(re.escape, PLACEHOLDER.split(recorded))
+    first, *literals = map(re.escape, PLACEHOLDER.split(recorded))
+    wildcards = map(wildcard_for, PLACEHOLDER.findall(recorded))
+    pieces = [f"({wildcard}){literal}" for wildcard, literal in zip(wildcards, literals, strict=True)]
     # Atomic groups keep a failed match linear in the number of secrets.
-    middle = "".join(f"(?>{_SECRET_OR_STAND_IN}{literal})" for literal in rest[:-1])
-    return re.compile(first + middle + (_SECRET_OR_STAND_IN + rest[-1] if rest else ""))
+    return re.compile("".join([first, *(f"(?>{piece})" for piece in pieces[:-1]), *pieces[-1:]]))
 
 
 def _parts(setup: Setup) -> list[Any]:

@@ -72,12 +72,11 @@ def write_tape(path: Path, tape: Tape, scrubber: Scrubber) -> None:
     from .emit import emit
     from .encode import encode
 
-    scrubber.learn_environment()
-    known = -1
-    while known != scrubber.count:  # A secret met late may also stand earlier, unlabelled.
-        known = scrubber.count
+    def scrub(tape: Tape) -> Tape:
         runs = [scrub_run(run, scrubber) for run in tape.runs]
-        tape = replace(tape, runs=runs, http=scrubber.data(tape.http), toolsets=scrubber.data(tape.toolsets))
+        return replace(tape, runs=runs, http=scrubber.data(tape.http), toolsets=scrubber.data(tape.toolsets))
+
+    tape = scrubber.until_stable(scrub, tape)
     try:
         text = emit(encode(replace(tape, owner=scrubber.data(tape.owner))))
         if len(text.encode()) > MAX_BYTES:

@@ -137,37 +137,31 @@ class Trace:
 
     def scrub(self, text: str) -> str:
         """`text` without the secrets that these runs or the environment are known to hold."""
-        self._scrubber.learn_environment()
         return self._scrubber.text(text)
 
     def scrubbed(self) -> Trace:
         """A copy that is safe to write down."""
-        self._scrubber.learn_environment()
-        known = -1
-        runs = self.runs
-        while known != self._scrubber.count:  # A secret met late may also stand earlier, unlabelled.
-            known = self._scrubber.count
-            runs = [self._scrub_run(run) for run in runs]
+        runs = self._scrubber.until_stable(lambda runs: list(map(self._scrub_run, runs)), self.runs)
         return Trace(runs, self._scrubber)
 
     def _scrub_run(self, run: TracedRun) -> TracedRun:
-        def scrub(text: str | None) -> Any:
-            return text and self._scrubber.text(text)
+        """In the order in which things were said, which shows what the model wrote first."""
+        scrub = self._scrubber.data
+        prompt = scrub(run.prompt)
+        steps = list(map(self._scrub_step, run.steps))
+        return TracedRun(run.agent, prompt, run.caller, steps, scrub(run.error))
 
-        steps = [
-            replace(
-                step,
-                text=scrub(step.text),
-                feedback=scrub(step.feedback),
-                error=scrub(step.error),
-                tool_calls=[
-                    TracedCall(call.name, scrub(call.arguments), scrub(call.result), call.ran)
-                    for call in step.tool_calls
-                ],
-            )
-            for step in run.steps
+    def _scrub_step(self, step: Step) -> Step:
+        scrubber, scrub = self._scrubber, self._scrubber.data
+        scrubber.note_reply(step.text, [call.arguments for call in step.tool_calls])
+        calls = [
+            TracedCall(call.name, scrubber.text(call.arguments), scrub(call.result), call.ran)
+            for call in step.tool_calls
         ]
-        return TracedRun(run.agent, scrub(run.prompt), run.caller, steps, scrub(run.error))
+        text = scrubber.text(step.text, from_model=True)
+        return replace(
+            step, text=text, tool_calls=calls, feedback=scrub(step.feedback), error=scrub(step.error)
+        )
 
     def __eq__(self, other: object) -> bool:
         return self.runs == other.runs if isinstance(other, Trace) else NotImplemented

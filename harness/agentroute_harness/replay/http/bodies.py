@@ -50,7 +50,7 @@ def scrub_request(described: Exchange, scrubber: Scrubber) -> Exchange:
             return [clean(name, item) for item in value]
         if isinstance(value, dict) and value.keys() == {"text"}:  # A multipart field.
             return {"text": clean(name, value["text"])}
-        return scrubber.parameter(name, value) if isinstance(value, str) else scrubber.data(value)
+        return scrubber.parameter(name, value) if isinstance(value, str) else scrubber.payload(value)
 
     def fields(values: Any) -> Any:
         return (
@@ -62,7 +62,7 @@ def scrub_request(described: Exchange, scrubber: Scrubber) -> Exchange:
         scrubbed["query"] = fields(described["query"])
     if "send" in described:
         scrubbed["send"] = {kind: fields(content) for kind, content in described["send"].items()}
-    result: Exchange = scrubber.data(scrubbed)
+    result: Exchange = scrubber.payload(scrubbed)
     return result
 
 
@@ -119,7 +119,7 @@ def learn_from_json(text: str, status: int, scrubber: Scrubber) -> None:
     if status >= 400 and isinstance(parsed, dict) and isinstance(parsed.get("user_id"), str):
         scrubber.learn(parsed["user_id"], "user_id")
     with suppress(RecursionError):
-        scrubber.data(parsed)
+        scrubber.payload(parsed)
 
 
 def _kept_headers(headers: Headers, scrubber: Scrubber) -> Iterable[tuple[str, str]]:

@@ -78,7 +78,7 @@ class Reel:
         for position, recorded in enumerate(self._unplayed):
             found: Revealed = {}
             if self._matches(recorded, live, scrubbed, found):
-                self._revealed.update(found)
+                self._deck.matcher.accept(found, self._revealed)
                 return self._unplayed.pop(position)
         return None
 

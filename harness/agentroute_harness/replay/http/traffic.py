@@ -101,8 +101,6 @@ class Route:
 
     def _learn_secrets(self, deck: Deck) -> None:
         scrubber = deck.matcher.scrubber
-        if deck.is_recording:
-            scrubber.learn_environment()
         if self.tool:
             scrubber.note_model_arguments(str(self.tool.call.args))
         for name, value in self.headers:
