@@ -101,8 +101,6 @@ class Route:
 
     def _learn_secrets(self, deck: Deck) -> None:
         scrubber = deck.matcher.scrubber
-        if self.tool:
-            scrubber.note_model_arguments(str(self.tool.call.args))
         for name, value in self.headers:
             scrubber.learn_header(name.lower(), value)
 
