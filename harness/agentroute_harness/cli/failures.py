@@ -27,5 +27,4 @@ def bad_input_exits() -> Iterator[None]:
         raise
     except (ErrorConfig, ErrorSuite, ErrorCassette, OSError) as error:
         scrubber = Scrubber()
-        scrubber.learn_environment()
         raise BadInput(visible(scrubber.text(str(error)))) from None

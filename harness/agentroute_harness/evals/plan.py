@@ -71,7 +71,6 @@ class Section:
     def result(self, attempts: Mapping[Job, Attempt], positions: Iterable[int] | None = None) -> SuiteResult:
         """The result, not decided yet, of all the chosen cases or of some."""
         scrubber = Scrubber()
-        scrubber.learn_environment()
         cases = []
         for position in self.jobs if positions is None else positions:
             case = self.suite.loaded_cases[position]

@@ -139,7 +139,6 @@ class _Paste:
 
     def __repr__(self) -> str:
         scrubber = Scrubber()
-        scrubber.learn_environment()
         # A made-up password is no secret, and the script needs it to fail in the same way.
         source = scrubber.text(self._script.source(), from_model=True)
         return f"To repeat this without Hypothesis, use:\nscript = {source}"

@@ -76,8 +76,6 @@ class Explainer:
         texts = [
             value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) for value in (old, new)
         ]
-        scrubber = self._matcher.scrubber
-        scrubber.learn_environment()
         old_text, new_text = (
             PLACEHOLDER.sub("<redacted:secret>", self._matcher.comparable(text)) for text in texts
         )

@@ -54,7 +54,6 @@ class Journal:
 
     def save(self, run: Recording, index: int, *, continues: Recording | None = None) -> None:
         """Write a turn of `run`, after those before it if this is its first. It outdates `continues`."""
-        self._scrubber.learn_environment()
         lines: list[dict[str, Any]] = []
         indexes = [index]
         if run not in self._names:

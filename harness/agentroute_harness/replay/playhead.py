@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from agentroute.models.base import Message, Reply
 
 from ..files import digest
+from ..secrets import MARK
 from ..text import count, steady_text
 from ..trace.tracer import Node
 from .errors import Difference, ErrorCassette
@@ -95,8 +96,12 @@ class Playhead:
     def play(self, ask: Ask, turn: Turn) -> Reply:
         """Use up a turn that `find` gave, and return its reply."""
         reply = turn.reply
-        # What will be saved again is copied in depth, out of reach of the caller's edits.
-        is_plain = not (self.revealed or self.deck.is_recording)
+        calls = reply.message.get("tool_calls") or ()
+        arguments = [call["function"]["arguments"] for call in calls]
+        for written in arguments:
+            self.deck.matcher.scrubber.note_model_arguments(written)
+        # What will be saved again is copied in depth too, out of reach of the caller's edits.
+        is_plain = not (self.deck.is_recording or MARK in reply.text or MARK in "".join(arguments))
         message: Message = reply.message.copy() if is_plain else reveal(reply.message, self.revealed)
         self.used.turns.append(
             Turn(turn.ask, reply, turn.date, turn.failure, turn.fallback, turn.chunks, {}, turn.wire)
@@ -110,6 +115,8 @@ class Playhead:
         kept = replace(reply, message=reveal(reply.message, {}), usage=reply.usage.copy())
         turn = Turn(ask, kept, self.deck.today(), **details)
         self.used.turns.append(turn)
+        for call in reply.tool_calls:
+            self.deck.matcher.scrubber.note_model_arguments(call["function"]["arguments"])
         self.outage = None
         advance(self.messages, ask, None if turn.failure else reply.message.copy())
         if turn.failure and turn.failure.kind == "cancelled":

@@ -88,12 +88,8 @@ class Recorder(Interceptor):
             await _await_cancellation(playhead, ask, turn, call)
             turn = None
         if turn:
-            reply = _replay(playhead, ask, turn, call, fallback)
-        else:
-            reply = await self._record(playhead, ask, call, fallback, proceed)
-        for asked in reply.tool_calls:
-            self._deck.matcher.scrubber.note_model_arguments(asked["function"]["arguments"])
-        return reply
+            return _replay(playhead, ask, turn, call, fallback)
+        return await self._record(playhead, ask, call, fallback, proceed)
 
     async def tool(self, call: ToolCall, proceed: Proceed[ToolCall, str]) -> str:
         if call.run.state.get((self, "step")) != call.run.context.step:

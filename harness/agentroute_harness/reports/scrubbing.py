@@ -15,7 +15,6 @@ class _Names(dict[str, str]):
 
     def __init__(self) -> None:
         self._scrubber = Scrubber()
-        self._scrubber.learn_environment()
 
     def __missing__(self, name: str) -> str:
         clean = self._scrubber.text(name)

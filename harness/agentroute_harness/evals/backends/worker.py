@@ -215,7 +215,6 @@ def main(folder: str | None = None) -> None:
             run_blocking(worker.serve)
     except* (ErrorSuite, ErrorCassette, OSError) as errors:
         scrubber = Scrubber()
-        scrubber.learn_environment()  # The coordinator does not know this machine's secrets.
         channel.send(Refused(scrubber.text(worker.as_at_home(str(errors.exceptions[0])))))
 
 
