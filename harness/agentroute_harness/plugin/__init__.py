@@ -6,6 +6,9 @@ from collections.abc import Generator
 
 import pytest
 
+from . import rewriting  # noqa: F401
+
+# isort: split
 from . import fixtures, options
 from .collection import SuiteCollection
 from .fake_fixtures import faults, pytest_runtest_call, script

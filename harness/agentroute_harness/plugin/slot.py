@@ -27,6 +27,7 @@ class Slot:
         self.interrupted = False
         self.has_reported_problem = False
         self._open_cassette = open_cassette
+        self._is_checked = False
         self._lock = threading.Lock()
 
     @property
@@ -35,6 +36,9 @@ class Slot:
 
     def open_if_asked_for(self) -> None:
         """The marker and the fixture cover HTTP outside agents, which needs the cassette to exist already."""
+        if self._is_checked:
+            return
+        self._is_checked = True
         has_fixture = _whose_fixtures(self.node)[-1:] == [True] and not is_for_a_rival(self.node)
         if (has_fixture or self.node.get_closest_marker("cassette")) and not self.is_live:
             self.cassette().covers_http = True

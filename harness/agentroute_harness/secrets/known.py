@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import threading
 from collections.abc import Iterator
+from functools import lru_cache
 from urllib.parse import quote, quote_plus, unquote
 
 from .placeholders import MARK, PLACEHOLDER, placeholder_for
@@ -70,6 +71,7 @@ class KnownSecrets:
                     yield start, spelling
 
 
+@lru_cache(maxsize=64)
 def spellings(value: str) -> set[str]:
     """The ways in which a URL or JSON may write `value`."""
     raw, escaped = value.encode(errors="replace"), json.dumps(value)[1:-1]
