@@ -1,13 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: eval test lint bench bench-wide
+.PHONY: eval test coverage lint bench bench-wide
 
 eval: .venv/.runtime  ## Replay the example suites and print their report.
 	$(BIN)/agentroute eval
 
 test: .venv/.dev  ## Run the tests.
 	$(BIN)/pytest -q -n auto
+
+coverage: .venv/.dev  ## Run the tests with branch coverage, subprocesses included.
+	$(BIN)/coverage erase
+	$(BIN)/coverage run -m pytest -q -n auto
+	$(BIN)/coverage combine --quiet
+	$(BIN)/coverage report
 
 lint: .venv/.dev  ## Check style, types and the direction of imports.
 	$(BIN)/ruff check .

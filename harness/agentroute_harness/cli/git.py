@@ -19,16 +19,20 @@ from .failures import BadInput
 
 def changed_since(revision: str, paths: list[Path]) -> Iterator[tuple[str, Tape | None, Tape | None]]:
     """The name, old content and new content of each cassette under `paths` that differs from `revision`."""
-    changed = {name: (old, new) for name, old, new in _changed_files(revision, paths)}
-    gone = {name: old for name, (old, new) in changed.items() if old and not new}
-    added = {name: new for name, (old, new) in changed.items() if new and not old}
+    gone: dict[str, Tape] = {}
+    added: dict[str, Tape] = {}
+    for name, old, new in _changed_files(revision, paths):
+        if old and new:
+            yield name, old, new
+        elif old:
+            gone[name] = old
+        elif new:
+            added[name] = new
     former = _former_names(gone, added)
     renamed = set(former.values())
-    for name, (old, new) in changed.items():
-        if name in former:
-            yield f"{former[name]} → {name}", gone[former[name]], new
-        elif name not in renamed:
-            yield name, old, new
+    for name, new in added.items():
+        yield (f"{former[name]} → {name}", gone[former[name]], new) if name in former else (name, None, new)
+    yield from ((name, old, None) for name, old in gone.items() if name not in renamed)
 
 
 def _former_names(gone: dict[str, Tape], added: dict[str, Tape]) -> dict[str, str]:
@@ -60,18 +64,25 @@ def _changed_files(revision: str, paths: list[Path]) -> Iterator[tuple[str, Tape
     commit_id, scope = commit.decode().strip(), [str(path.resolve()) for path in paths]
     listed = _git(top, "diff", "--name-only", "--no-renames", "-z", commit_id, "--", *scope)
     listed += _git(top, "ls-files", "--others", "--exclude-standard", "-z", "--", *scope)
-    names = sorted({name for name in listed.split(b"\0") if name.endswith(b".yaml") and b"\n" not in name})
+    names = sorted({name for name in listed.split(b"\0") if name.endswith(b".yaml")})
     for path in paths:
         if not path.exists() and not any(
             (top / os.fsdecode(name)).is_relative_to(path.resolve()) for name in names
         ):
             raise BadInput(f"{shown(path)} does not exist, now or at {visible(revision)}.")
-    wanted = b"".join(b"%b:%b\n" % (commit_id.encode(), name) for name in names)
+    # By object id: git would search a folder anew for each path.
+    entries = (
+        entry.split(b"\t", 1)
+        for entry in _git(top, "ls-tree", "-rz", commit_id, "--", *scope).split(b"\0")
+        if entry
+    )
+    objects = {name: description.split()[2] for description, name in entries}
+    wanted = b"".join(objects[name] + b"\n" for name in names if name in objects)
     blobs = io.BytesIO(_git(top, "cat-file", "--batch", stdin=wanted))
     for name in names:
-        path, header = top / os.fsdecode(name), blobs.readline().split()
-        old = None
-        if header[-1] != b"missing":
+        path, old = top / os.fsdecode(name), None
+        if name in objects:
+            header = blobs.readline().split()
             try:
                 old = parse_tape(blobs.read(int(header[-1]) + 1)[:-1].decode("utf-8-sig"))
             except ValueError as error:
