@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import sys
 
@@ -17,6 +18,7 @@ from .report import report
 @click.version_option(package_name="agentroute-harness")
 def main() -> None:
     """Evaluate agents, and look after their recordings."""
+    gc.set_threshold(50_000)  # Most of what a command allocates is kept, so collect seldom.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A model's text may not fit the terminal's encoding.
 
