@@ -1,13 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: eval test coverage lint bench bench-wide
+.PHONY: eval test test-lowest coverage lint bench bench-wide
 
 eval: .venv/.runtime  ## Replay the example suites and print their report.
 	$(BIN)/agentroute eval
 
 test: .venv/.dev  ## Run the tests.
 	$(BIN)/pytest -q -n auto
+
+test-lowest: .venv/.dev  ## Run the tests on the lowest versions that pyproject.toml allows.
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv pip compile --quiet --no-deps --resolution lowest-direct pyproject.toml \
+		--extra pytest --extra mcp --extra otel --extra dask --output-file .venv/lowest.txt
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv/lowest --constraint .venv/lowest.txt --editable '.[dev]'
+	.venv/lowest/bin/pytest -q -n auto
 
 coverage: .venv/.dev  ## Run the tests with branch coverage, subprocesses included.
 	$(BIN)/coverage erase

@@ -125,7 +125,7 @@ def test_another_sdk_is_never_paid_for_under_a_fake(project, server):
         """
         import os
 
-        from hypothesis import given, settings
+        from hypothesis import Phase, given, settings
         from openai import OpenAI
 
         from agentroute_harness import Script, scripts
@@ -139,7 +139,7 @@ def test_another_sdk_is_never_paid_for_under_a_fake(project, server):
             script("Hello")
             ask()
 
-        @settings(derandomize=True, database=None, deadline=None, phases=["generate"])
+        @settings(derandomize=True, database=None, deadline=None, phases=[Phase.generate])
         @given(script=scripts(agent))
         def test_property(script):
             ask()
