@@ -1,8 +1,13 @@
 """Targets, repeats, models, the judge, and recording."""
 
 import json
+import os
+import pty
 import signal
+import subprocess
+import sys
 import threading
+from contextlib import suppress
 from itertools import count
 
 import pytest
@@ -349,3 +354,39 @@ def test_a_new_judge_is_named_and_forecast_as_one_call(evals):
 
     assert "This run of judge is new" in evals.run(3).text
     assert evals.report["forecast_calls"] == 3
+
+
+def test_concurrent_cases_do_not_overshoot_the_cap(evals, server):
+    server.delay = lambda request: 0.01
+    evals.suite(cases="echoes(30)")
+
+    evals.run(3, "--record", "--max-spend", "0.0045", "--concurrency", "30")
+
+    assert len(server.requests) == 5
+
+
+def test_a_terminal_shows_progress_and_money_spent(evals, project):
+    evals.suite()
+    terminal, child_end = pty.openpty()
+    command = [sys.executable, "-m", "agentroute_harness.cli", "eval", "--record"]
+    env = os.environ | {"TERM": "xterm", "COLUMNS": "120"}
+    shown = b""
+    with subprocess.Popen(command, cwd=project.root, env=env, stdout=subprocess.DEVNULL, stderr=child_end):
+        os.close(child_end)
+        with suppress(OSError), open(terminal, "rb", buffering=0) as screen:
+            while piece := screen.read(4096):
+                shown += piece
+
+    assert b"3/3" in shown
+    assert b"$0.003 spent on 3 calls" in shown
+
+
+def test_a_cassette_that_cannot_be_saved_leaves_no_verdict_and_loses_nothing(evals, project, server):
+    evals.suite(cases="echoes(1)")
+    in_the_way = project.root / "cassettes/evals/echo/default/c0.yaml"
+    server.script(lambda request: in_the_way.mkdir() or "say 0")
+
+    assert "cannot be saved" in evals.run(3, "--record").cases["c0"]["reason"]
+    in_the_way.rmdir()
+    evals.run(0, "--record")
+    assert len(server.requests) == 1

@@ -15,6 +15,7 @@ from .fake_fixtures import faults, pytest_runtest_call, script
 from .host import PytestHost
 from .summary import Summary
 from .transcripts import Transcripts
+from .wide_fixtures import WideFixtures
 
 # Offered from here, before any conftest is read, so that a project's own `script` fixture wins.
 __all__ = ["faults", "pytest_runtest_call", "script"]
@@ -42,7 +43,13 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "live: call real models, with no cassette.")
     host = PytestHost(config)
     # Registered last, so that our `cassette` fixture is found before another plugin's.
-    plugins = {"host": host, "summary": Summary(host), "suites": SuiteCollection(host), "fixtures": fixtures}
+    plugins = {
+        "host": host,
+        "wide-fixtures": WideFixtures(host),
+        "summary": Summary(host),
+        "suites": SuiteCollection(host),
+        "fixtures": fixtures,
+    }
     # After the host, so that the transcript which it adds to a report can be replaced.
     plugins["transcripts"] = Transcripts(host)
     for name, plugin in plugins.items():

@@ -1,4 +1,4 @@
-"""Giving each test and wide fixture its cassette, and failing the ones that missed."""
+"""Giving each test its cassette, and failing the ones that missed."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Generator, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -39,8 +39,7 @@ class PytestHost:
         self._started = getattr(config, "workerinput", {}).get("agentroute_started") or time.time()
         self.renewal: Renewal | None = None
         self._collected: list[pytest.Item] = []
-        self._variants: dict[str, str] = {}
-        self._stragglers = Stragglers()
+        self.stragglers = Stragglers()
         self._covered_http: set[str] = set()
         self._ledger_folder: tempfile.TemporaryDirectory[str] | None = None
         self._outer_host, scope.host = scope.host, self
@@ -52,7 +51,7 @@ class PytestHost:
         return Library(self.config, self._started, self._collected, self._note)
 
     def cassette(self) -> Cassette | None:
-        if test := self._stragglers.origin_of_this_thread():
+        if test := self.stragglers.origin_of_this_thread():
             raise _outlived(test)
         if not self.slots:
             raise scope.Homeless(
@@ -62,7 +61,7 @@ class PytestHost:
         return None if slot.is_live else slot.cassette()
 
     def opened(self) -> Cassette | None:
-        if test := self._stragglers.origin_of_this_thread():
+        if test := self.stragglers.origin_of_this_thread():
             if test in self._covered_http:
                 raise _outlived(test)
             return None
@@ -113,7 +112,7 @@ class PytestHost:
         self._collected += (node for node in report.result if isinstance(node, pytest.Item))
 
     def pytest_collection_finish(self) -> None:
-        self._stragglers.allow_running()
+        self.stragglers.allow_running()
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None]:
@@ -139,10 +138,10 @@ class PytestHost:
         # A test that is expected to fail has run to its end, and needs its cassette to fail the same way.
         slot.passed &= report.passed or (call.when == "call" and hasattr(report, "wasxfail"))
         if call.when == "teardown":
-            self._stragglers.end_test(item.nodeid)
+            self.stragglers.end_test(item.nodeid)
             if slot.opened and slot.opened.covers_http:
                 self._covered_http.add(item.nodeid)
-            if error := self._close(slot):
+            if error := self.close(slot):
                 report.outcome, report.longrepr = "failed", f"{type(error).__name__}: {error}"
             if slot.passed:  # A miss that the test expected does not make it stale.
                 self.tallies = [tally | {"cause": None} for tally in self.tallies]
@@ -150,68 +149,18 @@ class PytestHost:
                 report.agentroute, self.tallies = self.tallies, []  # type: ignore[attr-defined]
         return report
 
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_fixture_setup(
-        self, fixturedef: pytest.FixtureDef[Any], request: Any
-    ) -> Generator[None, Any, Any]:
-        if request.scope == "function":
-            if self.slots:
-                self.slots[0].open_if_asked_for()  # Before the first fixture that might make a request.
-            return (yield)
-        variant = self._variants[fixturedef.argname] = self._variant(fixturedef, request)
-        enter = partial(self._enter_fixture, fixturedef, request.node)
-        teardown: list[Slot] = []
-        # Finalizers run last in, first out: these two bracket the fixture's own.
-        request.addfinalizer(lambda: self._leave_fixture(teardown[0]) if teardown else None)
-        slot = enter(variant)
-        try:
-            try:
-                value = yield
-            except BaseException as error:
-                slot.passed, slot.interrupted = False, not isinstance(error, Exception)
-                raise
-            finally:
-                self._stragglers.allow_running()
-                request.addfinalizer(lambda: teardown.append(enter(f"{variant}.teardown")))
-                self._leave_fixture(slot)
-        except Exception as error:
-            # Every test that uses the fixture must fail, even if the fixture caught its miss.
-            fixturedef.cached_result = None, fixturedef.cache_key(request), (error, error.__traceback__)
-            raise
-        return value
-
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
         for slot in self.slots[::-1]:  # Only an interruption leaves any.
             slot.passed, slot.interrupted = False, True
-            self._close(slot)
+            self.close(slot)
 
     def pytest_unconfigure(self) -> None:
         if self._ledger_folder:
             self._ledger_folder.cleanup()
         scope.host = self._outer_host
 
-    def _variant(self, fixturedef: pytest.FixtureDef[Any], request: Any) -> str:
-        """The parameters of a wide fixture, and of those that it depends on."""
-        variant = "".join(self._variants.get(name, "") for name in fixturedef.argnames)
-        if hasattr(request, "param"):
-            variant += f"[{_parameter_name(fixturedef, request.param, request.param_index)}]"
-        return variant
-
-    def _enter_fixture(
-        self, fixturedef: pytest.FixtureDef[Any], node: pytest.Collector, variant: str
-    ) -> Slot:
-        asker = self.slots[0].node if self.slots else None
-        name, function = fixturedef.argname, fixturedef.func
-        self.slots.append(Slot(node, lambda: self.library.for_fixture(node, asker, function, name, variant)))
-        self.slots[-1].open_if_asked_for()
-        return self.slots[-1]
-
-    def _leave_fixture(self, slot: Slot) -> None:
-        if error := self._close(slot) or (slot.opened and slot.opened.deck.verdict()):
-            raise error
-
-    def _close(self, slot: Slot) -> Exception | None:
+    def close(self, slot: Slot) -> Exception | None:
         """End a slot, and return the error if its cassette could not be saved."""
         try:
             if cassette := slot.opened:
@@ -225,18 +174,6 @@ class PytestHost:
             return None
         finally:
             self.slots.remove(slot)
-
-
-def _parameter_name(fixturedef: pytest.FixtureDef[Any], value: object, index: int) -> str:
-    if isinstance(value, str | int | float | None):
-        return str(value)
-    if index < len(fixturedef.params or ()) and fixturedef.params and fixturedef.params[index] is value:
-        return f"{fixturedef.argname}{index}"
-
-    from ..evals.values import as_text
-    from ..files import digest
-
-    return digest(as_text(value))  # Given by a test, in whose own list alone the index means anything.
 
 
 def _outlived(test: str) -> scope.Homeless:

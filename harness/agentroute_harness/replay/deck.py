@@ -17,12 +17,13 @@ from ..text import one_line
 from ..trace.tracer import Node, Tracer
 from .errors import Difference, ErrorCassette, ErrorCassetteMiss
 from .matching import Matcher
+from .outages import model_outage, tool_outage
 from .playhead import Playhead
 from .renewal import is_renewed
 from .saving import added_to, drop_needless_marks
 from .shelf import Shelf
 from .storage import read_tape, write_tape
-from .tape import Ask, Exchange, Recording, Tape, effects_of, is_passing_failure, usage_of, with_nested
+from .tape import Ask, Exchange, Recording, Tape, usage_of, with_nested
 from .terms import Terms
 
 if TYPE_CHECKING:
@@ -219,40 +220,12 @@ class Deck:
         return None
 
     def outage(self) -> Exception | None:
-        """A failure of the service that was not made good by running the same prompt again afterwards."""
-        heads = list(self._playheads.values()) if self.is_recording else []
-        for head in heads:
-            if head.outage and not any(
-                later.began > head.failed_at and later.node.run.prompt == head.node.run.prompt
-                for later in heads
-                if later.node.run.agent == head.node.run.agent
-            ):
-                return head.outage
-        return None
+        return model_outage(list(self._playheads.values())) if self.is_recording else None
 
     def tool_outage(self) -> str | None:
-        """A failure that a tool or request met just now, and may well not meet next time."""
         if self.traffic:
             self.traffic.settle()
-        old = self.tape or Tape()
-        known = {id(each) for each in (*old.http, *effects_of(old.runs))}
-        known.update(id(each) for effect in effects_of(old.runs) for each in effect.http)
-        effects = [
-            effect for effect in effects_of(head.used for head in self._in_order()) if id(effect) not in known
-        ]
-        for each in (*self.http, *(each for effect in effects for each in effect.http)):
-            # A 403 is as often the answer to a bad request as to a bad key.
-            if id(each) not in known and is_passing_failure(each) and each.get("status") != 403:
-                why = each["raised"]["message"] if "raised" in each else f"HTTP {each['status']}"
-                return f"{each['method']} {each['url']} failed: {why}"
-        return next(
-            (
-                f"A recorded tool failed: {': '.join(effect.raised)}"
-                for effect in effects
-                if effect.is_outage and effect.raised
-            ),
-            None,
-        )
+        return tool_outage(self.tape or Tape(), Tape([head.used for head in self._in_order()], self.http))
 
     def forgive_outages(self) -> None:
         """Have each run saved as far as it got."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import builtins
 import time
+from contextlib import nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
@@ -89,7 +90,9 @@ class Recorder(Interceptor):
             turn = None
         if turn:
             return _replay(playhead, ask, turn, call, fallback)
-        return await self._record(playhead, ask, call, fallback, proceed)
+        # A custom model that runs an agent of its own must not wait for itself.
+        async with nullcontext() if in_live_call.get() else self._deck.terms.spend.room_for_a_call():
+            return await self._record(playhead, ask, call, fallback, proceed)
 
     async def tool(self, call: ToolCall, proceed: Proceed[ToolCall, str]) -> str:
         if call.run.state.get((self, "step")) != call.run.context.step:

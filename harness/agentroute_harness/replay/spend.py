@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import astuple
 from pathlib import Path
 
@@ -12,16 +15,19 @@ from agentroute.usage import Usage
 from ..text import money
 from .errors import ErrorSpendCap
 
+_POLL_SECONDS = 0.02
+
 
 class SpendCap:
     """Shared by all the cassettes of a command. Subclasses keep the total where other processes see it.
 
-    A call's cost is known only once it is paid, so calls already in flight can pass the cap.
+    A call's cost is known only once it is paid, so the total can pass the cap by about one call a process.
     """
 
     def __init__(self, limit: float | None = None) -> None:
         self.limit = limit
         self._spent = Usage()
+        self._in_flight = 0
         self._lock = threading.Lock()
 
     def spent(self) -> Usage:
@@ -30,6 +36,28 @@ class SpendCap:
     def charge(self, usage: Usage) -> None:
         with self._lock:
             self._spent.add(usage)
+
+    @asynccontextmanager
+    async def room_for_a_call(self) -> AsyncIterator[None]:
+        """Hold a call back while those in flight, at the average cost so far, may use up the cap."""
+        while not self._take_room():
+            await asyncio.sleep(_POLL_SECONDS)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._in_flight -= 1
+
+    def _take_room(self) -> bool:
+        spent = self.spent() if self.limit is not None else None
+        with self._lock:
+            if spent and self.limit is not None and self._in_flight:
+                if not spent.model_calls:
+                    return False
+                if spent.total_cost_usd * (1 + self._in_flight / spent.model_calls) >= self.limit:
+                    return False
+            self._in_flight += 1
+            return True
 
     def admit(self) -> None:
         """Raise unless one more call may be paid for."""

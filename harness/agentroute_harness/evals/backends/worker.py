@@ -9,6 +9,7 @@ import signal
 import sys
 import threading
 import time
+from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 from pathlib import Path
 from queue import SimpleQueue
@@ -90,6 +91,9 @@ class _Account(SpendCap):
     def __init__(self, number: int, channel: Channel, cap: SpendCap, copy: Copy | None) -> None:
         super().__init__(cap.limit)
         self._number, self._channel, self._cap, self._copy = number, channel, cap, copy
+
+    def room_for_a_call(self) -> AbstractAsyncContextManager[None]:  # type: ignore[override]
+        return self._cap.room_for_a_call()
 
     def admit(self) -> None:
         self._report()

@@ -1,0 +1,82 @@
+"""Giving the setup and the teardown of a fixture wider than a function a cassette each."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from functools import partial
+from typing import Any
+
+import pytest
+
+from .host import PytestHost
+from .slot import Slot
+
+__tracebackhide__ = True
+
+
+class WideFixtures:
+    def __init__(self, host: PytestHost) -> None:
+        self._host = host
+        self._variants: dict[str, str] = {}
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_fixture_setup(
+        self, fixturedef: pytest.FixtureDef[Any], request: Any
+    ) -> Generator[None, Any, Any]:
+        if request.scope == "function":
+            if self._host.slots:
+                self._host.slots[0].open_if_asked_for()  # Before the first fixture that might make a request.
+            return (yield)
+        variant = self._variants[fixturedef.argname] = self._variant(fixturedef, request)
+        enter = partial(self._enter, fixturedef, request.node)
+        teardown: list[Slot] = []
+        # Finalizers run last in, first out: these two bracket the fixture's own.
+        request.addfinalizer(lambda: self._leave(teardown[0]) if teardown else None)
+        slot = enter(variant)
+        try:
+            try:
+                value = yield
+            except BaseException as error:
+                slot.passed, slot.interrupted = False, not isinstance(error, Exception)
+                raise
+            finally:
+                self._host.stragglers.allow_running()
+                request.addfinalizer(lambda: teardown.append(enter(f"{variant}.teardown")))
+                self._leave(slot)
+        except Exception as error:
+            # Every test that uses the fixture must fail, even if the fixture caught its miss.
+            fixturedef.cached_result = None, fixturedef.cache_key(request), (error, error.__traceback__)
+            raise
+        return value
+
+    def _variant(self, fixturedef: pytest.FixtureDef[Any], request: Any) -> str:
+        """The parameters of a wide fixture, and of those that it depends on."""
+        variant = "".join(self._variants.get(name, "") for name in fixturedef.argnames)
+        if hasattr(request, "param"):
+            variant += f"[{_parameter_name(fixturedef, request.param, request.param_index)}]"
+        return variant
+
+    def _enter(self, fixturedef: pytest.FixtureDef[Any], node: pytest.Collector, variant: str) -> Slot:
+        asker = self._host.slots[0].node if self._host.slots else None
+        name, function = fixturedef.argname, fixturedef.func
+        self._host.slots.append(
+            Slot(node, lambda: self._host.library.for_fixture(node, asker, function, name, variant))
+        )
+        self._host.slots[-1].open_if_asked_for()
+        return self._host.slots[-1]
+
+    def _leave(self, slot: Slot) -> None:
+        if error := self._host.close(slot) or (slot.opened and slot.opened.deck.verdict()):
+            raise error
+
+
+def _parameter_name(fixturedef: pytest.FixtureDef[Any], value: object, index: int) -> str:
+    if isinstance(value, str | int | float | None):
+        return str(value)
+    if index < len(fixturedef.params or ()) and fixturedef.params and fixturedef.params[index] is value:
+        return f"{fixturedef.argname}{index}"
+
+    from ..evals.values import as_text
+    from ..files import digest
+
+    return digest(as_text(value))  # Given by a test, in whose own list alone the index means anything.
