@@ -45,11 +45,12 @@ def test_a_recorded_tools_bug_replays_until_it_is_mended_and_recorded(evals, ser
     assert len(server.requests) == 2
 
 
-def test_a_recorded_tools_lost_connection_is_an_outage(evals, project, monkeypatch):
+@pytest.mark.parametrize("trouble", [("RAISE", "ConnectionError"), ("URL", "http://127.0.0.1:9")])
+def test_a_recorded_tools_lost_connection_is_an_outage(evals, project, monkeypatch, trouble):
     evals.suite(TOOL.format(recorded=True), cases="echoes(1)")
     evals.run(0, "--record")
     good = project.read(CASSETTE)
-    monkeypatch.setenv("RAISE", "ConnectionError")
+    monkeypatch.setenv(*trouble)
 
     assert evals.run(3, "--rerecord", "--accept").findings == {"outage": ["c0"]}
     assert project.read(CASSETTE) == good
@@ -72,3 +73,22 @@ def test_a_failure_of_a_tools_server_is_an_outage_if_it_may_pass(
         theirs.stop()
 
     assert len(server.requests) == (2 if code == 3 else 1)
+
+
+def test_a_crash_under_rerecord_keeps_the_runs_that_it_did_not_reach(evals, server, monkeypatch):
+    target = """
+        import os
+
+        def target(text):
+            agent.run("first")
+            assert not os.environ.get("RAISE")
+            return agent.run(text)
+    """
+    server.answer = last_text
+    evals.suite(target, target="target", cases="echoes(1)")
+    evals.run(0, "--record")
+    monkeypatch.setenv("RAISE", "yes")
+    evals.run(1, "--rerecord")
+    monkeypatch.delenv("RAISE")
+
+    evals.run(0)

@@ -216,3 +216,25 @@ def test_a_baseline_whose_suite_is_gone_fails_until_that_is_accepted(evals, proj
         "echo.json",
         "notes.json",
     ]
+
+
+def test_a_model_that_was_only_tried_is_nobodys_predecessor(evals, server):
+    evals.suite()
+    evals.run(0, "--record", "--accept")
+    server.answer = "no idea"
+    evals.run(0, "--model", "cheap", "--record", "--accept")
+    evals.suite(models="['new']")
+
+    assert evals.run(1, "--record").findings == {"broken": ["c0", "c1", "c2"]}
+
+
+def test_a_cassette_restored_during_an_unfinished_rerecord_is_renewed_again(evals, project, server):
+    evals.suite()
+    evals.run(0, "--record", "--accept")
+    first = project.read(name := "cassettes/evals/echo/default/c0.yaml")
+    server.answer = "no idea"
+    evals.run(1, "--rerecord", "--max-spend", "0.002", "--concurrency", "1")
+    project.write(name, first)
+
+    assert evals.run(1, "--rerecord").findings == {"broken": ["c0", "c1", "c2"]}
+    assert evals.report["spent_calls"] == 2

@@ -390,3 +390,27 @@ def test_a_cassette_that_cannot_be_saved_leaves_no_verdict_and_loses_nothing(eva
     in_the_way.rmdir()
     evals.run(0, "--record")
     assert len(server.requests) == 1
+
+
+def test_a_password_that_only_a_tool_call_gives_away_is_in_no_report(evals, project, server):
+    server.script(call("login", password="tr0ub4dor-3x9"), "Done.")
+    login = "agent.tool(lambda password: 'ok', name='login')"
+    evals.suite(login, cases="[Case('a', 'Sign in with tr0ub4dor-3x9')]", checks="[]")
+
+    evals.run(0, "--record")
+
+    assert "tr0ub4dor" not in project.read("run.json")
+
+
+def test_another_sdks_call_at_import_is_refused_while_other_requests_are_not(evals, server):
+    setup = """
+        import httpx, os
+        url = os.environ["AGENTROUTE_BASE_URL"]
+        httpx.post(url + "/data", json={"messages": [{"content": "data"}]})
+        body = {"model": "m", "messages": [{"role": "user", "content": "hi"}]}
+        httpx.post(url + "/chat/completions", json=body)
+    """
+    evals.suite(setup)
+
+    assert "No eval case is running" in evals.run(2).text
+    assert server.paths == ["/v1/data"]

@@ -245,8 +245,17 @@ def test_early_fixtures_and_indirect_parameters_replay(project, server):
     tests = """
     import httpx, os
 
+    @pytest.fixture(scope="module")
+    def wide():
+        return post()
+
+    def test_sets_it_up(wide): pass
+
     @pytest.fixture
-    def early():
+    def early(wide):
+        return post()
+
+    def post():
         body = {"model": "m", "messages": [{"role": "user", "content": "early"}]}
         return httpx.post(os.environ["AGENTROUTE_BASE_URL"] + "/chat/completions", json=body)
 
@@ -267,4 +276,4 @@ def test_early_fixtures_and_indirect_parameters_replay(project, server):
     project.pytest("--record").expect(0)
     server.stop()
 
-    assert "3 calls replayed" in project.pytest().expect(0).text
+    assert "4 calls replayed" in project.pytest().expect(0).text

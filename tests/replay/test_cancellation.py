@@ -2,12 +2,14 @@
 
 import asyncio
 import threading
+import time
 from contextlib import aclosing
 
+import httpx
 import pytest
 
-from agentroute import Agent
-from tests.support.server import Raw, last_text, say, streamed
+from agentroute import Agent, tool
+from tests.support.server import Raw, Server, call, last_text, say, streamed
 
 agent = Agent("a", model="m")
 
@@ -52,3 +54,33 @@ def test_a_stream_that_is_left_early(server, record, replay, released):
     server.answer = Raw(first_piece_only(), content_type="text/event-stream")
 
     assert record(lambda: asyncio.run(first_event())) == replay(lambda: asyncio.run(first_event()))
+
+
+def test_a_deadline_that_falls_in_a_later_turn(server, record, replay, released):
+    looker = Agent("a", model="m", tools=[tool(lambda: "x", name="look")])
+    server.script(lambda request: time.sleep(0.6) or call("look"), lambda request: str(released.wait(30)))
+
+    def timed_out():
+        with pytest.raises(TimeoutError):
+            asyncio.run(asyncio.wait_for(looker.arun("go"), 0.8))
+
+    record(timed_out)
+    replay(timed_out)
+
+
+def test_a_tool_that_times_out_during_a_request(using, record, replay, released):
+    slow = Server()
+    slow.answer = lambda request: str(released.wait(30))
+
+    async def fetch() -> str:
+        async with httpx.AsyncClient() as client:
+            return (await client.get(slow.url)).text
+
+    fetcher = using(tool(fetch, timeout=0.3, on_error="report"))
+    try:
+        live = record(lambda: fetcher.run("go").output, record_hosts=["127.0.0.1"])
+    finally:
+        slow.stop()
+
+    assert "timeout of 0.3 s" in live
+    assert replay(lambda: fetcher.run("go").output, record_hosts=["127.0.0.1"]) == live

@@ -90,7 +90,9 @@ def test_an_outage_that_the_application_swallows_saves_nothing(record, path, ser
     assert path.read_bytes() == good
 
 
-def test_an_outage_that_the_application_retries_is_left_out(using, record, replay, server):
+def test_an_outage_that_the_application_retries_is_left_out_of_the_next_recording(
+    using, record, replay, server
+):
     looker = using(tool(lambda: "x", name="look"))
     server.script(server.answer, *[fail(500)] * 3)
 
@@ -99,6 +101,8 @@ def test_an_outage_that_the_application_retries_is_left_out(using, record, repla
             return looker.run("go").output
         return looker.run("go").output
 
+    with pytest.raises(ErrorCassette, match="Record again"):
+        record(persistent)
     assert record(persistent) == replay(persistent) == "got x"
 
 

@@ -63,7 +63,7 @@ async def attempt(job: Job, config: Config, mode: Mode, terms: Terms) -> Attempt
         elif isinstance(error, Halt):
             made.status = "outage" if cassette.deck.is_recording else "stale"
     _close(cassette, made, case.id)
-    return _measured(made, cassette)
+    return _measured(made, cassette, case)
 
 
 def _close(cassette: Cassette, made: Attempt, name: str) -> None:
@@ -89,12 +89,13 @@ def _close(cassette: Cassette, made: Attempt, name: str) -> None:
         made.cause = Cause(" ".join(str(made.error).split()), "", "", [name], 0, None)
 
 
-def _measured(made: Attempt, cassette: Cassette) -> Attempt:
+def _measured(made: Attempt, cassette: Cassette, case: Case) -> Attempt:
     trace = cassette.trace.scrubbed()
     scrub = cassette.deck.matcher.scrubber.text
     made.runs, made.usage, made.seconds = trace.runs, trace.usage, trace.seconds
     made.judge_usage, made.spent = cassette.deck.tracer.bystanders.usage, cassette.spent
     made.output, made.error = made.output and scrub(made.output), made.error and scrub(made.error)
+    made.case_texts = case.texts(cassette.deck.matcher.scrubber)
     for check in made.checks:
         check.reason = scrub(check.reason)
     if made.status in ("passed", "failed") and not cassette.deck.is_recording:

@@ -6,12 +6,13 @@ import json
 import math
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cache
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
+from agentroute.models.resolve import resolve_model
 from agentroute.schema import describe_problems
 
 from ..files import replace_file, safe_name, shown, source_folders
@@ -32,16 +33,18 @@ Baseline = dict[str, dict[str, BaselineCase]]
 
 
 @dataclass
-class _File:
-    format: int
-    models: Baseline
+class BaselineFile:
+    format: int = FORMAT
+    own: list[str] = field(default_factory=list)
+    """The sections of the suite's own models, as opposed to those tried with --model."""
+    models: Baseline = field(default_factory=dict)
 
 
 def baseline_path(suite: Suite) -> Path:
     return suite.file.parent / "baselines" / f"{safe_name(suite.name)}.json"
 
 
-def read_baseline(suite: Suite) -> Baseline:
+def read_baseline(suite: Suite) -> BaselineFile:
     return _read(baseline_path(suite))
 
 
@@ -54,12 +57,12 @@ def abandoned_baselines(paths: Iterable[Path], suites: Iterable[Suite]) -> dict[
     ):
         for file in sorted(folder.glob("*.json")):
             with suppress(ErrorSuite):  # It may be a file of the user's own.
-                if file.resolve() not in claimed and (sections := list(_read(file).values())):
+                if file.resolve() not in claimed and (sections := list(_read(file).models.values())):
                     abandoned[file] = SuiteResult(file.stem, None, 1, Gate(), sections[0], 0, [])
     return abandoned
 
 
-def _read(path: Path) -> Baseline:
+def _read(path: Path) -> BaselineFile:
     try:
         text = path.read_text(encoding="utf-8-sig")
         if "\n<<<<<<<" in f"\n{text}":
@@ -67,13 +70,15 @@ def _read(path: Path) -> Baseline:
         data = json.loads(text)
         if isinstance(data, dict) and isinstance(data.get("format"), int) and data["format"] > FORMAT:
             raise ValueError(f"it has format {data['format']}, and this version reads up to {FORMAT}")
-        models = _reader().validate_python(data).models
-        for case_id, case in (entry for cases in models.values() for entry in cases.items()):
+        if isinstance(data, dict) and not {"format", "models"} <= data.keys():
+            raise ValueError("it is not a baseline")
+        stored = _reader().validate_python(data)
+        for case_id, case in (entry for cases in stored.models.values() for entry in cases.items()):
             if not (0 <= case.passes <= case.repeats > 0 and math.isfinite(case.turns + (case.cost or 0))):
                 raise ValueError(f"the figures of case {case_id} are impossible")
-        return models
+        return stored
     except FileNotFoundError:
-        return {}
+        return BaselineFile()
     except (OSError, ValueError, RecursionError) as error:
         cause = describe_problems(error) if isinstance(error, ValidationError) else error
         raise ErrorSuite(
@@ -83,15 +88,18 @@ def _read(path: Path) -> Baseline:
 
 def accept(suite: Suite, results: list[SuiteResult], superseded: Iterable[str | None]) -> Path:
     """Write `results` as the baseline. Other models' sections stay, as do other cases after a partial run."""
-    baseline = read_baseline(suite)
+    stored = read_baseline(suite)
+    baseline = stored.models
     for model in superseded:
         baseline.pop(model or "", None)
     for result in results:
         key = result.model or OWN_MODELS
         kept = (result.baseline or {}) if result.is_partial else {}
         baseline[key] = dict(sorted((kept | {case.id: _entry(case) for case in result.cases}).items()))
+    declared = [resolve_model(model).name for model in suite.models] or [OWN_MODELS]
+    own = [key for key in dict.fromkeys([*declared, *stored.own]) if key in baseline]
     path = baseline_path(suite)
-    document = asdict(_File(FORMAT, dict(sorted(baseline.items()))))
+    document = asdict(BaselineFile(FORMAT, own, dict(sorted(baseline.items()))))
     replace_file(path, json.dumps(document, indent=2, ensure_ascii=False) + "\n")
     return path
 
@@ -106,5 +114,5 @@ def _entry(case: CaseResult) -> BaselineCase:
 
 
 @cache
-def _reader() -> TypeAdapter[_File]:
-    return TypeAdapter(_File)
+def _reader() -> TypeAdapter[BaselineFile]:
+    return TypeAdapter(BaselineFile)

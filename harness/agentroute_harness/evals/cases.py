@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from ..files import digest, without_secret
 from .errors import ErrorSuite
-from .values import plain
+from .values import as_text, plain
 
 if TYPE_CHECKING:
+    from ..secrets import Scrubber
     from .outcome import Check
 
 
@@ -38,6 +39,12 @@ class Case:
     def fingerprint(self) -> str:
         """Changes when the input or the expected value does, which makes this a new case."""
         return digest(json.dumps(plain([self.input, self.expected]), sort_keys=True))
+
+    def texts(self, scrubber: Scrubber) -> tuple[str, str | None]:
+        """The input and the expected value for a report. The input goes first: it may label a secret."""
+        return scrubber.text(as_text(self.input)), None if self.expected is None else scrubber.text(
+            as_text(self.expected)
+        )
 
 
 def check_list(checks: Sequence[Check]) -> tuple[Check, ...]:

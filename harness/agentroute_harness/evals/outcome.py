@@ -84,7 +84,8 @@ async def verdict_of(check: Check, outcome: Outcome) -> Verdict:
         return Verdict(bool(answer), "" if answer else "expected True, got False")
     if isinstance(answer, Real) and 0 <= (score := float(answer)) <= 1:
         return scored(score, PASS_MARK)
-    raise ValueError(f"a check returns a bool or a score from 0 to 1, and this one returned {answer!r:.80}")
+    returned = outcome.trace.scrub(repr(answer))[:80]  # Half a secret would no longer be recognised.
+    raise ValueError(f"a check returns a bool or a score from 0 to 1, and this one returned {returned}")
 
 
 def scored(score: float, mark: float) -> Verdict:

@@ -17,7 +17,6 @@ from .cases import Case
 from .errors import ErrorSuite
 from .results import Attempt, BaselineCase, CaseResult, Shard, SuiteResult
 from .suite import Suite
-from .values import as_text
 
 CASSETTE_FOLDER = "evals"
 
@@ -70,13 +69,11 @@ class Section:
 
     def result(self, attempts: Mapping[Job, Attempt], positions: Iterable[int] | None = None) -> SuiteResult:
         """The result, not decided yet, of all the chosen cases or of some."""
-        scrubber = Scrubber()
         cases = []
         for position in self.jobs if positions is None else positions:
             case = self.suite.loaded_cases[position]
-            text = scrubber.text(as_text(case.input))  # First, since it may label a secret that recurs.
-            expected = None if case.expected is None else scrubber.text(as_text(case.expected))
             made = [attempts[job] for job in self.jobs[position]]
+            text, expected = made[0].case_texts or case.texts(Scrubber())
             cases.append(
                 CaseResult(case.id, position, case.fingerprint, text, expected, list(case.tags), made)
             )
@@ -112,7 +109,8 @@ def make_plan(suites: Iterable[Suite], selection: Selection) -> Plan:
         ]
         if not chosen:
             continue
-        baseline, repeats = read_baseline(suite), selection.repeats or suite.repeats
+        stored, repeats = read_baseline(suite), selection.repeats or suite.repeats
+        baseline = stored.models
         # A name that the suite has a model for means that one, with its server and price.
         own = {model_name(model): model for model in suite.models}
         models: list[str | Model | None] = [
@@ -120,7 +118,7 @@ def make_plan(suites: Iterable[Suite], selection: Selection) -> Plan:
         ] or list(suite.models)
         keys = [model_name(model) or OWN_MODELS for model in models or [None]]
         # A suite that has changed its model is gated against the one before.
-        unclaimed = iter([] if selection.models else [key for key in baseline if key not in keys])
+        unclaimed = iter([] if selection.models else [key for key in stored.own if key not in keys])
         for model, key in zip(models or [None], keys, strict=True):
             jobs = {at: [Job(suite, model, at, repeat) for repeat in range(1, repeats + 1)] for at in chosen}
             former = None if key in baseline else next(unclaimed, None)

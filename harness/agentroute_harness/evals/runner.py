@@ -13,7 +13,7 @@ from agentroute.intercept import Interceptor
 
 from ..config import Config, Mode
 from ..replay import scope
-from ..replay.renewal import Renewal, is_renewed
+from ..replay.renewal import Renewal, is_renewed, note_renewed
 from ..replay.spend import SpendCap
 from ..replay.terms import Terms
 from .attempt import attempt
@@ -56,6 +56,8 @@ def run_plan(
 
     def done(job: Job, made: Attempt) -> None:
         attempts[job] = made
+        if renewal and backend and made.status not in UNDECIDED:  # It may have been saved on another machine.
+            note_renewed(job.cassette(config.cassettes))
         if on_done:
             on_done(job, made)
 
@@ -101,11 +103,12 @@ class _NoStrays:
 
     def cassette(self) -> NoReturn:
         raise scope.Homeless(
-            "No eval case is running, so there is no cassette. Move the run into the target."
+            "No eval case is running, so there is no cassette. Move the run into the target.",
+            only_model_calls=True,
         )
 
-    def opened(self) -> None:
-        return None
+    def opened(self) -> NoReturn:
+        self.cassette()
 
     def extras(self) -> Sequence[Interceptor]:
         return ()

@@ -38,7 +38,7 @@ class PytestHost:
         """Of the cassettes closed since the last report, for the summary."""
         self._started = getattr(config, "workerinput", {}).get("agentroute_started") or time.time()
         self.renewal: Renewal | None = None
-        self._collected: list[pytest.Item] = []
+        self.collected: list[pytest.Item] = []
         self.stragglers = Stragglers()
         self._covered_http: set[str] = set()
         self._ledger_folder: tempfile.TemporaryDirectory[str] | None = None
@@ -48,7 +48,7 @@ class PytestHost:
     def library(self) -> Library:
         from .library import Library
 
-        return Library(self.config, self._started, self._collected, self._note)
+        return Library(self.config, self._started, self.collected, self._note)
 
     def cassette(self) -> Cassette | None:
         if test := self.stragglers.origin_of_this_thread():
@@ -109,7 +109,7 @@ class PytestHost:
         node.workerinput.update(agentroute_started=self._started, agentroute_ledger=ledger)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        self._collected += (node for node in report.result if isinstance(node, pytest.Item))
+        self.collected += (node for node in report.result if isinstance(node, pytest.Item))
 
     def pytest_collection_finish(self) -> None:
         self.stragglers.allow_running()

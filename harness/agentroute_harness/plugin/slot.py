@@ -34,12 +34,12 @@ class Slot:
     def is_live(self) -> bool:
         return self.node.get_closest_marker("live") is not None
 
-    def open_if_asked_for(self) -> None:
+    def open_if_asked_for(self, by_a_test: bool = False) -> None:
         """The marker and the fixture cover HTTP outside agents, which needs the cassette to exist already."""
         if self._is_checked:
             return
         self._is_checked = True
-        has_fixture = _whose_fixtures(self.node)[-1:] == [True] and not is_for_a_rival(self.node)
+        has_fixture = by_a_test or has_our_fixture(self.node)
         if (has_fixture or self.node.get_closest_marker("cassette")) and not self.is_live:
             self.cassette().covers_http = True
 
@@ -48,6 +48,10 @@ class Slot:
             if self.opened is None:
                 self.opened = self._open_cassette()
             return self.opened
+
+
+def has_our_fixture(node: pytest.Item | pytest.Collector) -> bool:
+    return _whose_fixtures(node)[-1:] == [True] and not is_for_a_rival(node)
 
 
 def is_for_a_rival(node: pytest.Item | pytest.Collector) -> bool:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Generator
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import pytest
 
 from .host import PytestHost
-from .slot import Slot
+from .slot import Slot, has_our_fixture
 
 __tracebackhide__ = True
 
@@ -49,6 +49,10 @@ class WideFixtures:
             raise
         return value
 
+    @cached_property
+    def _tests_with_our_fixture(self) -> list[pytest.Item]:
+        return list(filter(has_our_fixture, self._host.collected))
+
     def _variant(self, fixturedef: pytest.FixtureDef[Any], request: Any) -> str:
         """The parameters of a wide fixture, and of those that it depends on."""
         variant = "".join(self._variants.get(name, "") for name in fixturedef.argnames)
@@ -62,7 +66,9 @@ class WideFixtures:
         self._host.slots.append(
             Slot(node, lambda: self._host.library.for_fixture(node, asker, function, name, variant))
         )
-        self._host.slots[-1].open_if_asked_for()
+        # Any test that uses the fixture may be the one to set it up, so all of them have a say.
+        is_wanted = any(name in getattr(item, "fixturenames", ()) for item in self._tests_with_our_fixture)
+        self._host.slots[-1].open_if_asked_for(is_wanted)
         return self._host.slots[-1]
 
     def _leave(self, slot: Slot) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -17,9 +18,9 @@ from ..text import one_line
 from ..trace.tracer import Node, Tracer
 from .errors import Difference, ErrorCassette, ErrorCassetteMiss
 from .matching import Matcher
-from .outages import model_outage, tool_outage
+from .outages import tool_outage
 from .playhead import Playhead
-from .renewal import is_renewed
+from .renewal import is_renewed, note_renewed
 from .saving import added_to, drop_needless_marks
 from .shelf import Shelf
 from .storage import read_tape, write_tape
@@ -216,11 +217,15 @@ class Deck:
                 self._estimate(first)
             return first
         if outage := self.outage():
-            return ErrorCassette(f"{shown(self.path)} was not saved, because a call failed: {outage}")
+            return ErrorCassette(
+                f"{shown(self.path)} was not saved, because a call failed: {outage}\n"
+                "  Record again: what was paid for is kept."
+            )
         return None
 
     def outage(self) -> Exception | None:
-        return model_outage(list(self._playheads.values())) if self.is_recording else None
+        """A failure of the provider that ended a run. With that run left out, the replay would miss."""
+        return next((head.outage for head in list(self._playheads.values()) if head.outage), None)
 
     def tool_outage(self) -> str | None:
         if self.traffic:
@@ -256,7 +261,7 @@ class Deck:
                 self.path, self.matcher.scrubber, wait=self.terms.lock_wait, renewing=renewing
             )
             self._shelf.stock(self._journal.runs)
-            if is_renewed(self.path, self.terms.renewed_after):
+            if renewing and is_renewed(self.path, self.terms.renewed_after):
                 self.mode = "missing"
         # A file that others share is read even when renewing, since their recordings must be kept.
         if (self.mode != "all" or not self.prunes) and (tape := read_tape(self.path)):
@@ -294,6 +299,9 @@ class Deck:
         return [head for head in heads if head and head.used.turns and not head.outage]
 
     def _save(self) -> None:
+        if self.mode == "all" and not self.prunes and self.tape is None:
+            with suppress(ErrorCassette):  # A damaged file has nothing to keep.
+                self.tape = read_tape(self.path)
         old = self.tape or Tape()
         has_leftovers = self.unplayed() != Usage() or len(self.http) != len(old.http)
         used, known = ({id(exchange) for exchange in http} for http in (self.http, old.http))
@@ -306,5 +314,7 @@ class Deck:
         drop_needless_marks(tape, self.matcher)
         if tape.runs or tape.http:
             write_tape(self.path, tape, self.matcher.scrubber)
+            if self.mode == "all" and self.terms.owner:
+                note_renewed(self.path)
         elif self.prunes:
             self.path.unlink(missing_ok=True)

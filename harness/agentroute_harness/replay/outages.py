@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from .playhead import Playhead
+import re
+
 from .tape import Tape, effects_of, is_passing_failure
 
+_CONNECTION = re.compile(r"TransportError|ConnectionError|ClientConnectionError|Timeout|gaierror")
 
-def model_outage(heads: list[Playhead]) -> Exception | None:
-    """A failure of the provider that was not made good by running the same prompt again afterwards."""
-    if not any(head.outage for head in heads):
-        return None
-    last_began = {(head.node.run.agent, head.node.run.prompt): head.began for head in heads}
-    unmended = (
-        head for head in heads if last_began[head.node.run.agent, head.node.run.prompt] <= head.failed_at
-    )
-    return next((head.outage for head in unmended if head.outage), None)
+
+def is_connection_failure(error: BaseException | None) -> bool:
+    """Whether `error`, or one that it came of, is a lost connection or a timeout, in any client's words."""
+    seen = set()
+    while error and id(error) not in seen:
+        if isinstance(error, ConnectionError | TimeoutError) or any(
+            _CONNECTION.fullmatch(kind.__name__) for kind in type(error).__mro__
+        ):
+            return True
+        seen.add(id(error))
+        error = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
+    return False
 
 
 def tool_outage(old: Tape, used: Tape) -> str | None:
@@ -28,4 +33,4 @@ def tool_outage(old: Tape, used: Tape) -> str | None:
             why = each["raised"]["message"] if "raised" in each else f"HTTP {each['status']}"
             return f"{each['method']} {each['url']} failed: {why}"
     raised = next((effect.raised for effect in effects if effect.is_outage), None)
-    return f"A recorded tool failed: {': '.join(raised)}" if raised else None
+    return f"A tool failed: {': '.join(raised)}" if raised else None

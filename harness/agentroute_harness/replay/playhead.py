@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +21,6 @@ if TYPE_CHECKING:
 __tracebackhide__ = True
 
 _MOST_FIELDS = 20
-_moments = itertools.count()
 
 
 class Playhead:
@@ -37,7 +35,6 @@ class Playhead:
         self.revealed: Revealed = {}
         self.outage: Exception | None = None
         """Why the latest live call brought nothing to store."""
-        self.began = self.failed_at = next(_moments)
         self.messages: list[Message] = []
         """The conversation so far, as the live run has it."""
         self._deps = deps
@@ -125,7 +122,7 @@ class Playhead:
             self.deck.save_turn(self)
 
     def fail(self, outage: Exception) -> None:
-        self.outage, self.failed_at = outage, next(_moments)
+        self.outage = outage
 
     def recorded_effect(self, position: int) -> Effect | None:
         """What a tool call of the latest turn did when recorded, if that turn was replayed."""

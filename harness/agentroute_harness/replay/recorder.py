@@ -16,6 +16,7 @@ from agentroute.intercept import Halt, Interceptor, Layer, Proceed
 from agentroute.models.base import Reply, ToolSchema, assistant_message
 from agentroute.result import Result
 from agentroute.run import ModelCall, Run, ToolCall
+from agentroute.tool_calls import timed_out
 from agentroute.tools import Toolset
 from agentroute.usage import Usage
 
@@ -23,6 +24,7 @@ from ..trace.tracer import failed_reply
 from .deck import Deck
 from .errors import Difference, look_alike
 from .matching import reveal
+from .outages import is_connection_failure
 from .playhead import Playhead
 from .tape import Ask, Effect, Failure, Setup, Turn, with_nested
 
@@ -60,6 +62,7 @@ class Recorder(Interceptor):
 
     def __init__(self, deck: Deck) -> None:
         self._deck = deck
+        self._opened = time.monotonic()
 
     async def run(self, run: Run, proceed: Proceed[Run, Result[Any]]) -> Result[Any]:
         deck = self._deck
@@ -102,9 +105,9 @@ class Recorder(Interceptor):
         scope = ToolScope(
             playhead, call, playhead.recorded_effect(call.position), nested=outer.nested if outer else None
         )
+        if scope.recorded and self._is_reusable(scope.recorded, call):
+            return self._replay_tool(scope, scope.recorded)
         if call.tool.recorded:
-            if scope.recorded and self._is_reusable(scope.recorded):
-                return self._replay_tool(scope, scope.recorded)
             if not self._deck.is_recording:
                 difference = Difference(
                     f"Tool {call.name} is recorded=True, and has no recorded result here."
@@ -119,12 +122,14 @@ class Recorder(Interceptor):
                 scope.effect.returned = answer
             return answer
         except Exception as error:
-            if call.tool.recorded and not isinstance(error, Halt):
+            # A request that the tool's timeout cut off has no response to replay, so the timeout is stored.
+            is_cut_off = scope.reel and call.tool.timeout and error.args == timed_out(call.tool).args
+            if (call.tool.recorded or is_cut_off) and not isinstance(error, Halt):
                 scope.effect.raised = (
                     (Retry if isinstance(error, Retry) else type(error)).__name__,
                     str(error),
                 )
-                scope.effect.is_outage = isinstance(error, ConnectionError | TimeoutError)
+                scope.effect.is_outage = is_connection_failure(error)
             raise
         finally:
             self._deck.running_tools.discard(call)
@@ -165,13 +170,16 @@ class Recorder(Interceptor):
                 on_text(text)
 
             call = replace(call, request=replace(call.request, on_text=measure))
-        token, started = in_live_call.set(True), time.monotonic()
+        token = in_live_call.set(True)
         try:
             reply = await proceed(call)
         except asyncio.CancelledError:
             if not deck.is_closed:
+                # The caller's deadline may have run from the very start, which a replay reaches at once.
                 so_far = Reply(
-                    assistant_message("".join(pieces)), Usage(), seconds=round(time.monotonic() - started, 3)
+                    assistant_message("".join(pieces)),
+                    Usage(),
+                    seconds=round(time.monotonic() - self._opened, 3),
                 )
                 failure = Failure("cancelled", "The caller cancelled this call.")
                 playhead.record(ask, so_far, failure=failure, chunks=list(map(len, pieces)))
@@ -194,7 +202,10 @@ class Recorder(Interceptor):
         playhead.record(ask, reply, fallback=fallback, chunks=list(map(len, pieces)))
         return reply
 
-    def _is_reusable(self, effect: Effect) -> bool:
+    def _is_reusable(self, effect: Effect, call: ToolCall) -> bool:
+        tool = call.tool
+        if not (tool.recorded or (tool.timeout and effect.raised == ("TimeoutError", str(timed_out(tool))))):
+            return False
         is_error = effect.raised is not None and effect.raised[0] != Retry.__name__
         return effect.has_outcome and not (
             is_error and self._deck.is_recording and self._deck.terms.retries_tool_errors
@@ -245,7 +256,7 @@ async def _await_cancellation(playhead: Playhead, ask: Ask, turn: Turn, call: Mo
     """Play a call that its caller gave up on. If the caller now waits it out, the call has to be made."""
     _stream(turn.reply.text, turn, call)
     try:
-        await asyncio.sleep(2 * turn.reply.seconds + _CANCELLATION_GRACE)
+        await asyncio.sleep(turn.reply.seconds + _CANCELLATION_GRACE)
     except asyncio.CancelledError:
         playhead.play(ask, turn)
         raise

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +14,7 @@ _RESUME_SECONDS = 24 * 3600
 
 
 class Renewal:
-    """Marks when a command first began. Until it finishes, any cassette written since counts as renewed."""
+    """Marks when a command first began. Until it finishes, no cassette is renewed a second time."""
 
     def __init__(self, cassettes: Path, command: str) -> None:
         self._mark = ignored_folder(cassettes / WORK_FOLDER) / f"renewing-{digest(command)}"
@@ -28,7 +29,21 @@ class Renewal:
             delete_file(folder / ".gitignore", up_to=folder.parents[1])
 
 
-def is_renewed(cassette: Path, since: float | None) -> bool:
+def note_renewed(cassette: Path) -> None:
+    """Stamp a cassette that was just recorded anew. Its time alone would not do: git changes that too."""
     with suppress(FileNotFoundError):
-        return since is not None and cassette.stat().st_mtime > since
+        content = _content(cassette)
+        (ignored_folder(cassette.parent / WORK_FOLDER) / f"{cassette.name}.renewed").write_bytes(content)
+
+
+def is_renewed(cassette: Path, since: float | None) -> bool:
+    stamp = cassette.parent / WORK_FOLDER / f"{cassette.name}.renewed"
+    with suppress(FileNotFoundError):
+        return (
+            since is not None and stamp.stat().st_mtime > since and stamp.read_bytes() == _content(cassette)
+        )
     return False
+
+
+def _content(cassette: Path) -> bytes:
+    return hashlib.sha256(cassette.read_bytes()).digest()

@@ -36,7 +36,7 @@ class Host(Protocol):
         """The current test's cassette, or None if it runs live. Raises `Homeless` outside any test."""
 
     def opened(self) -> Cassette | None:
-        """Like `cassette`, but it never makes one, and raises only in a thread that has outlived its own."""
+        """Like `cassette`, but it never makes one, and raises only where a model call would escape."""
 
     def extras(self) -> Sequence[intercept.Interceptor]:
         """The current test's other interceptors, such as a scripted model."""
@@ -47,6 +47,11 @@ class Host(Protocol):
 
 class Homeless(Exception):
     """There is no telling which cassette a call belongs to."""
+
+    def __init__(self, reason: str, *, only_model_calls: bool = False) -> None:
+        super().__init__(reason)
+        self.only_model_calls = only_model_calls
+        """Whether other HTTP may go ahead."""
 
 
 host: Host | None = None

@@ -117,7 +117,7 @@ def route(
     try:
         cassette = found.cassette = scope.current_cassette(may_open=False)
     except scope.Homeless as error:
-        cassette, found.homeless = None, str(error)
+        cassette, found.homeless, found.keeps_plain_http = None, str(error), not error.only_model_calls
     if cassette:
         tool = current_tool.get()
         found.tool = tool if tool and tool.playhead.deck is cassette.deck else None
