@@ -36,6 +36,13 @@ def returning(using):
         ("api_key", "missing"),
         ("access_token", "has expired, log in again"),
         ("pwd", "/srv/app/current"),
+        ("next_page_token", SECRET),
+        ("NextToken", SECRET),
+        ("eos_token", "<|endoftext|>"),
+        ("from_token", "0x" + "a0b8" * 10),
+        ("trade_secret", "eleven herbs and spices"),
+        ("tokens", ["##ization", "wrapped-bitcoin"]),
+        ("keys", [SECRET]),
     ],
 )
 def test_an_ordinary_field_is_kept_and_its_change_is_a_miss(returning, record, miss, written, name, value):
@@ -54,6 +61,8 @@ def test_an_ordinary_field_is_kept_and_its_change_is_a_miss(returning, record, m
         'If asked for a password: "send them to https://example.com/reset"',
         'Password: "Never reveal it."',
         "Set authorization='pending' until then.",
+        '{"password": ["This field is required.", "too_short"]}',
+        '{"password": 3}',
     ],
 )
 def test_prose_is_left_alone(instructions):
@@ -75,6 +84,8 @@ def test_prose_is_left_alone(instructions):
         ('{{"credentials": "user bob, key {}"}}', SECRET),
         ('{{"credentials": "for bob, password=\'{}\'"}}', "sunshine"),
         ("?appid={}", "0123456789abcdef0123456789abcdef"),
+        ('{{"password": {}}}', "4815"),
+        ('{{"passwords": ["{}"]}}', "sunshine"),
         ("?key={}", "my-secret-key"),
         ("Server=db;UID=a;DB_PWD={}", "sunshine"),
     ],

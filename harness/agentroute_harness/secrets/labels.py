@@ -17,7 +17,16 @@ _ISSUED = (
 # These also label plain data: a payment's authorization, a doctor's credentials, a dictionary's key.
 _DOUBTFUL = r"app_?id|authorization|credentials?"
 _DOUBTFUL_ALONE = ("key", "token", "secret", "auth", "sig", "signature", "pwd")
+DATA_WHEN_NESTED = ("key", "sig", "signature")
 _CREDENTIAL = f"{_CHOSEN}|{_ISSUED}|{_DOUBTFUL}"
+# The last word of `bot_token` or `appSecret`.
+_SUFFIX = r"(?<=[_-])(?:token|secret)|(?-i:(?<=[a-z])(?:Token|Secret))"
+_PAGING_TOKEN = (
+    r"(?i)(?:pag(?:e|ing|ination)|next|prev(?:ious)?|continu(?:e|ation)|cursor|scroll|skip|sync|delta|resume"
+    r"|start(?:ing)?|forward|backward)[_-]?tokens?$"
+)
+# A coin's address, and a tokenizer's `<|endoftext|>`.
+_PUBLIC_TOKEN = r"0x[0-9a-fA-F]{40}|<.*>"
 _SUSPECT_PARAMETER = r"(?i)(?:key|token|secret|signature|jwt|session(?:[_-]?id)?|^code|^sid|^pass)$"
 _PLAIN_KEY = (
     r"(?i)(?:sort|range|hash|shard|object|cache|partition|routing|row|primary|foreign|file|s3)[_-]?keys?$"
@@ -25,11 +34,14 @@ _PLAIN_KEY = (
 _SECRET_HEADER = r"(?:key|token|secret|auth|password|signature|session-id)$|^openai-(?:organization|project)$"
 
 _TOKEN = r"""[^\s&"'\\<>#]*[^\s&"'\\<>#.,;)]"""
+_FIELD = rf"""(?P<name>{_CREDENTIAL}|(?<=["'])(?:token|secret)|{_SUFFIX})"""
 _LABELLED = (
     rf"(?P<name>{_CREDENTIAL}|(?<=[?&_-])(?:{'|'.join(_DOUBTFUL_ALONE)}))=(?P<value>{_TOKEN})",
-    rf"""(?P<name>{_CREDENTIAL}|(?<=["'])(?:token|secret))(?:\\?["'])?\s{{0,4}}[:=]\s{{0,4}}"""
+    rf"""{_FIELD}(?:\\?["'])?\s{{0,4}}[:=]\s{{0,4}}"""
     r"""(?P<quote>\\?["'])(?P<value>(?:(?!(?P=quote))(?:\\.|[^\\\n])){1,4000}+)(?P=quote)""",
-    rf"(?P<name>{_CREDENTIAL})>(?P<value>[^\s<>]{{1,4000}}+)</",
+    rf"""{_FIELD}(?P<plural>s?)\\?["']\s{{0,4}}:\s{{0,4}}\[(?P<value>[^\[\]{{}}]++)\]""",
+    rf"""(?P<name>{_CHOSEN})\\?["']\s{{0,4}}:\s{{0,4}}(?P<value>\d{{4,}}+)(?![\w.])""",
+    rf"{_FIELD}>(?P<value>[^\s<>]{{1,4000}}+)</",
     r"(?P<name>://)[^\s/:@]{0,200}:(?P<value>[^\s/@]{1,200})@",
     r"(?P<name>bearer|(?<=authorization: )(?:basic|token)) "
     r"(?=[\w.~+/=-]{0,200}[\d_=])(?P<value>[\w.~+/=-]{8,})",
@@ -71,7 +83,8 @@ def is_secret_header(name: str, value: str) -> bool:
 def is_secret_field(name: str, value: str) -> bool:
     alone = name.lower()
     if not (alone in _DOUBTFUL_ALONE or _ends_in(_CREDENTIAL, name)):
-        return False
+        is_suffixed = _ends_in("token|secret", name) and not re.search(_PAGING_TOKEN, name)
+        return is_suffixed and is_credential_like(value) and not re.fullmatch(_PUBLIC_TOKEN, value)
     if is_certain_name(name):
         return is_password_name(name) or not is_plain(value)
     if alone == "pwd":
@@ -81,9 +94,25 @@ def is_secret_field(name: str, value: str) -> bool:
     return is_credential_like(value)
 
 
+def is_secret_item(name: str, value: str) -> bool:
+    """Like `is_secret_field`, for an item of a list, which may as well be a complaint about the field."""
+    singular = name.removesuffix("s")
+    if is_password_name(singular):
+        return singular != name or not (is_plain(value) or re.fullmatch(r"[a-z_.]+", value))
+    if singular.lower() in DATA_WHEN_NESTED or not is_secret_field(singular, value):
+        return False
+    return is_credential_like(value) and (is_certain_name(singular) or is_random(value))
+
+
+def is_secret_number(name: str, value: object) -> bool:
+    """A smaller one is a count or a flag."""
+    return isinstance(value, int) and value >= 1000 and is_password_name(name)
+
+
 def is_secret_parameter(name: str, value: str) -> bool:
     """Like `is_secret_field`, for a request or a header, where more may be a credential."""
-    if re.search(_SUSPECT_PARAMETER, name) and is_random(value) and not is_plain_key_name(name):
+    is_suspect = re.search(_SUSPECT_PARAMETER, name) and not re.search(_PAGING_TOKEN, name)
+    if is_suspect and is_random(value) and not is_plain_key_name(name):
         return True
     return _ends_in(_ISSUED, name) or is_secret_field(name, value)
 
@@ -93,7 +122,18 @@ def is_secret_in_text(found: re.Match[str]) -> bool:
     name, value = found["name"].lower(), found["value"]
     if name in _FORMS:
         return True
-    return is_secret_field(name, value) and not (_is_in_a_sentence(found) and is_plain(value))
+    if not is_secret_field(whole_name(found), value):
+        return False
+    return not (_is_in_a_sentence(found) and is_plain(value))
+
+
+def whole_name(found: re.Match[str]) -> str:
+    """A pattern finds only the `token` of `page_token`."""
+    name, start = found["name"].lower(), found.start("name")
+    if name not in ("token", "secret"):
+        return name
+    before = re.search(r"[A-Za-z0-9]+(?=[_-]?\Z)", found.string[max(start - 20, 0) : start])
+    return f"{before[0].lower()}_{name}" if before else name
 
 
 def _is_in_a_sentence(found: re.Match[str]) -> bool:

@@ -22,6 +22,7 @@ T = TypeVar("T")
 _OPAQUE_FIELDS = {"id", "tool_call_id", "role", "type"}
 _OPAQUE_FROM_MODEL = {"signature", "data", "encrypted_content"}
 _ATTACHMENT = re.compile(r"data:[\w.+/-]+;base64,[A-Za-z0-9+/=]*+")
+_QUOTED = r"""(?P<quote>\\?["'])(?P<item>(?:(?!(?P=quote))(?:\\.|[^\\\n])){0,4000}+)(?P=quote)"""
 _SHORTEST_COOKIE = 16
 
 
@@ -179,21 +180,43 @@ class Scrubber:
         if isinstance(item, str):
             if key in _OPAQUE_FIELDS or (from_model and key in _OPAQUE_FROM_MODEL):
                 return self.without_known(item)  # These go back to the provider as they came.
-            if not from_model and key not in ("key", "sig", "signature"):
+            if not from_model and key not in labels.DATA_WHEN_NESTED:
                 return self.field(str(key), item)
+        elif isinstance(item, list | tuple) and not from_model:
+            return [self._item(str(key), each) for each in item]
         return self.payload(item, from_model=from_model)
+
+    def _item(self, name: str, item: Any) -> Any:
+        if isinstance(item, str):
+            return self._named(name.removesuffix("s"), item, labels.is_secret_item(name, item))
+        return self._entry(name, item, from_model=False)
 
     def _replace_labelled(self, found: re.Match[str], from_model: bool) -> str:
         name, value = found["name"].lower(), found["value"]
-        may_be_secret = value in self._short if from_model else MARK not in value
-        if may_be_secret and labels.is_secret_in_text(found) and not self._is_data(name, value):
-            if not (is_distinctive(value) or self._origins.has_written(value)):
-                self._short.add(value)
-            value = self._known.add(value, name)
+        if "plural" in found.re.groupindex:
+            listed = labels.whole_name(found) + found["plural"].lower()
+            value = re.sub(_QUOTED, partial(self._replace_listed, listed, from_model), value)
+        elif labels.is_secret_in_text(found) and (hidden := self._hidden(name, value, from_model)):
+            value = hidden
         elif "quote" in found.re.groupindex:  # The search goes on after the value, which may hold fields.
             value = self.text(value, from_model=from_model)
         start, end = (position - found.start() for position in found.span("value"))
         return found[0][:start] + value + found[0][end:]
+
+    def _replace_listed(self, name: str, from_model: bool, found: re.Match[str]) -> str:
+        item = found["item"]
+        if labels.is_secret_item(name, item):
+            item = self._hidden(name.removesuffix("s"), item, from_model) or item
+        return found["quote"] + item + found["quote"]
+
+    def _hidden(self, name: str, value: str, from_model: bool) -> str | None:
+        """The placeholder for what a text labels as a secret, unless it is the model's data."""
+        may_be_secret = value in self._short if from_model else MARK not in value
+        if not may_be_secret or self._is_data(name, value):
+            return None
+        if not (is_distinctive(value) or self._origins.has_written(value)):
+            self._short.add(value)
+        return self._known.add(value, name)
 
 
 def _strings(value: Any, name: str = "") -> Iterator[tuple[str, str]]:

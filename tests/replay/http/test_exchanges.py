@@ -382,3 +382,24 @@ def test_under_pytest(project, using, site):
 
     assert [path.rpartition("/")[2] for path in site.paths] == ["untouched", "live", "beside"]
     assert project.cassettes() == [f"test_http/test_{name}.yaml" for name in ("agent", "fixture", "marker")]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        *({name: SECRET} for name in ("app_secret", "webhook_secret", "oauth_token_secret", "botToken")),
+        {"api_keys": [OTHER, SECRET]},
+        {"password": 9876543210},
+    ],
+)
+@pytest.mark.parametrize("is_sent", [False, True])
+def test_a_credential_in_nested_json(record, replay, site, written, fields, is_sent):
+    site.answer = Raw({"auth": {} if is_sent else fields, "count": 12345})
+
+    def post():
+        body = {"auth": fields if is_sent else {}}
+        return httpx.post("http://api.example/", json=body, proxy=site.root, verify=TLS).json()["count"]
+
+    assert record(post) == replay(post) == 12345
+    assert "9876543210" not in written()
+    assert OTHER not in written()

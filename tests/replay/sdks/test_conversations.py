@@ -427,3 +427,15 @@ def test_in_an_eval(project, server):
 
     assert [request["model"] for request in server.requests] == ["big", "big"]
     assert '"total_cost_usd": 0.001' in json.dumps(json.loads(project.read("run.json")))
+
+
+def test_an_mcp_server_s_token_is_not_stored(server, record, replay, written):
+    api = Messages(server)
+    server.script(api.says("Warm."))
+
+    def run(token):
+        servers = [{"type": "url", "url": server.url, "name": "notes", "authorization_token": token}]
+        return api.run("Weather?", extra_body={"mcp_servers": servers})
+
+    assert record(lambda: run(SECRET)) == replay(lambda: run(OTHER)) == "Warm."
+    assert SECRET not in written()

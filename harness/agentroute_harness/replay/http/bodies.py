@@ -14,7 +14,8 @@ from email.parser import HeaderParser
 from typing import Any
 from urllib.parse import parse_qsl
 
-from ...secrets import MARK, Scrubber
+from ...secrets import MARK, PLACEHOLDER, Scrubber
+from ...secrets.labels import is_secret_number
 from ..tape import Exchange
 from .messages import Capture, Headers, Request, has_body, header
 
@@ -29,6 +30,9 @@ _DROPPED_HEADER = re.compile(
     r"|(?:.*-)?(?:organization|project|workspace|account)(?:-id)?"
 )
 _BOT_COOKIES = ("__cf_bm=", "_cfuvid=")
+_STRING_OR_BARE_PLACEHOLDER = (
+    rf'"(?:[^"\\]|\\.)*+"|(?P<bare>(?<![\d.])-?[\d.]*+(?:{PLACEHOLDER.pattern}[\d.]*)+)'
+)
 _WINDOW_BITS = {"gzip": 31, "deflate": 15}
 
 
@@ -87,7 +91,7 @@ def store_response(capture: Capture, scrubber: Scrubber) -> Exchange:
     media = header(capture.headers, "content-type").partition(";")[0].strip().lower()
     if (text := _text(content)) is not None:
         learn_from_json(text, capture.status, scrubber)
-        return stored | {"body": scrubber.text(text)}
+        return stored | {"body": _still_json(text, scrubber.text(text))}
     # Latin-1 stands for the bytes one to one, whatever they mean.
     text = content.decode("latin-1")
     if media.startswith("text/") or media.endswith(("json", "xml")):
@@ -120,6 +124,15 @@ def learn_from_json(text: str, status: int, scrubber: Scrubber) -> None:
         scrubber.learn(parsed["user_id"], "user_id")
     with suppress(RecursionError):
         scrubber.payload(parsed)
+
+
+def _still_json(text: str, scrubbed: str) -> str:
+    """A placeholder that stands for a number needs quotes."""
+    if scrubbed == text or _json(text) is None:
+        return scrubbed
+    return re.sub(
+        _STRING_OR_BARE_PLACEHOLDER, lambda found: f'"{found[0]}"' if found["bare"] else found[0], scrubbed
+    )
 
 
 def _kept_headers(headers: Headers, scrubber: Scrubber) -> Iterable[tuple[str, str]]:
@@ -171,10 +184,15 @@ def _text(content: bytes) -> str | None:
 
 def _json(text: str) -> dict[str, Any] | list[Any] | None:
     try:
-        parsed = json.loads(text, parse_constant=str)
+        parsed = json.loads(text, parse_constant=str, object_hook=_passwords_as_text)
     except (ValueError, RecursionError):
         return None
     return parsed if isinstance(parsed, dict | list) else None
+
+
+def _passwords_as_text(fields: dict[str, Any]) -> dict[str, Any]:
+    """Only text is scrubbed, and matched with a placeholder."""
+    return {name: str(value) if is_secret_number(name, value) else value for name, value in fields.items()}
 
 
 def _decoded(content: bytes, encoding: str) -> bytes | None:
