@@ -30,7 +30,7 @@ CARRIERS = [
     '{{"api_keys": ["", "{}"]}}',
     "sk-or-v1-{}",
     "ghp_{}ABCDEFGHIJ",
-    "account user_2Ab{} is over its limit",
+    "The provider answered 400: account user_2Ab{} is over its limit",
     "-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----",
 ]
 
@@ -93,7 +93,7 @@ def test_a_secret_recognised_late_is_removed_from_earlier_turns(using, record, w
 
 
 def test_an_error_body_keeps_no_key_or_account(server, record, written):
-    error = fail(400, f"key {SECRET} may not do that")
+    error = fail(400, f"key {SECRET} may not do that\nin org-Ab{OTHER}")
     error.body["user_id"] = "user_account42"
     server.answer = error
 
@@ -106,6 +106,7 @@ def test_an_error_body_keeps_no_key_or_account(server, record, written):
     assert "may not do that" in written()
     assert SECRET not in written()
     assert "account42" not in written()
+    assert OTHER not in written()
 
 
 def test_misses_and_transcripts_are_scrubbed(using, record, miss, path):

@@ -234,3 +234,13 @@ def test_a_plain_replay_scrubs_nothing(using, record, replay, monkeypatch):
     monkeypatch.delattr(Scrubber, "learn_environment")
 
     assert replay(lambda: agent.run("What is the weather?").output) == "got sunny all day"
+
+
+def test_runs_that_differ_by_a_user_s_id_keep_their_answers(server, record, replay):
+    users = ["user_2NNEqL2nrIRdJ194ndJqAHwEfxC", "user_2bQw8ZkLmP0sTuVxYz31AbCdEfG"]
+    server.script("An admin.", "Banned.")
+
+    def look_up(users):
+        return {user: Agent("a", model="m").run(f"Look up {user}").output for user in users}
+
+    assert record(lambda: look_up(users)) == replay(lambda: look_up(users[::-1]))

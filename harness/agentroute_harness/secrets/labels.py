@@ -27,7 +27,8 @@ _PAGING_TOKEN = (
 )
 # A coin's address, and a tokenizer's `<|endoftext|>`.
 _PUBLIC_TOKEN = r"0x[0-9a-fA-F]{40}|<.*>"
-_SUSPECT_PARAMETER = r"(?i)(?:key|token|secret|signature|jwt|session(?:[_-]?id)?|^code|^sid|^pass)$"
+_SUSPECT_PARAMETER = r"(?i)(?:key|token|secret|signature|jwt|session(?:[_-]?id)?|^sid|^pass)$"
+_OAUTH_FIELDS = ("grant_type", "client_id", "client_secret", "redirect_uri", "code_verifier", "id_token")
 _PLAIN_KEY = (
     r"(?i)(?:sort|range|hash|shard|object|cache|partition|routing|row|primary|foreign|file|s3)[_-]?keys?$"
 )
@@ -115,6 +116,12 @@ def is_secret_parameter(name: str, value: str) -> bool:
     if is_suspect and is_random(value) and not is_plain_key_name(name):
         return True
     return _ends_in(_ISSUED, name) or is_secret_field(name, value)
+
+
+def is_oauth_exchange(url: str, fields: dict[str, object]) -> bool:
+    """Whether a request's `code` is an authorization code, and not a parcel's or a product's."""
+    is_callback = isinstance(state := fields.get("state"), str) and is_random(state)
+    return is_callback or "oauth" in url.lower() or not fields.keys().isdisjoint(_OAUTH_FIELDS)
 
 
 def is_secret_in_text(found: re.Match[str]) -> bool:

@@ -15,7 +15,7 @@ from .environment import environment_secrets
 from .known import KnownSecrets
 from .origins import Origins
 from .placeholders import MARK
-from .values import SHORTEST_SECRET, is_distinctive, replace_key_shapes
+from .values import SHORTEST_SECRET, account_ids, is_distinctive, provider_errors, replace_key_shapes
 
 T = TypeVar("T")
 
@@ -79,6 +79,12 @@ class Scrubber:
         elif labels.is_secret_header(name, value):
             self.learn(value, name)
 
+    def learn_accounts(self, said: str, asked: str = "") -> None:
+        """Note the account ids in what a provider `said`. One that it was `asked` about is data."""
+        for account in account_ids(said):
+            if account not in asked:
+                self.learn(account, "account")
+
     def cookie(self, value: str) -> str:
         """A cookie's placeholder. A short value may be a preference, so it is not looked for elsewhere."""
         return self.learn(value, "cookie") if len(value) >= _SHORTEST_COOKIE else value and f"{MARK}cookie>"
@@ -104,9 +110,10 @@ class Scrubber:
         """The value of a named field: a placeholder if it is a credential."""
         return self._named(name, value, labels.is_secret_field(name, value))
 
-    def parameter(self, name: str, value: str) -> str:
+    def parameter(self, name: str, value: str, *, in_oauth: bool = False) -> str:
         """Like `field`, for a request's parameter or a header, where more names may hold a credential."""
-        return self._named(name, value, labels.is_secret_parameter(name, value))
+        is_grant = in_oauth and name == "code" and len(value) >= SHORTEST_SECRET
+        return self._named(name, value, is_grant or labels.is_secret_parameter(name, value))
 
     def text(self, text: str, *, from_model: bool = False) -> str:
         """Scrub text. A model's own is searched only for known secrets, since replay needs the rest of it."""
@@ -114,6 +121,8 @@ class Scrubber:
             return text
         text = self.without_known(text)
         known = self.count
+        for error in provider_errors(text):
+            self.learn_accounts(error)
         text = replace_key_shapes(text, self._learn_key)
         if not from_model or self._short:
             for pattern in labels.patterns_for(text):

@@ -15,9 +15,14 @@ _KEY_SHAPES = (
     r"|(?:gh[pousr]|github_pat|hf|gsk|whsec)_\w{30,}"
     r"|(?:xox[abeprs]|glpat)-[\w-]{20,}|xai-\w{40,}|(?:AKIA|ASIA)[0-9A-Z]{16}\b|AIza[\w-]{35}"
     r"|(?<!-)eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]+|bot\d{8,10}:[\w-]{35}"
-    r"|(?<=hooks\.slack\.com/services/)T\w+/B\w+/\w+"
-    r"|(?:user_|org[_-])(?=[a-z\d]{0,31}[A-Z])[A-Za-z\d]{24,32}\b)"
+    r"|(?<=hooks\.slack\.com/services/)T\w+/B\w+/\w+)"
     r"|-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[^-]|-(?!----)){0,10000}+-----END [A-Z ]*PRIVATE KEY-----"
+)
+# An application's own users have ids of this shape too, so it is a secret only in a provider's words.
+_ACCOUNT_ID = r"(?:\b|(?<=\\n))(?:user_|org[_-])(?=[a-z\d]{0,31}[A-Z])[A-Za-z\d]{24,32}\b"
+# As our runtime and the openai and anthropic SDKs report it.
+_PROVIDER_ERROR = (
+    r"(?s)(?: answered (?:\d{3}|[a-z]+_[a-z_]+|with an error): |Error code: \d{3} - ).{,1500}\w*"
 )
 _RANDOM = r"(?=\D*\d)(?=[^a-zA-Z]*[a-zA-Z])[\w+/=.~%:-]{16,}"
 _WORD = r"[A-Za-z][a-z]{,14}|[A-Z]{2,12}"
@@ -34,6 +39,16 @@ def replace_key_shapes(text: str, replace: Callable[[str], str]) -> str:
     if has_long_word or "-----BEGIN" in text:
         return re.sub(_KEY_SHAPES, lambda found: replace(found[0]), text)
     return text
+
+
+def account_ids(text: str) -> list[str]:
+    """Those in a text that is known to be a provider's."""
+    return re.findall(_ACCOUNT_ID, text)
+
+
+def provider_errors(text: str) -> list[str]:
+    """The parts of any text that quote a provider's error."""
+    return re.findall(_PROVIDER_ERROR, text) if " answered " in text or "Error code: " in text else []
 
 
 def is_distinctive(value: str) -> bool:

@@ -403,3 +403,31 @@ def test_a_credential_in_nested_json(record, replay, site, written, fields, is_s
     assert record(post) == replay(post) == 12345
     assert "9876543210" not in written()
     assert OTHER not in written()
+
+
+@pytest.mark.parametrize(
+    "address", ["/track?state=CA&code=1Z999AA1012345678", "/users/user_2NNEqL2nrIRdJ194ndJqAHwEfx"]
+)
+@pytest.mark.parametrize("status", [200, 404])
+def test_requests_that_differ_by_an_id_keep_their_answers(record, replay, site, get, address, status):
+    site.script(*(Raw({"about": address + last, "last": last}, status) for last in "45"))
+
+    def look_up(order):
+        return {last: get(address + last) for last in order}
+
+    assert record(lambda: look_up("45")) == replay(lambda: look_up("54"))
+
+
+@pytest.mark.parametrize("address", ["/t?grant_type=x&code=", "/oauth/t?code=", f"/back?state={OTHER}&code="])
+def test_an_oauth_code_is_a_secret(record, replay, get, written, address):
+    assert record(lambda: get(address + SECRET)) == replay(lambda: get(address + "test"))
+    assert SECRET not in written()
+
+
+def test_an_account_that_an_error_names_is_a_secret(record, site, get, written):
+    site.answer = Raw({"error": {"message": f"Too large for organization org-{SECRET}"}}, 400)
+
+    record(lambda: get("/v1/embeddings"))
+
+    assert "Too large" in written()
+    assert SECRET not in written()

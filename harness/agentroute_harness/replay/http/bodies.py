@@ -11,11 +11,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 from email.message import Message
 from email.parser import HeaderParser
+from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl
 
 from ...secrets import MARK, PLACEHOLDER, Scrubber
-from ...secrets.labels import is_secret_number
+from ...secrets.labels import is_oauth_exchange, is_secret_number
 from ..tape import Exchange
 from .messages import Capture, Headers, Request, has_body, header
 
@@ -29,6 +30,7 @@ _DROPPED_HEADER = re.compile(
     r"|access-control-.*"
     r"|(?:.*-)?(?:organization|project|workspace|account)(?:-id)?"
 )
+_PROVIDER_HOST = r"(?:.*\.)?(?:openrouter\.ai|openai\.com|anthropic\.com)"
 _BOT_COOKIES = ("__cf_bm=", "_cfuvid=")
 _STRING_OR_BARE_PLACEHOLDER = (
     rf'"(?:[^"\\]|\\.)*+"|(?P<bare>(?<![\d.])-?[\d.]*+(?:{PLACEHOLDER.pattern}[\d.]*)+)'
@@ -49,12 +51,16 @@ def describe(request: Request) -> Exchange:
 
 
 def scrub_request(described: Exchange, scrubber: Scrubber) -> Exchange:
+    groups = [described.get("query"), *described.get("send", {}).values()]
+    named = {name: item for group in groups if isinstance(group, dict) for name, item in group.items()}
+    parameter = partial(scrubber.parameter, in_oauth=is_oauth_exchange(described["url"], named))
+
     def clean(name: str, value: Any) -> Any:
         if isinstance(value, list):
             return [clean(name, item) for item in value]
         if isinstance(value, dict) and value.keys() == {"text"}:  # A multipart field.
             return {"text": clean(name, value["text"])}
-        return scrubber.parameter(name, value) if isinstance(value, str) else scrubber.payload(value)
+        return parameter(name, value) if isinstance(value, str) else scrubber.payload(value)
 
     def fields(values: Any) -> Any:
         return (
@@ -90,7 +96,10 @@ def store_response(capture: Capture, scrubber: Scrubber) -> Exchange:
         return stored
     media = header(capture.headers, "content-type").partition(";")[0].strip().lower()
     if (text := _text(content)) is not None:
-        learn_from_json(text, capture.status, scrubber)
+        request = capture.request
+        if re.fullmatch(_PROVIDER_HOST, request.url.hostname or ""):
+            scrubber.learn_accounts(text)
+        learn_from_json(text, capture.status, scrubber, request.url.geturl() + request.body.decode("latin-1"))
         return stored | {"body": _still_json(text, scrubber.text(text))}
     # Latin-1 stands for the bytes one to one, whatever they mean.
     text = content.decode("latin-1")
@@ -117,11 +126,14 @@ def restore_response(exchange: Exchange) -> tuple[Headers, bytes]:
     return [(name, value) for name, values in headers.items() for value in _listed(values)], content
 
 
-def learn_from_json(text: str, status: int, scrubber: Scrubber) -> None:
-    """Note the secrets that only the structure of a response gives away."""
+def learn_from_json(text: str, status: int, scrubber: Scrubber, asked: str = "") -> None:
+    """Note the secrets that only a response's structure gives away. An id that was `asked` for is data."""
     parsed = _json(text)
-    if status >= 400 and isinstance(parsed, dict) and isinstance(parsed.get("user_id"), str):
-        scrubber.learn(parsed["user_id"], "user_id")
+    if status >= 400:
+        user = parsed.get("user_id") if isinstance(parsed, dict) else None
+        if isinstance(user, str) and user not in asked:
+            scrubber.learn(user, "user_id")
+        scrubber.learn_accounts(text, asked)
     with suppress(RecursionError):
         scrubber.payload(parsed)
 
