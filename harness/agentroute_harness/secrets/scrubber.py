@@ -15,7 +15,14 @@ from .environment import environment_secrets
 from .known import KnownSecrets
 from .origins import Origins
 from .placeholders import MARK
-from .values import SHORTEST_SECRET, account_ids, is_distinctive, provider_errors, replace_key_shapes
+from .values import (
+    SHORTEST_SECRET,
+    account_ids,
+    is_distinctive,
+    is_secret_cookie,
+    provider_errors,
+    replace_key_shapes,
+)
 
 T = TypeVar("T")
 
@@ -23,7 +30,6 @@ _OPAQUE_FIELDS = {"id", "tool_call_id", "role", "type"}
 _OPAQUE_FROM_MODEL = {"signature", "data", "encrypted_content"}
 _ATTACHMENT = re.compile(r"data:[\w.+/-]+;base64,[A-Za-z0-9+/=]*+")
 _QUOTED = r"""(?P<quote>\\?["'])(?P<item>(?:(?!(?P=quote))(?:\\.|[^\\\n])){0,4000}+)(?P=quote)"""
-_SHORTEST_COOKIE = 16
 
 
 class Scrubber:
@@ -86,8 +92,8 @@ class Scrubber:
                 self.learn(account, "account")
 
     def cookie(self, value: str) -> str:
-        """A cookie's placeholder. A short value may be a preference, so it is not looked for elsewhere."""
-        return self.learn(value, "cookie") if len(value) >= _SHORTEST_COOKIE else value and f"{MARK}cookie>"
+        """A cookie's placeholder. One that may be a preference is not looked for elsewhere."""
+        return self.learn(value, "cookie") if is_secret_cookie(value) else value and f"{MARK}cookie>"
 
     def note_model_arguments(self, arguments: str) -> None:
         """What a model passed to a tool is data, even where the tool sends it on as `?key=`."""

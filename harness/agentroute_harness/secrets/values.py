@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from string import ascii_letters, digits
+from urllib.parse import unquote
 
 SHORTEST_SECRET = 8
 
 _SHORTEST_KEY = 18
+_SHORTEST_COOKIE = 16
 _KEY_CHARACTERS = bytes.maketrans(_word := (ascii_letters + digits + "_-./").encode(), b"w" * len(_word))
 _KEY_SHAPES = (
     r"\b(?:sk-(?=[\w-]{0,200}[\dA-Z])[\w-]{20,}|[sr]k_(?:live|test)_\w{10,}"
@@ -74,6 +76,12 @@ def is_credential_like(value: str) -> bool:
         return False
     value = re.sub(f"{_SCHEME}|^https?://", "", value)
     return _is_jumble(value) or bool(re.search(_SAYS_SECRET, value))
+
+
+def is_secret_cookie(value: str) -> bool:
+    """False for a preference, such as a time zone, a list of languages, a date or an email address."""
+    words = re.sub(r"[@:;+=|&]|(?<=-\d\d)T(?=\d\d:)|(?<=\d)Z$", "-", unquote(value).strip('"'))
+    return len(value) >= _SHORTEST_COOKIE and is_credential_like(words)
 
 
 def _is_jumble(word: str) -> bool:

@@ -431,3 +431,22 @@ def test_an_account_that_an_error_names_is_a_secret(record, site, get, written):
 
     assert "Too large" in written()
     assert SECRET not in written()
+
+
+@pytest.mark.parametrize(
+    ("cookie", "said"),
+    [
+        ("America/Los_Angeles", "America/Los_Angeles"),
+        ("America%2FLos_Angeles", "America/Los_Angeles"),
+        ("2026-01-02T10:00:00Z", "2026-01-02T10:00:00Z"),
+        ("support@shop.example", "support@shop.example"),
+    ],
+)
+def test_a_harmless_cookie_is_hidden_in_its_header_alone(
+    using, record, replay, site, get, written, cookie, said
+):
+    site.answer = Raw(said, headers={"Set-Cookie": f"choice={cookie}; Path=/"})
+    agent = using(tool(lambda: get(), name="fetch"))
+
+    assert record(lambda: agent.run("go").output) == replay(lambda: agent.run("go").output) == f"got {said}"
+    assert "choice=<redacted:cookie>" in written()
