@@ -439,3 +439,21 @@ def test_an_mcp_server_s_token_is_not_stored(server, record, replay, written):
 
     assert record(lambda: run(SECRET)) == replay(lambda: run(OTHER)) == "Warm."
     assert SECRET not in written()
+
+
+@pytest.mark.parametrize("change", [{"model": "spare"}, {"instructions": "Be quick."}])
+@pytest.mark.parametrize("turns_before", [0, 1])
+def test_a_call_with_another_setup_is_no_retry(chat, server, path, change, turns_before):
+    server.script(*[chat.says(None, "Oslo")] * turns_before, busy(), chat.says("Warm."))
+    options = {"model": "m", "instructions": "Be brief.", "description": "The weather.", "retries": 0}
+
+    def fall_back():
+        history = []
+        with pytest.raises(openai.RateLimitError):
+            chat.run("Weather?", history=history, **options)
+        chat.ask("sync", history, **options | change)
+
+    with pytest.raises(ErrorCassette, match="was not saved"), use_cassette(path, record="missing"):
+        fall_back()
+
+    assert not path.exists()

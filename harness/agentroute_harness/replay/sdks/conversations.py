@@ -39,8 +39,8 @@ class Conversations:
         self._deck = deck
         self._awaiting: defaultdict[tuple[str, ...], list[Playhead]] = defaultdict(list)
         """Runs that can go on, by the ids of the tool calls that they wait to have answered."""
-        self._unanswered: list[tuple[list[Message], Playhead]] = []
-        """Runs whose first call met an outage, which the SDK may be about to retry."""
+        self._unanswered: list[tuple[Call, Playhead]] = []
+        """Runs whose latest call met an outage, which the SDK may be about to retry."""
         self._histories: dict[str, list[Message]] = {}
         """What the server remembers under each id."""
         self._open: set[Capture] = set()
@@ -51,7 +51,7 @@ class Conversations:
         self._settle_answered(call)
         with deck.lock:
             self._recall_history(call)
-            head = self._continued(call) or self._retried(call) or self._begun(call, tool)
+            head = self._retried(call) or self._continued(call) or self._begun(call, tool)
         _latest.set(id(head))
         deck.tracer.continue_after(head.node)
         if steps := head.node.run.steps:
@@ -92,10 +92,7 @@ class Conversations:
             deck.charge(error.usage)
             with deck.lock:
                 head.fail(error)
-                if head.used.turns:
-                    self._awaiting[_call_ids(head.messages[-1])].append(head)
-                else:
-                    self._unanswered.append((call.messages, head))
+                self._unanswered.append((call, head))
             return
         deck.charge(received.reply.usage)
         head.record(ask, received.reply, failure=received.failure, wire=received.wire)
@@ -159,8 +156,9 @@ class Conversations:
         return bool(upcoming) and self._deck.matcher.same_ask(upcoming[0].ask, ask, {})
 
     def _retried(self, call: Call) -> Playhead | None:
-        for position, (messages, _) in enumerate(self._unanswered):
-            if messages == call.messages:
+        """Only the same call makes an outage good, since a replay begins with the one that failed."""
+        for position, (failed, _) in enumerate(self._unanswered):
+            if (failed.setup, failed.messages) == (call.setup, call.messages):
                 return self._unanswered.pop(position)[1]
         return None
 
