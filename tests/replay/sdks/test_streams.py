@@ -224,3 +224,37 @@ def test_any_chunks_replay_equal(tmp_path):
         check()
     finally:
         server.stop()
+
+
+@pytest.fixture
+def counts(server):
+    """For each chunk of a stream, its total of tokens."""
+
+    def counts(asks):
+        options = {"stream_options": {"include_usage": True}} if asks else {}
+        with client(openai.OpenAI, server) as sdk:
+            stream = sdk.chat.completions.create(model="m", messages=HELLO, stream=True, **options)
+            return [each.usage and each.usage.total_tokens for each in stream]
+
+    return counts
+
+
+SAID = chunk(content="Hi", finish="stop")
+USAGE = chunk() | {"choices": [], "usage": {"prompt_tokens": 10, "completion_tokens": 2, "total_tokens": 12}}
+
+
+def test_usage_is_replayed_as_it_is_asked_for(server, counts, record, replay, miss, path):
+    server.script(sse(SAID), sse(SAID, USAGE))
+    record(lambda: counts(False))
+
+    assert "include_usage" in miss(lambda: counts(True))
+    assert record(lambda: counts(True)) == replay(lambda: counts(True)) == [None, 12]
+    assert record(lambda: counts(False)) == replay(lambda: counts(False)) == [None]
+    assert len(server.requests) == 2
+
+
+@pytest.mark.parametrize(("asked", "chunks"), [(False, [SAID, USAGE]), (True, [SAID])])
+def test_a_server_that_ignores_include_usage(server, counts, record, replay, asked, chunks):
+    server.script(sse(*chunks))
+
+    assert record(lambda: counts(asked)) == replay(lambda: counts(True)) == replay(lambda: counts(False))

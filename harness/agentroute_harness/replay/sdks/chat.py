@@ -70,7 +70,7 @@ def events_of(body: Json, request: Json) -> list[Event]:
         closing: Json = rest(choice, "message") | {"delta": {}}
         chunks += [head | {"choices": [opening]}, head | {"choices": [closing]}]
     # Code that does not ask for usage may count on every chunk having a choice.
-    if not chunks or as_dict(request.get("stream_options")).get("include_usage"):
+    if not chunks or common.asks_for_usage(request):
         chunks.append(head | {"choices": []})
     chunks[-1]["usage"] = body.get("usage")
     return [*chunks, _DONE]

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any, Protocol, cast
 
 from agentroute.models.base import Message, Reply, RequestedCall, ToolSchema, assistant_message
+from agentroute.models.failures import as_dict
 
 from ..tape import Setup
 
@@ -43,6 +44,10 @@ class Dialect(Protocol):
 
 def objects(events: Iterable[Event]) -> list[Json]:
     return [event for event in events if isinstance(event, dict)]
+
+
+def asks_for_usage(request: Json) -> bool:
+    return bool(request.get("stream") and as_dict(request.get("stream_options")).get("include_usage"))
 
 
 def rest(fields: Json, *names: str) -> Json:

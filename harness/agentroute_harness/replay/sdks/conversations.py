@@ -15,7 +15,7 @@ from agentroute.models.base import Message, ModelChoice, Reply, message_text
 
 from ...files import shown
 from ...trace.model import Step, TracedRun
-from ..errors import ErrorCassette
+from ..errors import Difference, ErrorCassette
 from ..http.exchanges import read_past_the_end
 from ..http.messages import Answer, Capture
 from ..matching import reveal
@@ -58,7 +58,11 @@ class Conversations:
             steps[-1].take_answers(_in_call_order(call.messages))
         ask = head.ask(call.setup, call.messages)
         if turn := head.find(ask):
-            return self._replay(call, head, ask, turn)
+            if not replies.lacks_usage(call, turn):
+                return self._replay(call, head, ask, turn)
+            if not deck.is_recording:
+                why = Difference("It now asks for `include_usage`, and was recorded with no token counts.")
+                raise deck.miss(f"{head.used.agent}, turn {head.played + 1},", why)
         deck.admit()
         capture = Capture(call.request, partial(self._keep, call, head, ask))
         self._open.add(capture)

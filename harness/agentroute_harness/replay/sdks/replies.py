@@ -20,10 +20,10 @@ from ...secrets import Scrubber
 from ...trace.tracer import failed_reply
 from ..http.bodies import content_of, learn_from_json
 from ..http.messages import Answer, Capture, header
-from ..tape import Failure
-from .common import Json, objects
+from ..tape import Failure, Turn
+from .common import Json, asks_for_usage, objects
 from .dialects import Call
-from .wire import Packer, Unpacker, join_events, split_events
+from .wire import Packer, Unpacker, join_events, split_events, was_asked_for_usage
 
 __tracebackhide__ = True
 
@@ -88,6 +88,14 @@ def answer(
     kind, text = ("text/plain", body) if isinstance(body, str) else ("application/json", json.dumps(body))
     headers = [("content-type", kind), ("x-should-retry", "false")]
     return Answer(status, reasons.get(status, ""), headers, [text.encode()]), as_dict(body).get("id")
+
+
+def lacks_usage(call: Call, turn: Turn) -> bool:
+    """Whether `call` asks for token counts that the recorded stream was not asked for, and does not have."""
+    wire = turn.wire or {}
+    if "events" not in wire or turn.failure or wire.get("cut") or turn.reply.usage.input_tokens:
+        return False
+    return asks_for_usage(call.body) and not was_asked_for_usage(wire)
 
 
 def _refusal(status: int, text: str, scrubber: Scrubber) -> Received:

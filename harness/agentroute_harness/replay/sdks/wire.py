@@ -14,7 +14,7 @@ from typing import Any
 from agentroute.models.base import Message
 from agentroute.models.streaming import EventSplitter
 
-from .common import Event, Json
+from .common import Event, Json, asks_for_usage
 
 _LABELS = {"role", "type", "id", "name", "format", "stop_reason", "stop_sequence"}
 _POSITIONS = ("index", "output_index", "content_index", "summary_index")
@@ -34,6 +34,10 @@ def join_events(events: Iterable[Event], *, named: bool) -> list[bytes]:
         return f"event: {event.get('type')}\n" * named + f"data: {json.dumps(event)}\n"
 
     return [f"{lines(event)}\n".encode() for event in events]
+
+
+def was_asked_for_usage(wire: Json) -> bool:
+    return any(_is_usage(entry["data"]) for entry in wire.get("events", ()))
 
 
 class Packer:
@@ -58,6 +62,8 @@ class Packer:
                 entries[-1]["times"] = entries[-1].get("times", 1) + 1
             else:
                 entries.append({"data": data})
+        if asks_for_usage(self._request):
+            _mark_usage(entries)
         texts = {name: self._packed("".join(pieces)) for name, pieces in self._pieces.items()}
         lengths = {name: list(map(len, pieces)) for name, pieces in self._pieces.items()}
         return {"texts": texts, "pieces": lengths, "events": entries}
@@ -116,12 +122,17 @@ class Unpacker:
         self._pieces = {name: _cut(self._restored(text), lengths[name]) for name, text in texts.items()}
         events: list[Event] = []
         most = len(self._wire["events"]) + sum(map(len, lengths.values())) + 100_000
+        wants_usage = asks_for_usage(self._request) or not self._request.get("stream")
         for entry in self._wire["events"]:
+            if _is_usage(data := entry["data"]):
+                data = data["$usage"]
+                if not (data and wants_usage):
+                    continue
             if len(events) + entry.get("times", 1) > most:
                 raise ValueError("its events repeat past all reason")
             for _ in range(entry.get("times", 1)):
                 self._position = len(events)
-                events.append(self._restored(entry["data"]))
+                events.append(self._restored(data))
         return events
 
     def _restored(self, value: Any) -> Any:
@@ -146,6 +157,20 @@ def _event(data: str) -> Event:
         if isinstance(parsed := json.loads(data), dict):
             return parsed
     return data
+
+
+def _mark_usage(entries: list[Json]) -> None:
+    """Mark the chunk that `include_usage` brought, or note that it brought none."""
+    for entry in reversed(entries):
+        data = entry["data"]
+        if isinstance(data, dict) and data.get("usage") and not (data.get("choices") or data.get("error")):
+            entry["data"] = {"$usage": data}
+            return
+    entries.append({"data": {"$usage": None}})
+
+
+def _is_usage(data: Event) -> bool:
+    return isinstance(data, dict) and "$usage" in data
 
 
 def _escaped(value: Any) -> Any:
