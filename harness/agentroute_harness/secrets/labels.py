@@ -15,7 +15,7 @@ _ISSUED = (
     r"|(?:access|refresh|id|auth|session|bearer|security|private)[_-]?token"
 )
 # These also label plain data: a payment's authorization, a doctor's credentials, a dictionary's key.
-_DOUBTFUL = r"app_?id|authorization|credentials?"
+_DOUBTFUL = r"app_?id|authorization|credentials?|jwt"
 _DOUBTFUL_ALONE = ("key", "token", "secret", "auth", "sig", "signature", "pwd")
 DATA_WHEN_NESTED = ("key", "sig", "signature")
 _CREDENTIAL = f"{_CHOSEN}|{_ISSUED}|{_DOUBTFUL}"
@@ -53,7 +53,7 @@ _LABELLED = (
 _FORMS = ("://", "bearer", "basic", "cookie")
 _HINTS = (
     *("key", "token", "secret", "pass", "pwd", "auth", "sig", "cred"),
-    *("appid", "app_id", "://", "bearer", "cookie"),
+    *("appid", "app_id", "://", "bearer", "cookie", "jwt"),
 )
 
 

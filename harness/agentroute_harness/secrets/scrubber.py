@@ -199,6 +199,8 @@ class Scrubber:
                 return self.field(str(key), item)
         elif isinstance(item, list | tuple) and not from_model:
             return [self._item(str(key), each) for each in item]
+        elif isinstance(item, dict) and isinstance(item.get("value"), str) and not from_model:
+            item = item | {"value": self._item(str(key), item["value"])}
         return self.payload(item, from_model=from_model)
 
     def _item(self, name: str, item: Any) -> Any:

@@ -388,6 +388,8 @@ def test_under_pytest(project, using, site):
     "fields",
     [
         *({name: SECRET} for name in ("app_secret", "webhook_secret", "oauth_token_secret", "botToken")),
+        {"jwt": SECRET},
+        {"credentials": {"value": SECRET}},
         {"api_keys": [OTHER, SECRET]},
         {"password": 9876543210},
     ],
