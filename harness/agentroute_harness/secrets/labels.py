@@ -121,7 +121,9 @@ def is_secret_parameter(name: str, value: str) -> bool:
 def is_oauth_exchange(url: str, fields: dict[str, object]) -> bool:
     """Whether a request's `code` is an authorization code, and not a parcel's or a product's."""
     is_callback = isinstance(state := fields.get("state"), str) and is_random(state)
-    return is_callback or "oauth" in url.lower() or not fields.keys().isdisjoint(_OAUTH_FIELDS)
+    # No product code is this long, and an Azure function's key is.
+    is_key = isinstance(code := fields.get("code"), str) and len(code) >= 40 and is_random(code)
+    return is_callback or is_key or "oauth" in url.lower() or not fields.keys().isdisjoint(_OAUTH_FIELDS)
 
 
 def is_secret_in_text(found: re.Match[str]) -> bool:

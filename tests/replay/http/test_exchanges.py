@@ -420,7 +420,10 @@ def test_requests_that_differ_by_an_id_keep_their_answers(record, replay, site, 
     assert record(lambda: look_up("45")) == replay(lambda: look_up("54"))
 
 
-@pytest.mark.parametrize("address", ["/t?grant_type=x&code=", "/oauth/t?code=", f"/back?state={OTHER}&code="])
+@pytest.mark.parametrize(
+    "address",
+    ["/t?grant_type=x&code=", "/oauth/t?code=", f"/back?state={OTHER}&code=", f"/api/run?code={OTHER}"],
+)
 def test_an_oauth_code_is_a_secret(record, replay, get, written, address):
     assert record(lambda: get(address + SECRET)) == replay(lambda: get(address + "test"))
     assert SECRET not in written()
