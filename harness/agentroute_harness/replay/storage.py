@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from ..files import ignored_folder, replace_file, shown
 from ..secrets import Scrubber
@@ -17,6 +20,7 @@ from .tape import Tape, scrub_run
 __tracebackhide__ = True
 
 MAX_BYTES = 256 * 2**20
+_MOST_SHARED_CHARS = 200_000
 WORK_FOLDER = ".journal"
 _CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
 
@@ -47,7 +51,7 @@ def parse_tape(text: str) -> Tape:
     from .document import FORMAT, validate
 
     try:
-        document = parse_yaml(text)
+        document = _parse_in_parts(text) or parse_yaml(text)
         if (
             not isinstance(document, dict)
             or document.get("format") != FORMAT
@@ -66,6 +70,18 @@ def parse_tape(text: str) -> Tape:
     except ValueError as error:
         cause = str(error)
     raise ValueError(_plainer_cause(text, FORMAT) or cause)
+
+
+def _parse_in_parts(text: str) -> dict[str, Any] | None:
+    """The cassettes of one agent have the same instructions and tools, so those are parsed once for all."""
+    start, stop = text.find("\nagents:\n"), text.find("\nruns:\n")
+    with suppress(ValueError, TypeError):  # The whole text gives the right line for an error.
+        if 0 < start < stop < start + _MOST_SHARED_CHARS:
+            return {**_parse_shared(text[start : stop + 1]), **parse_yaml(text[:start] + text[stop:])}
+    return None
+
+
+_parse_shared = lru_cache(maxsize=32)(parse_yaml)
 
 
 def write_tape(path: Path, tape: Tape, scrubber: Scrubber) -> None:
