@@ -159,9 +159,7 @@ class Deck:
             self.require_open()
             assert self._journal
             self.is_changed = True
-            source = playhead.source
-            used_up = source if source and playhead.played == len(source.turns) else None
-            self._journal.save(playhead.used, len(playhead.used.turns) - 1, continues=used_up)
+            self._journal.save(playhead.used, len(playhead.used.turns) - 1, continues=playhead.used_up)
 
     def nest(self, playheads: Iterable[Playhead]) -> list[Recording]:
         """Give up runs to the recorded tool call that made them, in conversation order."""

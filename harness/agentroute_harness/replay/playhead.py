@@ -47,6 +47,11 @@ class Playhead:
         """Whether every turn so far came from a recording."""
         return self.played == len(self.used.turns)
 
+    @property
+    def used_up(self) -> Recording | None:
+        """The recording that this run took, if it has played all of it."""
+        return self.source if self.source and self.played == len(self.source.turns) else None
+
     def identity(self) -> Recording:
         """This run's recording, marked with what tells it from others that begin alike."""
         if not self._is_identified:
@@ -93,10 +98,7 @@ class Playhead:
     def play(self, ask: Ask, turn: Turn) -> Reply:
         """Use up a turn that `find` gave, and return its reply."""
         reply = turn.reply
-        calls = reply.message.get("tool_calls") or ()
-        arguments = [call["function"]["arguments"] for call in calls]
-        for written in arguments:
-            self.deck.matcher.scrubber.note_model_arguments(written)
+        arguments = self._note_arguments(reply)
         # What will be saved again is copied in depth too, out of reach of the caller's edits.
         is_plain = not (self.deck.is_recording or MARK in reply.text or MARK in "".join(arguments))
         message: Message = reply.message.copy() if is_plain else reveal(reply.message, self.revealed)
@@ -112,17 +114,13 @@ class Playhead:
         kept = replace(reply, message=reveal(reply.message, {}), usage=reply.usage.copy())
         turn = Turn(ask, kept, self.deck.today(), **details)
         self.used.turns.append(turn)
-        for call in reply.tool_calls:
-            self.deck.matcher.scrubber.note_model_arguments(call["function"]["arguments"])
+        self._note_arguments(reply)
         self.outage = None
         advance(self.messages, ask, None if turn.failure else reply.message.copy())
         if turn.failure and turn.failure.kind == "cancelled":
             self.deck.is_changed = True  # Not for the journal: Ctrl-C cancels calls too.
         else:
             self.deck.save_turn(self)
-
-    def fail(self, outage: Exception) -> None:
-        self.outage = outage
 
     def recorded_effect(self, position: int) -> Effect | None:
         """What a tool call of the latest turn did when recorded, if that turn was replayed."""
@@ -134,6 +132,13 @@ class Playhead:
         """Have a tool call's recorded effect saved again, although this run did not use it."""
         if self.used.turns and (effect := self.recorded_effect(position)):
             self.used.turns[-1].effects[position] = effect
+
+    def _note_arguments(self, reply: Reply) -> list[str]:
+        """Tell the scrubber what the model passed to tools, and return it."""
+        arguments = [call["function"]["arguments"] for call in reply.tool_calls]
+        for written in arguments:
+            self.deck.matcher.scrubber.note_model_arguments(written)
+        return arguments
 
     def _miss(self, ask: Ask) -> ErrorCassette:
         index, source = len(self.used.turns), self.source

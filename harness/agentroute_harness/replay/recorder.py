@@ -187,13 +187,13 @@ class Recorder(Interceptor):
         except ErrorModel as error:
             deck.charge(error.usage)
             if error.is_outage:
-                playhead.fail(error)
+                playhead.outage = error
             else:
                 failure = Failure(error.kind, str(error), error.status)
                 playhead.record(ask, failed_reply(error), failure=failure, fallback=fallback)
             raise
         except Exception as error:  # A custom model's own exception, which no replay could raise again.
-            playhead.fail(error)
+            playhead.outage = error
             raise
         finally:
             in_live_call.reset(token)

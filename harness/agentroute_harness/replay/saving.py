@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def added_to(old: Tape, new: Tape, heads: list[Playhead], matcher: Matcher, oldest: str) -> Tape:
     """`old` with what is new, less only the recordings from before `oldest` that were made again."""
-    whole = {head.source for head in heads if head.source and head.played == len(head.source.turns)}
+    whole = {head.used_up for head in heads if head.used_up}
     runs = [head.used for head in heads if head.source in whole or not head.is_replaying]
 
     def is_renewed(run: Recording) -> bool:

@@ -95,7 +95,7 @@ class Conversations:
         except ErrorModel as error:
             deck.charge(error.usage)
             with deck.lock:
-                head.fail(error)
+                head.outage = error
                 self._unanswered.append((call, head))
             return
         deck.charge(received.reply.usage)
