@@ -11,12 +11,14 @@ from inspect import Parameter
 from types import SimpleNamespace
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
-from pydantic import PydanticUserError, TypeAdapter, ValidationError
+from pydantic_core import ValidationError
 
+from .arguments import plain_arguments, rich_arguments
 from .context import Context
 from .docstrings import read_docstring
 from .errors import Retry
-from .schema import describe_problems, portable
+from .plain_types import NotPlain
+from .schema import describe_problems
 
 _CONTEXT_BY_NAME = re.compile(r"['\"]?(agentroute\.)?Context\b")
 
@@ -42,20 +44,14 @@ class ToolSignature:
                 shown.append(
                     parameter.replace(kind=max(parameter.kind, Parameter.KEYWORD_ONLY), annotation=hint)
                 )
-
-        def collect(**arguments: Any) -> dict[str, Any]:
-            return arguments
-
-        collect.__signature__ = inspect.Signature(shown)  # type: ignore[attr-defined]
-        collect.__annotations__ = {parameter.name: parameter.annotation for parameter in shown}
         try:
-            self._adapter: TypeAdapter[dict[str, Any]] = TypeAdapter(collect)  # type: ignore[arg-type]
-            self.schema = portable(self._adapter.json_schema())
-        except PydanticUserError as error:
-            raise TypeError(
-                f"Tool {name} has a parameter that a model cannot fill in: {error.message.splitlines()[0]}\n"
-                "Pass such objects in deps, and read them from a parameter annotated Context."
-            ) from None
+            self.schema, self._parse = plain_arguments(shown)
+            self.is_plain = True
+            """Whether validating runs none of the user's code."""
+        except NotPlain:
+            self.is_plain = False
+        if not self.is_plain:
+            self.schema, self._parse = rich_arguments(shown, name)
         docstring = inspect.getdoc(definition) or inspect.getdoc(function)
         self.description, described = read_docstring(docstring, self._parameters)
         for parameter_name, field in self.schema["properties"].items():
@@ -64,7 +60,7 @@ class ToolSignature:
 
     def validate(self, arguments: str) -> dict[str, Any]:
         try:
-            return self._adapter.validate_json(arguments)
+            return self._parse(arguments)
         except ValidationError as error:
             raise Retry(describe_problems(error)) from None
 

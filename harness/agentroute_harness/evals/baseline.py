@@ -7,15 +7,15 @@ import math
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
-from functools import cache
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic_core import ValidationError
 
 from agentroute.models.resolve import resolve_model
 from agentroute.schema import describe_problems
 
 from ..files import replace_file, safe_name, shown, source_folders
+from ..shapes import validator_for
 from ..text import one_line
 from .errors import ErrorSuite
 from .results import BaselineCase, CaseResult, SuiteResult
@@ -72,7 +72,7 @@ def _read(path: Path) -> BaselineFile:
             raise ValueError(f"it has format {data['format']}, and this version reads up to {FORMAT}")
         if isinstance(data, dict) and not {"format", "models"} <= data.keys():
             raise ValueError("it is not a baseline")
-        stored = _reader().validate_python(data)
+        stored = _validate(data)
         for case_id, case in (entry for cases in stored.models.values() for entry in cases.items()):
             if not (0 <= case.passes <= case.repeats > 0 and math.isfinite(case.turns + (case.cost or 0))):
                 raise ValueError(f"the figures of case {case_id} are impossible")
@@ -113,6 +113,4 @@ def _entry(case: CaseResult) -> BaselineCase:
     )
 
 
-@cache
-def _reader() -> TypeAdapter[BaselineFile]:
-    return TypeAdapter(BaselineFile)
+_validate = validator_for(BaselineFile)

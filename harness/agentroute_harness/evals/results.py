@@ -6,9 +6,7 @@ All text in it is scrubbed of secrets. A cost of None is unknown.
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
-
-from pydantic import Field
+from typing import Literal
 
 from agentroute.usage import Usage
 
@@ -49,9 +47,7 @@ class Attempt:
     unplayed: int = 0
     cause: Cause | None = None
     """Why it is stale."""
-    case_texts: Annotated[tuple[str, str | None] | None, Field(exclude=True)] = field(
-        default=None, compare=False
-    )
+    case_texts: tuple[str, str | None] | None = field(default=None, compare=False, metadata={"exclude": True})
     """The case's input and expected value, less the secrets that this attempt met. For its `CaseResult`."""
 
 

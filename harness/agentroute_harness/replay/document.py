@@ -1,29 +1,21 @@
 """The shape of a format 1 cassette. docs/cassette-format.md describes each field."""
 
-from __future__ import annotations
-
-from typing import Any, Literal, Required
-
-from pydantic import ConfigDict, TypeAdapter, with_config
-from typing_extensions import TypedDict
+from typing import Any, Literal, Required, TypedDict
 
 from agentroute.errors import FailureKind
 from agentroute.models.base import Finish
 
+from ..shapes import validator_for
+
 FORMAT = 1
 
-# A field that is not understood might change the meaning of the rest, so none is passed over.
-_exact = with_config(ConfigDict(extra="forbid", strict=True))
 
-
-@_exact
 class ToolEntry(TypedDict):
     name: str
     description: str
     parameters: dict[str, Any]
 
 
-@_exact
 class AgentEntry(TypedDict, total=False):
     model: Required[str | list[str]]
     instructions: str
@@ -32,14 +24,12 @@ class AgentEntry(TypedDict, total=False):
     settings: dict[str, Any]
 
 
-@_exact
 class Excerpt(TypedDict):
     run: int
     start: int
     stop: int
 
 
-@_exact
 class SentEntry(TypedDict, total=False):
     user: str | list[dict[str, Any]]
     tool: str
@@ -48,13 +38,11 @@ class SentEntry(TypedDict, total=False):
     earlier: Excerpt
 
 
-@_exact
 class RaisedEntry(TypedDict):
     type: str
     message: str
 
 
-@_exact
 class ExchangeEntry(TypedDict, total=False):
     method: Required[str]
     url: Required[str]
@@ -71,24 +59,21 @@ class ExchangeEntry(TypedDict, total=False):
     date: Required[str]
 
 
-@_exact
 class CallEntry(TypedDict, total=False):
     tool: Required[str]
     arguments: Required[str]
     returned: str
     raised: RaisedEntry
     http: list[ExchangeEntry]
-    runs: list[RunEntry]
+    runs: "list[RunEntry]"
 
 
-@_exact
 class ErrorEntry(TypedDict):
     kind: FailureKind | Literal["cancelled"]
     message: str
     status: int | None
 
 
-@_exact
 class MetaEntry(TypedDict, total=False):
     model: str
     provider: str
@@ -107,13 +92,11 @@ class MetaEntry(TypedDict, total=False):
     chunks: list[int]
 
 
-@_exact
 class EventEntry(TypedDict, total=False):
     data: Required[str | dict[str, Any]]
     times: int
 
 
-@_exact
 class WireEntry(TypedDict, total=False):
     status: int
     body: Any
@@ -123,7 +106,6 @@ class WireEntry(TypedDict, total=False):
     cut: bool
 
 
-@_exact
 class TurnEntry(TypedDict, total=False):
     setup: str
     keep: int
@@ -137,7 +119,6 @@ class TurnEntry(TypedDict, total=False):
     wire: WireEntry
 
 
-@_exact
 class RunEntry(TypedDict, total=False):
     agent: Required[str]
     setup: str
@@ -147,7 +128,6 @@ class RunEntry(TypedDict, total=False):
     turns: Required[list[TurnEntry]]
 
 
-@_exact
 class Document(TypedDict, total=False):
     format: Required[Literal[1]]
     owner: str
@@ -160,4 +140,5 @@ class Document(TypedDict, total=False):
     end: Required[bool]
 
 
-validate = TypeAdapter(Document).validate_python
+# A field that is not understood might change the meaning of the rest, so none is passed over.
+validate = validator_for(Document, is_exact=True)

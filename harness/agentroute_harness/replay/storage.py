@@ -10,10 +10,15 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import ValidationError
+
+from agentroute.schema import describe_problems
+
 from ..files import ignored_folder, replace_file, shown
 from ..secrets import Scrubber
 from ..yaml_text import parse_yaml
 from .decode import decode, restore_files
+from .document import FORMAT, validate
 from .errors import ErrorCassette
 from .tape import Tape, scrub_run
 
@@ -44,12 +49,6 @@ def read_tape(path: Path) -> Tape | None:
 
 def parse_tape(text: str) -> Tape:
     """Raises ValueError with the cause."""
-    from pydantic import ValidationError
-
-    from agentroute.schema import describe_problems
-
-    from .document import FORMAT, validate
-
     try:
         document = _parse_in_parts(text) or parse_yaml(text)
         if (
