@@ -66,9 +66,9 @@ class Mirror:
         places = [self.place(place) for place in self._modules[name]]
         for place in places:
             self._fetch(place, "code")
-        for folder, finder in sys.path_importer_cache.copy().items():
-            if finder and folder.startswith(str(self._folder)):
-                del sys.path_importer_cache[folder]  # It remembers the folder as it was.
+        for folder in sys.path_importer_cache.copy():
+            if folder.startswith(str(self._folder)):
+                del sys.path_importer_cache[folder]  # It remembers the folder as it was, or as absent.
         return PathFinder.find_spec(name, [str(place.parent) for place in places])
 
     def _on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
