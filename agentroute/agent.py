@@ -97,7 +97,7 @@ class Agent(Generic[OutputT]):
         self.output_type()
         given, self.tools = self.tools, []
         for entry in given:
-            self._add(entry if isinstance(entry, Tool | Toolset) else Tool(entry))
+            self._add(entry if isinstance(entry, (Tool, Toolset)) else Tool(entry))
 
     def __repr__(self) -> str:
         return f"Agent({self.name!r}, model={self.model!r})"
@@ -171,7 +171,7 @@ class Agent(Generic[OutputT]):
 
     def tool_entries(self) -> list[Tool[..., Any] | Toolset]:
         """`tools`, with any bare function assigned since construction made a `Tool`."""
-        return [entry if isinstance(entry, Tool | Toolset) else Tool(entry) for entry in self.tools]
+        return [entry if isinstance(entry, (Tool, Toolset)) else Tool(entry) for entry in self.tools]
 
     def check_tool_name(self, name: str, taken: Container[str]) -> None:
         if name in taken or (name == OUTPUT_TOOL and self.output_type()):

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from .errors import ErrorAgent, ErrorMaxTurns, ErrorOutput, Misshapen, Retry
 from .events import EventRestart
-from .intercept import through
 from .models.base import OUTPUT_TOOL, Message, Request, ToolSchema
 from .models.retries import ask
 from .models.settings import split_settings
 from .result import Result
+from .roaming import Roamer
 from .run import Run, current_run
 from .tool_calls import answer_calls, tool_message
 from .tools import Tool, Toolset
@@ -34,7 +35,9 @@ async def drive(run: Run) -> Result[Any]:
                 context.messages[:] = await agent.history.select(context.messages, run)
         history_length = len(context.messages)
         context.messages.append(run.prompt)
-        output = await _converse(run)
+        if run.interceptors and not run.emit and all(each.may_roam(run) for each in run.interceptors):
+            run.roamer = Roamer()
+        output = await (run.roamer.drive(partial(_converse, run)) if run.roamer else _converse(run))
         if context.memory:
             await context.memory.add_messages(context.messages[history_length:], context.session_id)
         return Result(output, context.usage, context.messages)
@@ -73,6 +76,7 @@ async def _converse(run: Run) -> Any:
         if calls and not final:
             messages += await answer_calls(run, tools, calls)
             continue
+        await run.come_back()
         try:
             output = await _validate(run, typed, final["function"]["arguments"] if final else reply.text)
         except Retry as problem:
@@ -103,11 +107,11 @@ async def _converse(run: Run) -> Any:
 async def _gather_tools(run: Run) -> dict[str, Tool[..., Any]]:
     tools: dict[str, Tool[..., Any]] = {}
     for entry in run.agent.tool_entries():
-        if isinstance(entry, Toolset):
-            listed = await through(run.interceptors, "toolset", _list_tools)(entry)
-            found = [entry.make_tool(schema) for schema in entry.select(listed)]
-        else:
+        if isinstance(entry, Tool):
             found = [entry]
+        else:
+            listed = await run.through("toolset", _list_tools)(entry)
+            found = [entry.make_tool(schema) for schema in entry.select(listed)]
         for tool in found:
             run.agent.check_tool_name(tool.name, tools)
             tools[tool.name] = tool

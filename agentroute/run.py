@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
@@ -9,14 +10,15 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from .errors import ErrorBudget
+from .intercept import In, Interceptor, Out, Proceed, through
 from .usage import Usage
 
 if TYPE_CHECKING:
     from .agent import Agent
     from .context import Context
     from .events import Event
-    from .intercept import Interceptor
     from .models.base import Message, Model, Price, Request
+    from .roaming import Roamer
     from .tools import Tool
 
 __tracebackhide__ = True
@@ -42,6 +44,13 @@ class Run:
     emit: Callable[[Event], None] | None
     state: dict[object, Any] = field(default_factory=dict)
     """Room for interceptors' notes on this run, each under a key of its own."""
+    roamer: Roamer | None = None
+    _wrapped: dict[str, Proceed[Any, Any]] = field(default_factory=dict)
+
+    async def come_back(self) -> None:
+        """Carry on from the event loop's thread, if the run has left it."""
+        if self.roamer:
+            await self.roamer.come_back()
 
     def lineage(self) -> Iterator[Run]:
         run: Run | None = self
@@ -49,23 +58,30 @@ class Run:
             yield run
             run = run.parent
 
+    def through(self, hook: str, innermost: Proceed[In, Out]) -> Proceed[In, Out]:
+        """`innermost` inside this run's interceptors. A hook has one such step, so it is wrapped once."""
+        if hook not in self._wrapped:
+            self._wrapped[hook] = through(self.interceptors, hook, innermost)
+        return self._wrapped[hook]
+
     def charge(self, usage: Usage) -> None:
         """Add `usage` to this run and to each run above it."""
         with _charging:
-            for run in self.lineage():
-                run.context.usage.add(usage)
+            self.context.usage.add(usage)
+        if self.parent:
+            self.parent.charge(usage)
 
     def check_budget(self, *, about_to_spend: bool = False, pending: float = 0.0) -> None:
         """Raise if this run, or one above it, is past its `max_cost`."""
-        for run in self.lineage():
-            limit, usage = run.agent.max_cost, run.context.usage
-            if limit is None:
-                continue
+        if (limit := self.agent.max_cost) is not None:
+            usage = self.context.usage
             spent = usage.total_cost_usd + pending
             if spent > limit or (about_to_spend and spent == limit > 0):
                 raise ErrorBudget(spent, limit)
             if usage.unpriced_calls:
                 raise ErrorBudget(spent, limit, unpriced=True)
+        if self.parent:
+            self.parent.check_budget(about_to_spend=about_to_spend, pending=pending)
 
 
 @dataclass(slots=True, eq=False)
@@ -77,6 +93,7 @@ class ModelCall:
     request: Request
     wasted: Usage
     """What earlier, transiently failed attempts were billed. The reply's usage takes it in."""
+    seconds_left: float = math.inf
 
 
 @dataclass(slots=True, eq=False)

@@ -25,18 +25,21 @@ _CONTEXT_BY_NAME = re.compile(r"['\"]?(agentroute\.)?Context\b")
 
 class ToolSignature:
     def __init__(self, function: Callable[..., Any], name: str) -> None:
-        self._parameters = inspect.signature(function).parameters
+        parameters = inspect.signature(function).parameters
+        self._positional = [name for name, each in parameters.items() if each.kind < each.VAR_POSITIONAL]
+        self._rest: str | None = None
         self._context: str | None = None
         definition = _definition(function)
         preset = inner.keywords if isinstance(inner := inspect.unwrap(function), partial) else {}
         shown: list[Parameter] = []
-        for parameter in self._parameters.values():
+        for parameter in parameters.values():
             if parameter.name in preset:
                 continue
             hint = _resolve(parameter, definition, name)
             if _is_context(hint):
                 self._context = parameter.name
             elif parameter.kind is Parameter.VAR_POSITIONAL:
+                self._rest = parameter.name
                 shown.append(
                     Parameter(parameter.name, Parameter.KEYWORD_ONLY, default=[], annotation=list[hint])  # type: ignore[valid-type]
                 )
@@ -53,7 +56,7 @@ class ToolSignature:
         if not self.is_plain:
             self.schema, self._parse = rich_arguments(shown, name)
         docstring = inspect.getdoc(definition) or inspect.getdoc(function)
-        self.description, described = read_docstring(docstring, self._parameters)
+        self.description, described = read_docstring(docstring, parameters)
         for parameter_name, field in self.schema["properties"].items():
             if parameter_name in described:
                 field["description"] = described[parameter_name]
@@ -67,12 +70,9 @@ class ToolSignature:
     def bind(self, arguments: dict[str, Any], context: Context) -> tuple[list[Any], dict[str, Any]]:
         """The positional and keyword arguments to call the function with."""
         named = {**arguments, self._context: context} if self._context else dict(arguments)
-        positional: list[Any] = []
-        for name, parameter in self._parameters.items():
-            if parameter.kind is Parameter.VAR_POSITIONAL:
-                positional += named.pop(name)
-            elif parameter.kind <= Parameter.POSITIONAL_OR_KEYWORD:
-                positional.append(named.pop(name))
+        positional = list(map(named.pop, self._positional))
+        if self._rest:
+            positional += named.pop(self._rest)
         return positional, named
 
 

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from .errors import ErrorTool, Retry
 from .events import EventToolEnd, EventToolStart
-from .intercept import Halt, through
+from .intercept import Halt
 from .models.base import OUTPUT_TOOL, Message, RequestedCall
 from .run import Run, ToolCall
 from .tools import Tool
-from .workers import call_any
+from .workers import call_any, call_sync, is_awaitable
 
 __tracebackhide__ = True
 
@@ -24,10 +25,17 @@ NOT_RUN = "Not run: "
 async def answer_calls(
     run: Run, tools: Mapping[str, Tool[..., Any]], requested: list[RequestedCall]
 ) -> list[Message]:
+    if roamer := run.roamer:
+        tool = tools.get(requested[0]["function"]["name"])
+        roamer.may_leave = len(requested) == 1 and tool is not None and tool.needs_no_loop
+        if not roamer.may_leave:
+            await roamer.come_back()
+    if len(requested) == 1:
+        return [tool_message(requested[0], await _answer(await _admit(run, tools, requested[0], 0)))]
     # Approval goes one call at a time, since it may be a person at a prompt.
     admitted = [await _admit(run, tools, asked, position) for position, asked in enumerate(requested)]
     answers: list[Any]
-    if len(admitted) > 1 and run.agent.parallel_tools:
+    if run.agent.parallel_tools:
         # One failure must not cancel its siblings half-way through their side effects.
         answers = await asyncio.gather(*map(_answer, admitted), return_exceptions=True)
         for answer in answers:
@@ -86,7 +94,7 @@ async def _answer(call: ToolCall | str) -> str:
     if run.emit:
         run.emit(EventToolStart(call.id, call.name, call.args))
     try:
-        answer = await through(run.interceptors, "tool", _execute)(call)
+        answer = await run.through("tool", _execute)(call)
     except Retry as hint:
         run.context.retry += 1
         answer = hint.message
@@ -109,12 +117,20 @@ async def _answer(call: ToolCall | str) -> str:
 
 
 async def _execute(call: ToolCall) -> str:
-    tool = call.tool
+    tool, roamer = call.tool, call.run.roamer
+    function = tool.bind(call.args, call.run.context)
+    if roamer and roamer.may_leave:
+        value = await roamer.call(function, tool.pace)
+        if is_awaitable(value):
+            await roamer.come_back()
+            value = await value
+        return result_text(value)
+    invoke = function if tool.is_async else partial(call_sync, function, tool.pace)
     if tool.timeout is None:
-        return result_text(await tool.invoke(call.args, call.context))
+        return result_text(await invoke())
     try:
         async with asyncio.timeout(tool.timeout) as deadline:
-            return result_text(await tool.invoke(call.args, call.context))
+            return result_text(await invoke())
     except TimeoutError:
         if deadline.expired():
             raise timed_out(tool) from None

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, ParamSpec, TypedDict, T
 
 from .errors import Retry
 from .models.base import ToolSchema
-from .workers import Pace, call_sync
+from .workers import Pace
 
 if TYPE_CHECKING:
     from .context import Context
@@ -75,7 +75,7 @@ class Tool(Generic[P, R]):
             raise ValueError(f"on_error is 'raise' or 'report', not {on_error!r}.")
         if timeout is not None and not timeout > 0:
             raise ValueError(f"timeout must be a positive number of seconds, not {timeout!r}.")
-        self._is_async, self._pace = inspect.iscoroutinefunction(function), Pace()
+        self.is_async, self.pace = inspect.iscoroutinefunction(function), Pace()
         self.timeout = timeout
         self.needs_approval = needs_approval
         self.on_error = on_error
@@ -117,12 +117,16 @@ class Tool(Generic[P, R]):
         except (ValueError, RecursionError) as error:
             raise Retry(f"Invalid JSON: {error}") from None
 
-    async def invoke(self, args: dict[str, Any], context: Context) -> Any:
-        """Run the function on validated arguments; a sync one runs on a worker thread."""
+    def bind(self, args: dict[str, Any], context: Context) -> Callable[[], Any]:
+        """The function, ready to be called on validated arguments."""
         positional, named = self._signature.bind(args, context) if self._signature else ([], args)
-        if self._is_async:
-            return await self.function(*positional, **named)  # type: ignore[misc]
-        return await call_sync(partial(self.function, *positional, **named), self._pace)
+        return partial(self.function, *positional, **named)
+
+    @property
+    def needs_no_loop(self) -> bool:
+        """Whether a call is quick, and runs none of the user's code but the sync function."""
+        is_plain = self._signature is None or self._signature.is_plain
+        return is_plain and self.pace.is_quick and not (self.is_async or self.timeout or self.needs_approval)
 
 
 class Toolset(ABC):

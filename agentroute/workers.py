@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 _IDLE_SECONDS = 30
 _QUICK_SECONDS = 0.0005
-_idle: list[SimpleQueue[_Job]] = []
+_idle: list[SimpleQueue[_Order]] = []
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
 
@@ -38,37 +38,66 @@ class Pace:
     is_quick = True
 
 
-class _Job:
-    __slots__ = ("context", "error", "finished", "function", "future", "pace", "value")
+class Job:
+    """One call of a function, in a copy of the context that made it."""
 
-    def __init__(self, function: Callable[[], Any], pace: Pace | None) -> None:
-        self.function, self.pace, self.context = function, pace, contextvars.copy_context()
-        self.value: Any = None
-        self.error: BaseException | None = None
+    __slots__ = ("_context", "_error", "_function", "_value", "pace")
+
+    def __init__(self, function: Callable[[], Any], pace: Pace) -> None:
+        self._function, self.pace, self._context = function, pace, contextvars.copy_context()
+        self._error: BaseException | None = None
+
+    def run(self) -> None:
+        started = time.perf_counter()
+        try:
+            self._value = self._context.run(self._function)
+        except BaseException as error:
+            self._error = error
+        self.pace.is_quick = time.perf_counter() - started < _QUICK_SECONDS
+
+    def result(self) -> Any:
+        if self._error is not None:
+            raise self._error
+        return self._value
+
+
+class _Order:
+    __slots__ = ("finished", "future", "job")
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
         self.future: asyncio.Future[None] | None = None
         self.finished = threading.Lock()
         self.finished.acquire()
 
 
-async def in_thread(function: Callable[[], T], pace: Pace | None = None) -> T:
-    """Run `function` on a daemon thread, in a copy of the current context."""
-    job, is_quick = _Job(function, pace), pace is not None and pace.is_quick
+async def in_thread(
+    function: Callable[[], T], pace: Pace | None = None, on_moving_on: Callable[[], None] | None = None
+) -> T:
+    """Run `function` on a daemon thread, in a copy of the current context.
+
+    `on_moving_on` is called as this thread stops waiting on the spot, for whatever reason.
+    """
+    job, is_quick = Job(function, pace or Pace()), pace is not None and pace.is_quick
+    order = _Order(job)
     try:
         inbox = _idle.pop()
     except IndexError:
         inbox = SimpleQueue()
         threading.Thread(target=_serve, args=(inbox,), name="agentroute-worker", daemon=True).start()
-    inbox.put(job)
-    if not (is_quick and job.finished.acquire(timeout=_QUICK_SECONDS)):
+    try:
+        inbox.put(order)
+        is_done = is_quick and order.finished.acquire(timeout=_QUICK_SECONDS)
+    finally:
+        if on_moving_on:
+            on_moving_on()
+    if not is_done:
         # The worker finishes and then looks for a future, so one of the two sees the other's step.
-        job.future = asyncio.get_running_loop().create_future()
-        if job.finished.locked():
-            if pace:
-                pace.is_quick = False
-            await job.future
-    if job.error is not None:
-        raise job.error
-    value: T = job.value
+        order.future = asyncio.get_running_loop().create_future()
+        if order.finished.locked():
+            job.pace.is_quick = False
+            await order.future
+    value: T = job.result()
     return value
 
 
@@ -82,10 +111,14 @@ async def call_any(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -
 async def call_sync(function: Callable[[], Any], pace: Pace | None = None) -> Any:
     """Like `in_thread`, for a function that may turn out to be a wrapper of an async one."""
     value = await in_thread(function, pace)
-    return await value if hasattr(type(value), "__await__") else value
+    return await value if is_awaitable(value) else value
 
 
-def _serve(inbox: SimpleQueue[_Job]) -> None:
+def is_awaitable(value: object) -> bool:
+    return hasattr(type(value), "__await__")
+
+
+def _serve(inbox: SimpleQueue[_Order]) -> None:
     while True:
         try:
             _work(inbox, inbox.get(timeout=_IDLE_SECONDS))
@@ -96,17 +129,11 @@ def _serve(inbox: SimpleQueue[_Job]) -> None:
                 return
 
 
-def _work(inbox: SimpleQueue[_Job], job: _Job) -> None:
-    started = time.perf_counter()
-    try:
-        job.value = job.context.run(job.function)
-    except BaseException as error:
-        job.error = error
-    if job.pace:
-        job.pace.is_quick = time.perf_counter() - started < _QUICK_SECONDS
+def _work(inbox: SimpleQueue[_Order], order: _Order) -> None:
+    order.job.run()
     _idle.append(inbox)
-    job.finished.release()
-    if future := job.future:
+    order.finished.release()
+    if future := order.future:
         with suppress(RuntimeError):  # The loop closed while an abandoned call was still running.
             future.get_loop().call_soon_threadsafe(_wake, future)
 

@@ -94,7 +94,7 @@ def requested_call(id: str, name: str, arguments: str) -> RequestedCall:
 
 def assistant_message(text: str | None, calls: Sequence[RequestedCall] = ()) -> Message:
     # Providers want null, not "", as the content of a turn that only calls tools.
-    message = Message(role="assistant", content=text or None)
+    message: Message = {"role": "assistant", "content": text or None}
     if calls:
         message["tool_calls"] = list(calls)
     return message

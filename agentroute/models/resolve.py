@@ -84,7 +84,7 @@ def resolve_model(
 
 
 def resolve_chain(choice: ModelChoice, *, api_key: str | None, base_url: str | None) -> list[Model]:
-    chain = choice if isinstance(choice, Sequence) and not isinstance(choice, str) else [choice]
+    chain = [choice] if isinstance(choice, str) or not isinstance(choice, Sequence) else choice
     if not chain:
         raise ValueError("A fallback chain needs at least one model.")
     return [resolve_model(model, api_key=api_key, base_url=base_url) for model in chain]

@@ -7,11 +7,9 @@ import random
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 from ..errors import ErrorAgent, ErrorModel
 from ..events import Event, EventRestart, EventText
-from ..intercept import through
 from ..run import ModelCall, Run
 from ..usage import Usage
 from .base import Model, Price, Reply, Request
@@ -51,14 +49,14 @@ async def ask(run: Run, request: Request, patience: Patience) -> Reply:
 async def _persist(call: ModelCall, patience: Patience) -> Reply:
     """Ask one model until it answers, fails for good, or runs out of attempts or time."""
     run = call.run
-    seconds_left = patience.timeout
+    call.seconds_left = patience.timeout
     attempt = 0
     while True:
         attempt += 1
         run.check_budget(about_to_spend=True, pending=call.wasted.total_cost_usd)
         started = time.monotonic()
         try:
-            return await _attempt(call, seconds_left)
+            return await _attempt(call)
         except ErrorModel as error:
             if error.is_outage:
                 call.wasted.add(replace(error.usage, model_calls=0, unpriced_calls=0))
@@ -67,36 +65,38 @@ async def _persist(call: ModelCall, patience: Patience) -> Reply:
             pause = error.retry_after
             if pause is None:
                 pause = min(_FIRST_PAUSE * 2 ** (attempt - 1), _LONGEST_PAUSE) * random.uniform(0.75, 1)
-            seconds_left -= time.monotonic() - started + pause
-            if not error.transient or attempt >= patience.max_attempts or seconds_left <= 0:
+            call.seconds_left -= time.monotonic() - started + pause
+            if not error.transient or attempt >= patience.max_attempts or call.seconds_left <= 0:
                 raise
             if pause > _LONGEST_PAUSE and call.model is not run.models[-1]:
                 raise  # The next model can answer now.
-        await through(run.interceptors, "wait", asyncio.sleep)(pause)
+        await run.come_back()
+        await run.through("wait", asyncio.sleep)(pause)
 
 
-async def _attempt(call: ModelCall, seconds_left: float) -> Reply:
+async def _attempt(call: ModelCall) -> Reply:
     run = call.run
     relay = _TextRelay(run.emit) if run.emit else None
     call.request.on_text = relay
     try:
-        reply = await through(run.interceptors, "model", partial(_complete, seconds_left))(call)
+        reply = await run.through("model", _complete)(call)
     except ErrorModel as error:
         if relay and relay.used:
             relay.emit(EventRestart(str(error)))
         raise
     if relay and not relay.used and reply.text:
         relay(reply.text)
-    # A reply that an interceptor gave, such as an old recording, may not be priced yet.
-    apply_price(reply.usage, _price(run, call.model))
+    if reply.usage.unpriced_calls:  # An interceptor's reply, such as an old recording, may have no price yet.
+        apply_price(reply.usage, _price(run, call.model))
     return reply
 
 
-async def _complete(seconds_left: float, call: ModelCall) -> Reply:
+async def _complete(call: ModelCall) -> Reply:
     """The innermost step of the seam: really ask the model."""
+    await call.run.come_back()
     model, started = call.model, time.monotonic()
     try:
-        async with asyncio.timeout(seconds_left):
+        async with asyncio.timeout(call.seconds_left):
             reply = await model.complete(call.request)
     except TimeoutError:
         raise ErrorModel(
@@ -133,7 +133,7 @@ def _require_answer(reply: Reply, request: Request) -> None:
         )
     if reply.finish == "refused":
         raise ErrorModel(f"{who} refused: {reply.text or 'a content filter stopped it'}", kind="refused")
-    if not reply.text and not reply.tool_calls:
+    if not reply.tool_calls and not reply.text:
         raise ErrorModel(f"{who} replied with neither text nor a tool call.", kind="empty")
 
 

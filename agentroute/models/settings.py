@@ -33,6 +33,9 @@ class Patience(NamedTuple):
     max_attempts: int = 3
 
 
+_USUAL = Patience()
+
+
 def check_settings(settings: Settings | None) -> None:
     if not settings:
         return
@@ -54,7 +57,9 @@ def check_settings(settings: Settings | None) -> None:
 def split_settings(settings: Settings | None, *, parallel_tools: bool) -> tuple[dict[str, Any], Patience]:
     """Part what shapes the answer, as plain JSON values, from how long to wait for it."""
     sent: dict[str, Any] = json.loads(json.dumps(settings, allow_nan=False)) if settings else {}
-    patience = Patience(**{name: sent.pop(name) for name in Patience._fields if name in sent})
+    patience = (
+        Patience(**{name: sent.pop(name) for name in Patience._fields if name in sent}) if sent else _USUAL
+    )
     if not parallel_tools:
         sent["parallel_tool_calls"] = False
     return sent, patience

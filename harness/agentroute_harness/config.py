@@ -83,7 +83,7 @@ def check_mode(value: object, name: str = "record") -> Mode:
 
 
 def check_texts(value: object, name: str) -> tuple[str, ...]:
-    if not isinstance(value, list | tuple) or not all(isinstance(item, str) for item in value):
+    if not isinstance(value, (list, tuple)) or (value and not all(isinstance(item, str) for item in value)):
         raise ErrorConfig(f"{name} is a list of strings, not {value!r}.")
     return tuple(value)
 

@@ -74,7 +74,8 @@ import agentroute_harness.evals.baseline, agentroute_harness.evals.runner
 from agentroute import Context, tool
 
 @tool
-def search(ctx: Context, words: list[str], order: Literal["new", "old"] = "new", limit: int | None = None): ...
+def search(ctx: Context, words: list[str], order: Literal["new", "old"] = "new", limit: int | None = None):
+    pass
 
 print(search.validate('{"words": [], "limit": "3"}'), "pydantic" in sys.modules)
 """

@@ -47,17 +47,21 @@ class Cassette:
         model: ModelChoice | None = None,
         terms: Terms | None = None,
     ) -> None:
-        self.path = path if isinstance(path, Path) and path.is_absolute() else Path(os.getcwd(), path)
         self.record_hosts = check_texts(record_hosts, "record_hosts")
         self.covers_http = True
         """Whether HTTP made outside any agent is recorded too."""
         self.model = model
         scrubber = Scrubber()
         matcher = Matcher(scrubber, compile_ignores(ignore))
-        self.deck = Deck(self.path, check_mode(record), matcher, Tracer(scrubber), terms or Terms())
+        file = os.fspath(path) if os.path.isabs(path) else os.path.join(os.getcwd(), path)
+        self.deck = Deck(file, check_mode(record), matcher, Tracer(scrubber), terms or Terms())
         self.interceptors: list[Interceptor] = [self.deck.tracer, Recorder(self.deck)]
         if model is not None:
             self.interceptors.append(ModelOverride(model))
+
+    @property
+    def path(self) -> Path:
+        return self.deck.path
 
     @property
     def trace(self) -> Trace:

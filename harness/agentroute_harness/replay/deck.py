@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -38,8 +39,9 @@ ErrorT = TypeVar("ErrorT", bound=ErrorCassette)
 
 
 class Deck:
-    def __init__(self, path: Path, mode: Mode, matcher: Matcher, tracer: Tracer, terms: Terms) -> None:
-        self.path = path
+    def __init__(self, file: str, mode: Mode, matcher: Matcher, tracer: Tracer, terms: Terms) -> None:
+        self.file = file
+        """Absolute. A replay that goes well needs no `path`, which is slow to make."""
         self.mode = mode
         self.is_recording = mode != "none"
         self.matcher = matcher
@@ -47,6 +49,8 @@ class Deck:
         self.terms = terms
         self.tape: Tape | None = None
         """The file as it was found."""
+        self.most_turns = 0
+        """Of any run in the file."""
         self.spent = Usage()
         self.problems: list[ErrorCassette] = []
         """Every error raised so far, so that one which the application caught still counts."""
@@ -71,6 +75,10 @@ class Deck:
         self._from_file: set[Recording] = set()
         self._journal: Journal | None = None
         self._cure: str | None = None
+
+    @cached_property
+    def path(self) -> Path:
+        return Path(self.file)
 
     def require_open(self) -> None:
         """Load the file on first use, and refuse any use after the end."""
@@ -201,11 +209,12 @@ class Deck:
         """The tally of the file's model calls that were not asked for."""
         played = {head.source: head.played for head in list(self._playheads.values())}
         runs = self.tape.runs if self.tape else []
-        return usage_of(
+        left = [
             Recording(run.agent, run.turns[played.get(run, 0) :])
             for run in runs
             if played.get(run) != len(run.turns)
-        )
+        ]
+        return usage_of(left) if left else Usage()
 
     def verdict(self) -> ErrorCassette | None:
         """Why this use must count as failed, even though the application may have carried on."""
@@ -262,13 +271,14 @@ class Deck:
             if renewing and is_renewed(self.path, self.terms.renewed_after):
                 self.mode = "missing"
         # A file that others share is read even when renewing, since their recordings must be kept.
-        if (self.mode != "all" or not self.prunes) and (tape := read_tape(self.path)):
+        if (self.mode != "all" or not self.prunes) and (tape := read_tape(self.file)):
             self._offer(tape)
         self.is_loaded = True
 
     def _offer(self, tape: Tape) -> None:
         self.tape = tape
         self._from_file = set(tape.runs)
+        self.most_turns = max([len(run.turns) for run in tape.runs], default=0)
         runs: Iterable[Recording] = with_nested(tape.runs) if self.is_recording else tape.runs
         if oldest := self._oldest_date():
             runs = [run for run in runs if all(turn.date >= oldest for turn in run.turns)]

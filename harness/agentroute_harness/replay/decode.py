@@ -89,11 +89,13 @@ class _Decoder:
         return messages
 
     def _turn(self, entry: TurnEntry, ask: Ask) -> Turn:
-        meta, calls = entry["meta"], entry.get("calls", ())
-        requested = [
-            requested_call(call_id, call["tool"], call["arguments"])
-            for call_id, call in zip(meta.get("ids", ()), calls, strict=True)
-        ]
+        meta, effects = entry["meta"], {}
+        requested: list[RequestedCall] = []
+        if "calls" in entry or "ids" in meta:
+            for call_id, call in zip(meta.get("ids", ()), entry.get("calls", ()), strict=True):
+                if len(call) > 2:
+                    effects[len(requested)] = self._effect(call)
+                requested.append(requested_call(call_id, call["tool"], call["arguments"]))
         message = assistant_message(entry.get("reply"), requested)
         if "extra" in entry:
             message.update(cast(Message, entry["extra"]))
@@ -112,7 +114,7 @@ class _Decoder:
             Failure(**entry["error"]) if "error" in entry else None,
             meta.get("fallback", 0),
             meta.get("chunks", []),
-            {position: self._effect(call) for position, call in enumerate(calls) if len(call) > 2},
+            effects,
             cast(Any, entry.get("wire")),
         )
 

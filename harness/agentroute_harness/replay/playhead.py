@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import weakref
 from dataclasses import replace
+from operator import methodcaller
 from typing import TYPE_CHECKING, Any
 
 from agentroute.models.base import Message, Reply
@@ -21,17 +23,20 @@ if TYPE_CHECKING:
 __tracebackhide__ = True
 
 _MOST_FIELDS = 20
+_copy = methodcaller("copy")
 
 
 class Playhead:
     """Plays a run's turns for as long as they match, and collects all that the run used."""
 
     def __init__(self, deck: Deck, node: Node, deps: object = None) -> None:
-        self.deck = deck
+        self._deck = weakref.ref(deck)  # With no cycle, all that a use read is freed as it ends.
         self.node = node
         self.used = Recording(node.run.agent, caller=node.run.caller)
         self.source: Recording | None = None
         self.played = 0
+        self.step = 0
+        """The run's step at its latest request."""
         self.revealed: Revealed = {}
         self.outage: Exception | None = None
         """Why the latest live call brought nothing to store."""
@@ -41,6 +46,12 @@ class Playhead:
         self._is_identified = False
         if deck.is_recording:
             self.identity()  # Before any tool can change the deps.
+
+    @property
+    def deck(self) -> Deck:
+        deck = self._deck()
+        assert deck, "A run's interceptors keep its deck alive."
+        return deck
 
     @property
     def is_replaying(self) -> bool:
@@ -77,7 +88,7 @@ class Playhead:
             pairs = enumerate(zip(messages, self.messages, strict=False))
             known = keep = next((position for position, (new, old) in pairs if new != old), len(messages))
         # Copies, so that a later edit to a message is seen as one.
-        return Ask(setup, [message.copy() for message in messages[known:]], keep)
+        return Ask(setup, list(map(_copy, messages[known:])), keep)
 
     def find(self, ask: Ask) -> Turn | None:
         """The recorded turn that answers `ask`. Without one: None when recording, else a miss."""
@@ -97,10 +108,9 @@ class Playhead:
 
     def play(self, ask: Ask, turn: Turn) -> Reply:
         """Use up a turn that `find` gave, and return its reply."""
-        reply = turn.reply
-        arguments = self._note_arguments(reply)
+        reply, deck = turn.reply, self.deck
         # What will be saved again is copied in depth too, out of reach of the caller's edits.
-        is_plain = not (self.deck.is_recording or MARK in reply.text or MARK in "".join(arguments))
+        is_plain = MARK not in _note_arguments(reply, deck) and not (deck.is_recording or MARK in reply.text)
         message: Message = reply.message.copy() if is_plain else reveal(reply.message, self.revealed)
         self.used.turns.append(
             Turn(turn.ask, reply, turn.date, turn.failure, turn.fallback, turn.chunks, {}, turn.wire)
@@ -114,7 +124,7 @@ class Playhead:
         kept = replace(reply, message=reveal(reply.message, {}), usage=reply.usage.copy())
         turn = Turn(ask, kept, self.deck.today(), **details)
         self.used.turns.append(turn)
-        self._note_arguments(reply)
+        _note_arguments(reply, self.deck)
         self.outage = None
         advance(self.messages, ask, None if turn.failure else reply.message.copy())
         if turn.failure and turn.failure.kind == "cancelled":
@@ -133,13 +143,6 @@ class Playhead:
         if self.used.turns and (effect := self.recorded_effect(position)):
             self.used.turns[-1].effects[position] = effect
 
-    def _note_arguments(self, reply: Reply) -> list[str]:
-        """Tell the scrubber what the model passed to tools, and return it."""
-        arguments = [call["function"]["arguments"] for call in reply.tool_calls]
-        for written in arguments:
-            self.deck.matcher.scrubber.note_model_arguments(written)
-        return arguments
-
     def _miss(self, ask: Ask) -> ErrorCassette:
         index, source = len(self.used.turns), self.source
         if source is None:
@@ -151,3 +154,12 @@ class Playhead:
         else:
             difference = self.deck.explainer().turn(source.turns[index].ask, ask, self.messages)
         return self.deck.miss(f"{self.used.agent}, turn {index + 1},", difference)
+
+
+def _note_arguments(reply: Reply, deck: Deck) -> str:
+    """Tell the scrubber what the model passed to tools, and return it all."""
+    written = ""
+    for call in reply.tool_calls:
+        deck.matcher.scrubber.note_model_arguments(arguments := call["function"]["arguments"])
+        written += arguments
+    return written

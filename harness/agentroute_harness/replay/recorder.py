@@ -34,6 +34,8 @@ if TYPE_CHECKING:
 __tracebackhide__ = True
 
 _CANCELLATION_GRACE = 0.5
+_LONG_RUN = 4
+"""In turns. A shorter run loses more to another core's cold cache than it saves by staying there."""
 
 
 @dataclass(slots=True)
@@ -85,8 +87,8 @@ class Recorder(Interceptor):
             names, request.instructions, request.tools, request.output_schema, dict(request.settings)
         )
         ask = playhead.ask(setup, request.messages)
-        fallback = next(index for index, model in enumerate(models) if model is call.model)
-        call.run.state[self, "step"] = call.run.context.step
+        fallback = list(map(id, models)).index(id(call.model))
+        playhead.step = call.run.context.step
         turn = playhead.find(ask)
         if turn and turn.failure and turn.failure.kind == "cancelled":
             await _await_cancellation(playhead, ask, turn, call)
@@ -98,9 +100,9 @@ class Recorder(Interceptor):
             return await self._record(playhead, ask, call, fallback, proceed)
 
     async def tool(self, call: ToolCall, proceed: Proceed[ToolCall, str]) -> str:
-        if call.run.state.get((self, "step")) != call.run.context.step:
-            return await proceed(call)  # A fake asked for this call, so no recorded turn holds it.
         playhead: Playhead = call.run.state[self]
+        if playhead.step != call.run.context.step:
+            return await proceed(call)  # A fake asked for this call, so no recorded turn holds it.
         outer = current_tool.get()
         scope = ToolScope(
             playhead, call, playhead.recorded_effect(call.position), nested=outer.nested if outer else None
@@ -156,6 +158,13 @@ class Recorder(Interceptor):
             listed = recorded
         deck.toolsets[toolset.name] = listed
         return listed
+
+    def may_roam(self, run: Run) -> bool:
+        deck = self._deck
+        if deck.is_recording or any(getattr(model, "offline", False) for model in run.models):
+            return False
+        deck.require_open()
+        return deck.most_turns >= _LONG_RUN
 
     async def _record(
         self, playhead: Playhead, ask: Ask, call: ModelCall, fallback: int, proceed: Proceed[ModelCall, Reply]
@@ -248,13 +257,14 @@ def _replay(playhead: Playhead, ask: Ask, turn: Turn, call: ModelCall, fallback:
     if failure := turn.failure:
         assert failure.kind != "cancelled"
         raise ErrorModel(failure.message, kind=failure.kind, status=failure.status, usage=reply.usage)
-    _stream(reply.text, turn, call)
+    _stream(reply, turn, call)
     return reply
 
 
 async def _await_cancellation(playhead: Playhead, ask: Ask, turn: Turn, call: ModelCall) -> None:
     """Play a call that its caller gave up on. If the caller now waits it out, the call has to be made."""
-    _stream(turn.reply.text, turn, call)
+    await call.run.come_back()
+    _stream(turn.reply, turn, call)
     try:
         await asyncio.sleep(turn.reply.seconds + _CANCELLATION_GRACE)
     except asyncio.CancelledError:
@@ -267,9 +277,9 @@ async def _await_cancellation(playhead: Playhead, ask: Ask, turn: Turn, call: Mo
         call.run.emit(EventRestart("The recording ends here."))
 
 
-def _stream(text: str, turn: Turn, call: ModelCall) -> None:
+def _stream(reply: Reply, turn: Turn, call: ModelCall) -> None:
     if on_text := call.request.on_text:
-        start = 0
+        start, text = 0, reply.text
         for length in [*turn.chunks[:-1], len(text)]:
             if piece := text[start : start + length]:
                 on_text(piece)

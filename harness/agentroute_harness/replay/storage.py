@@ -30,7 +30,7 @@ WORK_FOLDER = ".journal"
 _CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
 
 
-def read_tape(path: Path) -> Tape | None:
+def read_tape(path: str | Path) -> Tape | None:
     """The cassette at `path`, or None when there is no file."""
     try:
         with open(path, "rb", buffering=0) as file:
@@ -42,7 +42,7 @@ def read_tape(path: Path) -> Tape | None:
         return None
     except (OSError, ValueError) as error:
         raise ErrorCassette(
-            f"{shown(path)} cannot be read: {error}.\n"
+            f"{shown(Path(path))} cannot be read: {error}.\n"
             "  Restore it from git, or record it anew with --rerecord."
         ) from None
 

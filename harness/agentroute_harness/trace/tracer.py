@@ -7,6 +7,7 @@ that its task or a parent task finished. Reading the tree depth first keeps each
 from __future__ import annotations
 
 import threading
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -41,12 +42,13 @@ def as_bystander() -> Iterator[None]:
         is_bystander.reset(token)
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, weakref_slot=True, eq=False)
 class Node:
     """A run's place in the tree."""
 
     run: TracedRun
-    above: Node | None = None
+    _above: weakref.ref[Node] | None = None
+    """Weak, so that a tree is freed without the garbage collector."""
     place: tuple[int, int] = _AFTER_THE_RUN
     """The step and tool call of `above` during which this run began."""
     session: str = ""
@@ -54,6 +56,10 @@ class Node:
     thread: threading.Thread = field(default_factory=threading.current_thread)
     below: list[Node] = field(default_factory=list)
     is_bystander: bool = False
+
+    @property
+    def above(self) -> Node | None:
+        return self._above() if self._above else None
 
 
 _cursor: ContextVar[tuple[object, Node, tuple[int, int]] | None] = ContextVar("trace_cursor", default=None)
@@ -80,7 +86,7 @@ class Tracer(Interceptor):
         while stack:
             node = stack.pop()
             ordered.append(node)
-            stack += reversed(list(_ordered_below(node)))
+            stack += reversed(list(_ordered_below(node))) if len(node.below) > 1 else node.below
         del ordered[0]
         return ordered
 
@@ -88,7 +94,7 @@ class Tracer(Interceptor):
         """Place a run that begins now."""
         cursor = _cursor.get()
         above, place = cursor[1:] if cursor and cursor[0] is self._root else (self._root, _AFTER_THE_RUN)
-        node = Node(run, above, place, session, is_bystander=is_bystander.get())
+        node = Node(run, weakref.ref(above), place, session, is_bystander=is_bystander.get())
         above.below.append(node)
         return node
 
@@ -119,7 +125,7 @@ class Tracer(Interceptor):
             steps[-1].take_answers(call.request.messages)
         else:
             node.history = len(call.request.messages)
-            self.offered.update(tool["name"] for tool in call.request.tools)
+            self.offered.update([tool["name"] for tool in call.request.tools])
         try:
             reply = await proceed(call)
         except ErrorModel as error:
@@ -142,6 +148,9 @@ class Tracer(Interceptor):
             return traced.result
         finally:
             _cursor.reset(token)
+
+    def may_roam(self, run: Run) -> bool:
+        return True
 
 
 def failed_reply(error: ErrorModel) -> Reply:

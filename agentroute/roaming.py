@@ -1,0 +1,109 @@
+"""Letting a replayed run stay on its worker thread from one sync tool to the next.
+
+A replay has nothing to wait for between tools, and waking a thread costs more than a whole turn. The worker
+moves the run on only while the loop's thread is waiting for it, so the run is never concurrent with the
+loop's other tasks, and a cancellation finds it suspended.
+"""
+
+from __future__ import annotations
+
+import contextvars
+import threading
+import types
+from collections.abc import Awaitable, Callable, Generator
+from functools import partial
+from typing import Any, TypeVar
+
+from .workers import Job, Pace, in_thread
+
+__tracebackhide__ = True
+
+T = TypeVar("T")
+
+
+class Roamer:
+    """Drives one run's coroutine on behalf of its task."""
+
+    def __init__(self) -> None:
+        self.may_leave = False
+        """Whether the tool call in progress may take the run with it."""
+        self._is_away = False
+
+    async def call(self, function: Callable[[], Any], pace: Pace) -> Any:
+        """Like `in_thread`, but the caller may find itself on that thread afterwards."""
+        job = Job(function, pace)
+        await _hand_over(job)
+        return job.result()
+
+    async def come_back(self) -> None:
+        """Carry on from the loop's thread. Await it before anything that needs the loop or is the user's."""
+        if self._is_away:
+            await _hand_over(None)
+
+    @types.coroutine
+    def drive(self, start: Callable[[], Awaitable[T]]) -> Generator[Any, None, T]:
+        # The task's own context is in use by the loop's thread, so a worker could not enter it.
+        before, context = contextvars.copy_context(), contextvars.copy_context()
+        coroutine = self._ending_on_the_loop(start)
+        step = resume = partial(context.run, partial(coroutine.send, None))
+        try:
+            while True:
+                awaited, resume = resume(), step
+                try:
+                    if type(awaited) is Job:
+                        trip = _Trip(awaited, partial(self._step_away, step))
+                        yield from in_thread(trip.go, Pace(), trip.stop_waiting).__await__()
+                    else:
+                        yield awaited
+                except BaseException as error:
+                    resume = partial(context.run, partial(coroutine.throw, error))
+        except StopIteration as end:
+            value: T = end.value
+            return value
+        finally:
+            for variable, latest in context.items():
+                if variable not in before or before[variable] is not latest:
+                    variable.set(latest)
+
+    async def _ending_on_the_loop(self, start: Callable[[], Awaitable[T]]) -> T:
+        try:
+            return await start()
+        finally:
+            await self.come_back()
+
+    def _step_away(self, step: Callable[[], Job | None]) -> Job | None:
+        self._is_away = True
+        try:
+            return step()
+        finally:
+            self._is_away = False
+
+
+class _Trip:
+    """A stretch of a run on one worker: a job, the step to the next job, and so on."""
+
+    def __init__(self, job: Job, step: Callable[[], Job | None]) -> None:
+        self._job: Job | None = job
+        self._step = step
+        self._is_waited_for = True
+        self._stepping = threading.Lock()
+
+    def go(self) -> None:
+        while self._job:
+            self._job.run()
+            with self._stepping:
+                if not self._is_waited_for:
+                    return
+                self._job = self._step()
+
+    def stop_waiting(self) -> None:
+        """Leave the run suspended at its current job."""
+        self._is_waited_for = False
+        with self._stepping:
+            if self._job:
+                self._job.pace.is_quick = False
+
+
+@types.coroutine
+def _hand_over(job: Job | None) -> Generator[Job | None]:
+    yield job

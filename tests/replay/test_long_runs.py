@@ -1,0 +1,271 @@
+"""A long replay stays on a worker thread between tools, and nothing that users can see may show it."""
+
+import asyncio
+import contextvars
+import signal
+import sys
+import threading
+from typing import Annotated
+
+import pytest
+from pydantic import AfterValidator
+
+from agentroute import Agent, ErrorMaxTurns, ErrorTool, Retry, tool, workers
+from agentroute_harness import use_cassette
+from tests.support.server import call, say
+
+note = contextvars.ContextVar("note", default="none")
+
+
+def place():
+    on_loop = asyncio._get_running_loop() is not None
+    return {(True, True): "loop", (False, False): "worker"}[
+        on_loop, threading.current_thread() is threading.main_thread()
+    ]
+
+
+def step() -> str:
+    return f"{place()} {note.get()}"
+
+
+@pytest.fixture(params=[5, 0.0005, 0.00002], ids=["patient", "usual", "impatient"])
+def any_patience(request, monkeypatch):
+    """How long the loop waits for a worker decides where a run is cut short."""
+    monkeypatch.setattr(workers, "_QUICK_SECONDS", request.param)
+
+
+@pytest.fixture
+def long_run(server):
+    """An agent whose model calls `step` three times before `middle`, and three times after."""
+
+    def long_run(*tools, middle=None, **options):
+        agent = Agent("a", model="m", tools=[step, *tools], **options)
+        middle = middle or (call(agent.tools[1].name) if tools else call("step"))
+        server.script(*(call("step") for _ in range(3)), middle, *(call("step") for _ in range(3)), "done")
+        return agent
+
+    return long_run
+
+
+def results(result):
+    return [message["content"] for message in result.messages if message["role"] == "tool"]
+
+
+async def is_async():
+    await asyncio.sleep(0)
+    return place()
+
+
+def wraps_async():
+    return is_async()
+
+
+def validated(where: Annotated[str, AfterValidator(lambda _: place())]):
+    return where
+
+
+def asks_again():
+    raise Retry(place())
+
+
+def runs_dry():
+    return next(iter(()))
+
+
+async def approve(call):
+    return place() == "loop"
+
+
+KINDS = {
+    "async": (is_async, None, "loop"),
+    "wrapper": (wraps_async, None, "loop"),
+    "validator": (validated, call("validated", where=""), "loop"),
+    "timeout": (tool(place, timeout=30), None, "worker"),
+    "approval": (tool(place, needs_approval=True), None, "worker"),
+    "recorded": (tool(place, recorded=True), None, "worker"),
+    "parallel": (place, say(None, ("place", {}), ("place", {})), "worker"),
+    "retry": (asks_again, None, "worker"),
+    "reported": (tool(runs_dry, on_error="report"), None, "The tool failed: RuntimeError"),
+    "unknown": (place, call("nothing"), "Not run: there is no tool"),
+    "invalid": (place, call("place", extra=1), "Not run: invalid arguments"),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_kind_of_call_runs_where_it_did_live(any_patience, long_run, path, kind):
+    function, middle, told = KINDS[kind]
+    agent = long_run(function, middle=middle, approve=approve)
+
+    @agent.output_validator
+    async def sign(output):
+        return f"{output} on the {place()}"
+
+    with use_cassette(path, record="missing") as recording:
+        live = agent.run("go")
+    for run in (agent.run, lambda prompt: asyncio.run(agent.arun(prompt), debug=True)):
+        with use_cassette(path) as cassette:
+            assert run("go") == live
+        assert cassette.trace == recording.trace
+
+    assert live.output == "done on the loop"
+    assert results(live)[2] == results(live)[-1] == "worker none"
+    assert results(live)[3].startswith(told)
+
+
+def test_the_worker_is_woken_once(long_run, record, replay, monkeypatch):
+    monkeypatch.setattr(workers, "_QUICK_SECONDS", 30)
+    agent = long_run()
+    record(lambda: agent.run("go"))
+    orders, work = [], workers._work
+    monkeypatch.setattr(workers, "_idle", [])
+    monkeypatch.setattr(workers, "_work", lambda *args: orders.append(1) or work(*args))
+
+    assert results(replay(lambda: agent.run("go"))) == ["worker none"] * 7
+    assert len(orders) == 1
+
+
+def test_context_variables_flow_as_they_do_live(any_patience, long_run, record, replay):
+    async def sets():
+        note.set("from the tool")
+
+    agent = long_run(sets)
+
+    async def main():
+        note.set("from the caller")
+        return results(await agent.arun("go")), note.get()
+
+    told, after = record(lambda: asyncio.run(main()))
+
+    assert (told[0], told[-1], after) == ("worker from the caller", "worker from the tool", "from the tool")
+    assert replay(lambda: asyncio.run(main())) == (told, after)
+
+
+def test_a_long_run_inside_a_tool_of_another(any_patience, server, record, replay):
+    inner = Agent("inner", model="m", tools=[step])
+
+    def delegate() -> list[str]:
+        return results(inner.run("go"))
+
+    outer = Agent("outer", model="m", tools=[step, delegate, inner.as_tool()])
+    inside = [*(call("step") for _ in range(4)), "done"]
+    server.script(call("step"), call("delegate"), *inside, call("inner", prompt="on"), *inside, "done")
+    live = record(lambda: outer.run("go"))
+
+    assert replay(lambda: outer.run("go")) == live
+    assert live.usage.model_calls == 14
+
+
+def test_errors_reach_the_caller(any_patience, long_run, record, replay, miss):
+    outcome = ["fine"]
+
+    def middle() -> str:
+        if isinstance(outcome[0], BaseException):
+            raise outcome[0]
+        return outcome[0]
+
+    agent = long_run(middle)
+    record(lambda: agent.run("go"))
+
+    outcome[0] = "changed"
+    assert "a, turn 5," in miss(lambda: agent.run("go"))
+    outcome[0] = KeyError("gone")
+    with pytest.raises(ErrorTool, match="KeyError") as raised:
+        replay(lambda: agent.run("go"))
+    assert raised.value.usage.model_calls == 4
+    outcome[0] = SystemExit(3)
+    with pytest.raises(SystemExit):
+        replay(lambda: agent.run("go"))
+    outcome[0], agent.max_turns = "fine", 6
+    with pytest.raises(ErrorMaxTurns):
+        replay(lambda: agent.run("go"))
+
+
+@pytest.fixture
+def stuck(long_run, record):
+    """A recorded agent whose middle tool now hangs until `released`."""
+
+    class Stuck:
+        entered, released, left = threading.Event(), threading.Event(), threading.Event()
+
+    def hangs() -> str:
+        Stuck.entered.set()
+        Stuck.released.wait(30)
+        Stuck.left.set()
+        return "at last"
+
+    Stuck.agent = long_run(hangs)
+    Stuck.released.set()
+    record(lambda: Stuck.agent.run("go"))
+    for event in (Stuck.entered, Stuck.released, Stuck.left):
+        event.clear()
+    yield Stuck
+    Stuck.released.set()
+
+
+def test_the_loop_goes_on_while_a_tool_blocks(stuck, replay):
+    async def main():
+        task = asyncio.create_task(stuck.agent.arun("go"))
+        await asyncio.to_thread(stuck.entered.wait, 30)
+        was_stuck = not stuck.left.is_set()
+        stuck.released.set()
+        return was_stuck, (await task).output
+
+    assert replay(lambda: asyncio.run(main())) == (True, "done")
+
+
+@pytest.mark.filterwarnings("ignore::agentroute_harness.UnplayedWarning")
+def test_a_cancelled_run_goes_no_further(stuck, path):
+    async def main():
+        task = asyncio.create_task(stuck.agent.arun("go"))
+        await asyncio.to_thread(stuck.entered.wait, 30)
+        task.cancel()
+        # The tool ends before the loop has had a chance to deliver the cancellation.
+        stuck.released.set()
+        stuck.left.wait(30)
+        threading.Event().wait(0.02)
+        with pytest.raises(asyncio.CancelledError):
+            await task
+
+    with use_cassette(path) as cassette:
+        asyncio.run(main())
+
+    assert cassette.replayed == 4
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs pthread_kill")
+def test_ctrl_c_leaves_a_tool_that_hangs(any_patience, stuck, path):
+    def interrupt():
+        stuck.entered.wait(30)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    thread = threading.Thread(target=interrupt)
+    thread.start()
+    with pytest.raises(KeyboardInterrupt), use_cassette(path) as cassette:
+        stuck.agent.run("go")
+    thread.join()
+
+    assert not stuck.left.is_set()
+    assert cassette.replayed == 4
+    stuck.released.set()
+    with use_cassette(path):
+        assert stuck.agent.run("go").output == "done"
+
+
+def test_a_late_call_that_its_caller_gave_up_on(any_patience, server, record, replay):
+    released = threading.Event()
+    agent = Agent("a", model="m", tools=[step])
+    server.script(*(call("step") for _ in range(4)), lambda request: str(released.wait(30)))
+
+    async def main():
+        task = asyncio.create_task(agent.arun("go"))
+        while len(server.requests) < 5:
+            await asyncio.sleep(0.005)
+        await asyncio.wait([task], timeout=0.2)
+        task.cancel()
+        await asyncio.wait([task])
+        return task.cancelled()
+
+    try:
+        assert record(lambda: asyncio.run(main())) is replay(lambda: asyncio.run(main())) is True
+    finally:
+        released.set()
