@@ -74,7 +74,9 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
 
 
 def _judge(item: pytest.Item, raised: Exception | None) -> None:
-    fakes = item.stash.get(FAKES, [])
+    if FAKES not in item.stash:
+        return
+    fakes = item.stash[FAKES]
     problems = [problem for fake in fakes if (problem := fake.verdict(finished=raised is None))]
     # A step's own failed assertion keeps its traceback. Ours would show only the library's frames.
     if problems and (isinstance(raised, Halt) or raised not in problems):

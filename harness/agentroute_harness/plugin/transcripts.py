@@ -74,18 +74,18 @@ class Transcripts:
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         # Taken first, since the host lets go of it as the test ends.
-        slot = next((slot for slot in self._host.slots[:1] if slot.node is item), None)
+        slot = self._host.slots[0] if self._host.slots else None
         report = yield
-        if slot is None:
+        if slot is None or slot.node is not item:
             return report
         trace = self._trace(item, slot) if report.failed else None
         if report.failed and (scrubber := _scrubber(slot, call, trace)):
             item.stash[self._scrubbers] = scrubber
         # The teardown's report repeats what the failed test printed and logged.
-        if scrubber := item.stash.get(self._scrubbers, None):
+        if self._scrubbers in item.stash:
             from .failures import hide_secrets
 
-            hide_secrets(report, scrubber)
+            hide_secrets(report, item.stash[self._scrubbers])
         # A report that is plain text, as that of a miss is, says all there is to say.
         if trace and trace.runs and not isinstance(report.longrepr, str):
             report.sections.append((_TITLE, _shortened(repr(trace))))

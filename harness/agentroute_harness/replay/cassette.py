@@ -53,7 +53,7 @@ class Cassette:
         self.model = model
         scrubber = Scrubber()
         matcher = Matcher(scrubber, compile_ignores(ignore))
-        file = os.fspath(path) if os.path.isabs(path) else os.path.join(os.getcwd(), path)
+        file = path if isinstance(path, Path) and path.is_absolute() else os.path.join(os.getcwd(), path)
         self.deck = Deck(file, check_mode(record), matcher, Tracer(scrubber), terms or Terms())
         self.interceptors: list[Interceptor] = [self.deck.tracer, Recorder(self.deck)]
         if model is not None:

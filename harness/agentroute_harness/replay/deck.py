@@ -39,7 +39,7 @@ ErrorT = TypeVar("ErrorT", bound=ErrorCassette)
 
 
 class Deck:
-    def __init__(self, file: str, mode: Mode, matcher: Matcher, tracer: Tracer, terms: Terms) -> None:
+    def __init__(self, file: str | Path, mode: Mode, matcher: Matcher, tracer: Tracer, terms: Terms) -> None:
         self.file = file
         """Absolute. A replay that goes well needs no `path`, which is slow to make."""
         self.mode = mode
@@ -78,7 +78,7 @@ class Deck:
 
     @cached_property
     def path(self) -> Path:
-        return Path(self.file)
+        return self.file if isinstance(self.file, Path) else Path(self.file)
 
     def require_open(self) -> None:
         """Load the file on first use, and refuse any use after the end."""
