@@ -32,12 +32,20 @@ def run_blocking(start: Callable[[], Coroutine[Any, Any, T]]) -> T:
             "run() cannot be called while an event loop is running. Use `await agent.arun(...)` here."
         )
     loop = _this_threads_loop()
+    task = loop.create_task(_outcome(start))
     try:
-        value, error = loop.run_until_complete(_outcome(start))
+        # One pass of the loop, which is all that a replay takes unless it leaves callbacks behind.
+        loop.stop()
+        loop.run_forever()
+        if not task.done() or getattr(loop, "_ready", True):
+            loop.run_until_complete(task)
+        value, error = task.result()
     finally:
+        if task.done() and not task.cancelled():
+            task.exception()  # Ctrl-C is on its way to the caller, and need not be logged too.
         if leftovers := asyncio.all_tasks(loop):
-            for task in leftovers:
-                task.cancel()
+            for leftover in leftovers:
+                leftover.cancel()
             loop.run_until_complete(asyncio.gather(*leftovers, return_exceptions=True))
     if error is not None:
         raise error

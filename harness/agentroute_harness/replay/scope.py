@@ -5,8 +5,7 @@ The pytest plugin imports this module in every test run, so it imports nothing h
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Protocol
 
@@ -59,16 +58,19 @@ _current: ContextVar[Cassette | None] = ContextVar("agentroute_cassette", defaul
 _open: list[Cassette] = []
 
 
-@contextmanager
-def inserted(cassette: Cassette) -> Iterator[None]:
+class inserted:
     """Make `cassette` the one for this block, and for the tasks and tools started in it."""
-    token = _current.set(cassette)
-    _open.append(cassette)
-    try:
-        yield
-    finally:
-        _open.remove(cassette)
-        _current.reset(token)
+
+    def __init__(self, cassette: Cassette) -> None:
+        self._cassette = cassette
+
+    def __enter__(self) -> None:
+        self._token = _current.set(self._cassette)
+        _open.append(self._cassette)
+
+    def __exit__(self, *error: object) -> None:
+        _open.remove(self._cassette)
+        _current.reset(self._token)
 
 
 def current_cassette(*, may_open: bool = True) -> Cassette | None:

@@ -14,6 +14,7 @@ class Shelf:
     def __init__(self, matcher: Matcher) -> None:
         self._matcher = matcher
         self._order: dict[Recording, int] = {}
+        self._keys: dict[Recording, str | None] = {}
         self._free: defaultdict[str | None, dict[Recording, None]] = defaultdict(dict)
         self.taken: dict[Recording, None] = {}
 
@@ -21,7 +22,8 @@ class Shelf:
         """Offer more recordings. Among equals, the one stocked first is taken first."""
         for run in runs:
             self._order[run] = len(self._order)
-            self._free[self._key(run.prompt)][run] = None
+            self._keys[run] = self._key(run.prompt)
+            self._free[self._keys[run]][run] = None
 
     def free(self) -> list[Recording]:
         return [run for run in self._order if run not in self.taken]
@@ -50,17 +52,17 @@ class Shelf:
                 )
             )
         for candidate in candidates:
-            if self._continues(candidate, played) and self._matcher.same_ask(
+            if (not played or self._continues(candidate, played)) and self._matcher.same_ask(
                 candidate.turns[len(played)].ask, ask, revealed
             ):
-                del self._free[self._key(candidate.prompt)][candidate]
+                del self._free[self._keys[candidate]][candidate]
                 self.taken[candidate] = None
                 return candidate
         return None
 
     def put_back(self, run: Recording) -> None:
         del self.taken[run]
-        self._free[self._key(run.prompt)][run] = None
+        self._free[self._keys[run]][run] = None
 
     def _continues(self, candidate: Recording, played: list[Turn]) -> bool:
         return len(candidate.turns) > len(played) and all(
