@@ -192,3 +192,26 @@ def test_a_listing_of_thousands_of_secrets():
     assert "live" not in scrubber.text(
         " ".join([*tokens, tokens[7].replace("/", "\\/"), quote(tokens[9], safe="")])
     )
+
+
+def test_a_password_that_is_a_number(record, replay, miss, written):
+    def run(password, seed=20270102):
+        body = {"again": [password], "proxy": {"password": password}}
+        return Agent("a", model="m", settings={"extra_body": body, "seed": seed}).run("go").output
+
+    with pytest.raises(ZeroDivisionError):
+        record(lambda: run(9876543210) and 1 / 0)
+    assert "20270102" in written() and "9876543210" not in written()
+
+    record(lambda: run(9876543210))
+    assert "20270102" in written() and "9876543210" not in written()
+    assert replay(lambda: run(9876543210)) == replay(lambda: run(1234)) == "echo: go"
+    assert "The setting seed changed" in miss(lambda: run(9876543210, seed=20270103))
+    assert "9876543210" not in miss(lambda: run(9876543210, seed=9876543210))
+
+
+def test_a_miss_hides_a_secret_that_is_labelled_elsewhere_in_the_request(record, miss):
+    agent = Agent("a", model="m", instructions=f"Log in with password={SECRET}")
+    record(lambda: agent.run("go"))
+
+    assert SECRET not in miss(lambda: agent.run(f"go {SECRET}"))

@@ -47,6 +47,8 @@ class Matcher:
     ) -> bool:
         if recorded == live:
             return True
+        if isinstance(recorded, str) and type(live) is int and MARK in recorded:
+            live = str(live)
         if isinstance(recorded, str) and isinstance(live, str):
             return self._same_text(recorded, live, {} if revealed is None else revealed, from_model)
         if isinstance(recorded, list) and isinstance(live, list | tuple) and len(recorded) == len(live):

@@ -144,6 +144,10 @@ class Playhead:
             self.used.turns[-1].effects[position] = effect
 
     def _miss(self, ask: Ask) -> ErrorCassette:
+        # What changed may be a secret that has its label elsewhere in the request.
+        self.deck.matcher.scrubber.data(
+            [ask.setup.instructions, ask.setup.settings, self.messages, ask.added]
+        )
         index, source = len(self.used.turns), self.source
         if source is None:
             difference = self.deck.explain_opening(self.used.agent, ask)

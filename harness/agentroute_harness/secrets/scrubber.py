@@ -26,6 +26,7 @@ from .values import (
 
 T = TypeVar("T")
 
+_SMALLEST_SECRET_NUMBER = 10 ** (SHORTEST_SECRET - 1)
 _OPAQUE_FIELDS = {"id", "tool_call_id", "role", "type"}
 _OPAQUE_FROM_MODEL = {"signature", "data", "encrypted_content"}
 _ATTACHMENT = re.compile(r"data:[\w.+/-]+;base64,[A-Za-z0-9+/=]*+")
@@ -164,6 +165,8 @@ class Scrubber:
                 self.payload(key, from_model=True): self._entry(key, item, from_model)
                 for key, item in value.items()
             }
+        if type(value) is int and abs(value) >= _SMALLEST_SECRET_NUMBER:
+            return _if_hidden(self.without_known(str(value)), value)
         return value
 
     def without_known(self, text: str) -> str:
@@ -197,6 +200,8 @@ class Scrubber:
                 return self.without_known(item)  # These go back to the provider as they came.
             if not from_model and key not in labels.DATA_WHEN_NESTED:
                 return self.field(str(key), item)
+        elif not from_model and labels.is_secret_number(str(key), item):
+            return _if_hidden(self.field(str(key), str(item)), item)
         elif isinstance(item, list | tuple) and not from_model:
             return [self._item(str(key), each) for each in item]
         elif isinstance(item, dict) and isinstance(item.get("value"), str) and not from_model:
@@ -234,6 +239,10 @@ class Scrubber:
         if not (is_distinctive(value) or self._origins.has_written(value)):
             self._short.add(value)
         return self._known.add(value, name)
+
+
+def _if_hidden(scrubbed: str, number: int) -> str | int:
+    return scrubbed if MARK in scrubbed else number
 
 
 def _strings(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
