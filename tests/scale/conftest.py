@@ -48,6 +48,15 @@ class Shop(Project):
     def begin(self, *args):
         return self.start("-m", "agentroute_harness.cli", "eval", "--report", "run.json", *args)
 
+    def use_own_cassettes(self):
+        """Have the target record in files of its own."""
+        target = (
+            "def ask(order):\n    with use_cassette(f'own/{order}.yaml'):\n        return agent.run(order)\n"
+        )
+        self.edit("evals/orders.py", "Suite, checks", "Suite, checks, use_cassette")
+        self.edit("evals/orders.py", "CASES = ", f"{target}CASES = ")
+        self.edit("evals/orders.py", "target=agent", "target=ask")
+
     def report(self, name="run.json"):
         """Without the times, which no two recordings share."""
         return json.loads(self.read(name), object_hook=lambda found: found | {"seconds": None})

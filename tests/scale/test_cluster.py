@@ -181,6 +181,17 @@ def test_the_cap_and_the_locks_hold_across_workers_and_journals_come_back(shop, 
     assert len(server.requests) == 24
 
 
+def test_a_targets_own_cassettes_replay_there_and_are_not_paid_for_and_lost(shop, cluster, server):
+    shop.use_own_cassettes()
+    flags = ("--record", "--scheduler", cluster.address)
+    assert "without --scheduler" in " ".join(shop.evaluate(*flags).expect(3).stdout.split())
+    assert not server.requests
+
+    shop.evaluate("--record").expect(0)
+    shop.evaluate(*flags).expect(0)
+    assert len(server.requests) == 24
+
+
 def test_a_stray_call_on_a_worker_is_refused(shop, cluster, server):
     stray = 'if "AGENTROUTE_API_KEY" in os.environ:\n    agent.run("hello")\nCASES = '
     shop.edit("evals/orders.py", "CASES = ", stray)

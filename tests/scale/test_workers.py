@@ -67,3 +67,13 @@ def test_workers_that_cannot_start_give_no_verdict(shop):
     )
     finished = shop.evaluate("--workers", "2", "-k", "order-5").expect(3)
     assert "The workers keep dying as they import the suites (exit code 9)" in finished.stderr
+
+
+@pytest.mark.parametrize("workers", ["1", "2"])
+def test_a_targets_own_cassettes_keep_to_the_cap_and_count_as_spent(shop, server, workers):
+    shop.use_own_cassettes()
+    shop.evaluate("--record", "--workers", workers, "--max-spend", "0.003").expect(3)
+    assert 3 <= shop.report()["spent_calls"] == len(server.requests) <= 5
+
+    shop.evaluate("--record", "--workers", workers).expect(0)
+    assert len(server.requests) == 24

@@ -90,7 +90,7 @@ async def run_jobs(work: Work, config: Config, terms: Terms, done: Done) -> None
 @contextmanager
 def no_stray_calls(config: Config) -> Iterator[None]:
     """Refuse model calls that belong to no case, such as those made while a suite is imported."""
-    outer, scope.host = scope.host, _NoStrays(config)
+    outer, scope.host = scope.host, _NoStrays(config, SpendCap(config.max_spend))
     try:
         yield
     finally:
@@ -100,6 +100,8 @@ def no_stray_calls(config: Config) -> Iterator[None]:
 @dataclass(frozen=True)
 class _NoStrays:
     config: Config
+    spend: SpendCap
+    """For what a suite records with `use_cassette` as it is imported."""
 
     def cassette(self) -> NoReturn:
         raise scope.Homeless(
@@ -114,4 +116,18 @@ class _NoStrays:
         return ()
 
     def defaults(self) -> tuple[Config, Terms]:
-        return self.config, Terms()
+        """A `use_cassette` block in a target keeps to its case's cap, and counts as the case's spending."""
+        try:
+            case = scope.current_cassette()
+        except scope.Homeless:
+            case = None
+        if case is None:
+            return self.config, Terms(spend=self.spend, max_age=self.config.max_age)
+        deck = case.deck
+        return self.config, Terms(
+            command=deck.terms.command,
+            spend=deck.terms.spend,
+            max_age=deck.terms.max_age,
+            inner_refusal=deck.terms.inner_refusal,
+            on_close=lambda inner: deck.count_spent(inner.spent),
+        )

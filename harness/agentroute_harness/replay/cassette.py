@@ -120,6 +120,8 @@ def use_cassette(
         path, **config.cassette_options(record, ignore, record_hosts), model=model, terms=terms
     )
     deck = cassette.deck
+    if deck.is_recording and deck.terms.inner_refusal:
+        deck.stop_recording(deck.terms.inner_refusal)
     try:
         deck.require_open()
         with scope.inserted(cassette):

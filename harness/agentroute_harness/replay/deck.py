@@ -157,9 +157,12 @@ class Deck:
             raise self.problem(error) from None
 
     def charge(self, usage: Usage) -> None:
+        self.count_spent(usage)
+        self.terms.spend.charge(usage)
+
+    def count_spent(self, usage: Usage) -> None:
         with self.lock:
             self.spent.add(usage)
-        self.terms.spend.charge(usage)
 
     def save_turn(self, playhead: Playhead) -> None:
         """Put a run's latest turn in the journal."""

@@ -28,6 +28,8 @@ class Terms:
     """Whether the file also serves others, whose recordings must be kept."""
     retries_tool_errors: bool = False
     """Whether recording runs a recorded tool again when what it stored is an exception."""
+    inner_refusal: str | None = None
+    """Why a `use_cassette` block inside this cassette's eval case may only replay, and what to do."""
     has_failed: Callable[[], bool] | None = None
     """Whether the test has failed, which a `with` block in a fixture is never told."""
     on_close: Callable[[Cassette], None] | None = None

@@ -47,6 +47,8 @@ from .mirror import Mirror
 from .process import GRACE_SECONDS, read_frames, write_frame
 from .recordings import Change, Copy
 
+_STAYS_BEHIND = "what use_cassette records on a cluster would not come back. Record once without --scheduler."
+
 
 class Channel:
     """The line to the coordinator. It takes over stdin and stdout, out of the reach of targets."""
@@ -179,7 +181,11 @@ class Worker:
         copy = Copy(job.cassette(config.cassettes), task.recordings) if self._mirror else None
         account = _Account(task.number, self._channel, self._cap, copy)
         terms = Terms(
-            command=self._command, spend=account, max_age=config.max_age, renewed_after=task.renewed_after
+            command=self._command,
+            spend=account,
+            max_age=config.max_age,
+            renewed_after=task.renewed_after,
+            inner_refusal=_STAYS_BEHIND if self._mirror else None,
         )
         try:
             made = await attempt(job, config, task.mode, terms)
