@@ -49,6 +49,11 @@ def ignored_folder(path: Path) -> Path:
     return path
 
 
+def private(path: str, flags: int) -> int:
+    """An opener that makes a file which only its owner can read."""
+    return os.open(path, flags, 0o600)
+
+
 def delete_file(path: Path, *, up_to: Path) -> None:
     """Delete a file, and each folder below `up_to` that this leaves empty."""
     path.unlink(missing_ok=True)

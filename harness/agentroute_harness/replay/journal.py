@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import uuid
 from collections import defaultdict
 from contextlib import suppress
@@ -13,13 +12,13 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from ..files import ignored_folder, replace_file, shown
+from ..files import ignored_folder, private, replace_file, shown
 from ..secrets import MARK, Scrubber
 from .decode import decode
 from .document import FORMAT, validate
 from .encode import encode
 from .errors import ErrorCassette
-from .storage import WORK_FOLDER
+from .storage import WORK_FOLDER, journal_of
 from .tape import Exchange, Recording, Tape, Turn, is_passing_failure, scrub_turn
 
 __tracebackhide__ = True
@@ -43,7 +42,7 @@ class Journal:
             ) from None
         except OSError as error:
             raise ErrorCassette(f"{shown(cassette)} cannot be recorded: {error}") from None
-        self._path = folder / f"{cassette.name}.jsonl"
+        self._path = journal_of(cassette)
         lines = self._read()
         # An interrupted --rerecord carries on, but one whose test failed is asked for new answers.
         if renewing and lines[-1:] == [{"finished": True}]:
@@ -87,9 +86,7 @@ class Journal:
 
     def _append(self, lines: list[dict[str, Any]]) -> None:
         text = self._scrubbed_text(lines)
-        with open(
-            self._path, "a", encoding="ascii", opener=lambda path, flags: os.open(path, flags, 0o600)
-        ) as file:
+        with open(self._path, "a", encoding="ascii", opener=private) as file:
             file.write(text)
         self._remove_late_secrets()
 

@@ -30,6 +30,10 @@ WORK_FOLDER = ".journal"
 _CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
 
 
+def journal_of(cassette: Path) -> Path:
+    return cassette.parent / WORK_FOLDER / f"{cassette.name}.jsonl"
+
+
 def read_tape(path: str | Path) -> Tape | None:
     """The cassette at `path`, or None when there is no file."""
     try:

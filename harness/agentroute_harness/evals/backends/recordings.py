@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...files import ignored_folder, replace_file
-from ...replay.storage import WORK_FOLDER
+from ...files import ignored_folder, private, replace_file
+from ...replay.storage import WORK_FOLDER, journal_of
 from ...secrets import Scrubber
 
 
@@ -31,16 +30,16 @@ class Original:
             self._lock = Journal(cassette, Scrubber(), wait=0, renewing=False)
 
     def contents(self) -> list[Change]:
-        journal = _read(_journal_of(self._cassette)) if self._lock else None
+        journal = _read(journal_of(self._cassette)) if self._lock else None
         return [Change(False, _read(self._cassette)), Change(True, journal)]
 
     def update(self, changes: list[Change]) -> None:
         for change in changes:
-            path = _journal_of(self._cassette) if change.is_journal else self._cassette
+            path = journal_of(self._cassette) if change.is_journal else self._cassette
             if change.data is None:
                 path.unlink(missing_ok=True)
             elif change.is_journal:
-                with open(path, "ab" if change.appends else "wb", opener=_private) as file:
+                with open(path, "ab" if change.appends else "wb", opener=private) as file:
                     file.write(change.data)
             else:
                 replace_file(path, change.data.decode(), scratch=ignored_folder(path.parent / WORK_FOLDER))
@@ -54,7 +53,7 @@ class Copy:
     """The worker's side."""
 
     def __init__(self, cassette: Path, contents: list[Change]) -> None:
-        self._paths = {False: cassette, True: _journal_of(cassette)}
+        self._paths = {False: cassette, True: journal_of(cassette)}
         self._known = {change.is_journal: change.data for change in contents}
         for is_journal, data in self._known.items():
             if data is not None:
@@ -78,16 +77,8 @@ class Copy:
             path.unlink(missing_ok=True)
 
 
-def _journal_of(cassette: Path) -> Path:
-    return cassette.parent / WORK_FOLDER / f"{cassette.name}.jsonl"
-
-
 def _read(path: Path) -> bytes | None:
     try:
         return path.read_bytes()
     except FileNotFoundError:
         return None
-
-
-def _private(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)
