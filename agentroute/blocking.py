@@ -7,15 +7,20 @@ import os
 import threading
 import weakref
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 __tracebackhide__ = True
 
 T = TypeVar("T")
 
+_GRACE_SECONDS = 5.0
+
 _local = threading.local()
 # A forked child shares its parent's selector and sockets, so it must neither use nor close them.
 _inherited: list[asyncio.AbstractEventLoop] = []
+# Collecting a task that never ended would run its clean-up in the midst of other work.
+_abandoned: list[object] = []
 
 
 class _KeptLoop:
@@ -37,16 +42,16 @@ def run_blocking(start: Callable[[], Coroutine[Any, Any, T]]) -> T:
         # One pass of the loop, which is all that a replay takes unless it leaves callbacks behind.
         loop.stop()
         loop.run_forever()
-        if not task.done() or getattr(loop, "_ready", True):
+        if not task.done() or getattr(loop, "_ready", True) or getattr(loop, "_scheduled", True):
             loop.run_until_complete(task)
         value, error = task.result()
-    finally:
+    except BaseException as interruption:
         if task.done() and not task.cancelled():
-            task.exception()  # Ctrl-C is on its way to the caller, and need not be logged too.
-        if leftovers := asyncio.all_tasks(loop):
-            for leftover in leftovers:
-                leftover.cancel()
-            loop.run_until_complete(asyncio.gather(*leftovers, return_exceptions=True))
+            task.exception()  # It is on its way to the caller, and need not be logged too.
+        # Ctrl-C can strike inside asyncio and lose a task's wake-up, so that it would never end.
+        _cancel_leftovers(loop, _GRACE_SECONDS if isinstance(interruption, KeyboardInterrupt) else None)
+        raise
+    _cancel_leftovers(loop, None)
     if error is not None:
         raise error
     return cast(T, value)
@@ -58,6 +63,18 @@ async def _outcome(start: Callable[[], Coroutine[Any, Any, T]]) -> tuple[T | Non
         return await start(), None
     except Exception as error:
         return None, error
+
+
+def _cancel_leftovers(loop: asyncio.AbstractEventLoop, timeout: float | None) -> None:
+    if leftovers := asyncio.all_tasks(loop):
+        for task in leftovers:
+            task.cancel()
+        ended = asyncio.gather(*leftovers, return_exceptions=True)
+        with suppress(RuntimeError):  # The interrupted run may have left an order to stop the loop.
+            loop.run_until_complete(asyncio.wait([ended], timeout=timeout))
+        if not ended.done():
+            _abandoned.append(leftovers)
+            del _local.kept
 
 
 def _this_threads_loop() -> asyncio.AbstractEventLoop:

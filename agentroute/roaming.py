@@ -8,13 +8,14 @@ loop's other tasks, and a cancellation finds it suspended.
 from __future__ import annotations
 
 import contextvars
+import marshal
 import threading
 import types
 from collections.abc import Awaitable, Callable, Generator
 from functools import partial
 from typing import Any, TypeVar
 
-from .workers import Job, Pace, in_thread
+from .workers import Job, Pace, in_thread, is_awaitable
 
 __tracebackhide__ = True
 
@@ -30,10 +31,14 @@ class Roamer:
         self._is_away = False
 
     async def call(self, function: Callable[[], Any], pace: Pace) -> Any:
-        """Like `in_thread`, but the caller may find itself on that thread afterwards."""
+        """Like `call_sync`, but after a result of plain data the caller may find itself on that thread."""
         job = Job(function, pace)
         await _hand_over(job)
-        return job.result()
+        # Making text of an exception, a generator or any other object runs the user's code.
+        if job.has_failed or not _is_plain_data(job.result()):
+            await self.come_back()
+        value = job.result()
+        return await value if is_awaitable(value) else value
 
     async def come_back(self) -> None:
         """Carry on from the loop's thread. Await it before anything that needs the loop or is the user's."""
@@ -42,28 +47,21 @@ class Roamer:
 
     @types.coroutine
     def drive(self, start: Callable[[], Awaitable[T]]) -> Generator[Any, None, T]:
-        # The task's own context is in use by the loop's thread, so a worker could not enter it.
-        before, context = contextvars.copy_context(), contextvars.copy_context()
         coroutine = self._ending_on_the_loop(start)
-        step = resume = partial(context.run, partial(coroutine.send, None))
-        try:
-            while True:
+        step = resume = partial(coroutine.send, None)
+        while True:
+            try:
                 awaited, resume = resume(), step
-                try:
-                    if type(awaited) is Job:
-                        trip = _Trip(awaited, partial(self._step_away, step))
-                        yield from in_thread(trip.go, Pace(), trip.stop_waiting).__await__()
-                    else:
-                        yield awaited
-                except BaseException as error:
-                    resume = partial(context.run, partial(coroutine.throw, error))
-        except StopIteration as end:
-            value: T = end.value
-            return value
-        finally:
-            for variable, latest in context.items():
-                if variable not in before or before[variable] is not latest:
-                    variable.set(latest)
+            except StopIteration as end:
+                value: T = end.value
+                return value
+            try:
+                if type(awaited) is Job:
+                    yield from _Trip(awaited, partial(self._step_away, step)).take().__await__()
+                else:
+                    yield awaited
+            except BaseException as error:
+                resume = partial(coroutine.throw, error)
 
     async def _ending_on_the_loop(self, start: Callable[[], Awaitable[T]]) -> T:
         try:
@@ -87,21 +85,42 @@ class _Trip:
         self._step = step
         self._is_waited_for = True
         self._stepping = threading.Lock()
+        # The task's own context is in use by the loop's thread, so the worker cannot enter it.
+        self._context = contextvars.copy_context()
 
-    def go(self) -> None:
+    async def take(self) -> None:
+        before = self._context.copy()
+        try:
+            await in_thread(self._go, Pace(), self._stop_waiting)
+        finally:
+            self._stop_waiting()  # Ctrl-C may have cut the first call short.
+            for variable, latest in self._context.items():
+                if variable not in before or before[variable] is not latest:
+                    variable.set(latest)
+
+    def _go(self) -> None:
         while self._job:
             self._job.run()
             with self._stepping:
                 if not self._is_waited_for:
                     return
-                self._job = self._step()
+                self._job = self._context.run(self._step)
 
-    def stop_waiting(self) -> None:
+    def _stop_waiting(self) -> None:
         """Leave the run suspended at its current job."""
-        self._is_waited_for = False
+        was_waiting, self._is_waited_for = self._is_waited_for, False
         with self._stepping:
-            if self._job:
+            if self._job and was_waiting:
                 self._job.pace.is_quick = False
+
+
+def _is_plain_data(value: Any) -> bool:
+    try:
+        return type(value) is str or bool(
+            marshal.dumps(value)
+        )  # It takes only the built-in types themselves.
+    except ValueError:
+        return False
 
 
 @types.coroutine

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import threading
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
@@ -93,7 +92,7 @@ class ModelCall:
     request: Request
     wasted: Usage
     """What earlier, transiently failed attempts were billed. The reply's usage takes it in."""
-    seconds_left: float = math.inf
+    seconds_left: float
 
 
 @dataclass(slots=True, eq=False)

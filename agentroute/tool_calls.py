@@ -13,7 +13,7 @@ from .intercept import Halt
 from .models.base import OUTPUT_TOOL, Message, RequestedCall
 from .run import Run, ToolCall
 from .tools import Tool
-from .workers import call_any, call_sync, is_awaitable
+from .workers import call_any, call_sync
 
 __tracebackhide__ = True
 
@@ -120,11 +120,7 @@ async def _execute(call: ToolCall) -> str:
     tool, roamer = call.tool, call.run.roamer
     function = tool.bind(call.args, call.run.context)
     if roamer and roamer.may_leave:
-        value = await roamer.call(function, tool.pace)
-        if is_awaitable(value):
-            await roamer.come_back()
-            value = await value
-        return result_text(value)
+        return result_text(await roamer.call(function, tool.pace))
     invoke = function if tool.is_async else partial(call_sync, function, tool.pace)
     if tool.timeout is None:
         return result_text(await invoke())

@@ -55,6 +55,10 @@ class Job:
             self._error = error
         self.pace.is_quick = time.perf_counter() - started < _QUICK_SECONDS
 
+    @property
+    def has_failed(self) -> bool:
+        return self._error is not None
+
     def result(self) -> Any:
         if self._error is not None:
             raise self._error

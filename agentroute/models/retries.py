@@ -29,12 +29,14 @@ async def ask(run: Run, request: Request, patience: Patience) -> Reply:
     try:
         for model in run.models[:-1]:
             try:
-                reply = await _persist(ModelCall(run, model, request, wasted), patience)
+                reply = await _persist(ModelCall(run, model, request, wasted, patience.timeout), patience)
                 break
             except ErrorModel as error:
                 earlier_failures.append(f"Before that, {model.name} failed: {error}")
         else:
-            reply = await _persist(ModelCall(run, run.models[-1], request, wasted), patience)
+            reply = await _persist(
+                ModelCall(run, run.models[-1], request, wasted, patience.timeout), patience
+            )
     except ErrorAgent as error:
         run.charge(wasted)
         for failure in earlier_failures:
@@ -49,7 +51,6 @@ async def ask(run: Run, request: Request, patience: Patience) -> Reply:
 async def _persist(call: ModelCall, patience: Patience) -> Reply:
     """Ask one model until it answers, fails for good, or runs out of attempts or time."""
     run = call.run
-    call.seconds_left = patience.timeout
     attempt = 0
     while True:
         attempt += 1

@@ -5,6 +5,7 @@ import contextvars
 import signal
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated
 
 import pytest
@@ -72,6 +73,19 @@ def runs_dry():
     return next(iter(()))
 
 
+class Lazy(Exception):
+    def __str__(self):
+        return place()
+
+
+def is_lazy():
+    return {"rows": (place() for _ in "a"), "more": [Lazy()]}
+
+
+def fails_lazily():
+    raise Lazy
+
+
 async def approve(call):
     return place() == "loop"
 
@@ -86,6 +100,9 @@ KINDS = {
     "parallel": (place, say(None, ("place", {}), ("place", {})), "worker"),
     "retry": (asks_again, None, "worker"),
     "reported": (tool(runs_dry, on_error="report"), None, "The tool failed: RuntimeError"),
+    "data": (tool(lambda: {"at": [place()]}, name="data"), None, '{"at":["worker"]}'),
+    "lazy result": (is_lazy, None, '{"rows":["loop"],"more":["loop"]}'),
+    "lazy error": (tool(fails_lazily, on_error="report"), None, "The tool failed: Lazy: loop"),
     "unknown": (place, call("nothing"), "Not run: there is no tool"),
     "invalid": (place, call("place", extra=1), "Not run: invalid arguments"),
 }
@@ -125,19 +142,23 @@ def test_the_worker_is_woken_once(long_run, record, replay, monkeypatch):
 
 
 def test_context_variables_flow_as_they_do_live(any_patience, long_run, record, replay):
+    tokens = []
+
     async def sets():
-        note.set("from the tool")
+        tokens.append(note.set("from the tool"))
 
     agent = long_run(sets)
 
     async def main():
         note.set("from the caller")
-        return results(await agent.arun("go")), note.get()
+        told, after = results(await agent.arun("go")), note.get()
+        note.reset(tokens.pop())
+        return told[0], told[-1], after, note.get()
 
-    told, after = record(lambda: asyncio.run(main()))
+    live = record(lambda: asyncio.run(main()))
 
-    assert (told[0], told[-1], after) == ("worker from the caller", "worker from the tool", "from the tool")
-    assert replay(lambda: asyncio.run(main())) == (told, after)
+    assert live == ("worker from the caller", "worker from the tool", "from the tool", "from the caller")
+    assert replay(lambda: asyncio.run(main())) == live
 
 
 def test_a_long_run_inside_a_tool_of_another(any_patience, server, record, replay):
@@ -236,6 +257,7 @@ def test_a_cancelled_run_goes_no_further(stuck, path):
 def test_ctrl_c_leaves_a_tool_that_hangs(any_patience, stuck, path):
     def interrupt():
         stuck.entered.wait(30)
+        stuck.left.wait(0.1)  # Python misses a signal that comes just as it begins to wait.
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
     thread = threading.Thread(target=interrupt)
@@ -269,3 +291,19 @@ def test_a_late_call_that_its_caller_gave_up_on(any_patience, server, record, re
         assert record(lambda: asyncio.run(main())) is replay(lambda: asyncio.run(main())) is True
     finally:
         released.set()
+
+
+@pytest.mark.parametrize("schedule", ["call_soon", "call_later"])
+def test_a_callback_that_is_due_runs_before_the_run_returns(using, record, replay, schedule):
+    fired = []
+
+    async def later() -> str:
+        delay = [0] * (schedule == "call_later")
+        getattr(asyncio.get_running_loop(), schedule)(*delay, fired.append, 1)
+        return "scheduled"
+
+    agent = using(later)
+    record(lambda: agent.run("go"))
+    with ThreadPoolExecutor(1) as fresh:  # Its loop has no timers left over from the recording.
+        replay(lambda: fresh.submit(agent.run, "go").result())
+        assert fired == [1, 1]

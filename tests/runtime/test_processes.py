@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from agentroute import Agent, ErrorTool
+from agentroute import Agent, ErrorTool, blocking
 from tests.support.server import call
 
 
@@ -69,3 +69,24 @@ def test_a_fork_and_an_exit_with_a_stuck_tool(project, server):
 
     assert done.text == "['before', 'child', 'after']\n"
     assert server.connections == 2
+
+
+def test_ctrl_c_does_not_wait_for_ever_on_a_task_that_cannot_end(server, monkeypatch):
+    monkeypatch.setattr(blocking, "_GRACE_SECONDS", 0.05)
+
+    def press():
+        raise KeyboardInterrupt
+
+    async def stubborn() -> None:
+        asyncio.get_running_loop().call_soon(press)
+        try:
+            await asyncio.Event().wait()
+        finally:
+            await asyncio.Event().wait()
+
+    agent = Agent("a", model="m", tools=[stubborn])
+    server.script(call("stubborn"))
+
+    with pytest.raises(KeyboardInterrupt):
+        agent.run("go")
+    assert agent.run("again").output == "echo: again"

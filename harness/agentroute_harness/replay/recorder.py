@@ -116,7 +116,7 @@ class Recorder(Interceptor):
                 )
                 raise self._deck.miss(f"{call.run.agent.name}, turn {call.context.step},", difference)
             scope.nested = []
-        token = current_tool.set(scope)
+        current_tool.set(scope)
         self._deck.running_tools.add(call)
         try:
             answer = await proceed(call)
@@ -135,7 +135,7 @@ class Recorder(Interceptor):
             raise
         finally:
             self._deck.running_tools.discard(call)
-            current_tool.reset(token)
+            current_tool.set(outer)
             self._keep_effect(scope)
 
     async def toolset(

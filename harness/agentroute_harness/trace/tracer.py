@@ -142,12 +142,13 @@ class Tracer(Interceptor):
             return await proceed(call)
         traced = calls[call.position]
         traced.ran = True
-        token = _cursor.set((self._root, node, (len(node.run.steps), call.position)))
+        outer = _cursor.get()
+        _cursor.set((self._root, node, (len(node.run.steps), call.position)))
         try:
             traced.result = await proceed(call)
             return traced.result
         finally:
-            _cursor.reset(token)
+            _cursor.set(outer)
 
     def may_roam(self, run: Run) -> bool:
         return True
