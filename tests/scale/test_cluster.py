@@ -120,7 +120,7 @@ def use_project_files(shop):
             data = Path(__file__).parents[2] / "data"
             Path(".env").exists(), Path("data/link.txt").exists(), Path("env/lib/big.py").exists()
             carrier = (data / "carrier.txt").read_text() if (data / "carrier.txt").exists() else "somehow"
-            return " ".join([*(file.read_text() for file in data.glob("states/*.txt")), carrier])
+            return " ".join([*(file.read_text() for file in (data / "states").iterdir()), carrier])
         """,
     )
     for name in (
