@@ -6,6 +6,7 @@ import inspect
 import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from inspect import Parameter
 from types import SimpleNamespace
@@ -47,14 +48,10 @@ class ToolSignature:
                 shown.append(
                     parameter.replace(kind=max(parameter.kind, Parameter.KEYWORD_ONLY), annotation=hint)
                 )
-        try:
-            self.schema, self._parse = plain_arguments(shown)
-            self.is_plain = True
-            """Whether validating runs none of the user's code."""
-        except NotPlain:
-            self.is_plain = False
-        if not self.is_plain:
-            self.schema, self._parse = rich_arguments(shown, name)
+        arguments = None
+        with suppress(NotPlain):
+            arguments = plain_arguments(shown)
+        self.schema, self._parse, self.calls_back = arguments or rich_arguments(shown, name)
         docstring = inspect.getdoc(definition) or inspect.getdoc(function)
         self.description, described = read_docstring(docstring, parameters)
         for parameter_name, field in self.schema["properties"].items():

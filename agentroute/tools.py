@@ -125,8 +125,8 @@ class Tool(Generic[P, R]):
     @property
     def needs_no_loop(self) -> bool:
         """Whether a call is quick, and runs none of the user's code but the sync function."""
-        is_plain = self._signature is None or self._signature.is_plain
-        return is_plain and self.pace.is_quick and not (self.is_async or self.timeout or self.needs_approval)
+        calls_back = self.needs_approval or (self._signature and self._signature.calls_back)
+        return self.pace.is_quick and not (self.is_async or self.timeout or calls_back)
 
 
 class Toolset(ABC):

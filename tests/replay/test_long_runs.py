@@ -6,10 +6,12 @@ import signal
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import date
 from typing import Annotated
 
 import pytest
-from pydantic import AfterValidator
+from pydantic import AfterValidator, BaseModel, Field
 
 from agentroute import Agent, ErrorMaxTurns, ErrorTool, Retry, tool, workers
 from agentroute_harness import use_cassette
@@ -65,6 +67,49 @@ def validated(where: Annotated[str, AfterValidator(lambda _: place())]):
     return where
 
 
+class Built(BaseModel):
+    where: str = ""
+
+    def __init__(self, **fields):
+        super().__init__(where=place())
+
+
+class Finished(BaseModel):
+    where: str = ""
+
+    def model_post_init(self, context):
+        self.where = place()
+
+
+class Defaulted(BaseModel):
+    where: str = Field(default_factory=place)
+
+
+@dataclass
+class Record:
+    where: str = ""
+
+    def __post_init__(self):
+        self.where = place()
+
+
+class Nested(BaseModel):
+    metadata: Defaulted
+    where = property(lambda self: self.metadata.where)
+
+
+class Query(BaseModel):
+    day: date = date(2027, 1, 2)
+    tags: list[str] = Field(default_factory=list, max_length=3)
+
+
+def taking(shape, **fields):
+    def take(value: shape):
+        return value.where
+
+    return take, call("take", value=fields), "loop"
+
+
 def asks_again():
     raise Retry(place())
 
@@ -94,6 +139,8 @@ KINDS = {
     "async": (is_async, None, "loop"),
     "wrapper": (wraps_async, None, "loop"),
     "validator": (validated, call("validated", where=""), "loop"),
+    **{shape.__name__: taking(shape) for shape in (Built, Finished, Defaulted, Record)},
+    "Nested": taking(Nested, metadata={}),
     "timeout": (tool(place, timeout=30), None, "worker"),
     "approval": (tool(place, needs_approval=True), None, "worker"),
     "recorded": (tool(place, recorded=True), None, "worker"),
@@ -131,13 +178,17 @@ def test_each_kind_of_call_runs_where_it_did_live(any_patience, long_run, path, 
 
 def test_the_worker_is_woken_once(long_run, record, replay, monkeypatch):
     monkeypatch.setattr(workers, "_QUICK_SECONDS", 30)
-    agent = long_run()
+
+    def search(query: Query):
+        return {"tags": query.tags}
+
+    agent = long_run(search, middle=call("search", query={}))
     record(lambda: agent.run("go"))
     orders, work = [], workers._work
     monkeypatch.setattr(workers, "_idle", [])
     monkeypatch.setattr(workers, "_work", lambda *args: orders.append(1) or work(*args))
 
-    assert results(replay(lambda: agent.run("go"))) == ["worker none"] * 7
+    assert results(replay(lambda: agent.run("go")))[3:5] == ['{"tags":[]}', "worker none"]
     assert len(orders) == 1
 
 
