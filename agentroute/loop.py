@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from .errors import ErrorAgent, ErrorMaxTurns, ErrorOutput, Misshapen, Retry
@@ -37,7 +36,8 @@ async def drive(run: Run) -> Result[Any]:
         context.messages.append(run.prompt)
         if run.interceptors and not run.emit and all(each.may_roam(run) for each in run.interceptors):
             run.roamer = Roamer()
-        output = await (run.roamer.drive(partial(_converse, run)) if run.roamer else _converse(run))
+        conversation = _converse(run)
+        output = await (run.roamer.drive(conversation) if run.roamer else conversation)
         if context.memory:
             await context.memory.add_messages(context.messages[history_length:], context.session_id)
         return Result(output, context.usage, context.messages)

@@ -46,8 +46,8 @@ class Roamer:
             await _hand_over(None)
 
     @types.coroutine
-    def drive(self, start: Callable[[], Awaitable[T]]) -> Generator[Any, None, T]:
-        coroutine = self._ending_on_the_loop(start)
+    def drive(self, work: Awaitable[T]) -> Generator[Any, None, T]:
+        coroutine = self._ending_on_the_loop(work)
         step = resume = partial(coroutine.send, None)
         while True:
             try:
@@ -63,9 +63,9 @@ class Roamer:
             except BaseException as error:
                 resume = partial(coroutine.throw, error)
 
-    async def _ending_on_the_loop(self, start: Callable[[], Awaitable[T]]) -> T:
+    async def _ending_on_the_loop(self, work: Awaitable[T]) -> T:
         try:
-            return await start()
+            return await work
         finally:
             await self.come_back()
 
@@ -115,10 +115,9 @@ class _Trip:
 
 
 def _is_plain_data(value: Any) -> bool:
+    """marshal takes only the built-in types themselves, at any depth."""
     try:
-        return type(value) is str or bool(
-            marshal.dumps(value)
-        )  # It takes only the built-in types themselves.
+        return type(value) is str or bool(marshal.dumps(value))
     except ValueError:
         return False
 

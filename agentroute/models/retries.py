@@ -87,8 +87,8 @@ async def _attempt(call: ModelCall) -> Reply:
         raise
     if relay and not relay.used and reply.text:
         relay(reply.text)
-    if reply.usage.unpriced_calls:  # An interceptor's reply, such as an old recording, may have no price yet.
-        apply_price(reply.usage, _price(run, call.model))
+    # A reply that an interceptor gave, such as an old recording, may not be priced yet.
+    apply_price(reply.usage, _price(run, call.model))
     return reply
 
 

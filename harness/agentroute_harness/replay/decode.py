@@ -91,11 +91,10 @@ class _Decoder:
     def _turn(self, entry: TurnEntry, ask: Ask) -> Turn:
         meta, effects = entry["meta"], {}
         requested: list[RequestedCall] = []
-        if "calls" in entry or "ids" in meta:
-            for call_id, call in zip(meta.get("ids", ()), entry.get("calls", ()), strict=True):
-                if len(call) > 2:
-                    effects[len(requested)] = self._effect(call)
-                requested.append(requested_call(call_id, call["tool"], call["arguments"]))
+        for call_id, call in zip(meta.get("ids", ()), entry.get("calls", ()), strict=True):
+            if len(call) > 2:
+                effects[len(requested)] = self._effect(call)
+            requested.append(requested_call(call_id, call["tool"], call["arguments"]))
         message = assistant_message(entry.get("reply"), requested)
         if "extra" in entry:
             message.update(cast(Message, entry["extra"]))

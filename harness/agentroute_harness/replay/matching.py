@@ -24,7 +24,7 @@ class Matcher:
 
     def same_ask(self, recorded: Ask, live: Ask, revealed: Revealed) -> bool:
         # What equals a scrubbed recording holds no secret, so the usual case needs no scrubbing.
-        if recorded.added == live.added and recorded.keep == live.keep and recorded.setup == live.setup:
+        if recorded == live:
             return True
         found: Revealed = {}
         same = (

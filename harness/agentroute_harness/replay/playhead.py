@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import weakref
 from dataclasses import replace
-from operator import methodcaller
 from typing import TYPE_CHECKING, Any
 
 from agentroute.models.base import Message, Reply
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
 __tracebackhide__ = True
 
 _MOST_FIELDS = 20
-_copy = methodcaller("copy")
 
 
 class Playhead:
@@ -88,7 +86,7 @@ class Playhead:
             pairs = enumerate(zip(messages, self.messages, strict=False))
             known = keep = next((position for position, (new, old) in pairs if new != old), len(messages))
         # Copies, so that a later edit to a message is seen as one.
-        return Ask(setup, list(map(_copy, messages[known:])), keep)
+        return Ask(setup, [message.copy() for message in messages[known:]], keep)
 
     def find(self, ask: Ask) -> Turn | None:
         """The recorded turn that answers `ask`. Without one: None when recording, else a miss."""

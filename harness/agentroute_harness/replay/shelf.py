@@ -52,7 +52,7 @@ class Shelf:
                 )
             )
         for candidate in candidates:
-            if (not played or self._continues(candidate, played)) and self._matcher.same_ask(
+            if self._continues(candidate, played) and self._matcher.same_ask(
                 candidate.turns[len(played)].ask, ask, revealed
             ):
                 del self._free[self._keys[candidate]][candidate]
