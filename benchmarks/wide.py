@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import shutil
 import sys
 from collections.abc import Callable
@@ -14,6 +15,23 @@ from .environments import OURS
 
 _REPORTS = {"terminal": None, "json": "json", "markdown": "md", "junit": "xml", "html": "html"}
 _GIT = ("git", "-c", "user.name=bench", "-c", "user.email=bench@localhost", "-c", "commit.gpgsign=false")
+_VCRPY = """interactions:
+- request:
+    body: '{sent}'
+    headers:
+      content-type: [application/json]
+    method: POST
+    uri: http://127.0.0.1:9/v1/chat/completions
+  response:
+    body:
+      string: '{received}'
+    headers:
+      content-type: [application/json]
+    status:
+      code: 200
+      message: OK
+version: 1
+"""
 
 
 @dataclass(frozen=True)
@@ -98,6 +116,28 @@ def prune(project: Project, size: int) -> Sample:
     return sample
 
 
+@cache
+def write_vcrpy_cassettes(project: Project, size: int) -> None:
+    """Each has one model call, with 1 KB of instructions."""
+    (folder := project.folder / "vcrpy").mkdir()
+    for order in range(size):
+        messages = [
+            {"role": "system", "content": "Answer about orders.\n" * 49},
+            {"role": "user", "content": f"Where is order {order}?"},
+        ]
+        choice = {"finish_reason": "stop", "message": {"role": "assistant", "content": f"{order} is done."}}
+        sent = json.dumps({"model": "gpt-4o", "messages": messages})
+        received = json.dumps({"model": "gpt-4o", "choices": [choice]})
+        (folder / f"{order}.yaml").write_text(_VCRPY.format(sent=sent, received=received))
+
+
+def import_cassettes(project: Project, size: int) -> Sample:
+    write_vcrpy_cassettes(project, size)
+    shutil.rmtree(project.folder / "imported", ignore_errors=True)
+    command = (project.command, "cassette", "import", "vcrpy", "--to", "imported")
+    return project.run(*command, says=f"1 model call, 0 other requests\n{size:,} cassettes imported")
+
+
 def report(project: Project, size: int, suffix: str | None) -> Sample:
     record_suite(project, size)
     flags = ("--report", f"report.{suffix}") if suffix else ()
@@ -132,6 +172,7 @@ ROWS = {
     "list": Row("cassette list, files", 10_000, partial(read_cassettes, command="list", says="order-")),
     "diff": Row("cassette diff, changed files", 10_000, diff),
     "prune": Row("cassette prune, files of which half go", 10_000, prune),
+    "import": Row("cassette import, files", 10_000, import_cassettes),
     **{
         f"report-{name}": Row(f"report, {name}, cases", 10_000, partial(report, suffix=suffix))
         for name, suffix in _REPORTS.items()
