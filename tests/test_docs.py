@@ -15,7 +15,7 @@ BLOCK = re.compile(r"^```(\w+) ?(\S*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 # A page's top-level code is a script, which the plugin would refuse to let call a model at import.
 CONFTEST = """
     import pytest
-    from agentroute_harness.replay import scope
+    from agentroute_harness.cassettes import scope
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collection():

@@ -33,6 +33,8 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from .cassettes.cassette import Cassette, UnplayedWarning, use_cassette
+    from .cassettes.errors import ErrorCassette, ErrorCassetteMiss, ErrorSpendCap
     from .evals import checks
     from .evals.cases import Case
     from .evals.judge import Judge
@@ -43,9 +45,7 @@ if TYPE_CHECKING:
     from .fakes.script import Script
     from .fakes.steps import answer, call, one_run, say
     from .fakes.strategies import scripts
-    from .replay.cassette import Cassette, UnplayedWarning, use_cassette
-    from .replay.errors import ErrorCassette, ErrorCassetteMiss, ErrorSpendCap
-    from .trace.model import Trace
+    from .transcript.model import Trace
 else:
     __getattr__ = lazy_exports(
         __name__,
@@ -59,9 +59,9 @@ else:
             ".fakes.script": "Script",
             ".fakes.steps": "answer call one_run say",
             ".fakes.strategies": "scripts",
-            ".replay.cassette": "Cassette UnplayedWarning use_cassette",
-            ".replay.errors": "ErrorCassette ErrorCassetteMiss ErrorSpendCap",
-            ".trace.model": "Trace",
+            ".cassettes.cassette": "Cassette UnplayedWarning use_cassette",
+            ".cassettes.errors": "ErrorCassette ErrorCassetteMiss ErrorSpendCap",
+            ".transcript.model": "Trace",
             ".evals": "checks",
         },
     )

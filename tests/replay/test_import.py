@@ -12,8 +12,8 @@ import yaml
 from click.testing import CliRunner
 
 from agentroute_harness import use_cassette
+from agentroute_harness.cassettes.files.storage import read_tape
 from agentroute_harness.cli.cassette_import import import_cassettes
-from agentroute_harness.replay.storage import read_tape
 from tests.replay.http.clients import CLIENTS
 from tests.replay.sdks.apis import Chat, Messages, Responses, client
 from tests.support.server import Raw, fail

@@ -50,7 +50,7 @@ def test_only_the_turns_after_a_change_are_paid_for(using, record, server):
 
 def test_the_environment_sets_the_mode(path, server, monkeypatch):
     monkeypatch.setenv("AGENTROUTE_RECORD", "missing")
-    monkeypatch.setattr("agentroute_harness.replay.scope.host", None)
+    monkeypatch.setattr("agentroute_harness.cassettes.scope.host", None)
     with use_cassette(path):
         agent.run("go")
 

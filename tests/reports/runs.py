@@ -1,6 +1,7 @@
 """Results to render, made by hand and decided by the real gate."""
 
 from agentroute import Usage
+from agentroute_harness.cassettes.causes import Cause
 from agentroute_harness.evals.gate import decide
 from agentroute_harness.evals.outcome import CheckResult
 from agentroute_harness.evals.results import (
@@ -13,8 +14,7 @@ from agentroute_harness.evals.results import (
     SuiteResult,
 )
 from agentroute_harness.evals.suite import Gate
-from agentroute_harness.replay.causes import Cause
-from agentroute_harness.trace.model import Step, TracedCall, TracedRun
+from agentroute_harness.transcript.model import Step, TracedCall, TracedRun
 
 COMMAND = "agentroute eval --record"
 SHIPPED = "Your order shipped on Monday."

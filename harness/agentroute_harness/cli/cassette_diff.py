@@ -8,9 +8,9 @@ from difflib import unified_diff
 
 from agentroute.usage import Usage
 
-from ..replay.explain import Explainer
-from ..replay.matching import Matcher
-from ..replay.tape import Ask, Setup, Tape, usage_of
+from ..cassettes.explain import Explainer
+from ..cassettes.matching import Matcher
+from ..cassettes.tape import Ask, Setup, Tape, usage_of
 from ..secrets import Scrubber
 from ..text import count, money, one_line
 from .cassette_views import setups_of, transcript_of

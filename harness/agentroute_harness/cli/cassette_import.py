@@ -12,8 +12,8 @@ import click
 from .failures import BadInput, bad_input_exits
 
 if TYPE_CHECKING:
+    from ..cassettes.files.from_vcrpy import Converted
     from ..config import Config
-    from ..replay.from_vcrpy import Converted
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 
@@ -31,10 +31,10 @@ _SUFFIXES = (".yaml", ".yml", ".json")
 @click.option("--force", is_flag=True, help="Replace files that exist.")
 def import_cassettes(sources: tuple[Path, ...], to: Path | None, force: bool) -> None:
     """Convert vcrpy cassettes, leaving out their secrets. A SOURCE is a file or a folder."""
+    from ..cassettes.errors import ErrorCassette
+    from ..cassettes.files.from_vcrpy import NotVcrpy, convert
     from ..config import load_config
     from ..files import replace_file, shown
-    from ..replay.errors import ErrorCassette
-    from ..replay.from_vcrpy import NotVcrpy, convert
     from ..text import count, visible
 
     problems: list[str] = []

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from agentroute.usage import Usage
 
+from ..cassettes.errors import ErrorCassette
+from ..cassettes.files.storage import read_tape
+from ..cassettes.tape import Setup, Tape, Turn, usage_of, with_nested
 from ..files import shown
-from ..replay.errors import ErrorCassette
-from ..replay.storage import read_tape
-from ..replay.tape import Setup, Tape, Turn, usage_of, with_nested
 from ..text import count, money, one_line, visible
-from ..trace.model import Trace
+from ..transcript.model import Trace
 
 
 def turns_of(tape: Tape) -> list[Turn]:

@@ -22,8 +22,8 @@ def cassette() -> None:
 @_paths
 def show(paths: tuple[Path, ...]) -> None:
     """Print cassettes as transcripts."""
+    from ..cassettes.files.storage import read_tape
     from ..files import shown
-    from ..replay.storage import read_tape
     from ..text import visible
     from .cassette_views import describe
 
@@ -54,9 +54,9 @@ def diff(paths: tuple[Path, ...], rev: str | None) -> None:
 
     A PATH that does not exist is taken as the revision, as in `agentroute cassette diff main`.
     """
+    from ..cassettes.files.storage import read_tape
     from ..config import load_config
     from ..files import shown
-    from ..replay.storage import read_tape
     from .cassette_diff import differences
     from .git import changed_since
 
@@ -79,10 +79,10 @@ def diff(paths: tuple[Path, ...], rev: str | None) -> None:
 @click.option("--dry-run", is_flag=True, help="Only list what would be deleted.")
 def prune(dry_run: bool) -> None:
     """Delete the cassettes whose test or eval case is certainly gone."""
+    from ..cassettes.files.owners import Owners
     from ..config import load_config
     from ..evals.leftovers import unused_eval_cassettes
     from ..files import delete_file, shown
-    from ..replay.owners import Owners
     from ..text import count, visible
 
     with bad_input_exits():
@@ -100,9 +100,9 @@ cassette.add_command(import_cassettes)
 
 
 def _files(paths: tuple[Path, ...]) -> Iterator[Path]:
+    from ..cassettes.files.owners import cassette_files
     from ..config import load_config
     from ..files import shown
-    from ..replay.owners import cassette_files
 
     for path in paths or [load_config(Path.cwd()).cassettes]:
         if not path.exists():

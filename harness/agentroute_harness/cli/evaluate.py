@@ -94,7 +94,8 @@ def evaluate(
     from ..evals.baseline import abandoned_baselines
     from ..evals.discovery import find_suites
     from ..evals.plan import Selection, make_plan
-    from ..evals.runner import ErrorWorkers, RunOptions, no_stray_calls, run_plan
+    from ..evals.runner import ErrorWorkers, RunOptions, run_plan
+    from ..evals.strays import no_stray_calls
     from ..reports import check_report_path, publish
     from ..text import visible
     from .progress import showing_progress

@@ -15,9 +15,9 @@ class BadInput(click.ClickException):
 @contextmanager
 def bad_input_exits() -> Iterator[None]:
     """Turn the harness's own errors into a scrubbed message and exit code 2."""
+    from ..cassettes.errors import ErrorCassette
     from ..config import ErrorConfig
     from ..evals.errors import ErrorSuite
-    from ..replay.errors import ErrorCassette
     from ..secrets import Scrubber
     from ..text import visible
 

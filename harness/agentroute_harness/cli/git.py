@@ -9,9 +9,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from ..cassettes.files.storage import parse_tape, read_tape
+from ..cassettes.tape import Tape
 from ..files import shown
-from ..replay.storage import parse_tape, read_tape
-from ..replay.tape import Tape
 from ..text import visible
 from .cassette_views import transcript_of
 from .failures import BadInput

@@ -6,7 +6,6 @@ import asyncio
 import copy
 import inspect
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 from agentroute.agent import Agent
@@ -15,12 +14,10 @@ from agentroute.memory.store import Memory, private_memories
 from agentroute.result import Result
 from agentroute.workers import call_any
 
+from ..cassettes import scope
+from ..cassettes.terms import Terms
 from ..config import Config, Mode
-from ..replay import scope
-from ..replay.cassette import Cassette
-from ..replay.causes import Cause
-from ..replay.errors import ErrorCassette, ErrorCassetteMiss, ErrorSpendCap
-from ..replay.terms import Terms
+from .case_cassette import close_cassette, measured, open_cassette
 from .cases import Case
 from .errors import ErrorSuite
 from .outcome import Outcome, is_interruption, run_check
@@ -33,14 +30,7 @@ from .values import as_text
 async def attempt(job: Job, config: Config, mode: Mode, terms: Terms) -> Attempt:
     suite, case = job.suite, job.case
     given, deps = _fresh(suite, case)
-    cassette = Cassette(
-        job.cassette(config.cassettes),
-        record=mode,
-        ignore=config.ignore,
-        record_hosts=config.record_hosts,
-        model=job.model,
-        terms=replace(terms, owner=job.owner, retries_tool_errors=True),
-    )
+    cassette = open_cassette(job, config, mode, terms)
     made = Attempt("passed")
     try:
         with scope.inserted(cassette), private_memories():
@@ -62,45 +52,8 @@ async def attempt(job: Job, config: Config, mode: Mode, terms: Terms) -> Attempt
             made.error = f"The case ran past its time limit of {suite.timeout:g} s. See Suite(timeout=...)."
         elif isinstance(error, Halt):
             made.status = "outage" if cassette.deck.is_recording else "stale"
-    _close(cassette, made, case.id)
-    return _measured(made, cassette, case)
-
-
-def _close(cassette: Cassette, made: Attempt, name: str) -> None:
-    """Save the cassette if the case ran to its own end. A problem with it overrides whatever came of that."""
-    deck = cassette.deck
-    problem = deck.verdict()
-    if deck.is_recording and made.status in ("failed", "error") and (outage := deck.tool_outage()):
-        made.status, made.error = "outage", outage
-    # What a crash kept the case from reaching will be wanted again once the crash is mended.
-    deck.prunes = made.status != "error"
-    try:
-        cassette.close(passed=made.status not in ("outage", "stale"), interrupted=True)
-    except ErrorCassette as error:
-        made.status, made.error = "outage", str(error)
-    if isinstance(problem, ErrorCassetteMiss):
-        made.status, made.error, made.cause = "stale", str(problem), Cause.of(problem, name)
-    elif isinstance(problem, ErrorSpendCap):
-        made.status, made.error = "capped", str(problem)
-    elif problem:
-        made.status = "outage" if deck.is_recording else "stale"
-        made.error = str(problem if deck.problems else deck.outage())
-    if made.status == "stale" and not made.cause:
-        made.cause = Cause(" ".join(str(made.error).split()), "", "", [name], 0, None)
-
-
-def _measured(made: Attempt, cassette: Cassette, case: Case) -> Attempt:
-    trace = cassette.trace.scrubbed()
-    scrub = cassette.deck.matcher.scrubber.text
-    made.runs, made.usage, made.seconds = trace.runs, trace.usage, trace.seconds
-    made.judge_usage, made.spent = cassette.deck.tracer.bystanders.usage, cassette.spent
-    made.output, made.error = made.output and scrub(made.output), made.error and scrub(made.error)
-    made.case_texts = case.texts(cassette.deck.matcher.scrubber)
-    for check in made.checks:
-        check.reason = scrub(check.reason)
-    if made.status in ("passed", "failed") and not cassette.deck.is_recording:
-        made.unplayed = cassette.unplayed
-    return made
+    close_cassette(cassette, made, case.id)
+    return measured(made, cassette, case)
 
 
 def _fresh(suite: Suite, case: Case) -> tuple[Any, Any]:

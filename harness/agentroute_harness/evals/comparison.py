@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from fractions import Fraction
 
-from ..replay.causes import total_cost
+from ..cassettes.causes import total_cost
 from .results import BaselineCase, CaseResult, Comparison, Shift
 from .statistics import paired_p_value
 

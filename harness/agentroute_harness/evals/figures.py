@@ -7,7 +7,7 @@ from statistics import fmean
 
 from agentroute.usage import Usage
 
-from ..replay.causes import total_cost
+from ..cassettes.causes import total_cost
 from .results import UNDECIDED, Attempt, CaseResult, Figures, RunResult, Spending, Totals, is_majority
 from .statistics import pass_all_k, pass_at_k, wilson_interval
 

@@ -8,7 +8,7 @@ from typing import Literal
 
 from agentroute.usage import Usage
 
-from ..replay.causes import Cause, group_causes, total_cost
+from ..cassettes.causes import Cause, group_causes, total_cost
 from ..text import count, money, one_line
 from .comparison import compare, shift
 from .figures import settle_case, suite_figures

@@ -10,7 +10,7 @@ from agentroute.agent import Agent
 from agentroute.models.base import ModelChoice
 from agentroute.models.resolve import resolve_chain
 
-from ..trace.transcript import call_text
+from ..transcript.text import call_text
 from .errors import ErrorSuite
 from .outcome import Outcome, Verdict
 from .values import plain

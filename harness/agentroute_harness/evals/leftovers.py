@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from contextlib import redirect_stdout
 from pathlib import Path
 
+from ..cassettes.files.owners import EVAL_OWNER, Owners
 from ..config import Config
 from ..files import safe_name
-from ..replay.owners import EVAL_OWNER, Owners
 from .baseline import read_baseline
 from .discovery import python_files, suites_in
 from .plan import CASSETTE_FOLDER
-from .runner import no_stray_calls
+from .strays import no_stray_calls
 
 
 def unused_eval_cassettes(config: Config, owners: Owners) -> Iterator[Path]:

@@ -16,8 +16,8 @@ from agentroute.intercept import Halt
 from agentroute.result import Result
 from agentroute.workers import Pace, call_sync
 
-from ..trace.model import Trace
-from ..trace.tracer import as_bystander
+from ..transcript.model import Trace
+from ..transcript.tracer import as_bystander
 from .values import as_text
 
 if TYPE_CHECKING:

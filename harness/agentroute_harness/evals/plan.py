@@ -9,8 +9,8 @@ from pathlib import Path
 from agentroute.models.base import Model
 from agentroute.models.resolve import resolve_model
 
+from ..cassettes.files.owners import EVAL_OWNER
 from ..files import digest, safe_name
-from ..replay.owners import EVAL_OWNER
 from ..secrets import Scrubber
 from .baseline import OWN_MODELS, read_baseline
 from .cases import Case

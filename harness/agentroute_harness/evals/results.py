@@ -10,8 +10,8 @@ from typing import Literal
 
 from agentroute.usage import Usage
 
-from ..replay.causes import Cause
-from ..trace.model import TracedRun
+from ..cassettes.causes import Cause
+from ..transcript.model import TracedRun
 from .outcome import CheckResult
 from .suite import Gate
 

@@ -3,19 +3,15 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NoReturn
 
 from agentroute.blocking import run_blocking
-from agentroute.intercept import Interceptor
 
+from ..calls.spend import SpendCap
+from ..cassettes.files.renewal import Renewal, is_renewed, note_renewed
+from ..cassettes.terms import Terms
 from ..config import Config, Mode
-from ..replay import scope
-from ..replay.renewal import Renewal, is_renewed, note_renewed
-from ..replay.spend import SpendCap
-from ..replay.terms import Terms
 from .attempt import attempt
 from .gate import decide
 from .plan import Job, Plan
@@ -85,49 +81,3 @@ async def run_jobs(work: Work, config: Config, terms: Terms, done: Done) -> None
             done(job, await asyncio.create_task(attempt(job, config, mode, terms)))
 
     await asyncio.gather(*(take_jobs() for _ in range(min(config.concurrency, len(work)))))
-
-
-@contextmanager
-def no_stray_calls(config: Config) -> Iterator[None]:
-    """Refuse model calls that belong to no case, such as those made while a suite is imported."""
-    outer, scope.host = scope.host, _NoStrays(config, SpendCap(config.max_spend))
-    try:
-        yield
-    finally:
-        scope.host = outer
-
-
-@dataclass(frozen=True)
-class _NoStrays:
-    config: Config
-    spend: SpendCap
-    """For what a suite records with `use_cassette` as it is imported."""
-
-    def cassette(self) -> NoReturn:
-        raise scope.Homeless(
-            "No eval case is running, so there is no cassette. Move the run into the target.",
-            only_model_calls=True,
-        )
-
-    def opened(self) -> NoReturn:
-        self.cassette()
-
-    def extras(self) -> Sequence[Interceptor]:
-        return ()
-
-    def defaults(self) -> tuple[Config, Terms]:
-        """A `use_cassette` block in a target keeps to its case's cap, and counts as the case's spending."""
-        try:
-            case = scope.current_cassette()
-        except scope.Homeless:
-            case = None
-        if case is None:
-            return self.config, Terms(spend=self.spend, max_age=self.config.max_age)
-        deck = case.deck
-        return self.config, Terms(
-            command=deck.terms.command,
-            spend=deck.terms.spend,
-            max_age=deck.terms.max_age,
-            inner_refusal=deck.terms.inner_refusal,
-            on_close=lambda inner: deck.count_spent(inner.spent),
-        )

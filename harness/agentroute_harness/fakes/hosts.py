@@ -6,6 +6,6 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ..replay.cassette import Cassette
+    from ..cassettes.cassette import Cassette
 
 cassette_finders: list[Callable[[], Cassette | None]] = []

@@ -13,8 +13,8 @@ from agentroute.run import Run, ToolCall
 from .hosts import cassette_finders
 
 if TYPE_CHECKING:
-    from ..replay.deck import Deck
-    from ..replay.playhead import Playhead
+    from ..cassettes.deck import Deck
+    from ..cassettes.playhead import Playhead
 
 _running_tools: WeakKeyDictionary[Deck, list[str]] = WeakKeyDictionary()
 """For each deck that a script has stopped."""

@@ -9,8 +9,8 @@ from agentroute.result import Result
 from agentroute.run import Run
 
 from ..secrets import Scrubber
-from ..trace.model import Trace
-from ..trace.tracer import Node, Tracer
+from ..transcript.model import Trace
+from ..transcript.tracer import Node, Tracer
 
 __tracebackhide__ = True
 

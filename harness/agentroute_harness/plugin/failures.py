@@ -6,7 +6,7 @@ from typing import Any
 
 import pytest
 
-from ..replay.errors import ErrorCassette
+from ..cassettes.errors import ErrorCassette
 from ..secrets import Scrubber
 from .slot import Slot
 

@@ -9,15 +9,15 @@ import pytest
 
 from agentroute.intercept import Halt
 
+from ..cassettes import scope
 from ..fakes.hosts import cassette_finders
-from ..replay import scope
 from .fixtures import current_slot
 
 if TYPE_CHECKING:
+    from ..cassettes.cassette import Cassette
     from ..fakes.faults import Faults
     from ..fakes.scope import Fake
     from ..fakes.script import Script
-    from ..replay.cassette import Cassette
 
 __tracebackhide__ = True
 

@@ -15,15 +15,15 @@ import pytest
 
 from agentroute.intercept import Interceptor
 
-from ..replay import scope
+from ..cassettes import scope
 from .slot import Slot
 from .stragglers import Stragglers
 
 if TYPE_CHECKING:
+    from ..cassettes.cassette import Cassette
+    from ..cassettes.files.renewal import Renewal
+    from ..cassettes.terms import Terms
     from ..config import Config
-    from ..replay.cassette import Cassette
-    from ..replay.renewal import Renewal
-    from ..replay.terms import Terms
     from .library import Library
 
 __tracebackhide__ = True
@@ -96,7 +96,7 @@ class PytestHost:
         except ValueError as error:
             raise pytest.UsageError(str(error)) from None
         if config.record == "all" and not hasattr(self.config, "workerinput"):
-            from ..replay.renewal import Renewal
+            from ..cassettes.files.renewal import Renewal
 
             self.renewal = Renewal(config.cassettes, repr((self.config.args, flags.keyword, flags.markexpr)))
             self._started = self.library.started = self.renewal.began
@@ -131,7 +131,7 @@ class PytestHost:
         if not self.slots or self.slots[0].node is not item:
             return report
         slot = self.slots[0]
-        if slot.opened or (call.excinfo and "agentroute_harness.replay.errors" in sys.modules):
+        if slot.opened or (call.excinfo and "agentroute_harness.cassettes.errors" in sys.modules):
             from .failures import amend_report
 
             amend_report(report, call, slot)
@@ -164,7 +164,7 @@ class PytestHost:
         """End a slot, and return the error if its cassette could not be saved."""
         try:
             if cassette := slot.opened:
-                from ..replay.errors import ErrorCassette
+                from ..cassettes.errors import ErrorCassette
 
                 try:
                     cassette.close(passed=slot.passed, interrupted=slot.interrupted)

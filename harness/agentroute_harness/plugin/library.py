@@ -11,15 +11,15 @@ from typing import Any
 
 import pytest
 
+from ..calls.spend import SharedSpendCap, SpendCap
+from ..cassettes.cassette import Cassette
+from ..cassettes.errors import ErrorCassette
+from ..cassettes.files.owners import EVAL_OWNER, Owners
+from ..cassettes.files.storage import read_tape
+from ..cassettes.tape import Tape
+from ..cassettes.terms import Terms
 from ..config import Config, ErrorConfig, load_config
 from ..files import delete_file, shown, without_secret
-from ..replay.cassette import Cassette
-from ..replay.errors import ErrorCassette
-from ..replay.owners import EVAL_OWNER, Owners
-from ..replay.spend import SharedSpendCap, SpendCap
-from ..replay.storage import read_tape
-from ..replay.tape import Tape
-from ..replay.terms import Terms
 from . import naming, options
 
 __tracebackhide__ = True

@@ -12,7 +12,7 @@ import pytest
 from agentroute.intercept import Interceptor
 
 if TYPE_CHECKING:
-    from ..replay.cassette import Cassette
+    from ..cassettes.cassette import Cassette
 
 
 class Slot:

@@ -44,7 +44,7 @@ class Summary:
                 terminalreporter.line(line)
 
     def _totals(self) -> Iterator[str]:
-        from ..replay.causes import total_cost
+        from ..cassettes.causes import total_cost
         from ..text import count, money
 
         replayed, recorded = (
@@ -57,8 +57,8 @@ class Summary:
             yield "What was paid for is kept, and the same command carries on."
 
     def _leftovers(self) -> Iterator[str]:
+        from ..cassettes.files.owners import Owners
         from ..files import shown
-        from ..replay.owners import Owners
         from ..text import count
 
         config = self._host.library.config
@@ -89,7 +89,7 @@ class Summary:
                     yield f"  and {len(paths) - _MOST_LISTED:,} more"
 
     def _stale(self) -> Iterator[str]:
-        from ..replay.causes import Cause, group_causes, total_cost
+        from ..cassettes.causes import Cause, group_causes, total_cost
         from ..text import count, forecast
 
         causes = group_causes(Cause(**tally["cause"]) for tally in self._tallies if tally["cause"])

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import Any
 
-from ..replay.cassette import Cassette
-from ..replay.causes import Cause
-from ..replay.errors import ErrorCassetteMiss
+from ..cassettes.cassette import Cassette
+from ..cassettes.causes import Cause
+from ..cassettes.errors import ErrorCassetteMiss
 
 
 def tally(cassette: Cassette, test: str) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import re
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from ..evals.results import CaseResult, RunResult, SuiteResult
-from ..trace.transcript import transcript
+from ..transcript.text import transcript
 from . import wording
 from .columns import inert
 

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from ..cassettes.causes import Cause
 from ..evals.figures import run_totals
 from ..evals.results import Figures, Finding, RunResult, Shift, SuiteResult
-from ..replay.causes import Cause
 from ..text import count, forecast, money
 
 NOTHING = "-"

@@ -16,10 +16,10 @@ import vcr
 
 from agentroute import Context, tool
 from agentroute_harness import ErrorCassette, ErrorCassetteMiss, use_cassette
-from agentroute_harness.replay.cassette import Cassette
-from agentroute_harness.replay.scope import inserted
-from agentroute_harness.replay.storage import read_tape
-from agentroute_harness.replay.terms import Terms
+from agentroute_harness.cassettes.cassette import Cassette
+from agentroute_harness.cassettes.files.storage import read_tape
+from agentroute_harness.cassettes.scope import inserted
+from agentroute_harness.cassettes.terms import Terms
 from tests.replay.http.clients import CLIENTS, TLS
 from tests.support.server import Raw
 

@@ -13,11 +13,11 @@ import pytest
 
 from agentroute import tool
 from agentroute_harness import ErrorCassette, ErrorCassetteMiss, ErrorSpendCap, use_cassette
-from agentroute_harness.replay.cassette import Cassette
-from agentroute_harness.replay.scope import inserted
-from agentroute_harness.replay.spend import SpendCap
-from agentroute_harness.replay.storage import read_tape
-from agentroute_harness.replay.terms import Terms
+from agentroute_harness.calls.spend import SpendCap
+from agentroute_harness.cassettes.cassette import Cassette
+from agentroute_harness.cassettes.files.storage import read_tape
+from agentroute_harness.cassettes.scope import inserted
+from agentroute_harness.cassettes.terms import Terms
 from tests.replay.http.clients import CLIENTS
 from tests.replay.sdks.apis import Messages, Responses, client
 from tests.support.server import Raw, call, fail, last_text, say

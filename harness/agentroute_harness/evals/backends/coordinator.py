@@ -15,7 +15,7 @@ from typing import Protocol
 
 from agentroute.usage import Usage
 
-from ...replay.errors import ErrorCassette
+from ...cassettes.errors import ErrorCassette
 from ..errors import ErrorSuite
 from ..results import Attempt
 from ..runner import Done, ErrorWorkers, Work

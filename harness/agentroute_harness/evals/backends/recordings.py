@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
+from ...cassettes.files.storage import WORK_FOLDER, journal_of
 from ...files import ignored_folder, private, replace_file
-from ...replay.storage import WORK_FOLDER, journal_of
 from ...secrets import Scrubber
 
 
@@ -25,7 +25,7 @@ class Original:
         self._cassette = cassette
         self._lock = None
         if is_recording:
-            from ...replay.journal import Journal
+            from ...cassettes.files.journal import Journal
 
             self._lock = Journal(cassette, Scrubber(), wait=0, renewing=False)
 

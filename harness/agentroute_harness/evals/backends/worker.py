@@ -19,16 +19,16 @@ from agentroute.blocking import run_blocking
 from agentroute.usage import Usage
 from agentroute.workers import in_thread
 
-from ...replay.errors import ErrorCassette
-from ...replay.spend import SharedSpendCap, SpendCap
-from ...replay.terms import Terms
+from ...calls.spend import SharedSpendCap, SpendCap
+from ...cassettes.errors import ErrorCassette
+from ...cassettes.terms import Terms
 from ...secrets import Scrubber
 from ..attempt import attempt
 from ..discovery import find_suites
 from ..errors import ErrorSuite
 from ..plan import Job, make_plan
 from ..results import Attempt
-from ..runner import no_stray_calls
+from ..strays import no_stray_calls
 from .messages import (
     Answer,
     AskSpent,

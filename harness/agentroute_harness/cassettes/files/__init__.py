@@ -1,0 +1,1 @@
+"""Cassettes on disk: the format, the journal and who owns a file."""

@@ -1,0 +1,118 @@
+"""Converting a vcrpy cassette, by recording its exchanges as if they were being made now."""
+
+from __future__ import annotations
+
+import json
+import tempfile
+from contextlib import suppress
+from contextvars import Context
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ...http.messages import Capture, Headers, header
+from ...http.traffic import Route, is_loopback, split_url
+from ...yaml_text import check_expansion
+from ..cassette import Cassette
+from ..tape import usage_of
+from .storage import MAX_BYTES, parse_tape
+
+
+class NotVcrpy(ValueError):
+    """The file is something else."""
+
+
+@dataclass(frozen=True, slots=True)
+class Converted:
+    text: str
+    """The new cassette."""
+    model_calls: int
+    exchanges: int
+    left_out: int
+    """Outages, rate limits and bad-key replies, which are never stored."""
+    loopback_hosts: list[str]
+    """Those whose exchanges replay only under `record_hosts`."""
+
+
+def convert(source: Path) -> Converted:
+    """Raises ValueError with the cause."""
+    interactions = _read(source)
+    with tempfile.TemporaryDirectory() as folder:
+        cassette = Cassette(Path(folder, source.name), record="all")
+        try:
+            Context().run(_record, cassette, interactions)
+        except BaseException:
+            cassette.close(passed=False)
+            raise
+        cassette.deck.forgive_outages()
+        cassette.close(passed=True)
+        if not cassette.path.exists():
+            raise ValueError("it holds nothing that can be replayed")
+        text = cassette.path.read_text(encoding="utf-8")
+    tape = parse_tape(text)
+    stored = sum(len(run.turns) for run in tape.runs) + len(tape.http)
+    hosts = {split_url(exchange["url"]).hostname or "" for exchange in tape.http}
+    calls, left_out = usage_of(tape.runs).model_calls, len(interactions) - stored
+    return Converted(text, calls, len(tape.http), left_out, sorted(filter(is_loopback, hosts)))
+
+
+def _read(source: Path) -> list[Any]:
+    if source.stat().st_size > MAX_BYTES:
+        raise ValueError(f"it is larger than the limit of {MAX_BYTES >> 20} MiB")
+    text = source.read_text(encoding="utf-8-sig")
+    try:
+        if source.suffix == ".json":
+            document = json.loads(text)
+        else:
+            check_expansion(text)
+            document = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    except RecursionError:
+        raise ValueError("it nests too deeply") from None
+    except yaml.YAMLError as error:
+        raise ValueError(" ".join(str(error).split())) from None
+    interactions = document.get("interactions") if isinstance(document, dict) else None
+    if not isinstance(interactions, list):
+        raise NotVcrpy("it is not a vcrpy cassette")
+    return interactions
+
+
+def _record(cassette: Cassette, interactions: list[Any]) -> None:
+    for number, interaction in enumerate(interactions, 1):
+        try:
+            _record_one(cassette, interaction["request"], interaction["response"])
+        except (AttributeError, LookupError, TypeError, RecursionError) as error:
+            raise ValueError(f"interaction {number} is not as vcrpy writes them ({error!r})") from None
+
+
+def _record_one(cassette: Cassette, request: Any, response: Any) -> None:
+    headers = _headers(response)
+    cassette.deck.date = None
+    with suppress(ValueError):
+        cassette.deck.date = parsedate_to_datetime(header(headers, "date")).date().isoformat()
+    route = Route(cassette, request["method"].upper(), split_url(request["uri"]), _headers(request))
+    capture = route.answer(_bytes(request.get("body")))
+    assert isinstance(capture, Capture)
+    if "status" in response:
+        capture.begin(int(response["status"]["code"]), response["status"].get("message"), headers)
+        capture.chunks.append(_bytes(response["body"].get("string")))
+    else:  # As vcrpy 4 and 5 wrote down httpx's responses.
+        capture.begin(int(response["status_code"]), "", headers)
+        capture.chunks.append(_bytes(response["content"]))
+    capture.end(is_whole=True)
+
+
+def _headers(message: Any) -> Headers:
+    return [
+        (str(name), value.decode("latin-1") if isinstance(value, bytes) else str(value))
+        for name, values in (message.get("headers") or {}).items()
+        for value in (values if isinstance(values, list) else [values])
+    ]
+
+
+def _bytes(body: Any) -> bytes:
+    if body is None or isinstance(body, bytes):
+        return body or b""
+    return (body if isinstance(body, str) else json.dumps(body)).encode(errors="replace")

@@ -1,0 +1,125 @@
+"""Whose cassette a file is, and whether that owner is certainly gone."""
+
+from __future__ import annotations
+
+import ast
+import os
+import re
+from collections.abc import Container, Iterator
+from contextlib import suppress
+from functools import cache, cached_property
+from pathlib import Path
+
+from ...files import source_files
+from ...yaml_text import parse_yaml
+from .storage import WORK_FOLDER
+
+EVAL_OWNER = "eval "
+"""How an eval case's owner begins. Any other owner is a pytest id: `file.py::Class::name[parameters]`."""
+
+_FILE_NAME = re.compile(rb"""[/"']([^/"'\n]{1,120}\.yaml)""")
+_MAKES_TESTS_AT_RUN_TIME = re.compile(
+    r"import \*|\b(?:globals|locals|vars|exec)\(|(?<![.\w])setattr\(|metaclass="
+)
+
+
+def cassette_files(folder: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if name != WORK_FOLDER)
+        yield from (Path(parent, name) for name in sorted(names) if name.endswith(".yaml"))
+
+
+def read_owner(path: Path) -> str | None:
+    """The owner named at the top of a cassette. None for one of `use_cassette`, or any other file."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            head = parse_yaml(file.readline(100) + file.readline(10_000))
+    except (OSError, ValueError):
+        return None
+    owner = head.get("owner") if isinstance(head, dict) and "format" in head else None
+    return owner if isinstance(owner, str) else None
+
+
+class Owners:
+    """Tells from the source alone whether a test is gone, so no selection or skip can mislead it."""
+
+    def __init__(self, root: Path, cassettes: Path, *, in_use: Container[str] = ()) -> None:
+        self._root = root
+        self._module = cache(self._read_module)
+        self._bindings = cache(_bindings)
+        owners = ((path, read_owner(path)) for path in cassette_files(cassettes) if str(path) not in in_use)
+        self.by_cassette = {path: owner for path, owner in owners if owner}
+
+    def orphans(self) -> list[Path]:
+        return [path for path in self.by_cassette if self.is_orphan(path)]
+
+    def is_orphan(self, path: Path) -> bool:
+        return self._is_gone(self.by_cassette[path]) and not self.is_named(path)
+
+    def is_named(self, path: Path) -> bool:
+        """Whether some code may open this cassette by its path."""
+        return os.fsencode(path.name) in self._named_files
+
+    @cached_property
+    def _named_files(self) -> set[bytes]:
+        names: set[bytes] = set()
+        for file in source_files(self._root):
+            with suppress(OSError):
+                names.update(_FILE_NAME.findall(file.read_bytes()))
+        return names
+
+    def _is_gone(self, owner: str) -> bool:
+        file, _, test = owner.partition("::")
+        if owner.startswith(EVAL_OWNER) or not file.endswith(".py"):
+            return False
+        if not (self._root / file).exists():
+            return True
+        scope: ast.Module | ast.ClassDef | None = self._module(file)
+        for name in filter(None, test.partition("[")[0].split("::")):
+            if scope is None:
+                return False
+            bound = self._bindings(scope).get(name)
+            if not bound:
+                return not _may_inherit(scope)
+            scope = bound[0] if len(bound) == 1 and isinstance(bound[0], ast.ClassDef) else None
+        return False
+
+    def _read_module(self, file: str) -> ast.Module | None:
+        try:
+            source = (self._root / file).read_bytes()
+            return (
+                None
+                if _MAKES_TESTS_AT_RUN_TIME.search(source.decode(errors="replace"))
+                else ast.parse(source)
+            )
+        except (OSError, SyntaxError, ValueError):
+            return None
+
+
+def _bindings(scope: ast.AST) -> dict[object, list[ast.AST]]:
+    bindings: dict[object, list[ast.AST]] = {}
+    for node in ast.walk(scope):
+        for name in _names_bound(node):
+            bindings.setdefault(name, []).append(node)
+    return bindings
+
+
+def _names_bound(node: ast.AST) -> tuple[object, ...]:
+    match node:
+        case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name) | ast.ClassDef(name=name):
+            return (name,)
+        case ast.alias(name=name, asname=other):
+            return name, other
+        case ast.Name(id=name, ctx=ast.Store()):
+            return (name,)
+    return ()
+
+
+def _may_inherit(scope: ast.Module | ast.ClassDef) -> bool:
+    if isinstance(scope, ast.Module):
+        return False
+    bases = (ast.unparse(base).removeprefix("unittest.") for base in scope.bases)
+    has_decorator = any(not ast.unparse(node).startswith("pytest.mark.") for node in scope.decorator_list)
+    return has_decorator or any(
+        base not in ("object", "TestCase", "IsolatedAsyncioTestCase") for base in bases
+    )

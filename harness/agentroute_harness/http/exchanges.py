@@ -1,0 +1,220 @@
+"""Replaying and recording plain HTTP: that of one tool call, or that made outside any tool."""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+from functools import partial
+from typing import TYPE_CHECKING, Any
+from urllib.error import URLError
+from urllib.parse import unquote
+
+from ..cassettes.errors import Difference, ErrorCassette, ErrorCassetteMiss, look_alike
+from ..cassettes.matching import Revealed, reveal
+from ..cassettes.tape import Exchange, is_passing_failure
+from ..files import shown
+from ..secrets import MARK, PLACEHOLDER
+from ..text import count, one_line
+from .bodies import REQUEST_FIELDS, describe, restore_response, scrub_request, store_response
+from .messages import Answer, Capture, Request, header
+
+if TYPE_CHECKING:
+    from ..cassettes.deck import Deck
+    from ..cassettes.recorder import ToolScope
+
+__tracebackhide__ = True
+
+
+class Reel:
+    """Each recorded exchange plays once. Among equal requests, the one recorded first plays first."""
+
+    def __init__(self, deck: Deck, tool: ToolScope | None = None) -> None:
+        self._deck = deck
+        self._tool = tool
+        self._revealed: Revealed = tool.playhead.revealed if tool else {}
+        self._offered: list[Exchange] = []
+        self._unplayed: list[Exchange] = []
+        self._used: list[Exchange] = []
+        """In the order in which the requests began. One in flight has no date yet."""
+        self._open: set[Capture] = set()
+        self._offer((tool.recorded.http if tool.recorded else []) if tool else deck.exchanges())
+
+    def answer(self, request: Request) -> Answer | Capture:
+        deck, live = self._deck, describe(request)
+        scrubbed = scrub_request(live, deck.matcher.scrubber)
+        with deck.lock:
+            recorded = self._take(live, scrubbed)
+            if not recorded and not self._tool and self._inherit(live, scrubbed):
+                recorded = self._take(live, scrubbed)
+            if recorded:
+                self._used.append(recorded)
+            elif not deck.is_recording:
+                raise deck.miss(self._subject(scrubbed), self._explain(live, scrubbed))
+            else:
+                return self._capture(request, live, scrubbed)
+        return self._replay(reveal(recorded, self._revealed))
+
+    def finish(self) -> list[Exchange]:
+        """All that was used, taking responses that are still open as far as they were read."""
+        for capture in list(self._open):
+            capture.end()
+        used = [exchange for exchange in self._used if "date" in exchange]
+        # Threads race, and a new order alone is no reason to rewrite the file.
+        return list(self._offered) if set(map(id, used)) == set(map(id, self._offered)) else used
+
+    def _offer(self, exchanges: list[Exchange]) -> None:
+        self._offered, self._unplayed = exchanges, list(exchanges)
+
+    def _inherit(self, live: Exchange, scrubbed: Exchange) -> bool:
+        self._deck.inherit(lambda tape: any(self._matches(each, live, scrubbed, {}) for each in tape.http))
+        offered = {id(exchange) for exchange in self._offered}
+        more = [exchange for exchange in self._deck.exchanges() if id(exchange) not in offered]
+        self._offered += more
+        self._unplayed += more
+        return bool(more)
+
+    def _take(self, live: Exchange, scrubbed: Exchange) -> Exchange | None:
+        for position, recorded in enumerate(self._unplayed):
+            found: Revealed = {}
+            if self._matches(recorded, live, scrubbed, found):
+                self._deck.matcher.accept(found, self._revealed)
+                return self._unplayed.pop(position)
+        return None
+
+    def _matches(self, recorded: Exchange, live: Exchange, scrubbed: Exchange, found: Revealed) -> bool:
+        same = partial(self._deck.matcher.same, revealed=found)
+        if recorded["method"] != live["method"] or not same(recorded["url"], live["url"]):
+            return False
+        old, new, hidden = map(_named_values, (recorded, live, scrubbed))
+        new = dict(zip(hidden, new.values(), strict=False))  # A name may itself be a secret.
+        # With no key at hand a client may leave its field out, or send null.
+        return all(
+            (name in old and name in new and same(old[name], new[name]))
+            or (new.get(name) is None and _is_secret(old.get(name)))
+            or (old.get(name) in (None, "") and _is_secret(hidden.get(name)))
+            for name in old.keys() | new.keys()
+        )
+
+    def _replay(self, exchange: Exchange) -> Answer:
+        raised = exchange.get("raised")
+        if "status" not in exchange:
+            raise _exception(raised or {"type": "Exception", "message": "The recording has no response."})
+        ending = None
+        if raised:
+            ending = partial(_exception, raised)
+        elif exchange.get("cut"):
+            ending = partial(read_past_the_end, self._deck, self._subject(exchange))
+        headers, content = restore_response(exchange)
+        return Answer(exchange["status"], exchange.get("reason", ""), headers, [content], ending)
+
+    def _capture(self, request: Request, live: Exchange, exchange: Exchange) -> Capture:
+        headers = [value for name, value in request.headers if name.lower() != "cookie"]
+        if self._deck.mode == "missing" and MARK in unquote(json.dumps([live, headers])):
+            raise self._lacks_secret(exchange)
+        self._used.append(exchange)
+        capture = Capture(request, partial(self._keep, exchange))
+        self._open.add(capture)
+        return capture
+
+    def _keep(self, exchange: Exchange, capture: Capture) -> None:
+        self._open.discard(capture)
+        deck, error = self._deck, capture.error
+        scrubber = deck.matcher.scrubber
+        if capture.status:
+            exchange |= store_response(capture, scrubber) | ({} if capture.is_whole else {"cut": True})
+        elif not error:
+            return  # It was cancelled.
+        if error:
+            kind = f"{type(error).__module__}.{type(error).__name__}"
+            exchange["raised"] = {"type": kind, "message": scrubber.text(str(error))}
+        exchange["date"] = deck.today()
+        if capture.status in (401, 403) and MARK in header(capture.request.headers, "cookie"):
+            self._lacks_secret(exchange)
+        if capture.request.retries and not is_passing_failure(exchange):
+            self._drop_failed_tries(exchange, capture.request.retries)
+        if not self._tool:
+            deck.save_exchange(exchange)
+
+    def _drop_failed_tries(self, success: Exchange, tries: int) -> None:
+        """Only the success is stored, so that a replay does not sleep."""
+        with self._deck.lock:
+            alike = (each for each in self._used if _request_of(each) == _request_of(success))
+            failed = [id(each) for each in alike if is_passing_failure(each)][-tries:]
+            self._used = [each for each in self._used if id(each) not in failed]
+
+    def _lacks_secret(self, exchange: Exchange) -> ErrorCassette:
+        return self._deck.problem(
+            ErrorCassette(
+                f"{one_line(self._subject(exchange), 200)} needs a secret from a replayed response, "
+                f"and {shown(self._deck.path)} holds no secrets.\n  Record it anew with --rerecord."
+            )
+        )
+
+    def _subject(self, exchange: Exchange) -> str:
+        request = self._deck.matcher.comparable(f"{exchange['method']} {exchange['url']}")
+        if not self._tool:
+            return request
+        playhead = self._tool.playhead
+        return f"{playhead.used.agent}, turn {len(playhead.used.turns)}, {request} by {self._tool.call.name},"
+
+    def _explain(self, live: Exchange, scrubbed: Exchange) -> Difference:
+        if self._deck.tape is None:
+            return Difference("There is no cassette yet.")
+        if repeats := sum(self._matches(each, live, scrubbed, {}) for each in self._used):
+            return Difference(f"It is asked more often than the {count(repeats, 'time')} it was recorded.")
+        if not self._unplayed:
+            where = "this tool call has" if self._tool else "outside its tools, the cassette has"
+            return Difference(f"This request is new: {where} no unplayed request.")
+        nearest = max(
+            self._unplayed,
+            key=lambda each: [each.get(name) == scrubbed.get(name) for name in ("url", *REQUEST_FIELDS)],
+        )
+        changed = partial(self._deck.explainer().changed, tool=self._tool.call.name if self._tool else None)
+        old, new = (f"{each['method']} {each['url']}" for each in (nearest, scrubbed))
+        if not self._deck.matcher.same(old, new):
+            return changed("The address of the request changed", old, new)
+        was, now = _named_values(nearest), _named_values(scrubbed)
+        for name in sorted(was.keys() | now.keys()):
+            before, after = was.get(name, "(not sent)"), now.get(name, "(not sent)")
+            if not (self._deck.matcher.same(before, after) or _is_secret(before) or _is_secret(after)):
+                return changed(f"The request's {one_line(name, 80)} changed", before, after)
+        return Difference("The request changed, inside a value that looks like a secret.")
+
+
+def read_past_the_end(deck: Deck, subject: str) -> Exception:
+    miss = deck.miss(subject, Difference("Its response is now read further than when it was recorded."))
+    # Recording only what is missing would replay it again.
+    if isinstance(miss, ErrorCassetteMiss):
+        miss.command = re.sub(r'(?<=[="])missing', "all", miss.command.replace(" --record", " --rerecord"))
+    return miss
+
+
+def _request_of(exchange: Exchange) -> list[Any]:
+    return [exchange.get(name) for name in REQUEST_FIELDS]
+
+
+def _named_values(exchange: Exchange) -> dict[str, Any]:
+    values = {f"parameter {name}": value for name, value in exchange.get("query", {}).items()}
+    for kind, content in exchange.get("send", {}).items():
+        if isinstance(content, dict):
+            noun = {"json": "JSON field", "form": "form field"}.get(kind, "part")
+            values |= {f"{noun} {name}": value for name, value in content.items()}
+        else:
+            values["body"] = content
+    return {PLACEHOLDER.sub(f"{MARK}{at}>", name): value for at, (name, value) in enumerate(values.items())}
+
+
+def _is_secret(value: Any) -> bool:
+    return isinstance(value, str) and bool(PLACEHOLDER.fullmatch(value))
+
+
+def _exception(raised: dict[str, str]) -> Exception:
+    """Of the recorded class, if its module is loaded: a cassette never has anything imported."""
+    module, _, name = raised["type"].rpartition(".")
+    base = vars(sys.modules[module]).get(name) if module in sys.modules else None
+    is_known = isinstance(base, type) and issubclass(base, Exception) and not issubclass(base, ExceptionGroup)
+    error = look_alike(base if is_known and base else Exception, name, raised["message"])
+    if isinstance(error, URLError):
+        error.reason = raised["message"].removeprefix("<urlopen error ").removesuffix(">")
+    return error

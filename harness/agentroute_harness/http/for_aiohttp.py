@@ -1,0 +1,112 @@
+"""The hook on aiohttp: an innermost middleware, which sees each hop of a redirect."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from types import SimpleNamespace
+from typing import Any, cast
+
+from aiohttp import ClientConnectionError, ClientResponse, StreamReader, UnixConnector
+from aiohttp.client_proto import ResponseHandler
+from aiohttp.connector import Connection
+
+from ..cassettes.errors import ErrorCassette
+from .messages import Answer, Capture
+from .traffic import route
+
+__tracebackhide__ = True
+
+
+async def request(original: Any, session: Any, *args: Any, **options: Any) -> Any:
+    if not hasattr(session, "_middlewares"):
+        if route(args[0], str(session._build_url(args[1])), ()):
+            raise ErrorCassette("Recording aiohttp's requests needs aiohttp 3.12 or later. Upgrade it.")
+        return await original(session, *args, **options)
+    theirs, decompresses = options.get("middlewares"), options.get("auto_decompress")
+    ours = partial(_middleware, session, session.auto_decompress if decompresses is None else decompresses)
+    options["middlewares"] = (*((session._middlewares or ()) if theirs is None else theirs), ours)
+    return await original(session, *args, **options)
+
+
+async def _middleware(session: Any, decompresses: bool, req: Any, handler: Any) -> Any:
+    is_local = isinstance(session.connector, UnixConnector)
+    found = route(req.method, str(req.url), req.headers.items(), is_local=is_local)
+    if found is None:
+        return await handler(req)
+    body = await req.body.as_bytes() if req.body != b"" else b""
+    outcome = found.answer(body)
+    if outcome is None:
+        return await handler(req)
+    if isinstance(outcome, Answer):
+        return await _replayed(req, outcome, decompresses)
+    with outcome.sending():
+        if outcome.request.body != body:
+            await req.update_body(outcome.request.body)
+        response = await handler(req)
+    outcome.is_decoded = decompresses
+    _copy(response, outcome)
+    return response
+
+
+async def _replayed(req: Any, answer: Answer, decompresses: bool) -> Any:
+    """A real response, which aiohttp parses from a connection that leads nowhere."""
+    protocol = ResponseHandler(req.loop)
+    protocol.connection_made(_Nowhere())
+    sent = list(replace(answer, ending=None).as_http(req.method))
+    if answer.ending and sent[-1] == b"0\r\n\r\n":
+        sent.pop()
+    protocol.set_response_params(
+        skip_payload=req.method == "HEAD", auto_decompress=decompresses, max_field_size=len(sent[0])
+    )
+    connector = SimpleNamespace(force_close=False, _release=lambda *_, **__: None)
+    connection = Connection(cast(Any, connector), req.connection_key, protocol, req.loop)
+    response = await req.send(connection)
+    protocol.data_received(b"".join(sent))
+    await response.start(connection)
+    if ending := answer.ending:
+
+        async def wait(*_: Any) -> None:
+            raise ending()
+
+        _override(response.content, _wait=wait)
+    return response
+
+
+def _copy(response: ClientResponse, capture: Capture) -> None:
+    headers = [(name.decode("latin-1"), value.decode("latin-1")) for name, value in response.raw_headers]
+    capture.begin(response.status, response.reason, headers)
+    content = response.content
+    capture.chunks += getattr(content, "_buffer", ())
+
+    def feed_data(self: StreamReader, data: bytes, *args: Any) -> Any:
+        capture.chunks.append(bytes(data))
+        return StreamReader.feed_data(self, data, *args)
+
+    def set_exception(self: StreamReader, error: BaseException, *args: Any) -> None:
+        # Releasing a response sets an error too, which is no failure of the server's.
+        capture.end(error=None if type(error) is ClientConnectionError else error)
+        StreamReader.set_exception(self, error, *args)
+
+    if content.is_eof() or content.exception():
+        capture.end(is_whole=content.is_eof(), error=content.exception())
+    else:
+        _override(content, feed_data=feed_data, set_exception=set_exception)
+        content.on_eof(partial(capture.end, is_whole=True))
+
+
+def _override(reader: StreamReader, **methods: Callable[..., Any]) -> None:
+    # A reader has slots, so its methods can be replaced only through a class of its own.
+    reader.__class__ = type("StreamReader", (type(reader),), {"__slots__": (), **methods})
+
+
+class _Nowhere(asyncio.Transport):
+    def is_closing(self) -> bool:
+        return False
+
+    def _ignore(self, *args: Any, **kwargs: Any) -> None:
+        pass
+
+    write = writelines = close = abort = pause_reading = resume_reading = _ignore
