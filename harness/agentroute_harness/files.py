@@ -1,4 +1,4 @@
-"""Naming and replacing the harness's files safely."""
+"""Naming, reading and replacing the harness's files safely."""
 
 from __future__ import annotations
 
@@ -12,6 +12,44 @@ from pathlib import Path
 _PLAIN = re.compile(r"(?!(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$))[a-z0-9_][a-z0-9_.\[\]-]{0,79}(?<!\.)")
 _UNSAFE = re.compile(r"[^A-Za-z0-9_\[\]-]+")
 _MAY_HOLD_A_SECRET = re.compile(r"[A-Za-z0-9]{16}|[=:]")
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+
+MAX_FILE_BYTES = 256 * 2**20
+"""The size of the largest file that is read, unless the caller states another limit."""
+
+
+def read_bytes(path: str | Path, limit: int = MAX_FILE_BYTES) -> bytes:
+    """The content of a file of at most `limit` bytes.
+
+    Raises OSError as `open` does. A larger file, or a Git LFS pointer in place of the file, raises ValueError
+    with a cause that reads well after "PATH cannot be read: ".
+    """
+    with open(path, "rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        check_size(size, limit)
+        data = file.read(size or limit + 1)  # A pipe or a device gives its size as 0.
+    check_size(len(data), limit)
+    refuse_lfs_pointer(data)
+    return data
+
+
+def read_text(path: str | Path, limit: int = MAX_FILE_BYTES) -> str:
+    """Like `read_bytes`, for UTF-8 text with or without a byte order mark. Line ends stay as they are."""
+    return read_bytes(path, limit).decode("utf-8-sig")
+
+
+def check_size(size: int, limit: int = MAX_FILE_BYTES) -> None:
+    if size > limit:
+        raise ValueError(f"it is larger than the limit of {limit / 2**20:g} MiB")
+
+
+class LfsPointer(ValueError):
+    """A file holds a Git LFS pointer. Its real content is safe, so nothing should replace it."""
+
+
+def refuse_lfs_pointer(data: bytes) -> None:
+    if data.startswith(_LFS_POINTER):
+        raise LfsPointer("it is a Git LFS pointer. Fetch the file itself with `git lfs pull`")
 
 
 def digest(text: str) -> str:

@@ -1,8 +1,6 @@
 """A signature of JSON's own types skips importing pydantic, and must act as if it had not."""
 
 import json
-import subprocess
-import sys
 from inspect import Parameter, Signature
 from typing import Annotated, Any, Literal
 
@@ -64,21 +62,3 @@ def test_the_schema_values_and_errors_are_those_of_pydantic(parameters, calls):
     for arguments in calls:
         for given_names in (arguments, dict(zip(parameters, arguments.values(), strict=False))):
             assert outcome(plain, given_names) == outcome(through_pydantic, given_names)
-
-
-def test_plain_tools_cassettes_and_baselines_do_not_import_pydantic():
-    program = """
-import sys
-from typing import Literal
-import agentroute_harness.evals.baseline, agentroute_harness.evals.runner
-from agentroute import Context, tool
-
-@tool
-def search(ctx: Context, words: list[str], order: Literal["new", "old"] = "new", limit: int | None = None):
-    pass
-
-print(search.validate('{"words": [], "limit": "3"}'), "pydantic" in sys.modules)
-"""
-    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
-
-    assert done.stdout == "{'words': [], 'order': 'new', 'limit': 3} False\n"

@@ -9,13 +9,12 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from pydantic_core import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from agentroute.models.resolve import resolve_model
 from agentroute.schema import describe_problems
 
 from ..files import replace_file, safe_name, shown, source_folders
-from ..shapes import validator_for
 from ..text import one_line
 from .errors import ErrorSuite
 from .results import BaselineCase, CaseResult, SuiteResult
@@ -113,4 +112,4 @@ def _entry(case: CaseResult) -> BaselineCase:
     )
 
 
-_validate = validator_for(BaselineFile)
+_validate = TypeAdapter(BaselineFile).validate_python

@@ -1,11 +1,12 @@
 """The shape of a format 1 cassette. docs/cassette-format.md describes each field."""
 
-from typing import Any, Literal, Required, TypedDict
+from typing import Any, Literal, Required
+
+from pydantic import TypeAdapter
+from typing_extensions import TypedDict  # Before Python 3.12, pydantic needs this one.
 
 from agentroute.errors import FailureKind
 from agentroute.models.base import Finish
-
-from ...shapes import validator_for
 
 FORMAT = 1
 
@@ -140,5 +141,10 @@ class Document(TypedDict, total=False):
     end: Required[bool]
 
 
-# A field that is not understood might change the meaning of the rest, so none is passed over.
-validate = validator_for(Document, is_exact=True)
+_DOCUMENT = TypeAdapter(Document)
+
+
+def validate(document: object) -> Document:
+    """Check a parsed file against `Document`, and raise pydantic's ValidationError if it does not fit."""
+    # A field that is not understood might change the meaning of the rest, so none is passed over.
+    return _DOCUMENT.validate_python(document, strict=True, extra="forbid")
