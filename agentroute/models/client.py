@@ -92,12 +92,7 @@ async def _receive(response: httpx.Response, request: Request) -> Any:
         body = b"".join([chunk async for chunk in chunks]).decode("utf-8-sig", errors="replace")
     if response.is_success:
         return parse_json(body)
-    try:
-        parsed = parse_json(body)
-    except ErrorModel:
-        parsed = None
-    error = parsed.get("error") or parsed if isinstance(parsed, dict) else body.strip()
-    raise provider_error(error, status=response.status_code, retry_after=response.headers.get("retry-after"))
+    raise provider_error(body, status=response.status_code, retry_after=response.headers.get("retry-after"))
 
 
 async def _assemble(chunks: AsyncGenerator[bytes], request: Request) -> Any:

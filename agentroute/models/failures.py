@@ -1,4 +1,10 @@
-"""From a provider's error object to an `ErrorModel` in the provider's words, with what to do about it."""
+"""Deciding what a provider's error means: above all, whether it is about the request.
+
+An error about the account or the service is an outage (`ErrorModel.is_outage`). It is never recorded and
+never counts against an agent. Status codes do not tell the two apart, since Anthropic reports an empty
+account, and Gemini a bad key, with a 400. So an error's labels decide first, then its words, then its status.
+An error that gives no sign of being about the request is an outage.
+"""
 
 from __future__ import annotations
 
@@ -6,93 +12,251 @@ import math
 import re
 import time
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from ..errors import ErrorModel, FailureKind
 from ..usage import Usage
+from .error_bodies import ErrorBody, as_dict, read_error_body
+
+__all__ = ["MISSING_KEY", "as_dict", "provider_error"]
 
 _KEY_ADVICE = "Set AGENTROUTE_API_KEY or OPENROUTER_API_KEY, or pass api_key=."
 MISSING_KEY = f"There is no API key for OpenRouter. {_KEY_ADVICE} Keys come from https://openrouter.ai/keys."
 
-_KIND_BY_CODE: dict[object, FailureKind] = {
-    401: "auth",
-    402: "balance",
-    403: "auth",
-    404: "unknown_model",
-    408: "timeout",
-    429: "rate_limit",
-    **dict.fromkeys((500, 502, 503, 504, 524, 529), "unavailable"),
-    **dict.fromkeys(("server_error", "overloaded_error", "api_error"), "unavailable"),
-    **dict.fromkeys(("provider_unavailable", "provider_overloaded"), "unavailable"),
-    **dict.fromkeys(("rate_limit_exceeded", "rate_limit_error"), "rate_limit"),
-}
-_ADVICE: dict[FailureKind, str] = {
-    "auth": f"The API key was not accepted. {_KEY_ADVICE}",
-    "balance": "Add credit to the account, or lower settings={'max_tokens': ...}.",
-    "unknown_model": "Check the model's name (see https://openrouter.ai/models) and the base URL.",
-    "context_length": "Send less: shorten the prompt or tool results, or set history=.",
-}
-_TOO_LONG = re.compile(r"context[ _](length|size|window)|prompt is too long", re.IGNORECASE)
-_BAD_MODEL = re.compile(
-    r"not a valid model|(invalid|unknown) model|model.{0,80}(not found|not exist)", re.IGNORECASE
+
+@dataclass(frozen=True)
+class _Cause:
+    """One reason for a call to fail, and the signs by which providers show it."""
+
+    kind: FailureKind
+    advice: str = ""
+    transient: bool = False
+    labels: str = ""
+    """Error codes and types that mean this cause, with spaces between them."""
+    words: str = ""
+    """A pattern for messages that mean this cause."""
+
+
+_BUSY_BUDGET = _Cause(
+    "rate_limit", transient=True, labels="in_flight_budget_exhausted openrouter_in_flight_budget"
 )
-_MOST_CHARS = 1500
+_BALANCE = _Cause(
+    "balance",
+    "Add credit to the account, raise its limit, or lower settings={'max_tokens': ...}.",
+    labels="""payment_required billing_error insufficient_quota token_limit_exceeded insufficient_credits
+        insufficient_balance billing_hard_limit_reached billing_not_active billing_disabled budget_exceeded
+        service_quota_exceeded_exception usage_limit_reached quota_exceeded""",
+    words=r"credit balance|(insufficient|not enough|no|more|out of|purchase|available|any) credits?\b"
+    r"|credits? (is |are |has been |have been )?(exhausted|depleted|used up|limit)"
+    r"|insufficient (account )?(balance|funds|quota)|balance is (too low|insufficient|exhausted)|\bbilling\b"
+    r"|payment (required|method|instrument)|(spend|spending|usage|key|monthly) (limit|cap)"
+    r"|budget (has been |limit )?exceeded|exceeded (your |the |its )?budget|in good standing|arrears",
+)
+_AUTH = _Cause(
+    "auth",
+    f"The API key was not accepted. {_KEY_ADVICE}",
+    labels="""authentication authentication_error invalid_api_key api_key_invalid api_key_expired
+        unauthenticated invalid_authentication unauthorized unrecognized_client_exception
+        expired_token_exception invalid_signature_exception incomplete_signature_exception""",
+    words=r"(invalid|incorrect|missing|expired|revoked|wrong|no|valid) (x-)?api[ _-]?key"
+    r"|api[ _-]?key.{0,40}(invalid|not valid|not found|expired|revoked|disabled|blocked|missing|leaked)"
+    r"|security token|(invalid|expired) (access|bearer|auth\w*) token|invalid credentials"
+    r"|authentication (failed|required)|\bunauthori[sz]ed\b",
+)
+_REGION = _Cause(
+    "unavailable",
+    "The model is not offered where this call comes from.",
+    labels="unsupported_country_region_territory",
+    words=r"(location|country|region|territory).{0,30}not supported|unsupported (countr|region)"
+    r"|not (available|supported) in your (country|region|location)",
+)
+_FORBIDDEN = _Cause(
+    "auth",
+    "Check what the key and its account are allowed to use.",
+    labels="""permission_denied permission_error access_denied_exception account_deactivated
+        access_terminated organization_deactivated organization_restricted invalid_organization
+        service_disabled failed_precondition ftu_form_not_filled""",
+    words=r"(account|organi[sz]ation|workspace|project|team).{0,60}"
+    r"(disabled|deactivated|suspended|restricted|blocked|not active|be verified|not authorized)"
+    r"|(not|n't) have (access|permission)|access (is )?denied|operation not allowed|use case details",
+)
+_RATE_LIMIT = _Cause(
+    "rate_limit",
+    transient=True,
+    labels="""rate_limit_exceeded rate_limit_error rate_limited resource_exhausted throttling_exception
+        too_many_requests too_many_requests_exception slow_down""",
+    words=r"rate[ -]?limit|too many (concurrent )?requests|\bthrottl|\bquota\b|resource.{0,10}exhausted"
+    r"|(tokens|requests) per (min|day)",
+)
+_TIMEOUT = _Cause(
+    "timeout",
+    transient=True,
+    labels="timeout timeout_error request_timeout deadline_exceeded model_timeout_exception",
+    words=r"timed out|(request|gateway|upstream|read|idle|connection) time-?out|deadline (exceeded|expired)",
+)
+_UNAVAILABLE = _Cause(
+    "unavailable",
+    transient=True,
+    labels="""server server_error api_error internal internal_error internal_server_error unavailable
+        service_unavailable overloaded overloaded_error provider_unavailable provider_overloaded
+        internal_server_exception service_unavailable_exception model_not_ready_exception
+        model_stream_error_exception""",
+    words=r"overloaded|(at|over|out of|no|insufficient) capacity|high demand|server (is )?busy"
+    r"|(temporarily|service|currently) unavailable|internal (server )?error|try again later|out of memory"
+    r"|more system memory|runner.{0,30}(terminated|stopped)|loading model|connection (reset|refused|closed)"
+    r"|no healthy upstream|under maintenance",
+)
+_NO_HOST = _Cause(
+    "unavailable",
+    "No host of this model fits the request, settings={'provider': ...} and the account's privacy settings.",
+    words=r"no endpoints? (found|available) (that|matching|with)|no allowed providers|data policy"
+    r"|all providers have been ignored",
+)
+_UNKNOWN_MODEL = _Cause(
+    "unknown_model",
+    "Check the model's name (see https://openrouter.ai/models) and the base URL.",
+    labels="model_not_found model_decommissioned invalid_model deployment_not_found",
+    words=r"not a valid model|(invalid|unknown|no such) model|model identifier is invalid"
+    r"|\bmodel\b.{0,80}(not found|not exist|decommissioned|retired|end of its life|no longer available)"
+    r"|on-demand throughput",
+)
+_TOO_LONG = _Cause(
+    "context_length",
+    "Send less: shorten the prompt or tool results, or set history=.",
+    labels="context_length_exceeded exceed_context_size_error",
+    words=r"context[ _](length|size|window|limit)|(prompt|input) is too long|maximum prompt length"
+    r"|input token count.{0,40}exceeds",
+)
+_REFUSED = _Cause(
+    "refused",
+    labels="refusal content_policy_violation content_filter image_content_policy_violation",
+    words=r"request blocked|content (management |filtering )?policy|flagged|violates usage guidelines",
+)
+_TRUNCATED = _Cause("truncated", "Raise settings={'max_tokens': ...}.", labels="max_tokens_exceeded")
+_BAD_IMAGE = _Cause("rejected", labels="image_not_found")
+_REJECTED = _Cause(
+    "rejected",
+    labels="""invalid_request invalid_request_error invalid_prompt invalid_argument validation_exception
+        bad_request bad_request_error unprocessable payload_too_large request_too_large string_too_long
+        invalid_image image_too_large image_too_small unsupported_image_format image_download_failed""",
+)
+_ODD_STATUS = _Cause("unavailable")
+
+# Labels that leave no doubt, in the order in which they win.
+_BY_LABEL = (
+    _BUSY_BUDGET,
+    _BALANCE,
+    _AUTH,
+    _REGION,
+    _TOO_LONG,
+    _REFUSED,
+    _TRUNCATED,
+    _BAD_IMAGE,
+    _UNKNOWN_MODEL,
+)
+_OUTAGES = (
+    _REGION,
+    _BALANCE,
+    _AUTH,
+    _FORBIDDEN,
+    _RATE_LIMIT,
+    _TIMEOUT,
+    _UNAVAILABLE,
+    _NO_HOST,
+    _UNKNOWN_MODEL,
+)
+_BY_STATUS = {
+    401: _AUTH,
+    402: _BALANCE,
+    403: _FORBIDDEN,
+    404: _UNKNOWN_MODEL,
+    408: _TIMEOUT,
+    410: _UNKNOWN_MODEL,
+    429: _RATE_LIMIT,
+    **dict.fromkeys((409, 424, 425, 498, 499, 500, 502, 503, 504, *range(520, 531)), _UNAVAILABLE),
+    **dict.fromkeys((400, 413, 422), _REJECTED),
+}
+# A message quotes the request's own names and paths, which may hold any word.
+_QUOTED_NAME = re.compile(r"""(['"`])[\w./:-]+\1|\b\w+(?:\.\w+)+""")
 
 
 def provider_error(
-    error: Any, *, status: int | None = None, retry_after: str | None = None, usage: Usage | None = None
+    error: Any,
+    *,
+    status: int | None = None,
+    retry_after: str | None = None,
+    usage: Usage | None = None,
+    advise: bool = True,
 ) -> ErrorModel:
-    """`status` is None for an error inside an HTTP 200, whose own code then decides."""
-    details = error if isinstance(error, dict) else {"message": error}
-    metadata, availability = as_dict(details.get("metadata")), as_dict(details.get("availability"))
-    error_type = metadata.get("error_type") or details.get("type")
-    code = str(status or details.get("code") or details.get("http_status") or error_type or "")
-    status = int(code) if code.isdecimal() else None
-    said = (details.get("message") or details.get("detail"), metadata.get("raw"))
-    words = ": ".join(str(part).strip() for part in said if part)[:_MOST_CHARS] or "no reason given"
+    """The `ErrorModel` for a provider's error, in the provider's words.
 
-    kind = _KIND_BY_CODE.get(status or code, "rejected" if status and 400 <= status < 500 else "failed")
-    transient = availability.get("retryable")
-    if error_type == "context_length_exceeded":
-        kind = "context_length"
-    elif kind == "failed" and status:  # A redirect or an odd 5xx is the server's state, not the request's.
-        kind, transient = "unavailable", transient or False
-    elif metadata.get("reason") == "in_flight_budget_exhausted":
-        kind = "rate_limit"
-    elif details.get("code") == "insufficient_quota":
-        kind = "balance"
-    elif status == 403 and ("reasons" in metadata or "flagged_input" in metadata):
-        kind = "refused"
-    elif kind in ("rejected", "failed"):
-        if _TOO_LONG.search(f"{error_type} {details.get('code')} {words}"):
-            kind = "context_length"
-        elif _BAD_MODEL.search(words):
-            kind = "unknown_model"
+    `error` is the response's body, the error object inside it, or the text of either. `status` is None for
+    an error inside an HTTP 200, as in a stream. `advise=False` leaves out the advice on our own options.
 
-    message = f"{metadata.get('provider_name') or 'The provider'} answered {code or 'with an error'}: {words}"
+    >>> provider_error({"error": {"message": "Your credit balance is too low"}}, status=400).is_outage
+    True
+    """
+    body = read_error_body(error)
+    status = status or body.status
+    cause = _cause(body, status)
+    code = status or next(iter(body.labels), "with an error")
+    message = f"{body.metadata.get('provider_name') or 'The provider'} answered {code}: {body.words}"
+    if advise and cause.advice:
+        message = f"{message.rstrip('.')}. {cause.advice}"
+    if isinstance(others := body.availability.get("fallback_models"), list) and others:
+        message = f"{message.rstrip('.')}. The provider suggests {', '.join(map(str, others[:5]))}."
+    retryable = body.availability.get("retryable")
     return ErrorModel(
-        f"{message.rstrip('.')}. {_ADVICE[kind]}" if kind in _ADVICE else message,
-        kind=kind,
+        message,
+        kind=cause.kind,
         status=status,
-        transient=transient,
-        retry_after=_seconds(retry_after or availability.get("retry_after")),
+        transient=retryable if isinstance(retryable, bool) else cause.transient,
+        retry_after=_seconds(retry_after or body.availability.get("retry_after")),
         usage=usage,
     )
 
 
-def as_dict(value: Any) -> dict[str, Any]:
-    """Providers send null, or leave out, any object that they have nothing to say in."""
-    return value if isinstance(value, dict) else {}
+def _cause(body: ErrorBody, status: int | None) -> _Cause:
+    if cause := _labelled(body, *_BY_LABEL):
+        return cause
+    by_status = _BY_STATUS.get(status or 0)
+    if by_status and by_status not in (_FORBIDDEN, _UNKNOWN_MODEL, _REJECTED):
+        return by_status  # Only those three statuses have several meanings.
+    if status == 403 and body.metadata.keys() & {"reasons", "flagged_input", "patterns"}:
+        return _REFUSED  # Moderation or a guardrail.
+    if status == 403 and not _worded(body, *_OUTAGES) and _worded(body, _REFUSED):
+        return _REFUSED
+
+    cause = _labelled(body, _RATE_LIMIT, _TIMEOUT) or _worded(body, *_OUTAGES) or _labelled(body, *_OUTAGES)
+    if cause:
+        return cause
+    if by_status is _REJECTED or status is None:
+        cause = _worded(body, _TOO_LONG, _REFUSED) or by_status or _labelled(body, _REJECTED)
+        return cause or _UNAVAILABLE
+    return by_status or _ODD_STATUS
+
+
+def _labelled(body: ErrorBody, *causes: _Cause) -> _Cause | None:
+    """The first of `causes` that one of the error's labels names."""
+    return next((cause for cause in causes if set(cause.labels.split()) & set(body.labels)), None)
+
+
+def _worded(body: ErrorBody, *causes: _Cause) -> _Cause | None:
+    """The first of `causes` that the error's message describes."""
+    words = " ".join(_QUOTED_NAME.sub("_", message) for message in body.messages).lower()
+    return next((cause for cause in causes if cause.words and re.search(cause.words, words)), None)
 
 
 def _seconds(retry_after: Any) -> float | None:
+    """The wait that a Retry-After value asks for. It is a number of seconds or a date."""
     if retry_after is None:
         return None
-    with suppress(TypeError, ValueError):
+    with suppress(TypeError, ValueError, OverflowError):
         return max(0.0, seconds) if math.isfinite(seconds := float(retry_after)) else None
 
     from email.utils import parsedate_to_datetime
 
-    with suppress(TypeError, ValueError):
+    with suppress(TypeError, ValueError, OverflowError):
         return max(0.0, parsedate_to_datetime(str(retry_after)).timestamp() - time.time())
     return None

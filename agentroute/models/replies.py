@@ -65,7 +65,7 @@ def read_completion(body: Any) -> Reply:
         if reasons & _FAILED:
             raise ErrorModel(
                 f"The provider failed mid-reply: {native or reason}",
-                kind="unavailable" if reasons & _INTERRUPTED else "failed",
+                kind="failed" if "malformed_function_call" in reasons else "unavailable",
                 usage=billed,
             )
 

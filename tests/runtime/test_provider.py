@@ -63,7 +63,7 @@ def add(a: int = 1, b: int = 2) -> int:
         (Raw("\n  \n"), "unavailable", "not JSON", 3),
         (Raw("[1]"), "unavailable", "not a chat completion", 1),
         (ending(say("Half"), error={"code": 502, "message": "lost"}), "unavailable", "lost", 3),
-        (ending(say("Half", finish="error"), native_finish_reason="OTHER"), "failed", "OTHER", 1),
+        (ending(say("Half", finish="error"), native_finish_reason="OTHER"), "unavailable", "OTHER", 3),
         (ending(say(), native_finish_reason="MALFORMED_FUNCTION_CALL"), "failed", "MALFORMED", 1),
         (say("Half", finish="abort"), "unavailable", "abort", 3),
         (say("Half", finish="length"), "truncated", "token limit", 1),
