@@ -39,12 +39,7 @@ def run_blocking(start: Callable[[], Coroutine[Any, Any, T]]) -> T:
     loop = _this_threads_loop()
     task = loop.create_task(_outcome(start))
     try:
-        # One pass of the loop, which is all that a replay takes unless it leaves callbacks behind.
-        loop.stop()
-        loop.run_forever()
-        if not task.done() or getattr(loop, "_ready", True) or getattr(loop, "_scheduled", True):
-            loop.run_until_complete(task)
-        value, error = task.result()
+        value, error = loop.run_until_complete(task)
     except BaseException as interruption:
         if task.done() and not task.cancelled():
             task.exception()  # It is on its way to the caller, and need not be logged too.

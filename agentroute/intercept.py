@@ -67,14 +67,6 @@ class Interceptor:
         """The pause before a retry."""
         await proceed(seconds)
 
-    def may_roam(self, run: Run) -> bool:
-        """Whether `model` and `tool` may be called on a worker thread. It takes every interceptor's yes.
-
-        They must then `await run.come_back()` before they await anything but `proceed`, and restore
-        a context variable by its value, since a token belongs to one thread's context.
-        """
-        return False
-
 
 _stack: ContextVar[tuple[Interceptor, ...]] = ContextVar("agentroute_interceptors", default=())
 

@@ -12,7 +12,6 @@ from .models.base import OUTPUT_TOOL, Message, Request, ToolSchema
 from .models.retries import ask
 from .models.settings import split_settings
 from .result import Result
-from .roaming import Roamer
 from .run import Run, current_run
 from .tool_calls import answer_calls, tool_message
 from .tools import Tool, Toolset
@@ -34,10 +33,7 @@ async def drive(run: Run) -> Result[Any]:
                 context.messages[:] = await agent.history.select(context.messages, run)
         history_length = len(context.messages)
         context.messages.append(run.prompt)
-        if run.interceptors and not run.emit and all(each.may_roam(run) for each in run.interceptors):
-            run.roamer = Roamer()
-        conversation = _converse(run)
-        output = await (run.roamer.drive(conversation) if run.roamer else conversation)
+        output = await _converse(run)
         if context.memory:
             await context.memory.add_messages(context.messages[history_length:], context.session_id)
         return Result(output, context.usage, context.messages)
@@ -76,7 +72,6 @@ async def _converse(run: Run) -> Any:
         if calls and not final:
             messages += await answer_calls(run, tools, calls)
             continue
-        await run.come_back()
         try:
             output = await _validate(run, typed, final["function"]["arguments"] if final else reply.text)
         except Retry as problem:

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from .context import Context
     from .events import Event
     from .models.base import Message, Model, Price, Request
-    from .roaming import Roamer
     from .tools import Tool
 
 __tracebackhide__ = True
@@ -43,13 +42,7 @@ class Run:
     emit: Callable[[Event], None] | None
     state: dict[object, Any] = field(default_factory=dict)
     """Room for interceptors' notes on this run, each under a key of its own."""
-    roamer: Roamer | None = None
     _wrapped: dict[str, Proceed[Any, Any]] = field(default_factory=dict)
-
-    async def come_back(self) -> None:
-        """Carry on from the event loop's thread, if the run has left it."""
-        if self.roamer:
-            await self.roamer.come_back()
 
     def lineage(self) -> Iterator[Run]:
         run: Run | None = self

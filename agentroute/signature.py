@@ -6,7 +6,6 @@ import inspect
 import re
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from inspect import Parameter
 from types import SimpleNamespace
@@ -14,11 +13,10 @@ from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 from pydantic_core import ValidationError
 
-from .arguments import plain_arguments, rich_arguments
+from .arguments import describe_arguments
 from .context import Context
 from .docstrings import read_docstring
 from .errors import Retry
-from .plain_types import NotPlain
 from .schema import describe_problems
 
 _CONTEXT_BY_NAME = re.compile(r"['\"]?(agentroute\.)?Context\b")
@@ -48,10 +46,7 @@ class ToolSignature:
                 shown.append(
                     parameter.replace(kind=max(parameter.kind, Parameter.KEYWORD_ONLY), annotation=hint)
                 )
-        arguments = None
-        with suppress(NotPlain):
-            arguments = plain_arguments(shown)
-        self.schema, self._parse, self.calls_back = arguments or rich_arguments(shown, name)
+        self.schema, self._parse = describe_arguments(shown, name)
         docstring = inspect.getdoc(definition) or inspect.getdoc(function)
         self.description, described = read_docstring(docstring, parameters)
         for parameter_name, field in self.schema["properties"].items():

@@ -25,11 +25,6 @@ NOT_RUN = "Not run: "
 async def answer_calls(
     run: Run, tools: Mapping[str, Tool[..., Any]], requested: list[RequestedCall]
 ) -> list[Message]:
-    if roamer := run.roamer:
-        tool = tools.get(requested[0]["function"]["name"])
-        roamer.may_leave = len(requested) == 1 and tool is not None and tool.needs_no_loop
-        if not roamer.may_leave:
-            await roamer.come_back()
     if len(requested) == 1:
         return [tool_message(requested[0], await _answer(await _admit(run, tools, requested[0], 0)))]
     # Approval goes one call at a time, since it may be a person at a prompt.
@@ -117,11 +112,9 @@ async def _answer(call: ToolCall | str) -> str:
 
 
 async def _execute(call: ToolCall) -> str:
-    tool, roamer = call.tool, call.run.roamer
+    tool = call.tool
     function = tool.bind(call.args, call.run.context)
-    if roamer and roamer.may_leave:
-        return result_text(await roamer.call(function, tool.pace))
-    invoke = function if tool.is_async else partial(call_sync, function, tool.pace)
+    invoke = function if tool.is_async else partial(call_sync, function)
     if tool.timeout is None:
         return result_text(await invoke())
     try:

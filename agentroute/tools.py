@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, ParamSpec, TypedDict, T
 
 from .errors import Retry
 from .models.base import ToolSchema
-from .workers import Pace
 
 if TYPE_CHECKING:
     from .context import Context
@@ -75,7 +74,7 @@ class Tool(Generic[P, R]):
             raise ValueError(f"on_error is 'raise' or 'report', not {on_error!r}.")
         if timeout is not None and not timeout > 0:
             raise ValueError(f"timeout must be a positive number of seconds, not {timeout!r}.")
-        self.is_async, self.pace = inspect.iscoroutinefunction(function), Pace()
+        self.is_async = inspect.iscoroutinefunction(function)
         self.timeout = timeout
         self.needs_approval = needs_approval
         self.on_error = on_error
@@ -121,12 +120,6 @@ class Tool(Generic[P, R]):
         """The function, ready to be called on validated arguments."""
         positional, named = self._signature.bind(args, context) if self._signature else ([], args)
         return partial(self.function, *positional, **named)
-
-    @property
-    def needs_no_loop(self) -> bool:
-        """Whether a call is quick, and runs none of the user's code but the sync function."""
-        calls_back = self.needs_approval or (self._signature and self._signature.calls_back)
-        return self.pace.is_quick and not (self.is_async or self.timeout or calls_back)
 
 
 class Toolset(ABC):

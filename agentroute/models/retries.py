@@ -71,7 +71,6 @@ async def _persist(call: ModelCall, patience: Patience) -> Reply:
                 raise
             if pause > _LONGEST_PAUSE and call.model is not run.models[-1]:
                 raise  # The next model can answer now.
-        await run.come_back()
         await run.through("wait", asyncio.sleep)(pause)
 
 
@@ -94,7 +93,6 @@ async def _attempt(call: ModelCall) -> Reply:
 
 async def _complete(call: ModelCall) -> Reply:
     """The innermost step of the seam: really ask the model."""
-    await call.run.come_back()
     model, started = call.model, time.monotonic()
     try:
         async with asyncio.timeout(call.seconds_left):

@@ -1,4 +1,4 @@
-"""A long replay stays on a worker thread between tools, and nothing that users can see may show it."""
+"""In a replay, tools, context variables, errors and cancellation behave as they do live."""
 
 import asyncio
 import contextvars
@@ -7,13 +7,12 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from datetime import date
 from typing import Annotated
 
 import pytest
 from pydantic import AfterValidator, BaseModel, Field
 
-from agentroute import Agent, ErrorMaxTurns, ErrorTool, Retry, tool, workers
+from agentroute import Agent, ErrorMaxTurns, ErrorTool, Retry, tool
 from agentroute_harness import use_cassette
 from tests.support.server import call, say
 
@@ -29,12 +28,6 @@ def place():
 
 def step() -> str:
     return f"{place()} {note.get()}"
-
-
-@pytest.fixture(params=[5, 0.0005, 0.00002], ids=["patient", "usual", "impatient"])
-def any_patience(request, monkeypatch):
-    """How long the loop waits for a worker decides where a run is cut short."""
-    monkeypatch.setattr(workers, "_QUICK_SECONDS", request.param)
 
 
 @pytest.fixture
@@ -98,11 +91,6 @@ class Nested(BaseModel):
     where = property(lambda self: self.metadata.where)
 
 
-class Query(BaseModel):
-    day: date = date(2027, 1, 2)
-    tags: list[str] = Field(default_factory=list, max_length=3)
-
-
 def taking(shape, **fields):
     def take(value: shape):
         return value.where
@@ -156,7 +144,7 @@ KINDS = {
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_each_kind_of_call_runs_where_it_did_live(any_patience, long_run, path, kind):
+def test_each_kind_of_call_runs_where_it_did_live(long_run, path, kind):
     function, middle, told = KINDS[kind]
     agent = long_run(function, middle=middle, approve=approve)
 
@@ -176,23 +164,7 @@ def test_each_kind_of_call_runs_where_it_did_live(any_patience, long_run, path, 
     assert results(live)[3].startswith(told)
 
 
-def test_the_worker_is_woken_once(long_run, record, replay, monkeypatch):
-    monkeypatch.setattr(workers, "_QUICK_SECONDS", 30)
-
-    def search(query: Query):
-        return {"tags": query.tags}
-
-    agent = long_run(search, middle=call("search", query={}))
-    record(lambda: agent.run("go"))
-    orders, work = [], workers._work
-    monkeypatch.setattr(workers, "_idle", [])
-    monkeypatch.setattr(workers, "_work", lambda *args: orders.append(1) or work(*args))
-
-    assert results(replay(lambda: agent.run("go")))[3:5] == ['{"tags":[]}', "worker none"]
-    assert len(orders) == 1
-
-
-def test_context_variables_flow_as_they_do_live(any_patience, long_run, record, replay):
+def test_context_variables_flow_as_they_do_live(long_run, record, replay):
     tokens = []
 
     async def sets():
@@ -212,7 +184,7 @@ def test_context_variables_flow_as_they_do_live(any_patience, long_run, record, 
     assert replay(lambda: asyncio.run(main())) == live
 
 
-def test_a_long_run_inside_a_tool_of_another(any_patience, server, record, replay):
+def test_a_long_run_inside_a_tool_of_another(server, record, replay):
     inner = Agent("inner", model="m", tools=[step])
 
     def delegate() -> list[str]:
@@ -227,7 +199,7 @@ def test_a_long_run_inside_a_tool_of_another(any_patience, server, record, repla
     assert live.usage.model_calls == 14
 
 
-def test_errors_reach_the_caller(any_patience, long_run, record, replay, miss):
+def test_errors_reach_the_caller(long_run, record, replay, miss):
     outcome = ["fine"]
 
     def middle() -> str:
@@ -305,7 +277,7 @@ def test_a_cancelled_run_goes_no_further(stuck, path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs pthread_kill")
-def test_ctrl_c_leaves_a_tool_that_hangs(any_patience, stuck, path):
+def test_ctrl_c_leaves_a_tool_that_hangs(stuck, path):
     def interrupt():
         stuck.entered.wait(30)
         stuck.left.wait(0.1)  # Python misses a signal that comes just as it begins to wait.
@@ -324,7 +296,7 @@ def test_ctrl_c_leaves_a_tool_that_hangs(any_patience, stuck, path):
         assert stuck.agent.run("go").output == "done"
 
 
-def test_a_late_call_that_its_caller_gave_up_on(any_patience, server, record, replay):
+def test_a_late_call_that_its_caller_gave_up_on(server, record, replay):
     released = threading.Event()
     agent = Agent("a", model="m", tools=[step])
     server.script(*(call("step") for _ in range(4)), lambda request: str(released.wait(30)))

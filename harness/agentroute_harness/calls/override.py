@@ -32,6 +32,3 @@ class ModelOverride(Interceptor):
             run.price = None
         run.models = models
         return await proceed(run)
-
-    def may_roam(self, run: Run) -> bool:
-        return True

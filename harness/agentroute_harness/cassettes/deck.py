@@ -49,8 +49,6 @@ class Deck:
         self.terms = terms
         self.tape: Tape | None = None
         """The file as it was found."""
-        self.most_turns = 0
-        """Of any run in the file."""
         self.spent = Usage()
         self.problems: list[ErrorCassette] = []
         """Every error raised so far, so that one which the application caught still counts."""
@@ -281,7 +279,6 @@ class Deck:
     def _offer(self, tape: Tape) -> None:
         self.tape = tape
         self._from_file = set(tape.runs)
-        self.most_turns = max([len(run.turns) for run in tape.runs], default=0)
         runs: Iterable[Recording] = with_nested(tape.runs) if self.is_recording else tape.runs
         if oldest := self._oldest_date():
             runs = [run for run in runs if all(turn.date >= oldest for turn in run.turns)]

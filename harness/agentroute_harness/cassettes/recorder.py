@@ -34,8 +34,6 @@ if TYPE_CHECKING:
 __tracebackhide__ = True
 
 _CANCELLATION_GRACE = 0.5
-_LONG_RUN = 4
-"""In turns. A shorter run loses more to another core's cold cache than it saves by staying there."""
 
 
 @dataclass(slots=True)
@@ -159,13 +157,6 @@ class Recorder(Interceptor):
         deck.toolsets[toolset.name] = listed
         return listed
 
-    def may_roam(self, run: Run) -> bool:
-        deck = self._deck
-        if deck.is_recording or any(getattr(model, "offline", False) for model in run.models):
-            return False
-        deck.require_open()
-        return deck.most_turns >= _LONG_RUN
-
     async def _record(
         self, playhead: Playhead, ask: Ask, call: ModelCall, fallback: int, proceed: Proceed[ModelCall, Reply]
     ) -> Reply:
@@ -263,7 +254,6 @@ def _replay(playhead: Playhead, ask: Ask, turn: Turn, call: ModelCall, fallback:
 
 async def _await_cancellation(playhead: Playhead, ask: Ask, turn: Turn, call: ModelCall) -> None:
     """Play a call that its caller gave up on. If the caller now waits it out, the call has to be made."""
-    await call.run.come_back()
     _stream(turn.reply, turn, call)
     try:
         await asyncio.sleep(turn.reply.seconds + _CANCELLATION_GRACE)

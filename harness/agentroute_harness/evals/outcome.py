@@ -14,7 +14,7 @@ from agentroute.blocking import run_blocking
 from agentroute.errors import ErrorModel
 from agentroute.intercept import Halt
 from agentroute.result import Result
-from agentroute.workers import Pace, call_sync
+from agentroute.workers import call_sync
 
 from ..transcript.model import Trace
 from ..transcript.tracer import as_bystander
@@ -24,8 +24,6 @@ if TYPE_CHECKING:
     from .cases import Case
 
 __tracebackhide__ = True
-
-_pace = Pace()
 
 PASS_MARK = 0.5
 """The lowest score from a plain function that passes."""
@@ -75,7 +73,7 @@ async def verdict_of(check: Check, outcome: Outcome) -> Verdict:
             answer = check(outcome)
             answer = await answer if inspect.isawaitable(answer) else answer
         else:  # The user's own may block, or run an agent.
-            answer = await call_sync(partial(check, outcome), _pace)
+            answer = await call_sync(partial(check, outcome))
     if isinstance(answer, Verdict):
         if answer.score is not None and not 0 <= answer.score <= 1:
             raise ValueError(f"a verdict's score is from 0 to 1, not {answer.score!r}")

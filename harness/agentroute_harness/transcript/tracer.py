@@ -150,9 +150,6 @@ class Tracer(Interceptor):
         finally:
             _cursor.set(outer)
 
-    def may_roam(self, run: Run) -> bool:
-        return True
-
 
 def failed_reply(error: ErrorModel) -> Reply:
     """What stands for the reply in a turn that ended in `error`."""
