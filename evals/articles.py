@@ -21,18 +21,18 @@ class Plan(BaseModel):
 
 planner = Agent(
     name="planner",
-    model="claude-sonnet-4",
+    model="claude-sonnet-5.5",
     instructions="Outline the user's brief in 3 or 4 sections, each with a title and a one-line goal.",
     output=Plan,
 )
 researcher = Agent(
     name="researcher",
-    model="claude-sonnet-4",
+    model="claude-sonnet-5.5",
     instructions="You are a researcher. Give two short facts for the section, in under 40 words in all.",
 )
 writer = Agent(
     name="writer",
-    model="claude-sonnet-4",
+    model="claude-sonnet-5.5",
     instructions="You are a writer. Turn the notes into one clear paragraph of under 100 words.",
 )
 

@@ -60,7 +60,7 @@ def within_limit(call: ToolCall) -> bool:
 
 agent = Agent(
     name="support",
-    model="claude-sonnet-4",
+    model="claude-sonnet-5.5",
     instructions=(
         "You are a shop's support agent. Look up an order before you answer about it. "
         "Refund only when the customer asks. A refund that is not approved needs a manager."

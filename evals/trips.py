@@ -16,7 +16,7 @@ class TravelDeps:
 
 planner = Agent(
     name="trip-planner",
-    model="claude-sonnet-4",
+    model="claude-sonnet-5.5",
     instructions=(
         "You are a concise travel assistant. Use the available tools to read "
         "the traveler's profile and to compute nights. Answer in 2-3 sentences."

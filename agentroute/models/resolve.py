@@ -76,7 +76,7 @@ def resolve_model(
             raise TypeError(f"A model is a name, or an object with `name` and `complete`. Got {model!r:.80}.")
         return model
     if not model.strip():
-        raise ValueError("The model's name is empty. Try model='claude-sonnet-4'.")
+        raise ValueError("The model's name is empty. Try model='claude-sonnet-5.5'.")
     if base_url is not None and not base_url.startswith(("http://", "https://")):
         raise ValueError("base_url must begin with http:// or https://, as in http://127.0.0.1:8080/v1.")
     check_price(price)
