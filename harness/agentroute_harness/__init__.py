@@ -45,7 +45,7 @@ if TYPE_CHECKING:
     from .fakes.script import Script
     from .fakes.steps import answer, call, one_run, say
     from .fakes.strategies import scripts
-    from .transcript.model import Trace
+    from .transcript.trace import Trace
 else:
     __getattr__ = lazy_exports(
         __name__,
@@ -61,7 +61,7 @@ else:
             ".fakes.strategies": "scripts",
             ".cassettes.cassette": "Cassette UnplayedWarning use_cassette",
             ".cassettes.errors": "ErrorCassette ErrorCassetteMiss ErrorSpendCap",
-            ".transcript.model": "Trace",
+            ".transcript.trace": "Trace",
             ".evals": "checks",
         },
     )

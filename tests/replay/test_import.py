@@ -158,7 +158,7 @@ def test_real_cassettes_replay(run, project, corpus, server):
                     body = json.loads(each["request"]["body"]) | {"stream": False}
                     whole = sdk.chat.completions.create(model=body["model"], messages=[], extra_body=body)
         assert whole.choices[0].message.content == (cassette.trace.runs[-1].output or None)
-        assert read_tape(target).runs[0].turns[0].date < "2027"
+        assert read_tape(target).runs[0].turns[0].recorded_at < "2027"
     assert not server.requests
 
 

@@ -14,7 +14,7 @@ from agentroute_harness.evals.results import (
     SuiteResult,
 )
 from agentroute_harness.evals.suite import Gate
-from agentroute_harness.transcript.model import Step, TracedCall, TracedRun
+from agentroute_harness.transcript.view import Step, TracedCall, TracedRun
 
 COMMAND = "agentroute eval --record"
 SHIPPED = "Your order shipped on Monday."

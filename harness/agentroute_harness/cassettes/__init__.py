@@ -1,1 +1,1 @@
-"""Recording model calls into cassettes, and replaying them."""
+"""RunRecord model calls into cassettes, and replaying them."""

@@ -17,13 +17,13 @@ from ..config import Config, Mode, check_mode, check_texts, compile_ignores, mod
 from ..files import shown
 from ..secrets import Scrubber
 from ..text import count
-from ..transcript.model import Trace
+from ..transcript.trace import Trace
 from ..transcript.tracer import Tracer
 from . import scope
 from .deck import Deck
 from .matching import Matcher
+from .policy import CassettePolicy
 from .recorder import Recorder
-from .terms import Terms
 
 __tracebackhide__ = True
 
@@ -45,7 +45,7 @@ class Cassette:
         ignore: Sequence[str] = (),
         record_hosts: Sequence[str] = (),
         model: ModelChoice | None = None,
-        terms: Terms | None = None,
+        policy: CassettePolicy | None = None,
     ) -> None:
         self.record_hosts = check_texts(record_hosts, "record_hosts")
         self.covers_http = True
@@ -54,7 +54,7 @@ class Cassette:
         scrubber = Scrubber()
         matcher = Matcher(scrubber, compile_ignores(ignore))
         file = path if isinstance(path, Path) and path.is_absolute() else os.path.join(os.getcwd(), path)
-        self.deck = Deck(file, check_mode(record), matcher, Tracer(scrubber), terms or Terms())
+        self.deck = Deck(file, check_mode(record), matcher, Tracer(scrubber), policy or CassettePolicy())
         self.interceptors: list[Interceptor] = [self.deck.tracer, Recorder(self.deck)]
         if model is not None:
             self.interceptors.append(ModelOverride(model))
@@ -117,7 +117,7 @@ def use_cassette(
     if not scope.host:
         record = record or mode_from_environment()
     cassette = Cassette(
-        path, **config.cassette_options(record, ignore, record_hosts), model=model, terms=terms
+        path, **config.cassette_options(record, ignore, record_hosts), model=model, policy=terms
     )
     deck = cassette.deck
     if deck.is_recording and deck.terms.inner_refusal:

@@ -16,6 +16,7 @@ from agentroute.usage import Usage
 from ..config import Mode
 from ..files import shown
 from ..text import one_line
+from ..transcript.model import Exchange, RequestDelta, RunRecord, Transcript, usage_of, with_nested
 from ..transcript.tracer import Node, Tracer
 from .errors import Difference, ErrorCassette, ErrorCassetteMiss
 from .files.renewal import is_renewed, note_renewed
@@ -23,10 +24,9 @@ from .files.storage import read_tape, write_tape
 from .matching import Matcher
 from .outages import tool_outage
 from .playhead import Playhead
+from .policy import CassettePolicy
 from .saving import added_to, drop_needless_marks
 from .shelf import Shelf
-from .tape import Ask, Exchange, Recording, Tape, usage_of, with_nested
-from .terms import Terms
 
 if TYPE_CHECKING:
     from ..http.traffic import Traffic
@@ -39,7 +39,9 @@ ErrorT = TypeVar("ErrorT", bound=ErrorCassette)
 
 
 class Deck:
-    def __init__(self, file: str | Path, mode: Mode, matcher: Matcher, tracer: Tracer, terms: Terms) -> None:
+    def __init__(
+        self, file: str | Path, mode: Mode, matcher: Matcher, tracer: Tracer, terms: CassettePolicy
+    ) -> None:
         self.file = file
         """Absolute. A replay that goes well needs no `path`, which is slow to make."""
         self.mode = mode
@@ -47,7 +49,7 @@ class Deck:
         self.matcher = matcher
         self.tracer = tracer
         self.terms = terms
-        self.tape: Tape | None = None
+        self.tape: Transcript | None = None
         """The file as it was found."""
         self.spent = Usage()
         self.problems: list[ErrorCassette] = []
@@ -60,6 +62,7 @@ class Deck:
         self.toolsets: dict[str, list[ToolSchema]] = {}
         self.date: str | None = None
         """The date to put on new recordings, when they were not made today."""
+        self.tool_failure: str | None = None
         self.is_changed = False
         self.is_loaded = False
         self.is_closed = False
@@ -70,7 +73,7 @@ class Deck:
         self._shelf = Shelf(matcher)
         self._playheads: dict[Node, Playhead] = {}
         self._nested: set[Playhead] = set()
-        self._from_file: set[Recording] = set()
+        self._from_file: set[RunRecord] = set()
         self._journal: Journal | None = None
         self._cure: str | None = None
 
@@ -113,7 +116,7 @@ class Deck:
         playhead = self._playheads[node] = Playhead(self, node, deps)
         return playhead
 
-    def take(self, playhead: Playhead, ask: Ask) -> Recording | None:
+    def take(self, playhead: Playhead, ask: RequestDelta) -> RunRecord | None:
         """Move a run to a recording that has its turns so far and goes on with `ask`."""
         with self.lock:
             played = playhead.used.turns
@@ -126,7 +129,7 @@ class Deck:
                 self.is_changed = self.is_changed or found not in self._from_file
             return found
 
-    def inherit(self, fits: Callable[[Tape], bool]) -> bool:
+    def inherit(self, fits: Callable[[Transcript], bool]) -> bool:
         """For a test with no file yet: take over a cassette that fits and whose own test is gone."""
         if self.mode != "missing" or self.tape or not self.terms.predecessor:
             return False
@@ -170,7 +173,7 @@ class Deck:
             self.is_changed = True
             self._journal.save(playhead.used, len(playhead.used.turns) - 1, continues=playhead.used_up)
 
-    def nest(self, playheads: Iterable[Playhead]) -> list[Recording]:
+    def nest(self, playheads: Iterable[Playhead]) -> list[RunRecord]:
         """Give up runs to the recorded tool call that made them, in conversation order."""
         with self.lock:
             nested = set(playheads)
@@ -194,7 +197,7 @@ class Deck:
 
         return Explainer(self.matcher)
 
-    def explain_opening(self, agent: str, ask: Ask) -> Difference:
+    def explain_opening(self, agent: str, ask: RequestDelta) -> Difference:
         if self.tape is None:
             if old := self.terms.predecessor and self.terms.predecessor(self._opens_with(ask)):
                 cure = f"It looks renamed from {one_line(old.owner or '', 200)}: recording it costs nothing."
@@ -211,7 +214,7 @@ class Deck:
         played = {head.source: head.played for head in list(self._playheads.values())}
         runs = self.tape.runs if self.tape else []
         left = [
-            Recording(run.agent, run.turns[played.get(run, 0) :])
+            RunRecord(run.agent, run.turns[played.get(run, 0) :])
             for run in runs
             if played.get(run) != len(run.turns)
         ]
@@ -238,7 +241,10 @@ class Deck:
     def tool_outage(self) -> str | None:
         if self.traffic:
             self.traffic.settle()
-        return tool_outage(self.tape or Tape(), Tape([head.used for head in self._in_order()], self.http))
+        used = Transcript([head.used for head in self._in_order()], self.http)
+        return tool_outage(self.tape or Transcript(), used) or (
+            self.tool_failure and f"A tool failed: {self.tool_failure}"
+        )
 
     def forgive_outages(self) -> None:
         """Have each run saved as far as it got."""
@@ -276,12 +282,12 @@ class Deck:
             self._offer(tape)
         self.is_loaded = True
 
-    def _offer(self, tape: Tape) -> None:
+    def _offer(self, tape: Transcript) -> None:
         self.tape = tape
         self._from_file = set(tape.runs)
-        runs: Iterable[Recording] = with_nested(tape.runs) if self.is_recording else tape.runs
+        runs: Iterable[RunRecord] = with_nested(tape.runs) if self.is_recording else tape.runs
         if oldest := self._oldest_date():
-            runs = [run for run in runs if all(turn.date >= oldest for turn in run.turns)]
+            runs = [run for run in runs if all(turn.recorded_at >= oldest for turn in run.turns)]
         self._shelf.stock(runs)
 
     def _oldest_date(self) -> str:
@@ -299,8 +305,8 @@ class Deck:
             # A call that is new: at least one, at about what the others cost.
             miss.calls, miss.cost = 1, whole.cost and whole.cost / whole.model_calls
 
-    def _opens_with(self, ask: Ask) -> Callable[[Tape], bool]:
-        return lambda tape: any(self.matcher.same_ask(run.turns[0].ask, ask, {}) for run in tape.runs)
+    def _opens_with(self, ask: RequestDelta) -> Callable[[Transcript], bool]:
+        return lambda tape: any(self.matcher.same_ask(run.turns[0].request, ask, {}) for run in tape.runs)
 
     def _in_order(self) -> list[Playhead]:
         heads = (self._playheads.get(node) for node in self.tracer.nodes())
@@ -310,13 +316,13 @@ class Deck:
         if self.mode == "all" and not self.prunes and self.tape is None:
             with suppress(ErrorCassette):  # A damaged file has nothing to keep.
                 self.tape = read_tape(self.path)
-        old = self.tape or Tape()
+        old = self.tape or Transcript()
         has_leftovers = self.unplayed() != Usage() or len(self.http) != len(old.http)
         used, known = ({id(exchange) for exchange in http} for http in (self.http, old.http))
         if not (self.is_changed or used - known or self.mode == "all" or (self.prunes and has_leftovers)):
             return
         heads = [head for head in self._in_order() if head not in self._nested]
-        tape = Tape([head.used for head in heads], self.http, self.toolsets, self.terms.owner)
+        tape = Transcript([head.used for head in heads], self.http, self.toolsets, self.terms.owner)
         if not self.prunes:
             tape = added_to(old, tape, heads, self.matcher, self._oldest_date())
         drop_needless_marks(tape, self.matcher)

@@ -13,9 +13,9 @@ from agentroute.models.base import Message, message_text
 from ..files import digest
 from ..secrets import PLACEHOLDER
 from ..text import count, one_line
+from ..transcript.model import RequestConfig, RequestDelta, RunRecord, opening_text
 from .errors import Difference
 from .matching import Matcher
-from .tape import Ask, Recording, Setup, opening_text
 from .wordiff import word_diff
 
 _VOLATILE = {
@@ -32,34 +32,34 @@ class Explainer:
         self._matcher = matcher
 
     def opening(
-        self, agent: str, ask: Ask, unplayed: Sequence[Recording], played: Sequence[Recording]
+        self, agent: str, ask: RequestDelta, unplayed: Sequence[RunRecord], played: Sequence[RunRecord]
     ) -> Difference:
         """Why no recording begins with `ask`."""
-        repeats = sum(self._matcher.same_ask(run.turns[0].ask, ask, {}) for run in played)
+        repeats = sum(self._matcher.same_ask(run.turns[0].request, ask, {}) for run in played)
         if repeats:
             return Difference(f"It is asked more often than the {count(repeats, 'time')} it was recorded.")
         prompt = opening_text(ask)
         words = set(prompt.split())
 
-        def nearness(run: Recording) -> tuple[float, ...]:
+        def nearness(run: RunRecord) -> tuple[float, ...]:
             recorded = set(run.prompt.split())
             overlap = len(words & recorded) / (len(words | recorded) or 1)
-            return run.agent == agent, overlap, run.turns[0].ask.setup == ask.setup
+            return run.agent == agent, overlap, run.turns[0].request.config == ask.config
 
         related = [
             run
             for run in unplayed
-            if run.agent == agent or run.prompt == prompt or run.turns[0].ask.setup == ask.setup
+            if run.agent == agent or run.prompt == prompt or run.turns[0].request.config == ask.config
         ]
         if not related:
             return Difference(f"This run of {one_line(agent, 80)} is new: none is left in the cassette.")
-        return self.turn(max(related, key=nearness).turns[0].ask, ask, [], is_opening=True)
+        return self.turn(max(related, key=nearness).turns[0].request, ask, [], is_opening=True)
 
     def turn(
-        self, recorded: Ask, live: Ask, earlier: list[Message], *, is_opening: bool = False
+        self, recorded: RequestDelta, live: RequestDelta, earlier: list[Message], *, is_opening: bool = False
     ) -> Difference:
         """The first difference between two requests that both follow the messages `earlier`."""
-        if difference := self._setup(recorded.setup, live.setup):
+        if difference := self._setup(recorded.config, live.config):
             return difference
         old, new = (earlier[: ask.keep] + ask.added for ask in (recorded, live))
         if is_opening and old and new and not self._matcher.same(old[-1], new[-1]):
@@ -89,7 +89,7 @@ class Explainer:
                 return Difference(what, diff.line, cure)
         return Difference(what, diff.line)
 
-    def _setup(self, old: Setup, new: Setup) -> Difference | None:
+    def _setup(self, old: RequestConfig, new: RequestConfig) -> Difference | None:
         same = self._matcher.same
         if not same(old.models, new.models):
             return self.changed("The model changed", ", ".join(old.models), ", ".join(new.models))
@@ -105,7 +105,7 @@ class Explainer:
                 return self.changed(f"The setting {name} changed", was, now)
         return None
 
-    def _tools(self, old: Setup, new: Setup) -> Difference:
+    def _tools(self, old: RequestConfig, new: RequestConfig) -> Difference:
         before, after = ({tool["name"]: tool for tool in setup.tools} for setup in (old, new))
         removed, added = (
             [name for name in before if name not in after],

@@ -11,7 +11,7 @@ from ..secrets import MARK, PLACEHOLDER, Scrubber
 from ..secrets.environment import variable_for
 from ..secrets.labels import is_password_name
 from ..secrets.placeholders import label_of, wildcard_for
-from .tape import Ask, Setup
+from ..transcript.model import RequestConfig, RequestDelta
 
 Revealed = dict[str, str]
 """For each placeholder in a recording, what the live request has in its place."""
@@ -22,7 +22,7 @@ class Matcher:
         self.scrubber = scrubber
         self.ignore = ignore
 
-    def same_ask(self, recorded: Ask, live: Ask, revealed: Revealed) -> bool:
+    def same_ask(self, recorded: RequestDelta, live: RequestDelta, revealed: Revealed) -> bool:
         # What equals a scrubbed recording holds no secret, so the usual case needs no scrubbing.
         if recorded == live:
             return True
@@ -30,7 +30,7 @@ class Matcher:
         same = (
             recorded.keep == live.keep
             and self.same(recorded.added, live.added, found)
-            and self.same(_parts(recorded.setup), _parts(live.setup), found)
+            and self.same(_parts(recorded.config), _parts(live.config), found)
         )
         if same:
             self.accept(found, revealed)
@@ -124,5 +124,5 @@ def _with_wildcards(recorded: str) -> re.Pattern[str]:
     return re.compile("".join([first, *(f"(?>{piece})" for piece in pieces[:-1]), *pieces[-1:]]))
 
 
-def _parts(setup: Setup) -> list[Any]:
+def _parts(setup: RequestConfig) -> list[Any]:
     return [setup.models, setup.instructions, setup.tools, setup.output, setup.settings]

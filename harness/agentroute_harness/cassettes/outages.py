@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from .tape import Tape, effects_of, is_passing_failure
+from ..transcript.model import Transcript, is_passing_failure, tool_results_of
 
 _CONNECTION = re.compile(r"TransportError|ConnectionError|ClientConnectionError|Timeout|gaierror")
 
@@ -22,15 +22,14 @@ def is_connection_failure(error: BaseException | None) -> bool:
     return False
 
 
-def tool_outage(old: Tape, used: Tape) -> str | None:
+def tool_outage(old: Transcript, used: Transcript) -> str | None:
     """A failure that a tool or a request met just now, and may well not meet next time."""
-    replayed = {id(each) for each in (*old.http, *effects_of(old.runs))}
-    replayed.update(id(each) for effect in effects_of(old.runs) for each in effect.http)
-    effects = [effect for effect in effects_of(used.runs) if id(effect) not in replayed]
+    replayed = {id(each) for each in (*old.http, *tool_results_of(old.runs))}
+    replayed.update(id(each) for effect in tool_results_of(old.runs) for each in effect.http)
+    effects = [effect for effect in tool_results_of(used.runs) if id(effect) not in replayed]
     for each in (*used.http, *(each for effect in effects for each in effect.http)):
         # A 403 is as often the answer to a bad request as to a bad key.
         if id(each) not in replayed and is_passing_failure(each) and each.get("status") != 403:
             why = each["raised"]["message"] if "raised" in each else f"HTTP {each['status']}"
             return f"{each['method']} {each['url']} failed: {why}"
-    raised = next((effect.raised for effect in effects if effect.is_outage), None)
-    return f"A tool failed: {': '.join(raised)}" if raised else None
+    return None

@@ -11,10 +11,10 @@ from agentroute.models.base import Message, Reply
 from ..files import digest
 from ..secrets import MARK
 from ..text import count, steady_text
+from ..transcript.model import RequestConfig, RequestDelta, RunRecord, ToolResult, Turn, advance
 from ..transcript.tracer import Node
 from .errors import Difference, ErrorCassette
 from .matching import Revealed, reveal
-from .tape import Ask, Effect, Recording, Setup, Turn, advance
 
 if TYPE_CHECKING:
     from .deck import Deck
@@ -30,8 +30,8 @@ class Playhead:
     def __init__(self, deck: Deck, node: Node, deps: object = None) -> None:
         self._deck = weakref.ref(deck)  # With no cycle, all that a use read is freed as it ends.
         self.node = node
-        self.used = Recording(node.run.agent, caller=node.run.caller)
-        self.source: Recording | None = None
+        self.used = RunRecord(node.run.agent, caller=node.run.caller)
+        self.source: RunRecord | None = None
         self.played = 0
         self.step = 0
         """The run's step at its latest request."""
@@ -57,11 +57,11 @@ class Playhead:
         return self.played == len(self.used.turns)
 
     @property
-    def used_up(self) -> Recording | None:
+    def used_up(self) -> RunRecord | None:
         """The recording that this run took, if it has played all of it."""
         return self.source if self.source and self.played == len(self.source.turns) else None
 
-    def identity(self) -> Recording:
+    def identity(self) -> RunRecord:
         """This run's recording, marked with what tells it from others that begin alike."""
         if not self._is_identified:
             node, deps = self.node, self._deps
@@ -79,23 +79,23 @@ class Playhead:
             self._is_identified = True
         return self.used
 
-    def ask(self, setup: Setup, messages: list[Message]) -> Ask:
+    def ask(self, setup: RequestConfig, messages: list[Message]) -> RequestDelta:
         """A request, as what it adds to the conversation so far."""
         known, keep = len(self.messages), None
         if messages[:known] != self.messages:
             pairs = enumerate(zip(messages, self.messages, strict=False))
             known = keep = next((position for position, (new, old) in pairs if new != old), len(messages))
         # Copies, so that a later edit to a message is seen as one.
-        return Ask(setup, [message.copy() for message in messages[known:]], keep)
+        return RequestDelta(setup, [message.copy() for message in messages[known:]], keep)
 
-    def find(self, ask: Ask) -> Turn | None:
+    def find(self, ask: RequestDelta) -> Turn | None:
         """The recorded turn that answers `ask`. Without one: None when recording, else a miss."""
         deck, index = self.deck, len(self.used.turns)
         deck.require_open()
         if self.is_replaying:
             source = self.source
             turn = source.turns[index] if source and index < len(source.turns) else None
-            if turn and deck.matcher.same_ask(turn.ask, ask, self.revealed):
+            if turn and deck.matcher.same_ask(turn.request, ask, self.revealed):
                 return turn
             if other := deck.take(self, ask):
                 self.source = other
@@ -104,20 +104,22 @@ class Playhead:
             raise self._miss(ask)
         return None
 
-    def play(self, ask: Ask, turn: Turn) -> Reply:
+    def play(self, ask: RequestDelta, turn: Turn) -> Reply:
         """Use up a turn that `find` gave, and return its reply."""
         reply, deck = turn.reply, self.deck
         # What will be saved again is copied in depth too, out of reach of the caller's edits.
         is_plain = MARK not in _note_arguments(reply, deck) and not (deck.is_recording or MARK in reply.text)
         message: Message = reply.message.copy() if is_plain else reveal(reply.message, self.revealed)
         self.used.turns.append(
-            Turn(turn.ask, reply, turn.date, turn.failure, turn.fallback, turn.chunks, {}, turn.wire)
+            Turn(
+                turn.request, reply, turn.recorded_at, turn.failure, turn.fallback, turn.chunks, [], turn.wire
+            )
         )
         self.played += 1
         advance(self.messages, ask, None if turn.failure else message.copy())
         return Reply(message, reply.usage.copy(), reply.finish, reply.model, reply.provider, reply.seconds)
 
-    def record(self, ask: Ask, reply: Reply, **details: Any) -> None:
+    def record(self, ask: RequestDelta, reply: Reply, **details: Any) -> None:
         """Keep a reply that was just paid for. `details` are further fields of its `Turn`."""
         kept = replace(reply, message=reveal(reply.message, {}), usage=reply.usage.copy())
         turn = Turn(ask, kept, self.deck.today(), **details)
@@ -130,21 +132,22 @@ class Playhead:
         else:
             self.deck.save_turn(self)
 
-    def recorded_effect(self, position: int) -> Effect | None:
+    def recorded_effect(self, position: int) -> ToolResult | None:
         """What a tool call of the latest turn did when recorded, if that turn was replayed."""
         if not self.source or not self.is_replaying:
             return None
-        return self.source.turns[self.played - 1].effects.get(position)
+        result = self.source.turns[self.played - 1].tool_results[position]
+        return result if result.has_outcome or result.http else None
 
     def keep_recorded_effect(self, position: int) -> None:
         """Have a tool call's recorded effect saved again, although this run did not use it."""
         if self.used.turns and (effect := self.recorded_effect(position)):
-            self.used.turns[-1].effects[position] = effect
+            self.used.turns[-1].tool_results[position] = effect
 
-    def _miss(self, ask: Ask) -> ErrorCassette:
+    def _miss(self, ask: RequestDelta) -> ErrorCassette:
         # What changed may be a secret that has its label elsewhere in the request.
         self.deck.matcher.scrubber.data(
-            [ask.setup.instructions, ask.setup.settings, self.messages, ask.added]
+            [ask.config.instructions, ask.config.settings, self.messages, ask.added]
         )
         index, source = len(self.used.turns), self.source
         if source is None:
@@ -154,7 +157,7 @@ class Playhead:
                 f"The run goes on past the {count(index, 'turn')} that it had when recorded."
             )
         else:
-            difference = self.deck.explainer().turn(source.turns[index].ask, ask, self.messages)
+            difference = self.deck.explainer().turn(source.turns[index].request, ask, self.messages)
         return self.deck.miss(f"{self.used.agent}, turn {index + 1},", difference)
 
 

@@ -20,13 +20,14 @@ from agentroute.tool_calls import timed_out
 from agentroute.tools import Toolset
 from agentroute.usage import Usage
 
+from ..transcript.model import Failure, RequestConfig, RequestDelta, ToolResult, Turn, with_nested
 from ..transcript.tracer import failed_reply
+from ..transcript.view import view_of
 from .deck import Deck
 from .errors import Difference, look_alike
 from .matching import reveal
 from .outages import is_connection_failure
 from .playhead import Playhead
-from .tape import Ask, Effect, Failure, Setup, Turn, with_nested
 
 if TYPE_CHECKING:
     from ..http.exchanges import Reel
@@ -42,9 +43,9 @@ class ToolScope:
 
     playhead: Playhead
     call: ToolCall
-    recorded: Effect | None
+    recorded: ToolResult | None
     """What the call did before, if the reply that asked for it was replayed."""
-    effect: Effect = field(default_factory=Effect)
+    effect: ToolResult = field(default_factory=ToolResult)
     """What it has done this time."""
     nested: list[Playhead] | None = None
     """Collects the runs made inside a `recorded=True` tool, at any depth."""
@@ -81,7 +82,7 @@ class Recorder(Interceptor):
         playhead: Playhead = call.run.state[self]
         request, models = call.request, call.run.models
         names = [model.name for model in models]
-        setup = Setup(
+        setup = RequestConfig(
             names, request.instructions, request.tools, request.output_schema, dict(request.settings)
         )
         ask = playhead.ask(setup, request.messages)
@@ -129,7 +130,8 @@ class Recorder(Interceptor):
                     (Retry if isinstance(error, Retry) else type(error)).__name__,
                     str(error),
                 )
-                scope.effect.is_outage = is_connection_failure(error)
+                if is_connection_failure(error):
+                    self._deck.tool_failure = ": ".join(scope.effect.raised)
             raise
         finally:
             self._deck.running_tools.discard(call)
@@ -158,7 +160,12 @@ class Recorder(Interceptor):
         return listed
 
     async def _record(
-        self, playhead: Playhead, ask: Ask, call: ModelCall, fallback: int, proceed: Proceed[ModelCall, Reply]
+        self,
+        playhead: Playhead,
+        ask: RequestDelta,
+        call: ModelCall,
+        fallback: int,
+        proceed: Proceed[ModelCall, Reply],
     ) -> Reply:
         deck = self._deck
         deck.admit()
@@ -202,7 +209,7 @@ class Recorder(Interceptor):
         playhead.record(ask, reply, fallback=fallback, chunks=list(map(len, pieces)))
         return reply
 
-    def _is_reusable(self, effect: Effect, call: ToolCall) -> bool:
+    def _is_reusable(self, effect: ToolResult, call: ToolCall) -> bool:
         tool = call.tool
         if not (tool.recorded or (tool.timeout and effect.raised == ("TimeoutError", str(timed_out(tool))))):
             return False
@@ -211,10 +218,10 @@ class Recorder(Interceptor):
             is_error and self._deck.is_recording and self._deck.terms.retries_tool_errors
         )
 
-    def _replay_tool(self, scope: ToolScope, effect: Effect) -> str:
-        scope.playhead.used.turns[-1].effects[scope.call.position] = effect
+    def _replay_tool(self, scope: ToolScope, effect: ToolResult) -> str:
+        scope.playhead.used.turns[-1].tool_results[scope.call.position] = effect
         for run in with_nested(effect.runs):
-            self._deck.tracer.add(run.traced())
+            self._deck.tracer.add(view_of(run))
         # Another SDK's calls never count towards a run's own usage.
         own = (turn for run in with_nested(effect.runs) for turn in run.turns if not turn.wire)
         if (usage := Usage.total(turn.reply.usage for turn in own)) != Usage():
@@ -231,14 +238,18 @@ class Recorder(Interceptor):
             # Its outcome stands for all that it did, so its HTTP need not be stored.
             effect.runs, effect.http = self._deck.nest(scope.nested or []), []
         if effect.has_outcome or effect.http:
-            scope.playhead.used.turns[-1].effects[scope.call.position] = effect
-            if self._deck.is_recording and effect != scope.recorded and not self._deck.is_closed:
+            scope.playhead.used.turns[-1].tool_results[scope.call.position] = effect
+            if (
+                self._deck.is_recording
+                and replace(effect, ran=True) != scope.recorded
+                and not self._deck.is_closed
+            ):
                 self._deck.save_turn(scope.playhead)
         elif scope.recorded:
             self._deck.is_changed = True
 
 
-def _replay(playhead: Playhead, ask: Ask, turn: Turn, call: ModelCall, fallback: int) -> Reply:
+def _replay(playhead: Playhead, ask: RequestDelta, turn: Turn, call: ModelCall, fallback: int) -> Reply:
     if turn.failure and fallback < turn.fallback:
         # The failure is a later model's: this one was down, which was not stored.
         raise ErrorModel(
@@ -252,7 +263,7 @@ def _replay(playhead: Playhead, ask: Ask, turn: Turn, call: ModelCall, fallback:
     return reply
 
 
-async def _await_cancellation(playhead: Playhead, ask: Ask, turn: Turn, call: ModelCall) -> None:
+async def _await_cancellation(playhead: Playhead, ask: RequestDelta, turn: Turn, call: ModelCall) -> None:
     """Play a call that its caller gave up on. If the caller now waits it out, the call has to be made."""
     _stream(turn.reply, turn, call)
     try:

@@ -6,21 +6,23 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from ..secrets import PLACEHOLDER
+from ..transcript.model import RunRecord, Transcript, with_nested
 from .matching import Matcher
-from .tape import Recording, Tape, with_nested
 
 if TYPE_CHECKING:
     from .playhead import Playhead
 
 
-def added_to(old: Tape, new: Tape, heads: list[Playhead], matcher: Matcher, oldest: str) -> Tape:
+def added_to(
+    old: Transcript, new: Transcript, heads: list[Playhead], matcher: Matcher, oldest: str
+) -> Transcript:
     """`old` with what is new, less only the recordings from before `oldest` that were made again."""
     whole = {head.used_up for head in heads if head.used_up}
     runs = [head.used for head in heads if head.source in whole or not head.is_replaying]
 
-    def is_renewed(run: Recording) -> bool:
-        return any(turn.date < oldest for turn in run.turns) and any(
-            matcher.same_ask(run.turns[0].ask, other.turns[0].ask, {}) for other in runs
+    def is_renewed(run: RunRecord) -> bool:
+        return any(turn.recorded_at < oldest for turn in run.turns) and any(
+            matcher.same_ask(run.turns[0].request, other.turns[0].request, {}) for other in runs
         )
 
     used, addresses = set(map(id, new.http)), {(each["method"], each["url"]) for each in new.http}
@@ -30,10 +32,10 @@ def added_to(old: Tape, new: Tape, heads: list[Playhead], matcher: Matcher, olde
         if id(each) not in used and not (each["date"] < oldest and (each["method"], each["url"]) in addresses)
     ]
     kept = [run for run in old.runs if run not in whole and not is_renewed(run)]
-    return Tape(runs + kept, new.http + http, old.toolsets | new.toolsets, new.owner or old.owner)
+    return Transcript(runs + kept, new.http + http, old.toolsets | new.toolsets, new.owner or old.owner)
 
 
-def drop_needless_marks(tape: Tape, matcher: Matcher) -> None:
+def drop_needless_marks(tape: Transcript, matcher: Matcher) -> None:
     """Only runs that begin alike need their session and origin, which may be new at each recording."""
     openings = {run: PLACEHOLDER.sub("", matcher.comparable(run.prompt)) for run in with_nested(tape.runs)}
     alike = Counter(openings.values())

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from ..config import Config
     from .cassette import Cassette
-    from .terms import Terms
+    from .policy import CassettePolicy
 
 __tracebackhide__ = True
 
@@ -40,7 +40,7 @@ class Host(Protocol):
     def extras(self) -> Sequence[intercept.Interceptor]:
         """The current test's other interceptors, such as a scripted model."""
 
-    def defaults(self) -> tuple[Config, Terms]:
+    def defaults(self) -> tuple[Config, CassettePolicy]:
         """The settings for a `use_cassette` block inside the current test."""
 
 

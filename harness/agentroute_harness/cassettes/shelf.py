@@ -6,36 +6,36 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from ..secrets import MARK
+from ..transcript.model import RequestDelta, RunRecord, Turn, opening_text
 from .matching import Matcher, Revealed
-from .tape import Ask, Recording, Turn, opening_text
 
 
 class Shelf:
     def __init__(self, matcher: Matcher) -> None:
         self._matcher = matcher
-        self._order: dict[Recording, int] = {}
-        self._keys: dict[Recording, str | None] = {}
-        self._free: defaultdict[str | None, dict[Recording, None]] = defaultdict(dict)
-        self.taken: dict[Recording, None] = {}
+        self._order: dict[RunRecord, int] = {}
+        self._keys: dict[RunRecord, str | None] = {}
+        self._free: defaultdict[str | None, dict[RunRecord, None]] = defaultdict(dict)
+        self.taken: dict[RunRecord, None] = {}
 
-    def stock(self, runs: Iterable[Recording]) -> None:
+    def stock(self, runs: Iterable[RunRecord]) -> None:
         """Offer more recordings. Among equals, the one stocked first is taken first."""
         for run in runs:
             self._order[run] = len(self._order)
             self._keys[run] = self._key(run.prompt)
             self._free[self._keys[run]][run] = None
 
-    def free(self) -> list[Recording]:
+    def free(self) -> list[RunRecord]:
         return [run for run in self._order if run not in self.taken]
 
     def take(
-        self, played: list[Turn], ask: Ask, revealed: Revealed, identity: Callable[[], Recording]
-    ) -> Recording | None:
+        self, played: list[Turn], ask: RequestDelta, revealed: Revealed, identity: Callable[[], RunRecord]
+    ) -> RunRecord | None:
         """Take a recording that begins with the turns `played` and goes on with `ask`.
 
         `identity` gives the run's session and origin, which are worked out only when several fit.
         """
-        prompt = opening_text(played[0].ask if played else ask)
+        prompt = opening_text(played[0].request if played else ask)
         candidates = list(self._free.get(None, ()))
         if (key := self._key(prompt)) is not None:
             candidates += self._free.get(key, ())
@@ -53,20 +53,21 @@ class Shelf:
             )
         for candidate in candidates:
             if self._continues(candidate, played) and self._matcher.same_ask(
-                candidate.turns[len(played)].ask, ask, revealed
+                candidate.turns[len(played)].request, ask, revealed
             ):
                 del self._free[self._keys[candidate]][candidate]
                 self.taken[candidate] = None
                 return candidate
         return None
 
-    def put_back(self, run: Recording) -> None:
+    def put_back(self, run: RunRecord) -> None:
         del self.taken[run]
         self._free[self._keys[run]][run] = None
 
-    def _continues(self, candidate: Recording, played: list[Turn]) -> bool:
+    def _continues(self, candidate: RunRecord, played: list[Turn]) -> bool:
         return len(candidate.turns) > len(played) and all(
-            (turn.ask, turn.reply.message, turn.failure) == (mine.ask, mine.reply.message, mine.failure)
+            (turn.request, turn.reply.message, turn.failure)
+            == (mine.request, mine.reply.message, mine.failure)
             for turn, mine in zip(candidate.turns, played, strict=False)
         )
 

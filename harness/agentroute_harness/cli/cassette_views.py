@@ -10,29 +10,30 @@ from agentroute.usage import Usage
 
 from ..cassettes.errors import ErrorCassette
 from ..cassettes.files.storage import read_tape
-from ..cassettes.tape import Setup, Tape, Turn, usage_of, with_nested
 from ..files import shown
 from ..text import count, money, one_line, visible
-from ..transcript.model import Trace
+from ..transcript.model import RequestConfig, Transcript, Turn, usage_of, with_nested
+from ..transcript.trace import Trace
+from ..transcript.view import view_of
 
 
-def turns_of(tape: Tape) -> list[Turn]:
+def turns_of(tape: Transcript) -> list[Turn]:
     return [turn for run in with_nested(tape.runs) for turn in run.turns]
 
 
-def transcript_of(tape: Tape) -> str:
-    return repr(Trace(run.traced() for run in with_nested(tape.runs)))
+def transcript_of(tape: Transcript) -> str:
+    return repr(Trace(view_of(run) for run in with_nested(tape.runs)))
 
 
-def setups_of(tape: Tape) -> dict[str, Setup]:
+def setups_of(tape: Transcript) -> dict[str, RequestConfig]:
     """How each agent was first set up."""
-    setups: dict[str, Setup] = {}
+    setups: dict[str, RequestConfig] = {}
     for run in with_nested(tape.runs):
-        setups.setdefault(run.agent, run.turns[0].ask.setup)
+        setups.setdefault(run.agent, run.turns[0].request.config)
     return setups
 
 
-def describe(tape: Tape) -> str:
+def describe(tape: Transcript) -> str:
     usage, turns = usage_of(tape.runs), turns_of(tape)
     facts = [
         count(usage.model_calls, "turn"),
@@ -41,12 +42,14 @@ def describe(tape: Tape) -> str:
     ]
     facts.append("cost unknown" if usage.cost is None else money(usage.cost))
     if turns:
-        facts.append(f"answered by {_models(turns)} on {one_line(min(turn.date for turn in turns), 10)}")
+        facts.append(
+            f"answered by {_models(turns)} on {one_line(min(turn.recorded_at for turn in turns), 10)}"
+        )
     lines = [", ".join(facts), ""]
     for agent, setup in setups_of(tape).items():
         lines += _setup_lines(agent, setup)
     lines += ["", transcript_of(tape)]
-    exchanges = len(tape.http) + sum(len(effect.http) for turn in turns for effect in turn.effects.values())
+    exchanges = len(tape.http) + sum(len(effect.http) for turn in turns for effect in turn.tool_results)
     if exchanges:
         lines += ["", f"It also holds {count(exchanges, 'HTTP exchange')}."]
     return "\n".join(lines)
@@ -59,7 +62,7 @@ def listing(files: Iterable[Path]) -> tuple[str, list[str]]:
     rows, problems, total = [], [], Usage()
     for file in files:
         try:
-            tape = read_tape(file) or Tape()
+            tape = read_tape(file) or Transcript()
         except ErrorCassette as error:
             problems.append(visible(str(error)))
             continue
@@ -78,7 +81,7 @@ def listing(files: Iterable[Path]) -> tuple[str, list[str]]:
     return f"{tabulate(rows, headers, disable_numparse=True, colalign=alignment)}\n\n{footer}", problems
 
 
-def _setup_lines(agent: str, setup: Setup) -> Iterator[str]:
+def _setup_lines(agent: str, setup: RequestConfig) -> Iterator[str]:
     yield one_line(f"agent {agent}, on {', '.join(setup.models)}", 200)
     if setup.tools:
         yield one_line(f"  tools: {', '.join(tool['name'] for tool in setup.tools)}", 2000)
@@ -87,14 +90,14 @@ def _setup_lines(agent: str, setup: Setup) -> Iterator[str]:
 
 
 def _models(turns: list[Turn]) -> str:
-    answered = (turn.reply.model or turn.ask.setup.models[0] for turn in turns if not turn.failure)
+    answered = (turn.reply.model or turn.request.config.models[0] for turn in turns if not turn.failure)
     return one_line(", ".join(dict.fromkeys(answered)), 80)
 
 
 def _age(turns: list[Turn]) -> str:
     """Of the oldest call."""
     try:
-        oldest = datetime.fromisoformat(min(turn.date for turn in turns)).date()
+        oldest = datetime.fromisoformat(min(turn.recorded_at for turn in turns)).date()
     except ValueError:
         return ""
     return f"{(datetime.now(UTC).date() - oldest).days}d"

@@ -10,17 +10,19 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..cassettes.files.storage import parse_tape, read_tape
-from ..cassettes.tape import Tape
 from ..files import shown
 from ..text import visible
+from ..transcript.model import Transcript
 from .cassette_views import transcript_of
 from .failures import BadInput
 
 
-def changed_since(revision: str, paths: list[Path]) -> Iterator[tuple[str, Tape | None, Tape | None]]:
+def changed_since(
+    revision: str, paths: list[Path]
+) -> Iterator[tuple[str, Transcript | None, Transcript | None]]:
     """The name, old content and new content of each cassette under `paths` that differs from `revision`."""
-    gone: dict[str, Tape] = {}
-    added: dict[str, Tape] = {}
+    gone: dict[str, Transcript] = {}
+    added: dict[str, Transcript] = {}
     for name, old, new in _changed_files(revision, paths):
         if old and new:
             yield name, old, new
@@ -35,7 +37,7 @@ def changed_since(revision: str, paths: list[Path]) -> Iterator[tuple[str, Tape 
     yield from ((name, old, None) for name, old in gone.items() if name not in renamed)
 
 
-def _former_names(gone: dict[str, Tape], added: dict[str, Tape]) -> dict[str, str]:
+def _former_names(gone: dict[str, Transcript], added: dict[str, Transcript]) -> dict[str, str]:
     """Git finds no rename to a file that is not staged, nor to one that was also recorded again."""
     former: dict[str, str] = {}
     for likeness in (transcript_of, _requests):
@@ -51,13 +53,15 @@ def _former_names(gone: dict[str, Tape], added: dict[str, Tape]) -> dict[str, st
     return former
 
 
-def _requests(tape: Tape) -> tuple[str, ...]:
+def _requests(tape: Transcript) -> tuple[str, ...]:
     """What the test itself asked, which stays the same when the answers are recorded again."""
-    runs = (f"{run.agent}: {run.traced().prompt}" for run in tape.runs[:1])
+    runs = (f"{run.agent}: {run.prompt}" for run in tape.runs[:1])
     return *runs, *(f"{exchange['method']} {exchange['url']}" for exchange in tape.http)
 
 
-def _changed_files(revision: str, paths: list[Path]) -> Iterator[tuple[str, Tape | None, Tape | None]]:
+def _changed_files(
+    revision: str, paths: list[Path]
+) -> Iterator[tuple[str, Transcript | None, Transcript | None]]:
     top = Path(os.fsdecode(_git(Path.cwd(), "rev-parse", "--show-toplevel").rstrip(b"\r\n")))
     unknown = f"{revision!r} is neither a file nor a revision of this repository."
     commit = _git(top, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}", failure=unknown)

@@ -15,7 +15,7 @@ from agentroute.result import Result
 from agentroute.workers import call_any
 
 from ..cassettes import scope
-from ..cassettes.terms import Terms
+from ..cassettes.policy import CassettePolicy
 from ..config import Config, Mode
 from .case_cassette import close_cassette, measured, open_cassette
 from .cases import Case
@@ -27,7 +27,7 @@ from .suite import Suite
 from .values import as_text
 
 
-async def attempt(job: Job, config: Config, mode: Mode, terms: Terms) -> Attempt:
+async def attempt(job: Job, config: Config, mode: Mode, terms: CassettePolicy) -> Attempt:
     suite, case = job.suite, job.case
     given, deps = _fresh(suite, case)
     cassette = open_cassette(job, config, mode, terms)

@@ -7,21 +7,21 @@ from dataclasses import replace
 from ..cassettes.cassette import Cassette
 from ..cassettes.causes import Cause
 from ..cassettes.errors import ErrorCassette, ErrorCassetteMiss, ErrorSpendCap
-from ..cassettes.terms import Terms
+from ..cassettes.policy import CassettePolicy
 from ..config import Config, Mode
 from .cases import Case
 from .plan import Job
 from .results import Attempt
 
 
-def open_cassette(job: Job, config: Config, mode: Mode, terms: Terms) -> Cassette:
+def open_cassette(job: Job, config: Config, mode: Mode, terms: CassettePolicy) -> Cassette:
     return Cassette(
         job.cassette(config.cassettes),
         record=mode,
         ignore=config.ignore,
         record_hosts=config.record_hosts,
         model=job.model,
-        terms=replace(terms, owner=job.owner, retries_tool_errors=True),
+        policy=replace(terms, owner=job.owner, retries_tool_errors=True),
     )
 
 

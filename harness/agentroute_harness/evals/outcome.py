@@ -16,7 +16,7 @@ from agentroute.intercept import Halt
 from agentroute.result import Result
 from agentroute.workers import call_sync
 
-from ..transcript.model import Trace
+from ..transcript.trace import Trace
 from ..transcript.tracer import as_bystander
 from .values import as_text
 

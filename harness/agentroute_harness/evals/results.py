@@ -11,7 +11,7 @@ from typing import Literal
 from agentroute.usage import Usage
 
 from ..cassettes.causes import Cause
-from ..transcript.model import TracedRun
+from ..transcript.view import TracedRun
 from .outcome import CheckResult
 from .suite import Gate
 

@@ -10,7 +10,7 @@ from agentroute.blocking import run_blocking
 
 from ..calls.spend import SpendCap
 from ..cassettes.files.renewal import Renewal, is_renewed, note_renewed
-from ..cassettes.terms import Terms
+from ..cassettes.policy import CassettePolicy
 from ..config import Config, Mode
 from .attempt import attempt
 from .gate import decide
@@ -68,11 +68,13 @@ def run_plan(
 def run_here(work: Work, options: RunOptions, done: Done) -> None:
     """The backend that uses this process."""
     config = options.config
-    terms = Terms(command=options.record_command, spend=SpendCap(config.max_spend), max_age=config.max_age)
+    terms = CassettePolicy(
+        command=options.record_command, spend=SpendCap(config.max_spend), max_age=config.max_age
+    )
     run_blocking(lambda: run_jobs(work, config, terms, done))
 
 
-async def run_jobs(work: Work, config: Config, terms: Terms, done: Done) -> None:
+async def run_jobs(work: Work, config: Config, terms: CassettePolicy, done: Done) -> None:
     queue = iter(work)
 
     async def take_jobs() -> None:

@@ -11,7 +11,7 @@ from agentroute.intercept import Interceptor
 
 from ..calls.spend import SpendCap
 from ..cassettes import scope
-from ..cassettes.terms import Terms
+from ..cassettes.policy import CassettePolicy
 from ..config import Config
 
 
@@ -43,16 +43,16 @@ class _NoStrays:
     def extras(self) -> Sequence[Interceptor]:
         return ()
 
-    def defaults(self) -> tuple[Config, Terms]:
+    def defaults(self) -> tuple[Config, CassettePolicy]:
         """A `use_cassette` block in a target keeps to its case's cap, and counts as the case's spending."""
         try:
             case = scope.current_cassette()
         except scope.Homeless:
             case = None
         if case is None:
-            return self.config, Terms(spend=self.spend, max_age=self.config.max_age)
+            return self.config, CassettePolicy(spend=self.spend, max_age=self.config.max_age)
         deck = case.deck
-        return self.config, Terms(
+        return self.config, CassettePolicy(
             command=deck.terms.command,
             spend=deck.terms.spend,
             max_age=deck.terms.max_age,

@@ -14,7 +14,7 @@ from agentroute.result import Result
 from agentroute.run import ModelCall, Run, ToolCall
 from agentroute.tools import Toolset
 
-from ..transcript.model import Trace
+from ..transcript.trace import Trace
 from .errors import ErrorScript
 from .recordings import naming_tool
 from .scope import Fake

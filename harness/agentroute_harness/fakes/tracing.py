@@ -9,7 +9,7 @@ from agentroute.result import Result
 from agentroute.run import Run
 
 from ..secrets import Scrubber
-from ..transcript.model import Trace
+from ..transcript.trace import Trace
 from ..transcript.tracer import Node, Tracer
 
 __tracebackhide__ = True

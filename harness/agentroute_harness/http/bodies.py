@@ -15,9 +15,9 @@ from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl
 
-from ..cassettes.tape import Exchange
 from ..secrets import MARK, PLACEHOLDER, Scrubber
 from ..secrets.labels import is_oauth_exchange, is_secret_number
+from ..transcript.model import Exchange
 from .messages import Capture, Headers, Request, has_body, header
 
 REQUEST_FIELDS = ("method", "url", "query", "send")

@@ -16,11 +16,11 @@ from agentroute.models.base import Message, ModelChoice, Reply, message_text
 from ..cassettes.errors import Difference, ErrorCassette
 from ..cassettes.matching import reveal
 from ..cassettes.playhead import Playhead
-from ..cassettes.tape import Ask, Failure, Turn
 from ..files import shown
 from ..providers import replies
 from ..providers.dialects import MISSHAPEN, Call
-from ..transcript.model import Step, TracedRun
+from ..transcript.model import Failure, RequestDelta, Turn
+from ..transcript.view import Step, TracedRun
 from .exchanges import read_past_the_end
 from .messages import Answer, Capture
 
@@ -72,7 +72,7 @@ class Conversations:
         for capture in list(self._open):
             capture.end()
 
-    def _replay(self, call: Call, head: Playhead, ask: Ask, turn: Turn) -> Answer:
+    def _replay(self, call: Call, head: Playhead, ask: RequestDelta, turn: Turn) -> Answer:
         reply = head.play(ask, turn)
         subject = f"{head.used.agent}, turn {head.played},"
         ending = partial(read_past_the_end, self._deck, subject)
@@ -87,7 +87,7 @@ class Conversations:
         self._advance(call, head, reply, turn.failure, response_id)
         return answer
 
-    def _keep(self, call: Call, head: Playhead, ask: Ask, capture: Capture) -> None:
+    def _keep(self, call: Call, head: Playhead, ask: RequestDelta, capture: Capture) -> None:
         deck = self._deck
         self._open.discard(capture)
         try:
@@ -157,7 +157,7 @@ class Conversations:
     def _expects(self, head: Playhead, call: Call) -> bool:
         upcoming = head.source.turns[head.played :] if head.source and head.is_replaying else []
         ask = head.ask(call.setup, call.messages)
-        return bool(upcoming) and self._deck.matcher.same_ask(upcoming[0].ask, ask, {})
+        return bool(upcoming) and self._deck.matcher.same_ask(upcoming[0].request, ask, {})
 
     def _retried(self, call: Call) -> Playhead | None:
         """Only the same call makes an outage good, since a replay begins with the one that failed."""

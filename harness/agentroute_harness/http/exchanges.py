@@ -12,10 +12,10 @@ from urllib.parse import unquote
 
 from ..cassettes.errors import Difference, ErrorCassette, ErrorCassetteMiss, look_alike
 from ..cassettes.matching import Revealed, reveal
-from ..cassettes.tape import Exchange, is_passing_failure
 from ..files import shown
 from ..secrets import MARK, PLACEHOLDER
 from ..text import count, one_line
+from ..transcript.model import Exchange, is_passing_failure
 from .bodies import REQUEST_FIELDS, describe, restore_response, scrub_request, store_response
 from .messages import Answer, Capture, Request, header
 

@@ -22,7 +22,7 @@ from .stragglers import Stragglers
 if TYPE_CHECKING:
     from ..cassettes.cassette import Cassette
     from ..cassettes.files.renewal import Renewal
-    from ..cassettes.terms import Terms
+    from ..cassettes.policy import CassettePolicy
     from ..config import Config
     from .library import Library
 
@@ -71,7 +71,7 @@ class PytestHost:
     def extras(self) -> Sequence[Interceptor]:
         return self.slots[-1].extras if self.slots else ()
 
-    def defaults(self) -> tuple[Config, Terms]:
+    def defaults(self) -> tuple[Config, CassettePolicy]:
         slot = self.slots[-1] if self.slots else None
         terms = self.library.terms(self.slots[0].node if slot else None)
         if slot:

@@ -16,10 +16,10 @@ from ..cassettes.cassette import Cassette
 from ..cassettes.errors import ErrorCassette
 from ..cassettes.files.owners import EVAL_OWNER, Owners
 from ..cassettes.files.storage import read_tape
-from ..cassettes.tape import Tape
-from ..cassettes.terms import Terms
+from ..cassettes.policy import CassettePolicy
 from ..config import Config, ErrorConfig, load_config
 from ..files import delete_file, shown, without_secret
+from ..transcript.model import Transcript
 from . import naming, options
 
 __tracebackhide__ = True
@@ -42,7 +42,7 @@ class Library:
         self._on_close = on_close
         self._collected = collected
         self._adopted: dict[Path, Path] = {}
-        self._peeked: dict[Path, Tape | None] = {}
+        self._peeked: dict[Path, Transcript | None] = {}
         self._shown: dict[Path, str] = {}
         self._record_flag = options.record_flag(pytest_config)
         flags = pytest_config.option
@@ -55,7 +55,7 @@ class Library:
         limit = self.config.max_spend
         self.spend = SharedSpendCap(limit, Path(ledger)) if ledger else SpendCap(limit)
 
-    def terms(self, node: pytest.Item | pytest.Collector | None) -> Terms:
+    def terms(self, node: pytest.Item | pytest.Collector | None) -> CassettePolicy:
         target = ""
         if node:
             if node.path not in self._shown:
@@ -64,7 +64,7 @@ class Library:
             if parameters and without_secret(parameters) == parameters:
                 name += f"[{parameters}"
             target = shlex.quote(self._shown[node.path] + (name and f"::{name}")) + " "
-        return Terms(
+        return CassettePolicy(
             command=f"pytest {target}{self._record_flag}",
             spend=self.spend,
             max_age=self.config.max_age,
@@ -88,7 +88,7 @@ class Library:
         chosen.pop("path", None)
         return self._open(node, asker, path, owner, chosen)
 
-    def share(self, terms: Terms) -> None:
+    def share(self, terms: CassettePolicy) -> None:
         """Let several tests or workers use one cassette, and pay for it once."""
         terms.lock_wait, terms.renewed_after = _SHARED_LOCK_WAIT, self.started
 
@@ -119,7 +119,7 @@ class Library:
                 chosen.get("record"), chosen.get("ignore", ()), chosen.get("record_hosts", ())
             ),
             model=chosen.get("model"),
-            terms=terms,
+            policy=terms,
         )
         cassette.covers_http = False  # Until the marker or the fixture asks for it.
         return cassette
@@ -145,7 +145,7 @@ class Library:
             if owner not in collected and not owner.startswith(EVAL_OWNER)
         }
 
-    def _predecessor(self, path: Path, owner: str, fits: Callable[[Tape], bool]) -> Tape | None:
+    def _predecessor(self, path: Path, owner: str, fits: Callable[[Transcript], bool]) -> Transcript | None:
         function = owner.partition("[")[0]
         # A parameter that is not collected today may be on another machine, so its file is only copied.
         candidates = [
@@ -161,7 +161,7 @@ class Library:
                 return tape
         return None
 
-    def _peek(self, path: Path) -> Tape | None:
+    def _peek(self, path: Path) -> Transcript | None:
         if path not in self._peeked:
             self._peeked[path] = None
             with suppress(ErrorCassette):

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from agentroute.run import Run
 
     from ..secrets import Scrubber
-    from ..transcript.model import Trace
+    from ..transcript.trace import Trace
 
 __tracebackhide__ = True
 
@@ -107,7 +107,7 @@ def _scrubber(slot: Slot, call: pytest.CallInfo[None], trace: Trace | None) -> S
         return None
 
     from ..secrets import Scrubber
-    from ..transcript.model import Trace
+    from ..transcript.trace import Trace
 
     scrubber = slot.opened.deck.matcher.scrubber if slot.opened else Scrubber()
     runs = slot.opened.trace.runs if slot.opened else trace.runs if trace else []

@@ -13,7 +13,7 @@ from agentroute.models.base import Finish, Message, Reply, RequestedCall, reques
 from agentroute.models.failures import as_dict, provider_error
 from agentroute.models.replies import read_usage
 
-from ..cassettes.tape import Setup
+from ..transcript.model import RequestConfig
 from . import common
 from .common import Event, Json, content_of, objects, rest, text
 
@@ -27,7 +27,7 @@ _FINISHES: dict[object, Finish] = {
 _STOP_FIELDS = ("stop_reason", "stop_sequence")
 
 
-def read_request(body: Json) -> tuple[Setup, list[Message]]:
+def read_request(body: Json) -> tuple[RequestConfig, list[Message]]:
     setup = common.make_setup("messages", body, "messages", "system")
     text(body["model"])  # Many a service that is no model has a /messages.
     system = content_of(body.get("system"))

@@ -10,7 +10,7 @@ from agentroute.models.failures import as_dict
 from agentroute.models.replies import read_completion
 from agentroute.models.streaming import StreamAssembler
 
-from ..cassettes.tape import Setup
+from ..transcript.model import RequestConfig
 from . import common
 from .common import Event, Json, content_of, objects, rest, text
 
@@ -19,7 +19,7 @@ NAMES_EVENTS = False
 _DONE = "[DONE]"
 
 
-def read_request(body: Json) -> tuple[Setup, list[Message]]:
+def read_request(body: Json) -> tuple[RequestConfig, list[Message]]:
     setup = common.make_setup("chat", body, "messages", "response_format")
     setup.output = dict(body["response_format"]) if body.get("response_format") else None
     for tool in body.get("tools") or []:

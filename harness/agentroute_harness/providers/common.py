@@ -8,7 +8,7 @@ from typing import Any, Protocol, cast
 from agentroute.models.base import Message, Reply, RequestedCall, ToolSchema, assistant_message
 from agentroute.models.failures import as_dict
 
-from ..cassettes.tape import Setup
+from ..transcript.model import RequestConfig
 
 Json = dict[str, Any]
 Event = Json | str
@@ -28,7 +28,7 @@ class Dialect(Protocol):
     """The name of its runs."""
     NAMES_EVENTS: bool
 
-    def read_request(self, body: Json) -> tuple[Setup, list[Message]]: ...
+    def read_request(self, body: Json) -> tuple[RequestConfig, list[Message]]: ...
 
     def read_reply(self, body: Json) -> Reply:
         """Raises ErrorModel for a failure inside an HTTP 200."""
@@ -81,13 +81,13 @@ def assistant(said: str, calls: list[RequestedCall], extras: Json) -> Message:
     return cast(Message, {**assistant_message(said, calls), **rest(extras)})
 
 
-def make_setup(api: str, body: Json, *taken: str) -> Setup:
+def make_setup(api: str, body: Json, *taken: str) -> RequestConfig:
     """A setup with the model, and as settings each field that the dialect has not `taken` for itself."""
     settings = {"api": api, **rest(body, "model", "tools", *taken, *_UNMATCHED)}
-    return Setup([text(body.get("model") or "")], settings=settings)
+    return RequestConfig([text(body.get("model") or "")], settings=settings)
 
 
-def add_tool(setup: Setup, tool: Json, schema_field: str) -> None:
+def add_tool(setup: RequestConfig, tool: Json, schema_field: str) -> None:
     """What a tool has beyond a name, a description and a schema is matched as a setting."""
     if "name" not in tool:
         setup.settings.setdefault("server_tools", []).append(tool)
@@ -103,7 +103,7 @@ def add_tool(setup: Setup, tool: Json, schema_field: str) -> None:
         setup.settings.setdefault("tool_options", {})[name] = options
 
 
-def take_instructions(setup: Setup, messages: list[Message]) -> None:
+def take_instructions(setup: RequestConfig, messages: list[Message]) -> None:
     """Move a leading system message into the setup."""
     first = messages[0] if len(messages) > 1 and not setup.instructions else None
     if first and first["role"] in ("system", "developer") and first.keys() == {"role", "content"}:

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 from agentroute.models.base import Message
 
-from ..cassettes.tape import Setup
 from ..http.messages import Request
+from ..transcript.model import RequestConfig
 from . import anthropic, chat, responses
 from .common import Dialect, Json
 
@@ -21,7 +21,7 @@ class Call:
     request: Request
     dialect: Dialect
     body: Json
-    setup: Setup
+    setup: RequestConfig
     messages: list[Message]
 
     def with_model(self, name: str) -> Call:

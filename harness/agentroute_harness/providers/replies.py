@@ -16,10 +16,10 @@ from agentroute.models.failures import as_dict, provider_error
 from agentroute.models.prices import apply_price_table
 from agentroute.models.replies import expecting_completion, parse_json
 
-from ..cassettes.tape import Failure, Turn
 from ..http.bodies import content_of, learn_from_json
 from ..http.messages import Answer, Capture, header
 from ..secrets import Scrubber
+from ..transcript.model import Failure, Turn
 from ..transcript.tracer import failed_reply
 from .common import Json, asks_for_usage, objects
 from .dialects import Call

@@ -10,7 +10,7 @@ from agentroute.models.base import Finish, Message, Reply, RequestedCall, reques
 from agentroute.models.failures import as_dict, provider_error
 from agentroute.models.replies import read_usage
 
-from ..cassettes.tape import Setup
+from ..transcript.model import RequestConfig
 from . import common
 from .common import Event, Json, content_of, objects, rest, text
 
@@ -32,7 +32,7 @@ _USAGE_NAMES = {
 }
 
 
-def read_request(body: Json) -> tuple[Setup, list[Message]]:
+def read_request(body: Json) -> tuple[RequestConfig, list[Message]]:
     if body.get("background") or not (body.get("model") or body.get("prompt")):
         raise TypeError("it does not wait for a model's answer")
     setup = common.make_setup("responses", body, "input", "instructions", "text")

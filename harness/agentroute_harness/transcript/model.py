@@ -1,172 +1,200 @@
-"""The trace: the same for a live run, its replay and a scripted one."""
+"""The transcript: what agents asked, what models answered and what tools did.
+
+It is the one in-memory record of model calls, whether they were live, replayed or scripted. A cassette file
+is its encoding, and a `Trace` is a view of it for people and checks.
+
+    Transcript → RunRecord → Turn → RequestDelta, Reply, and a ToolResult for each tool call
+"""
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
 
-from agentroute.models.base import OUTPUT_TOOL, Message, Reply, message_text
-from agentroute.tool_calls import NOT_RUN
+from agentroute.errors import FailureKind
+from agentroute.models.base import Message, Reply, ToolSchema, message_text
 from agentroute.usage import Usage
 
-from ..secrets import Scrubber
+Role = Literal["agent", "judge", "user"]
+"""Whose run it is: the agent under test, a check that asks a model, or a simulated user."""
+
+Exchange = dict[str, Any]
+"""A plain HTTP request and its response, with the fields that a cassette file gives them."""
+
+
+class Order(NamedTuple):
+    """When something began and ended among the things that went on at the same time.
+
+    `began` and `ended` are positions in one sequence of events, not times. Each recording of a file is a
+    `batch` with a sequence of its own.
+    """
+
+    batch: int
+    began: int
+    ended: int
 
 
 @dataclass(slots=True)
-class TracedCall:
-    """A tool call that a model asked for."""
+class RequestConfig:
+    """Everything in a model request but its messages. `models` is the whole fallback chain."""
 
-    name: str
-    arguments: str
-    """The JSON exactly as the model wrote it."""
-    result: str | None = None
-    """The text that the model got back, or None if the run ended first."""
-    ran: bool = False
-    """False when the call was invalid or not approved."""
+    models: list[str]
+    instructions: str = ""
+    tools: list[ToolSchema] = field(default_factory=list)
+    output: dict[str, Any] | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class RequestDelta:
+    """A model request, given as what it adds to the conversation so far."""
+
+    config: RequestConfig
+    added: list[Message]
+    keep: int | None = None
+    """How many of the earlier messages the request still holds, when that is not all of them."""
+
+
+@dataclass(slots=True)
+class Failure:
+    """Why a turn has no usable reply: the provider turned the request down, or the caller gave up on it."""
+
+    kind: FailureKind | Literal["cancelled"]
+    message: str
+    status: int | None = None
+
+
+@dataclass(slots=True)
+class ToolResult:
+    """What became of one tool call, and whatever it did that a replay cannot do again."""
+
+    returned: str | None = None
+    """The result of a `recorded=True` tool."""
+    raised: tuple[str, str] | None = None
+    """The type and the text of a `recorded=True` tool's exception."""
+    runs: list[RunRecord] = field(default_factory=list)
+    """The runs that a `recorded=True` tool made."""
+    http: list[Exchange] = field(default_factory=list)
+    ran: bool | None = None
+    """Whether the tool ran. None is unknown: another SDK asked for it, and sent no result back."""
+    text: str | None = None
+    """The result for the model to read, kept here only while no later turn's request holds it."""
+    order: Order | None = None
 
     @property
-    def args(self) -> dict[str, Any]:
-        """The parsed arguments, or an empty dict when they are not a JSON object."""
-        try:
-            parsed = json.loads(self.arguments)
-        except (ValueError, RecursionError):
-            return {}
-        return parsed if isinstance(parsed, dict) else {}
+    def has_outcome(self) -> bool:
+        """Whether a replay can give this result or exception in place of running the tool."""
+        return self.returned is not None or self.raised is not None
 
 
 @dataclass(slots=True)
-class Step:
-    """One model call, and what came of it."""
+class Turn:
+    """One model call, and what came of the tool calls in its reply."""
 
-    text: str
-    tool_calls: list[TracedCall]
-    usage: Usage
-    model: str | None = None
-    seconds: float = 0.0
-    feedback: str | None = None
-    """What the model was told next, other than tool results: why its answer was turned down."""
-    error: str | None = None
+    request: RequestDelta
+    reply: Reply
+    recorded_at: str = ""
+    """When the reply was paid for, in ISO 8601 and UTC. A format 1 file has only the date."""
+    failure: Failure | None = None
+    fallback: int = 0
+    """Which of the request's models was asked, from 0."""
+    chunks: list[int] = field(default_factory=list)
+    """The length of each piece in which the text was streamed."""
+    tool_results: list[ToolResult] = field(default_factory=list)
+    """One for each of the reply's tool calls, in their order."""
+    wire: dict[str, Any] | None = None
+    """What another SDK needs, beyond the reply, to get the same response back."""
+    is_answer: bool = False
+    """Whether the reply's one tool call is how the agent gives its typed answer, and so calls no tool."""
+    order: Order | None = None
 
-    @classmethod
-    def of(cls, reply: Reply, error: str | None = None) -> Step:
-        text = reply.text
-        calls = [
-            TracedCall(call["function"]["name"], call["function"]["arguments"]) for call in reply.tool_calls
-        ]
-        if len(calls) == 1 and calls[0].name == OUTPUT_TOOL:
-            text, calls = calls[0].arguments, []
-        return cls(text, calls, reply.usage.copy(), reply.model, reply.seconds, error=error)
+    def __post_init__(self) -> None:
+        if not self.tool_results:
+            self.tool_results = [ToolResult() for _ in self.reply.tool_calls]
 
-    def take_answers(self, messages: list[Message]) -> None:
-        """Fill in what the model was told after this step: the end of `messages`, past its own reply."""
-        start = len(messages)
-        while start and messages[start - 1]["role"] != "assistant":
-            start -= 1
-        calls = iter(self.tool_calls)
-        for message in messages[start:]:
-            text = message_text(message)
-            if message["role"] == "tool" and (call := next(calls, None)):
-                call.result, call.ran = text, call.ran or not text.startswith(NOT_RUN)
-            elif not self.error:
-                self.feedback = text
+    @property
+    def is_cancelled(self) -> bool:
+        return self.failure is not None and self.failure.kind == "cancelled"
 
 
-@dataclass(slots=True)
-class TracedRun:
-    """One agent run."""
+@dataclass(slots=True, eq=False)
+class RunRecord:
+    """One run of one agent: from a prompt, through any tool calls, to an answer or an error."""
 
     agent: str
-    prompt: str
+    turns: list[Turn] = field(default_factory=list)
     caller: str | None = None
-    """The agent whose tool started this run."""
-    steps: list[Step] = field(default_factory=list)
+    """The agent of the parent run, whose tool started this one."""
+    session: str = ""
+    """A digest of the session id, which tells apart runs that begin alike."""
+    origin: str = ""
+    """Digests of the deps and of the run that led to this one, for the same purpose."""
+    role: Role = "agent"
     error: str | None = None
+    """The exception that ended the run, as `Type: text`."""
+    order: Order | None = None
+    pending_prompt: str = ""
+    """The prompt of a run that has no turn yet. Such a run is never saved."""
 
     @property
-    def output(self) -> str | None:
-        """The final answer as the model wrote it, or None when there was none."""
-        last = self.steps[-1] if self.steps else None
-        return last.text if last and not (self.error or last.error or last.tool_calls) else None
+    def prompt(self) -> str:
+        return opening_text(self.turns[0].request) if self.turns else self.pending_prompt
 
-    @property
-    def tool_calls(self) -> list[TracedCall]:
-        return [call for step in self.steps for call in step.tool_calls]
-
-    @property
-    def usage(self) -> Usage:
-        """Of this run's own calls, without its sub-agents'."""
-        return Usage.total(step.usage for step in self.steps)
-
-    @property
-    def turns(self) -> int:
-        return self.usage.model_calls
+    def messages(self) -> list[Message]:
+        """The conversation as it stood at the end."""
+        messages: list[Message] = []
+        for turn in self.turns:
+            advance(messages, turn.request, None if turn.failure else turn.reply.message)
+        return messages
 
 
-class Trace:
-    """Every run, in conversation order. Its repr is a scrubbed transcript with no ids, times or cost."""
+@dataclass(slots=True)
+class Transcript:
+    """All that one cassette holds. Its runs stand in conversation order."""
 
-    def __init__(self, runs: Iterable[TracedRun] = (), scrubber: Scrubber | None = None) -> None:
-        self.runs = list(runs)
-        self._scrubber = scrubber or Scrubber()
+    runs: list[RunRecord] = field(default_factory=list)
+    http: list[Exchange] = field(default_factory=list)
+    """The exchanges made outside any tool."""
+    toolsets: dict[str, list[ToolSchema]] = field(default_factory=dict)
+    owner: str | None = None
+    """The test, fixture or eval case that recorded it."""
 
-    @property
-    def turns(self) -> int:
-        """The number of model calls."""
-        return self.usage.model_calls
 
-    @property
-    def usage(self) -> Usage:
-        return Usage.total(step.usage for run in self.runs for step in run.steps)
+def opening_text(request: RequestDelta) -> str:
+    """The prompt in a run's first request: its last message, after any history."""
+    return message_text(request.added[-1]) if request.added else ""
 
-    @property
-    def seconds(self) -> float:
-        """The model calls' latency, summed. In a replay it is the recorded one."""
-        return round(sum(step.seconds for run in self.runs for step in run.steps), 3)
 
-    @property
-    def tool_calls(self) -> list[TracedCall]:
-        return [call for run in self.runs for call in run.tool_calls]
+def advance(messages: list[Message], request: RequestDelta, reply: Message | None) -> None:
+    """Bring a conversation up to the end of one more turn."""
+    if request.keep is not None:
+        del messages[request.keep :]
+    messages += request.added
+    if reply is not None:
+        messages.append(reply)
 
-    def outline(self, *, args: bool = False) -> str:
-        """Only the agents and the tools they called, which a change of wording leaves as it is."""
-        from .text import outline
 
-        return outline(self.scrubbed().runs, args=args)
+def with_nested(runs: Iterable[RunRecord]) -> Iterator[RunRecord]:
+    """Each run, followed by those that its recorded tools made."""
+    for run in runs:
+        yield run
+        for turn in run.turns:
+            for result in turn.tool_results:
+                if result.runs:
+                    yield from with_nested(result.runs)
 
-    def scrub(self, text: str) -> str:
-        """`text` without the secrets that these runs or the environment are known to hold."""
-        return self._scrubber.text(text)
 
-    def scrubbed(self) -> Trace:
-        """A copy that is safe to write down."""
-        runs = self._scrubber.until_stable(lambda runs: list(map(self._scrub_run, runs)), self.runs)
-        return Trace(runs, self._scrubber)
+def tool_results_of(runs: Iterable[RunRecord]) -> list[ToolResult]:
+    return [result for run in runs for turn in run.turns for result in turn.tool_results]
 
-    def _scrub_run(self, run: TracedRun) -> TracedRun:
-        """In the order in which things were said, which shows what the model wrote first."""
-        scrub = self._scrubber.data
-        prompt = scrub(run.prompt)
-        steps = list(map(self._scrub_step, run.steps))
-        return TracedRun(run.agent, prompt, run.caller, steps, scrub(run.error))
 
-    def _scrub_step(self, step: Step) -> Step:
-        scrubber, scrub = self._scrubber, self._scrubber.data
-        scrubber.note_reply(step.text, [call.arguments for call in step.tool_calls])
-        calls = [
-            TracedCall(call.name, scrubber.text(call.arguments), scrub(call.result), call.ran)
-            for call in step.tool_calls
-        ]
-        text = scrubber.text(step.text, from_model=True)
-        return replace(
-            step, text=text, tool_calls=calls, feedback=scrub(step.feedback), error=scrub(step.error)
-        )
+def usage_of(runs: Iterable[RunRecord]) -> Usage:
+    """The usage of `runs` and of all that their recorded tools ran."""
+    return Usage.total(turn.reply.usage for run in with_nested(runs) for turn in run.turns)
 
-    def __eq__(self, other: object) -> bool:
-        return self.runs == other.runs if isinstance(other, Trace) else NotImplemented
 
-    def __repr__(self) -> str:
-        from .text import transcript
-
-        return transcript(self.scrubbed().runs)
+def is_passing_failure(exchange: Exchange) -> bool:
+    """Whether an exchange failed in a way that the same request may well escape next time."""
+    status = exchange.get("status", 0)
+    return "raised" in exchange or status in (401, 402, 403, 408, 429) or status >= 500

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from ..secrets import PLACEHOLDER
 from ..text import visible
-from .model import TracedCall, TracedRun
+from .view import TracedCall, TracedRun
 
 _SPENT = re.compile(r"The run cost \$\S+, which uses up")
 

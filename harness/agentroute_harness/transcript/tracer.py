@@ -22,7 +22,8 @@ from agentroute.result import Result
 from agentroute.run import ModelCall, Run, ToolCall
 
 from ..secrets import Scrubber
-from .model import Step, Trace, TracedRun
+from .trace import Trace
+from .view import Step, TracedRun
 
 __tracebackhide__ = True
 

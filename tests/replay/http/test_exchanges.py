@@ -18,8 +18,8 @@ from agentroute import Context, tool
 from agentroute_harness import ErrorCassette, ErrorCassetteMiss, use_cassette
 from agentroute_harness.cassettes.cassette import Cassette
 from agentroute_harness.cassettes.files.storage import read_tape
+from agentroute_harness.cassettes.policy import CassettePolicy
 from agentroute_harness.cassettes.scope import inserted
-from agentroute_harness.cassettes.terms import Terms
 from tests.replay.http.clients import CLIENTS, TLS
 from tests.support.server import Raw
 
@@ -49,7 +49,7 @@ def test_a_weather_tool_replays_with_its_key_in_no_file(
     assert record(lambda: run("wx_live_...")) == replay(lambda: run(other_key)) == "got 24C"
     assert len(site.requests) == 1
     assert "wx_live" not in written()
-    [exchange] = read_tape(path).runs[0].turns[0].effects[0].http
+    [exchange] = read_tape(path).runs[0].turns[0].tool_results[0].http
     assert exchange["query"] == {"city": "Lisbon", "key": "<redacted:api_key>"}
 
 
@@ -250,7 +250,7 @@ def test_a_replayed_cookie_that_the_server_turns_down_is_not_recorded(record, si
 
 def test_old_exchanges_are_renewed_and_a_renamed_test_inherits(record, site, get, path):
     def use(path, **terms):
-        cassette = Cassette(path, record="missing", terms=Terms(**terms))
+        cassette = Cassette(path, record="missing", policy=CassettePolicy(**terms))
         with inserted(cassette):
             get()
         cassette.close(passed=True)

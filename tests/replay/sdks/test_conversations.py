@@ -16,8 +16,8 @@ from agentroute_harness import ErrorCassette, ErrorCassetteMiss, ErrorSpendCap, 
 from agentroute_harness.calls.spend import SpendCap
 from agentroute_harness.cassettes.cassette import Cassette
 from agentroute_harness.cassettes.files.storage import read_tape
+from agentroute_harness.cassettes.policy import CassettePolicy
 from agentroute_harness.cassettes.scope import inserted
-from agentroute_harness.cassettes.terms import Terms
 from tests.replay.http.clients import CLIENTS
 from tests.replay.sdks.apis import Messages, Responses, client
 from tests.support.server import Raw, call, fail, last_text, say
@@ -190,7 +190,7 @@ def test_cost_comes_from_the_price_table_or_is_unknown(chat, server, path, model
 
 
 def test_the_spend_cap_stops_the_next_call(api, script, server, path):
-    cassette = Cassette(path, record="missing", terms=Terms(spend=SpendCap(0.001)))
+    cassette = Cassette(path, record="missing", policy=CassettePolicy(spend=SpendCap(0.001)))
 
     with inserted(cassette), pytest.raises(ErrorSpendCap):
         api.run("Weather?")
@@ -203,7 +203,7 @@ def test_a_swapped_model_is_the_one_that_is_asked(api, script, server, record, r
     record(lambda: api.run("Weather?"), model="other")
 
     assert [request["model"] for request in server.requests] == ["other", "other"]
-    assert read_tape(path).runs[0].turns[0].ask.setup.models == ["other"]
+    assert read_tape(path).runs[0].turns[0].request.config.models == ["other"]
     replay(lambda: api.run("Weather?"), model="other")
     assert "The model changed" in miss(lambda: api.run("Weather?"))
 

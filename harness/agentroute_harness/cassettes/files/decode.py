@@ -1,4 +1,4 @@
-"""From a cassette's document to a `Tape`."""
+"""From a cassette's document to a `Transcript`."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ from agentroute.models.base import Message, Reply, RequestedCall, assistant_mess
 from agentroute.tool_calls import tool_message
 from agentroute.usage import Usage
 
-from ..tape import Ask, Effect, Failure, Recording, Setup, Tape, Turn
+from ...transcript.model import Failure, RequestConfig, RequestDelta, RunRecord, ToolResult, Transcript, Turn
+from .format_1 import infer_facts
 
 if TYPE_CHECKING:
     from .document import CallEntry, Document, MetaEntry, RunEntry, SentEntry, TurnEntry
@@ -17,7 +18,7 @@ FILE_KEY = "$file"
 _MOST_MESSAGES = 20_000_000
 
 
-def decode(document: Document) -> Tape:
+def decode(document: Document) -> Transcript:
     """Raises LookupError or ValueError when one part refers to another that is not there."""
     return _Decoder(document).tape
 
@@ -36,7 +37,7 @@ class _Decoder:
     def __init__(self, document: Document) -> None:
         tools = document.get("tools", {})
         self._setups = {
-            key: Setup(
+            key: RequestConfig(
                 [entry["model"]] if isinstance(entry["model"], str) else entry["model"],
                 entry.get("instructions", ""),
                 [tools[name] for name in entry.get("tools", ())],
@@ -49,23 +50,24 @@ class _Decoder:
         self._repeated = 0
         toolsets = {name: [tools[key] for key in keys] for name, keys in document.get("toolsets", {}).items()}
         http: Any = document.get("http", [])
-        self.tape = Tape([], http, cast(Any, toolsets), document.get("owner"))
+        self.tape = Transcript([], http, cast(Any, toolsets), document.get("owner"))
         for entry in document.get("runs", ()):
             self.tape.runs.append(self._run(entry))
 
-    def _run(self, entry: RunEntry) -> Recording:
-        run = Recording(
+    def _run(self, entry: RunEntry) -> RunRecord:
+        run = RunRecord(
             entry["agent"], [], entry.get("caller"), entry.get("session", ""), entry.get("origin", "")
         )
         setup = self._setups[entry.get("setup", run.agent)]
         unanswered: list[RequestedCall] = []
         for turn in entry["turns"]:
             setup = self._setups[turn["setup"]] if "setup" in turn else setup
-            ask = Ask(setup, self._sent(turn.get("send", []), unanswered), turn.get("keep"))
+            ask = RequestDelta(setup, self._sent(turn.get("send", []), unanswered), turn.get("keep"))
             run.turns.append(self._turn(turn, ask))
             unanswered = list(run.turns[-1].reply.tool_calls)
         if not run.turns:
             raise ValueError(f"a run of {run.agent} has no turns")
+        infer_facts(run)
         return run
 
     def _sent(self, entries: list[SentEntry], unanswered: list[RequestedCall]) -> list[Message]:
@@ -88,12 +90,11 @@ class _Decoder:
                 messages.append(cast(Message, {"role": entry["message"]["role"], **entry["message"]}))
         return messages
 
-    def _turn(self, entry: TurnEntry, ask: Ask) -> Turn:
-        meta, effects = entry["meta"], {}
+    def _turn(self, entry: TurnEntry, ask: RequestDelta) -> Turn:
+        meta, effects = entry["meta"], []
         requested: list[RequestedCall] = []
         for call_id, call in zip(meta.get("ids", ()), entry.get("calls", ()), strict=True):
-            if len(call) > 2:
-                effects[len(requested)] = self._effect(call)
+            effects.append(self._effect(call))
             requested.append(requested_call(call_id, call["tool"], call["arguments"]))
         message = assistant_message(entry.get("reply"), requested)
         if "extra" in entry:
@@ -117,10 +118,10 @@ class _Decoder:
             cast(Any, entry.get("wire")),
         )
 
-    def _effect(self, call: CallEntry) -> Effect:
+    def _effect(self, call: CallEntry) -> ToolResult:
         raised = (call["raised"]["type"], call["raised"]["message"]) if "raised" in call else None
         runs = [self._run(run) for run in call.get("runs", ())]
-        return Effect(call.get("returned"), raised, runs, cast(Any, call.get("http", [])))
+        return ToolResult(call.get("returned"), raised, runs, cast(Any, call.get("http", [])))
 
 
 def _usage(meta: MetaEntry) -> Usage:

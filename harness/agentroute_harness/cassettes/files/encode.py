@@ -1,4 +1,4 @@
-"""From a `Tape` to a cassette's document, in which nothing stands twice."""
+"""From a `Transcript` to a cassette's document, in which nothing stands twice."""
 
 from __future__ import annotations
 
@@ -9,12 +9,12 @@ from typing import Any
 from agentroute.models.base import Message, RequestedCall, assistant_message, message_text, requested_call
 from agentroute.tool_calls import tool_message
 
-from ..tape import Effect, Recording, Setup, Tape, Turn
+from ...transcript.model import RequestConfig, RunRecord, ToolResult, Transcript, Turn
 from .document import FORMAT
 from .emit import OneLine
 
 
-def encode(tape: Tape) -> dict[str, Any]:
+def encode(tape: Transcript) -> dict[str, Any]:
     encoder = _Encoder(tape)
     runs = []
     for number, run in enumerate(tape.runs):
@@ -52,27 +52,31 @@ class _Table:
 
 
 class _Encoder:
-    def __init__(self, tape: Tape) -> None:
+    def __init__(self, tape: Transcript) -> None:
         self.agents, self.tools = _Table(), _Table()
         self._last_seen: dict[tuple[str, str], tuple[int, list[Message], int]] = {}
 
     def tool_keys(self, tools: list[Any]) -> list[str]:
         return [self.tools.key_for(tool["name"], tool) for tool in tools]
 
-    def offer_as_history(self, number: int, run: Recording) -> None:
+    def offer_as_history(self, number: int, run: RunRecord) -> None:
         messages = run.messages()
         for position in reversed(range(len(messages))):
             self._last_seen[_sketch(messages[position])] = number, messages, position
 
-    def run(self, run: Recording) -> dict[str, Any]:
-        setup = run.turns[0].ask.setup
+    def run(self, run: RunRecord) -> dict[str, Any]:
+        setup = run.turns[0].request.config
         key = self._setup_key(run.agent, setup)
         turns = []
         unanswered: list[RequestedCall] = []
         for turn in run.turns:
-            changed = {} if turn.ask.setup == setup else {"setup": self._setup_key(run.agent, turn.ask.setup)}
+            changed = (
+                {}
+                if turn.request.config == setup
+                else {"setup": self._setup_key(run.agent, turn.request.config)}
+            )
             turns.append(changed | self._turn(turn, unanswered))
-            setup, unanswered = turn.ask.setup, list(turn.reply.tool_calls)
+            setup, unanswered = turn.request.config, list(turn.reply.tool_calls)
         return _filled(
             agent=run.agent,
             setup=None if key == run.agent else key,
@@ -82,7 +86,7 @@ class _Encoder:
             turns=turns,
         )
 
-    def _setup_key(self, agent: str, setup: Setup) -> str:
+    def _setup_key(self, agent: str, setup: RequestConfig) -> str:
         entry = _filled(
             model=setup.models[0] if len(setup.models) == 1 else setup.models,
             instructions=setup.instructions or None,
@@ -100,10 +104,10 @@ class _Encoder:
         plain = assistant_message(reply.text, calls)
         failure = turn.failure
         return _filled(
-            keep=turn.ask.keep,
-            send=self._sent(turn.ask.added, unanswered),
+            keep=turn.request.keep,
+            send=self._sent(turn.request.added, unanswered),
             reply=reply.text or None,
-            calls=[self._call(call, turn.effects.get(position)) for position, call in enumerate(calls)],
+            calls=[self._call(call, result) for call, result in zip(calls, turn.tool_results, strict=True)],
             finish=None if reply.finish == "stop" else reply.finish,
             error=failure and {"kind": failure.kind, "status": failure.status, "message": failure.message},
             extra={
@@ -115,8 +119,7 @@ class _Encoder:
             wire=turn.wire and {name: _compact(name, part) for name, part in turn.wire.items()},
         )
 
-    def _call(self, call: RequestedCall, effect: Effect | None) -> dict[str, Any]:
-        effect = effect or Effect()
+    def _call(self, call: RequestedCall, effect: ToolResult) -> dict[str, Any]:
         return _filled(
             tool=call["function"]["name"],
             arguments=call["function"]["arguments"],
@@ -168,7 +171,7 @@ def _meta(turn: Turn) -> OneLine:
         cost_at_least=usage.total_cost_usd if usage.unpriced_calls and usage.total_cost_usd else None,
         billed=None if usage.model_calls else False,
         seconds=reply.seconds,
-        date=turn.date,
+        date=turn.recorded_at,
         fallback=turn.fallback or None,
         ids=[call["id"] for call in reply.tool_calls],
         chunks=turn.chunks,

@@ -15,9 +15,9 @@ import yaml
 
 from ...http.messages import Capture, Headers, header
 from ...http.traffic import Route, is_loopback, split_url
+from ...transcript.model import usage_of
 from ...yaml_text import check_expansion
 from ..cassette import Cassette
-from ..tape import usage_of
 from .storage import MAX_BYTES, parse_tape
 
 

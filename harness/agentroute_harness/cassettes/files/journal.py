@@ -14,8 +14,9 @@ from filelock import FileLock, Timeout
 
 from ...files import ignored_folder, private, replace_file, shown
 from ...secrets import MARK, Scrubber
+from ...transcript.model import Exchange, RunRecord, ToolResult, Transcript, Turn, is_passing_failure
+from ...transcript.scrubbing import scrub_turn
 from ..errors import ErrorCassette
-from ..tape import Exchange, Recording, Tape, Turn, is_passing_failure, scrub_turn
 from .decode import decode
 from .document import FORMAT, validate
 from .encode import encode
@@ -29,7 +30,7 @@ class Journal:
 
     def __init__(self, cassette: Path, scrubber: Scrubber, *, wait: float, renewing: bool) -> None:
         self._scrubber = scrubber
-        self._names: dict[Recording, str] = {}
+        self._names: dict[RunRecord, str] = {}
         self._checked_for = 0
         """How many secrets were known when the file was last searched for them."""
         try:
@@ -51,7 +52,7 @@ class Journal:
         self.runs = self._recordings(lines)
         self.http = _exchanges(lines)
 
-    def save(self, run: Recording, index: int, *, continues: Recording | None = None) -> None:
+    def save(self, run: RunRecord, index: int, *, continues: RunRecord | None = None) -> None:
         """Write a turn of `run`, after those before it if this is its first. It outdates `continues`."""
         lines: list[dict[str, Any]] = []
         indexes = [index]
@@ -60,7 +61,7 @@ class Journal:
             indexes = list(range(len(run.turns)))
         for position in indexes:
             turn = scrub_turn(_without_failed_tools(run.turns[position]), self._scrubber)
-            tape = encode(Tape([Recording(run.agent, [turn])])) | {"end": True}
+            tape = encode(Transcript([RunRecord(run.agent, [turn])])) | {"end": True}
             head = {"agent": run.agent, "caller": run.caller, "session": run.session, "origin": run.origin}
             lines.append({"run": self._names[run], "head": head, "index": position, "tape": tape})
         if continues is not None and continues in self._names:
@@ -113,8 +114,8 @@ class Journal:
                     lines.append(json.loads(line))
         return lines
 
-    def _recordings(self, lines: list[Any]) -> list[Recording]:
-        runs: dict[str, Recording] = {}
+    def _recordings(self, lines: list[Any]) -> list[RunRecord]:
+        runs: dict[str, RunRecord] = {}
         turns: defaultdict[str, dict[int, Turn]] = defaultdict(dict)
         for line in lines:
             with suppress(LookupError, TypeError, ValueError):  # Another version may have written it.
@@ -122,7 +123,7 @@ class Journal:
                     runs.pop(line["outdated"], None)
                 else:
                     turns[line["run"]][line["index"]] = decode(validate(line["tape"])).runs[0].turns[0]
-                    runs.setdefault(line["run"], Recording(**line["head"]))
+                    runs.setdefault(line["run"], RunRecord(**line["head"]))
         for name, run in runs.items():
             # A stream that was left early may be read further this time.
             while (turn := turns[name].get(len(run.turns))) and "cut" not in (turn.wire or {}):
@@ -146,12 +147,11 @@ def _exchanges(lines: list[Any]) -> list[Exchange]:
 
 def _without_failed_tools(turn: Turn) -> Turn:
     """A tool's failure may pass, so the next recording tries the tool again."""
-    effects = {
-        at: replace(effect, http=list(filter(_is_reusable, effect.http)))
-        for at, effect in turn.effects.copy().items()
-        if not effect.raised
-    }
-    return replace(turn, effects=effects)
+    results = [
+        ToolResult() if result.raised else replace(result, http=list(filter(_is_reusable, result.http)))
+        for result in turn.tool_results
+    ]
+    return replace(turn, tool_results=results)
 
 
 def _is_reusable(exchange: Exchange) -> bool:

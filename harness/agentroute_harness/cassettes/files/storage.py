@@ -16,9 +16,10 @@ from agentroute.schema import describe_problems
 
 from ...files import ignored_folder, replace_file, shown
 from ...secrets import Scrubber
+from ...transcript.model import Transcript
+from ...transcript.scrubbing import scrub_run
 from ...yaml_text import parse_yaml
 from ..errors import ErrorCassette
-from ..tape import Tape, scrub_run
 from .decode import decode, restore_files
 from .document import FORMAT, validate
 
@@ -34,7 +35,7 @@ def journal_of(cassette: Path) -> Path:
     return cassette.parent / WORK_FOLDER / f"{cassette.name}.jsonl"
 
 
-def read_tape(path: str | Path) -> Tape | None:
+def read_tape(path: str | Path) -> Transcript | None:
     """The cassette at `path`, or None when there is no file."""
     try:
         with open(path, "rb", buffering=0) as file:
@@ -51,7 +52,7 @@ def read_tape(path: str | Path) -> Tape | None:
         ) from None
 
 
-def parse_tape(text: str) -> Tape:
+def parse_tape(text: str) -> Transcript:
     """Raises ValueError with the cause."""
     try:
         document = _parse_in_parts(text) or parse_yaml(text)
@@ -87,11 +88,11 @@ def _parse_in_parts(text: str) -> dict[str, Any] | None:
 _parse_shared = lru_cache(maxsize=32)(parse_yaml)
 
 
-def write_tape(path: Path, tape: Tape, scrubber: Scrubber) -> None:
+def write_tape(path: Path, tape: Transcript, scrubber: Scrubber) -> None:
     from .emit import emit
     from .encode import encode
 
-    def scrub(tape: Tape) -> Tape:
+    def scrub(tape: Transcript) -> Transcript:
         runs = [scrub_run(run, scrubber) for run in tape.runs]
         return replace(tape, runs=runs, http=scrubber.data(tape.http), toolsets=scrubber.data(tape.toolsets))
 

@@ -21,7 +21,7 @@ from agentroute.workers import in_thread
 
 from ...calls.spend import SharedSpendCap, SpendCap
 from ...cassettes.errors import ErrorCassette
-from ...cassettes.terms import Terms
+from ...cassettes.policy import CassettePolicy
 from ...secrets import Scrubber
 from ..attempt import attempt
 from ..discovery import find_suites
@@ -180,7 +180,7 @@ class Worker:
         job, config = self._job(task), self.config
         copy = Copy(job.cassette(config.cassettes), task.recordings) if self._mirror else None
         account = _Account(task.number, self._channel, self._cap, copy)
-        terms = Terms(
+        terms = CassettePolicy(
             command=self._command,
             spend=account,
             max_age=config.max_age,

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any, Literal
 
-from ...transcript.model import TracedCall
 from ...transcript.text import call_text
+from ...transcript.view import TracedCall
 from ..errors import ErrorSuite
 from ..outcome import Outcome, Verdict
 from ..values import as_text, plain

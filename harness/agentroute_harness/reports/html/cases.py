@@ -9,8 +9,8 @@ from agentroute.usage import Usage
 
 from ...evals.results import Attempt, BaselineCase, CaseResult, SuiteResult
 from ...text import count, money, visible
-from ...transcript.model import TracedRun
 from ...transcript.text import call_text, run_title
+from ...transcript.view import TracedRun
 from ..changes import is_cut_short, passes
 from ..wording import NOTHING, number, signed
 

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 from ..calls.spend import SpendCap
 
 if TYPE_CHECKING:
+    from ..transcript.model import Transcript
     from .cassette import Cassette
-    from .tape import Tape
 
 
 @dataclass(slots=True)
-class Terms:
+class CassettePolicy:
     owner: str | None = None
     command: str = 'pass record="missing", or set AGENTROUTE_RECORD=missing'
     """What the user should do to record a miss."""
@@ -33,5 +33,5 @@ class Terms:
     has_failed: Callable[[], bool] | None = None
     """Whether the test has failed, which a `with` block in a fixture is never told."""
     on_close: Callable[[Cassette], None] | None = None
-    predecessor: Callable[[Callable[[Tape], bool]], Tape | None] | None = None
+    predecessor: Callable[[Callable[[Transcript], bool]], Transcript | None] | None = None
     """For a cassette with no file yet: finds another whose test is gone, among those that fit."""

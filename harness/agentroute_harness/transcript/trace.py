@@ -1,0 +1,76 @@
+"""`Trace`: what happened, the same for a live run, its replay and a scripted one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from agentroute.usage import Usage
+
+from ..secrets import Scrubber
+from .text import outline, transcript
+from .view import Step, TracedCall, TracedRun
+
+
+class Trace:
+    """Every run, in conversation order. Its repr is a scrubbed transcript with no ids, times or cost."""
+
+    def __init__(self, runs: Iterable[TracedRun] = (), scrubber: Scrubber | None = None) -> None:
+        self.runs = list(runs)
+        self._scrubber = scrubber or Scrubber()
+
+    @property
+    def turns(self) -> int:
+        """The number of model calls."""
+        return self.usage.model_calls
+
+    @property
+    def usage(self) -> Usage:
+        return Usage.total(step.usage for run in self.runs for step in run.steps)
+
+    @property
+    def seconds(self) -> float:
+        """The model calls' latency, summed. In a replay it is the recorded one."""
+        return round(sum(step.seconds for run in self.runs for step in run.steps), 3)
+
+    @property
+    def tool_calls(self) -> list[TracedCall]:
+        return [call for run in self.runs for call in run.tool_calls]
+
+    def outline(self, *, args: bool = False) -> str:
+        """Only the agents and the tools they called, which a change of wording leaves as it is."""
+        return outline(self.scrubbed().runs, args=args)
+
+    def scrub(self, text: str) -> str:
+        """`text` without the secrets that these runs or the environment are known to hold."""
+        return self._scrubber.text(text)
+
+    def scrubbed(self) -> Trace:
+        """A copy that is safe to write down."""
+        runs = self._scrubber.until_stable(lambda runs: list(map(self._scrub_run, runs)), self.runs)
+        return Trace(runs, self._scrubber)
+
+    def _scrub_run(self, run: TracedRun) -> TracedRun:
+        """In the order in which things were said, which shows what the model wrote first."""
+        scrub = self._scrubber.data
+        prompt = scrub(run.prompt)
+        steps = list(map(self._scrub_step, run.steps))
+        return TracedRun(run.agent, prompt, run.caller, steps, scrub(run.error))
+
+    def _scrub_step(self, step: Step) -> Step:
+        scrubber, scrub = self._scrubber, self._scrubber.data
+        scrubber.note_reply(step.text, [call.arguments for call in step.tool_calls])
+        calls = [
+            TracedCall(call.name, scrubber.text(call.arguments), scrub(call.result), call.ran)
+            for call in step.tool_calls
+        ]
+        text = scrubber.text(step.text, from_model=True)
+        return replace(
+            step, text=text, tool_calls=calls, feedback=scrub(step.feedback), error=scrub(step.error)
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return self.runs == other.runs if isinstance(other, Trace) else NotImplemented
+
+    def __repr__(self) -> str:
+        return transcript(self.scrubbed().runs)
