@@ -23,7 +23,7 @@ __tracebackhide__ = True
 async def request(original: Any, session: Any, *args: Any, **options: Any) -> Any:
     if not hasattr(session, "_middlewares"):
         if route(args[0], str(session._build_url(args[1])), ()):
-            raise ErrorCassette("RunRecord aiohttp's requests needs aiohttp 3.12 or later. Upgrade it.")
+            raise ErrorCassette("Recording aiohttp's requests needs aiohttp 3.12 or later. Upgrade it.")
         return await original(session, *args, **options)
     theirs, decompresses = options.get("middlewares"), options.get("auto_decompress")
     ours = partial(_middleware, session, session.auto_decompress if decompresses is None else decompresses)
