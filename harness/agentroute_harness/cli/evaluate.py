@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import os
 import re
 import shlex
 import sys
-from collections.abc import Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,7 +17,6 @@ from .report import report_option
 if TYPE_CHECKING:
     from ..evals.plan import Plan, Selection
     from ..evals.results import RunResult
-    from ..evals.runner import Backend
 
 _KEPT = "What was paid for is kept, and the same command carries on."
 
@@ -93,8 +90,9 @@ def evaluate(
     from ..config import load_config
     from ..evals.baseline import abandoned_baselines
     from ..evals.discovery import find_suites
+    from ..evals.executors import ErrorWorkers, RunOptions, Workers
     from ..evals.plan import Selection, make_plan
-    from ..evals.runner import ErrorWorkers, RunOptions, run_plan
+    from ..evals.runner import run_plan
     from ..evals.strays import no_stray_calls
     from ..reports import check_report_path, publish
     from ..text import visible
@@ -111,15 +109,15 @@ def evaluate(
         # What a target prints is not part of the report.
         with no_stray_calls(config), redirect_stdout(sys.stderr):
             default = Path("evals") if Path("evals").exists() else config.root / "evals"
-            backend = _backend(paths or [default], selection, workers, scheduler, extras)
+            elsewhere = Workers(paths or [default], workers, scheduler, extras)
             suites = find_suites(paths or [default], config.root)
             plan = make_plan(suites, selection)
             if not keyword and not models and (shard is None or shard[0] == 1):
                 plan.abandoned = abandoned_baselines(paths or [default], suites)
-            options = RunOptions(config, _record_command(paths, selection))
+            options = RunOptions(config, _record_command(paths, selection), elsewhere)
             try:
                 with showing_progress(len(plan.jobs), is_recording=config.record != "none") as advance:
-                    run = run_plan(plan, options, backend, advance)
+                    run = run_plan(plan, options, advance)
             except KeyboardInterrupt:
                 click.echo(f"\nInterrupted. {_KEPT}", err=True)
                 raise SystemExit(130) from None
@@ -132,30 +130,6 @@ def evaluate(
         if accept and not run.accepted:
             click.echo("The baseline was not written, because some cases have no verdict.", err=True)
     raise SystemExit(run.exit_code)
-
-
-def _backend(
-    paths: Sequence[Path],
-    selection: Selection,
-    workers: int | None,
-    scheduler: str | None,
-    extras: Sequence[Path],
-) -> Backend | None:
-    """Call it before the suites are imported, since they may change the folder or the import path."""
-    if not scheduler and workers in (None, 1):
-        return None
-
-    from ..evals.backends.messages import Source
-
-    source = Source([Path(os.path.abspath(path)) for path in paths], selection, Path.cwd(), sys.path.copy())
-    if scheduler:
-        from ..evals.backends.cluster import Cluster
-
-        return Cluster(source, scheduler, workers, extras)
-
-    from ..evals.backends.local import Processes
-
-    return Processes(source, workers or 1)
 
 
 def _accept(plan: Plan, run: RunResult) -> None:

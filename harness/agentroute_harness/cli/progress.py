@@ -8,9 +8,9 @@ from contextlib import contextmanager
 
 from agentroute.usage import Usage
 
+from ..evals.executors import Done
 from ..evals.plan import Job
 from ..evals.results import Attempt
-from ..evals.runner import Done
 from ..text import count, money
 
 

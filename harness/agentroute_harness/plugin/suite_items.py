@@ -9,15 +9,13 @@ from typing import Any
 
 import pytest
 
-from agentroute.blocking import run_blocking
-
 from ..config import Mode
 from ..evals.discovery import claim_name, suites_in
 from ..evals.errors import ErrorSuite
+from ..evals.executors import InProcess
 from ..evals.gate import decide_suite
 from ..evals.plan import Job, Section, Selection, make_plan, model_name
 from ..evals.results import Attempt, SuiteResult
-from ..evals.runner import run_jobs
 from ..evals.suite import Suite
 from ..text import one_line, visible
 from .host import PytestHost
@@ -77,7 +75,7 @@ class SectionNode(pytest.Collector):
         ]
         work = [(job, mode or library.config.record) for job in jobs]
         try:
-            run_blocking(lambda: run_jobs(work, library.config, terms, self._attempts.__setitem__))
+            InProcess(library.config, terms).run(work, self._attempts.__setitem__)
         except ErrorSuite as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
         result = self.section.result(self._attempts, positions)

@@ -8,17 +8,15 @@ import threading
 import time
 import uuid
 from collections import Counter
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
-from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
 from ...config import ErrorConfig
 from ...text import one_line
-from ..runner import Done, ErrorWorkers, RunOptions, Work
+from ..executors import Done, ErrorWorkers, RunOptions, Work, Workers
 from .coordinator import Coordinator, Link
 from .messages import Ended, Setup, Source, pack
 from .project import Project
@@ -34,17 +32,18 @@ _LOST = "Contact with the Dask scheduler was lost."
 class Cluster:
     """A backend. `size` is the number of processes, by default one for each of Dask's workers."""
 
-    source: Source
+    options: RunOptions
+    workers: Workers
     address: str
-    size: int | None = None
-    extras: Sequence[Path] = ()
 
-    def __call__(self, work: Work, options: RunOptions, done: Done) -> None:
-        project = Project(options.config.root)
-        setup = Setup(self.source, options, shipment=project.shipment(self.source, self.extras))
+    def run(self, work: Work, done: Done) -> None:
+        if not work:
+            return
+        project, source = Project(self.options.config.root), Source.of(self.workers)
+        setup = Setup(source, self.options, shipment=project.shipment(source, self.workers.send))
         client = self._connect()
         try:
-            pool = _Pool(client, min(self.size or max(1, len(client.nthreads())), len(work)))
+            pool = _Pool(client, min(self.workers.count or max(1, len(client.nthreads())), len(work)))
             try:
                 Coordinator(pool, setup, work, done, project).run()
             finally:

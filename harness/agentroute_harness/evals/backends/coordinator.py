@@ -17,8 +17,8 @@ from agentroute.usage import Usage
 
 from ...cassettes.errors import ErrorCassette
 from ..errors import ErrorSuite
+from ..executors import Done, ErrorWorkers, Work
 from ..results import Attempt
-from ..runner import Done, ErrorWorkers, Work
 from . import messages as said
 from .messages import Setup, Task, name_of, pack
 from .process import GRACE_SECONDS

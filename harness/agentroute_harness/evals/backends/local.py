@@ -7,7 +7,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from tempfile import TemporaryDirectory
 
-from ..runner import Done, RunOptions, Work
+from ..executors import Done, RunOptions, Work, Workers
 from .coordinator import Coordinator, Link
 from .messages import Setup, Source
 from .process import WorkerProcess
@@ -17,14 +17,16 @@ from .process import WorkerProcess
 class Processes:
     """A backend."""
 
-    source: Source
+    options: RunOptions
+    workers: Workers
     size: int
 
-    def __call__(self, work: Work, options: RunOptions, done: Done) -> None:
+    def run(self, work: Work, done: Done) -> None:
         pool = _Pool(min(self.size, len(work)))
         with TemporaryDirectory(prefix="agentroute-") as folder:
             try:
-                Coordinator(pool, Setup(self.source, options, ledger=Path(folder, "spent")), work, done).run()
+                setup = Setup(Source.of(self.workers), self.options, ledger=Path(folder, "spent"))
+                Coordinator(pool, setup, work, done).run()
             finally:
                 for process in pool.processes:
                     process.kill()

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import io
+import os
 import pickle
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Literal
 
 from agentroute.usage import Usage
 
 from ...config import Mode
-from ..plan import Job, Selection, model_name
+from ..executors import RunOptions, Workers
+from ..plan import Job
 from ..results import Attempt
-from ..runner import RunOptions
 from .recordings import Change
 
-JobName = tuple[str, str | None, str, int]
+JobName = tuple[str, str | int | None, str, dict[str, Any]]
 Files = dict[Path, bytes | None]
 """By their paths on the coordinator's machine. None stands for a folder."""
 Extent = Literal["itself", "listing", "code"]
@@ -24,7 +25,9 @@ Extent = Literal["itself", "listing", "code"]
 
 
 def name_of(job: Job) -> JobName:
-    return job.suite.name, model_name(job.model), job.case.id, job.repeat
+    model = job.model if isinstance(job.model, str | None) else list(job.suite.models).index(job.model)
+    rest = {each.name: getattr(job, each.name) for each in fields(job) if each.name not in ("suite", "model")}
+    return job.suite.name, model, job.case.id, rest
 
 
 # From the coordinator, which also sends lists of tasks.
@@ -35,10 +38,14 @@ class Source:
     """What a process needs to make the run's jobs for itself, since agents and checks do not pickle."""
 
     paths: list[Path]
-    selection: Selection
     cwd: Path
     import_path: list[str]
     """sys.path, before any suite was imported."""
+
+    @classmethod
+    def of(cls, workers: Workers) -> Source:
+        paths = [Path(os.path.abspath(workers.cwd / path)) for path in workers.paths]
+        return cls(paths, workers.cwd, workers.import_path)
 
 
 @dataclass(frozen=True, slots=True)

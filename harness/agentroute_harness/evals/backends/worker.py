@@ -26,21 +26,20 @@ from ...secrets import Scrubber
 from ..attempt import attempt
 from ..discovery import find_suites
 from ..errors import ErrorSuite
-from ..plan import Job, make_plan
+from ..plan import Job
 from ..results import Attempt
 from ..strays import no_stray_calls
+from ..suite import Suite
 from .messages import (
     Answer,
     AskSpent,
     Charged,
     Finished,
-    JobName,
     Ready,
     Recorded,
     Refused,
     Setup,
     Task,
-    name_of,
     pack,
 )
 from .mirror import Mirror
@@ -138,7 +137,7 @@ class Worker:
         self._channel, self._source, self._command = channel, setup.source, setup.options.record_command
         self._mirror: Mirror | None = None
         self._cap: SpendCap
-        self._jobs: dict[JobName, Job] = {}
+        self._suites: dict[str, Suite] = {}
         self.config = config = setup.options.config
         if folder and setup.shipment:
             self._mirror = mirror = Mirror(Path(folder), config, setup.shipment, channel.ask)
@@ -170,8 +169,7 @@ class Worker:
                 each.cancel()
 
     def load(self) -> None:
-        plan = make_plan(find_suites(self._source.paths, self.config.root), self._source.selection)
-        self._jobs = {name_of(job): job for job in plan.jobs}
+        self._suites = {suite.name: suite for suite in find_suites(self._source.paths, self.config.root)}
 
     def as_at_home(self, text: str) -> str:
         return self._mirror.as_at_home(text) if self._mirror else text
@@ -197,7 +195,10 @@ class Worker:
         self._channel.send(Finished(task.number, made, account.close(is_recording=task.mode != "none")))
 
     def _job(self, task: Task) -> Job:
-        job = self._jobs.get(task.job)
+        name, model, _, rest = task.job
+        suite, job = self._suites.get(name), None
+        if suite and rest["position"] < len(suite.loaded_cases):
+            job = Job(suite, list(suite.models)[model] if isinstance(model, int) else model, **rest)
         if job is None or job.case.fingerprint != task.fingerprint:
             raise ErrorSuite(
                 f"Suite {task.job[0]}: case {task.job[2]} is not the same in every process. Each worker "
