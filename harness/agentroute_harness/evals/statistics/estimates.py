@@ -1,4 +1,4 @@
-"""Statistics that hold for small suites."""
+"""Figures that describe one run, by methods that hold for small suites."""
 
 from __future__ import annotations
 
