@@ -20,6 +20,7 @@ from tempfile import TemporaryDirectory, TemporaryFile
 from .environments import HERE, Side
 
 _INHERITED = ("PATH", "HOME", "TMPDIR", "LANG", "LC_ALL")
+_RECORDING_FOLDERS = ("cassettes", "recordings")
 _SETTINGS = {
     "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
     "OPENAI_AGENTS_DISABLE_TRACING": "1",
@@ -35,9 +36,13 @@ class Failure(Exception):
 @dataclass(frozen=True)
 class Sample:
     seconds: float
+    cpu_seconds: float
     megabytes: float
     output: str
     server_cpu: float
+
+    def time(self, options: argparse.Namespace) -> float:
+        return self.cpu_seconds if options.cpu else self.seconds
 
 
 class Server:
@@ -55,6 +60,8 @@ class Server:
 
 
 class Project:
+    """A scratch folder that holds the programs and one side's agent, run by that side's Python."""
+
     def __init__(self, side: Side, python: Path, folder: Path, server: Server) -> None:
         self.side, self.python, self.folder, self._server = side, python, folder, server
         self.command = str(python.with_name("agentroute"))
@@ -63,9 +70,20 @@ class Project:
         shutil.copy(HERE / "sides/peer.py", folder)
         (folder / "pyproject.toml").touch()
 
+    def recordings(self) -> list[Path]:
+        """The files that a user would commit."""
+        files = (file for name in _RECORDING_FOLDERS for file in (self.folder / name).rglob("*"))
+        return [file for file in files if file.is_file() and file.parent.name != ".journal"]
+
+    def delete_recordings(self) -> None:
+        for name in _RECORDING_FOLDERS:
+            shutil.rmtree(self.folder / name, ignore_errors=True)
+
     def run(
         self,
         *command: object,
+        agent: str = "small",
+        result_chars: int = 1024,
         orders: int = 0,
         record: bool = False,
         calls: int | None = 0,
@@ -74,11 +92,12 @@ class Project:
     ) -> Sample:
         """It must exit with 0, send `calls` to the server, run `tool_calls` and print `says`.
 
-        The time is the whole process's, unless it reports its own on a last line, "seconds: 1.5".
+        The time is the whole process's, unless it reports its own on a last line, "seconds: WALL CPU".
         """
         # A short list keeps out keys and proxies, and settings that would stop Python caching bytecode.
         env = {name: os.environ[name] for name in _INHERITED if name in os.environ} | _SETTINGS
         env |= {"AGENTROUTE_BASE_URL": self._server.url, "ORDERS": str(orders)}
+        env |= {"AGENT": agent, "RESULT_CHARS": str(result_chars)}
         env["AGENTROUTE_RECORD"] = "missing" if record else "none"
         tally = self.folder / "tool_calls.txt"
         tally.write_text("")
@@ -105,10 +124,11 @@ class Project:
             if wanted is not None and found != wanted:
                 words = " ".join(map(str, command[1:]))
                 raise Failure(f"{self.side.name}, {words}: {what}: {found}, not {wanted}.\n{output}")
+        cpu_seconds = resources.ru_utime + resources.ru_stime
         if (last := output.strip().rpartition("\n")[2]).startswith("seconds: "):
-            seconds = float(last.removeprefix("seconds: "))
+            seconds, cpu_seconds = map(float, last.split()[1:])
         megabytes = resources.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-        return Sample(seconds, megabytes, output, cpu_after - cpu_before)
+        return Sample(seconds, cpu_seconds, megabytes, output, cpu_after - cpu_before)
 
 
 @contextmanager
@@ -134,6 +154,7 @@ def command_line(description: str | None, rows: Sequence[str], repeats: int) -> 
     add("--scale", type=float, default=1.0, help="multiply the sizes, such as by 0.02 for a quick check")
     add("--environments", type=Path, default=HERE / ".venv", metavar="FOLDER", help="where to install")
     add("--keep", type=Path, metavar="FOLDER", help="make the projects in this new folder, for profiling")
+    add("--cpu", action="store_true", help="give processor time, which a busy machine disturbs less")
     return parser
 
 
@@ -141,13 +162,14 @@ def duration(seconds: float) -> str:
     return f"{seconds:.2f} s" if abs(seconds) >= 0.9995 else f"{seconds * 1000:.3g} ms"
 
 
-def print_table(rows: Sequence[Sequence[str]], repeats: int) -> None:
+def print_table(rows: Sequence[Sequence[str]], options: argparse.Namespace) -> None:
     """In Markdown, with the machine that the figures are from."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in (rows[0], ["-" * width for width in widths], *rows[1:]):
         print("|", " | ".join(map(str.ljust, row, widths)), "|")
     print(
-        f"\nMedians of {repeats}. Python {platform.python_version()}, {platform.system()}, "
+        f"\n{'Processor' if options.cpu else 'Wall'} time, medians of {options.repeats}. "
+        f"Python {platform.python_version()}, {platform.system()}, "
         f"{os.cpu_count()} cores of {_processor()}, load {os.getloadavg()[0]:.1f}."
     )
 

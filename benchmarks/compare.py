@@ -1,108 +1,150 @@
-"""Time this project beside its peers, on one agent with 1 KB of instructions and two sync tools."""
+"""Time this project beside its peers, chiefly on an agent with a 10 KB prompt, 20 tools and 6 turns."""
 
 from __future__ import annotations
 
+import argparse
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from statistics import median
 
 from .bench import Failure, Project, Sample, command_line, duration, print_table, scratch
-from .environments import OURS, PEERS
+from .environments import AGENTS, SDK_LOOPS, Side
 
-Measure = Callable[[], Sample]
+_TURNS = 6
+_PEERS = [side.name for side in (*AGENTS, *SDK_LOOPS) if not side.is_ours]
 
 
 @dataclass(frozen=True)
 class Row:
     title: str
     size: int
-    target: float
-    """How many times faster than the fastest peer."""
-    prepare: Callable[[Project, int], Measure]
+    measure: Callable[[Project, int], Sample]
+    sides: Sequence[Side] = AGENTS
+    counts_bytes: bool = False
+    """Whether the figure is the size of the recordings that `measure` leaves, rather than its time."""
 
 
-def recorded(project: Project, *command: object, orders: int, turns: int = 2, says: str = "") -> Measure:
-    """Record with `command`, and return what replays with it."""
-    run = partial(project.run, *command, orders=orders, tool_calls=orders * (turns - 1), says=says)
-    run(record=True, calls=orders * turns)
-    return run
+_recorded: dict[Project, object] = {}
+"""What each project's recordings are of, so that a row can replay what the row before it recorded."""
 
 
-def replay(project: Project, size: int, turns: int) -> Measure:
-    warm_ups = 3
-    command = (project.python, "replay.py", turns, warm_ups)
-    return recorded(project, *command, orders=size + warm_ups, turns=turns)
+def run_tests(project: Project, size: int, *, record: bool, result_chars: int = 1024) -> Sample:
+    plugin = ("-p", "agentroute") if project.side.is_ours else ()
+    return project.run(
+        *(project.python, "-m", "pytest", "-q", *plugin, "orders_test.py"),
+        agent="real",
+        result_chars=result_chars,
+        orders=size,
+        record=record,
+        calls=size * _TURNS if record else 0,
+        tool_calls=size * (_TURNS - 1),
+        says=f"{size} passed",
+    )
 
 
-def tests(project: Project, size: int) -> Measure:
-    plugin = ("-p", "agentroute") if project.side is OURS else ()
-    command = (project.python, "-m", "pytest", "-q", *plugin, "orders_test.py")
-    return recorded(project, *command, orders=size, says=f"{size} passed")
+def record_tests(project: Project, size: int, result_chars: int = 1024) -> Sample:
+    project.delete_recordings()
+    _recorded[project] = ("tests", result_chars)
+    return run_tests(project, size, record=True, result_chars=result_chars)
 
 
-def evals(project: Project, size: int) -> Measure:
-    if project.side is OURS:
-        return recorded(project, project.command, "eval", orders=size, says=f"{size:,}/{size:,}")
-    return recorded(project, project.python, "peer_eval.py", orders=size, says=f"{size:,}/{size:,}")
+def replay_tests(project: Project, size: int) -> Sample:
+    if _recorded.get(project) != ("tests", 1024):
+        record_tests(project, size)
+    return run_tests(project, size, record=False)
 
 
-def live(project: Project, size: int) -> Measure:
+def replay_evals(project: Project, size: int) -> Sample:
+    command = (project.command, "eval") if project.side.is_ours else (project.python, "peer_eval.py")
+    run = partial(project.run, *command, orders=size, tool_calls=size, says=f"{size:,}/{size:,}")
+    if _recorded.get(project) != "evals":
+        _recorded[project] = "evals"
+        run(record=True, calls=2 * size)
+    return run()
+
+
+def live(project: Project, size: int) -> Sample:
     runs = size + 1  # One warms up.
-    return partial(project.run, project.python, "live.py", orders=size, calls=3 * runs, tool_calls=2 * runs)
+    return project.run(project.python, "live.py", orders=size, calls=3 * runs, tool_calls=2 * runs)
 
 
-def start(project: Project, size: int) -> Measure:
-    return partial(project.run, project.python, "-c", f"from {project.side.package} import Agent")
+def start(project: Project, size: int) -> Sample:
+    return project.run(project.python, "-c", f"from {project.side.package} import Agent")
 
 
 ROWS = {
-    "replay-2": Row("Open a cassette and replay 2 turns", 200, 3, partial(replay, turns=2)),
-    "replay-20": Row("The same, 20 turns", 20, 10, partial(replay, turns=20)),
-    "pytest": Row("pytest, {} replayed tests, whole process", 500, 2, tests),
-    "eval": Row("{} replayed eval cases, whole process", 500, 3, evals),
-    "live": Row("{} live 3-turn runs at once, 0.2 s latency", 300, 3, live),
-    "import": Row("Start Python and import the runtime", 1, 1.5, start),
+    "record": Row("Record {} tests", 200, record_tests),
+    "replay": Row("Replay {} tests", 200, replay_tests),
+    "bytes": Row("Bytes stored by {} tests", 200, record_tests, counts_bytes=True),
+    "bytes-short": Row(
+        "The same, with tool results of 200 bytes",
+        200,
+        partial(record_tests, result_chars=200),
+        counts_bytes=True,
+    ),
+    "sdk-record": Row("Record {} tests of the openai SDK", 200, record_tests, SDK_LOOPS),
+    "sdk-replay": Row("Replay {} tests of the openai SDK", 200, replay_tests, SDK_LOOPS),
+    "eval": Row("Replay {} eval cases of the small agent", 500, replay_evals),
+    "live": Row("{} live 3-turn runs of the small agent at once", 300, live),
+    "import": Row("Start Python and import the runtime", 1, start),
 }
 
 
-def measure(row: Row, size: int, projects: list[Project], repeats: int) -> list[float]:
+def times(row: Row, size: int, projects: list[Project], options: argparse.Namespace) -> list[float]:
     """The median for each side. They take turns, so that a change in the machine's load falls on all."""
-    sides = [(row.prepare(project, size), list[Sample]()) for project in projects]
-    for turn in range(repeats):
-        first = turn % len(sides)
-        for run, samples in sides[first:] + sides[:first]:
-            samples.append(run())
-    if (cpu := max(sample.server_cpu for _, samples in sides for sample in samples)) > 0.01:
+    samples: dict[Project, list[Sample]] = {project: [] for project in projects}
+    for turn in range(options.repeats):
+        first = turn % len(projects)
+        for project in projects[first:] + projects[:first]:
+            samples[project].append(row.measure(project, size))
+    if (cpu := max(sample.server_cpu for taken in samples.values() for sample in taken)) > 0.01:
         print(f"  The server used at most {duration(cpu)} of processor time in a run.", file=sys.stderr)
-    return [median(sample.seconds for sample in samples) for _, samples in sides]
+    return [median(sample.time(options) for sample in taken) for taken in samples.values()]
+
+
+def bytes_stored(row: Row, size: int, project: Project) -> int:
+    row.measure(project, size)
+    return sum(file.stat().st_size for file in project.recordings())
+
+
+def cells(row: Row, size: int, projects: list[Project], options: argparse.Namespace) -> dict[str, str]:
+    """The row's text by column. The first of `projects` is ours."""
+    if row.counts_bytes:
+        figures = [float(bytes_stored(row, size, project)) for project in projects]
+        texts = [f"{figure / 1e6:.3g} MB" for figure in figures]
+    else:
+        figures = times(row, size, projects, options)
+        texts = list(map(duration, figures))
+    columns = ["ours", *(project.side.name for project in projects[1:])]
+    ratio = {"Ratio": f"{min(figures[1:]) / figures[0]:.2f}x"} if figures[1:] else {}
+    return {"Work": row.title.format(size), **dict(zip(columns, texts, strict=True)), **ratio}
 
 
 def main() -> None:
-    parser = command_line(__doc__, list(ROWS), repeats=5)
-    parser.add_argument("--ours", action="store_true", help="leave out the peers")
+    parser = command_line(__doc__, list(ROWS), repeats=3)
+    parser.add_argument("--peer", action="append", choices=_PEERS, help="leave out the other peers")
+    parser.add_argument("--ours", action="store_true", help="leave out all the peers")
     options = parser.parse_args()
-    sides = [OURS] if options.ours else [OURS, *PEERS]
-    pythons = {side: side.build(options.environments) for side in sides}
-    table = [["Work", *(side.name for side in sides), *([] if options.ours else ["Ratio", "Target"])]]
+    peers = [] if options.ours else options.peer or _PEERS
+    table = []
     with scratch(options.keep) as (folder, server):
-        projects = [Project(side, python, folder / side.name, server) for side, python in pythons.items()]
-        for project in projects:  # Bytecode is written now, so that no timed run pays for it.
-            project.run(project.python, "-c", "import side")
+
+        @cache
+        def project_of(side: Side) -> Project:
+            project = Project(side, side.environment.build(options.environments), folder / side.name, server)
+            project.run(project.python, "-c", "import side")  # So that no timed run writes the bytecode.
+            return project
+
         for name in options.rows or ROWS:
             row = ROWS[name]
             size = max(1, round(row.size * options.scale))
+            projects = [project_of(side) for side in row.sides if side.is_ours or side.name in peers]
             print(row.title.format(size), file=sys.stderr)
-            ours, *peers = measure(row, size, projects, options.repeats)
-            table.append([row.title.format(size), *map(duration, (ours, *peers))])
-            if peers:
-                ratio = min(peers) / ours
-                table[-1] += [
-                    f"{ratio:.2f}x",
-                    f"{row.target:g}x, {'met' if ratio >= row.target else 'missed'}",
-                ]
-    print_table(table, options.repeats)
+            table.append(cells(row, size, projects, options))
+    columns = [name for name in ("Work", "ours", *peers, "Ratio") if any(name in row for row in table)]
+    print_table([columns, *([row.get(name, "") for name in columns] for row in table)], options)
 
 
 if __name__ == "__main__":

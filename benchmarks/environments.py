@@ -1,4 +1,4 @@
-"""One virtual environment for each side. PyPI's agentroute could not share one with ours."""
+"""The sides, and their virtual environments. PyPI's agentroute could not share one with ours."""
 
 from __future__ import annotations
 
@@ -15,12 +15,8 @@ _PEERS_TOOLS = ("cassetter==0.17.0", "pydantic-evals==2.85.0")
 
 
 @dataclass(frozen=True)
-class Side:
+class Environment:
     name: str
-    module: str
-    """Its file in sides/."""
-    package: str
-    """Where its Agent is imported from."""
     requirements: tuple[str, ...]
 
     def build(self, environments: Path) -> Path:
@@ -30,7 +26,7 @@ class Side:
         # Every side gets the same pytest and pydantic.
         requirements = [*self.requirements, "pytest", "--constraint", str(ROOT / "constraints.txt")]
         wanted = [sys.version, *self.requirements, (ROOT / "constraints.txt").read_text()]
-        if self is OURS:
+        if self is _OURS:
             wanted.append((ROOT / "pyproject.toml").read_text())
         if not stamp.exists() or stamp.read_text() != "\n".join(wanted):
             print(f"Installing {self.name} in {folder}", file=sys.stderr)
@@ -46,14 +42,35 @@ class Side:
         return python
 
 
-OURS = Side("ours", "ours.py", "agentroute", ("--editable", str(ROOT)))
-PEERS = (
-    Side("agentroute-1.1.0", "with_agentroute.py", "agentroute", ("agentroute==1.1.0", *_PEERS_TOOLS)),
-    Side("openai-agents", "with_openai_agents.py", "agents", ("openai-agents==0.30.0", *_PEERS_TOOLS)),
-    Side(
-        "pydantic-ai",
-        "with_pydantic_ai.py",
-        "pydantic_ai",
-        ("pydantic-ai-slim[openai]==2.85.0", *_PEERS_TOOLS),
-    ),
+@dataclass(frozen=True)
+class Side:
+    """One way to run the agent and record it."""
+
+    name: str
+    module: str
+    """Its file in sides/."""
+    package: str
+    """Where its Agent is imported from."""
+    environment: Environment
+
+    @property
+    def is_ours(self) -> bool:
+        return self.environment is _OURS
+
+
+_OURS = Environment("ours", ("--editable", str(ROOT), "openai"))
+_AGENTROUTE = Environment("agentroute-1.1.0", ("agentroute==1.1.0", *_PEERS_TOOLS))
+_OPENAI_AGENTS = Environment("openai-agents", ("openai-agents==0.30.0", *_PEERS_TOOLS))
+_PYDANTIC_AI = Environment("pydantic-ai", ("pydantic-ai-slim[openai]==2.85.0", *_PEERS_TOOLS))
+
+OURS = Side("ours", "ours.py", "agentroute", _OURS)
+AGENTS = (
+    OURS,
+    Side("agentroute-1.1.0", "with_agentroute.py", "agentroute", _AGENTROUTE),
+    Side("openai-agents", "with_openai_agents.py", "agents", _OPENAI_AGENTS),
+    Side("pydantic-ai", "with_pydantic_ai.py", "pydantic_ai", _PYDANTIC_AI),
+)
+SDK_LOOPS = (
+    Side("sdk-ours", "sdk_with_ours.py", "openai", _OURS),
+    Side("sdk-cassetter", "sdk_with_cassetter.py", "openai", _OPENAI_AGENTS),
 )

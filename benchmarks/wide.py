@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 import json
 import shutil
 import sys
@@ -69,7 +70,7 @@ def evaluate(project: Project, size: int, *flags: object, record: bool = False) 
 
 
 def record_cases(project: Project, size: int) -> Sample:
-    shutil.rmtree(project.folder / "cassettes", ignore_errors=True)
+    project.delete_recordings()
     return evaluate(project, size, record=True)
 
 
@@ -154,7 +155,9 @@ def plugin_overhead(project: Project, size: int) -> Sample:
     run = partial(project.run, *command, orders=size, says=f"{size} passed")
     pairs = [(run("-p", "agentroute"), run()) for _ in range(5)]
     loaded, bare = (min(samples, key=lambda sample: sample.seconds) for samples in zip(*pairs, strict=True))
-    return replace(loaded, seconds=loaded.seconds - bare.seconds)
+    return replace(
+        loaded, seconds=loaded.seconds - bare.seconds, cpu_seconds=loaded.cpu_seconds - bare.cpu_seconds
+    )
 
 
 ROWS = {
@@ -182,10 +185,12 @@ ROWS = {
 }
 
 
-def figures(row: Row, projects: dict[int, Project], repeats: int) -> list[str]:
-    rounds = [[row.measure(project, size) for size, project in projects.items()] for _ in range(repeats)]
+def figures(row: Row, projects: dict[int, Project], options: argparse.Namespace) -> list[str]:
+    rounds = [
+        [row.measure(project, size) for size, project in projects.items()] for _ in range(options.repeats)
+    ]
     by_size = list(zip(*rounds, strict=True))
-    seconds = [median(sample.seconds for sample in samples) for samples in by_size]
+    seconds = [median(sample.time(options) for sample in samples) for samples in by_size]
     megabytes = [median(sample.megabytes for sample in samples) for samples in by_size]
     return [
         " / ".join(map(duration, seconds)),
@@ -196,7 +201,7 @@ def figures(row: Row, projects: dict[int, Project], repeats: int) -> list[str]:
 
 def main() -> None:
     options = command_line(__doc__, list(ROWS), repeats=3).parse_args()
-    python = OURS.build(options.environments)
+    python = OURS.environment.build(options.environments)
     table, has_failed = [["Work", "Sizes", "Time", "Growth", "Peak memory", "Limit"]], False
     with scratch(options.keep) as (folder, server):
         # The rows that read a recorded suite share it.
@@ -208,12 +213,12 @@ def main() -> None:
             group = "suite" if row.size == ROWS["replay-cases"].size else name
             print(row.title, file=sys.stderr)
             try:
-                cells = figures(row, {size: project(f"{group}-{size}") for size in sizes}, options.repeats)
+                cells = figures(row, {size: project(f"{group}-{size}") for size in sizes}, options)
             except Failure as failure:
                 print(failure, file=sys.stderr)
                 cells, has_failed = ["failed", "", ""], True
             table.append([row.title, " / ".join(f"{size:,}" for size in sizes), *cells, row.limit])
-    print_table(table, options.repeats)
+    print_table(table, options)
     sys.exit(int(has_failed))
 
 

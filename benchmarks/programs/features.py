@@ -35,7 +35,7 @@ def late_miss(turns: int) -> None:
     def changed(tool: Callable[..., str]) -> Callable[..., str]:
         @wraps(tool)
         def read(order: int, page: int) -> str:
-            return tool(order, page).replace("the", "another", page == turns - 1)
+            return tool(order, page) + (" And more." if page == turns - 1 else "")
 
         return read
 
@@ -105,6 +105,7 @@ step, name, size = sys.argv[1], sys.argv[2], int(sys.argv[3])
 set_up, use = FEATURES[name]
 work = set_up if step == "set-up" else use
 work(SMALL)
-began = time.perf_counter()
+began, cpu_began = time.perf_counter(), time.process_time()
 work(size)
-print("seconds:", (time.perf_counter() - began) / (QUERIES if name == "recall" else 1))
+uses = QUERIES if name == "recall" else 1
+print("seconds:", (time.perf_counter() - began) / uses, (time.process_time() - cpu_began) / uses)

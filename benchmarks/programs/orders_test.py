@@ -2,6 +2,8 @@ import pytest
 import side
 from workload import ORDERS, answer, prompt
 
+pytestmark = getattr(side, "marks", [])
+
 
 @pytest.mark.parametrize("order", ORDERS)
 def test_order(order):

@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 
 from workload import INSTRUCTIONS, KEY, MAX_TURNS, MODEL, TOOLS
 
@@ -21,12 +21,6 @@ def run(prompt: str) -> str:
 
 async def arun(prompt: str) -> str:
     return (await agent.arun(prompt)).output
-
-
-def cassette(name: str) -> AbstractContextManager[object]:
-    from agentroute_harness import use_cassette
-
-    return use_cassette(f"recordings/{name}.yaml")
 
 
 cassette_for_test = nullcontext  # The plugin gives each test its cassette.
