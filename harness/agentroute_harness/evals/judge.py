@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from agentroute.agent import Agent
+from agentroute.errors import ErrorAgent, ErrorModel
 from agentroute.models.base import ModelChoice
 from agentroute.models.resolve import resolve_chain
 
 from ..transcript.text import call_text
 from .errors import ErrorSuite
-from .outcome import Outcome, Verdict
+from .outcome import NoVerdict, Outcome, Verdict
 from .values import plain
 
 _INSTRUCTIONS = """\
@@ -58,6 +59,11 @@ class Judge:
         }
         shown = {name: value for name, value in evidence.items() if value is not None}
         prompt = json.dumps(shown | {"output": plain(outcome.output)}, ensure_ascii=False, indent=1)
-        # The judge may be another provider's, which has no business with the tools' secrets.
-        ruling: Ruling = (await self._agent.arun(outcome.trace.scrub(prompt))).output
+        try:
+            # The judge may be another provider's, which has no business with the tools' secrets.
+            ruling: Ruling = (await self._agent.arun(outcome.trace.scrub(prompt))).output
+        except ErrorAgent as error:
+            if isinstance(error, ErrorModel) and error.is_outage:
+                raise
+            raise NoVerdict(f"the judge gave no usable ruling. {type(error).__name__}: {error}") from None
         return Verdict(ruling.passed, ruling.reason)

@@ -31,6 +31,13 @@ PASS_MARK = 0.5
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
+    """What one run of a case came to. Every check is a function of this.
+
+    Example:
+        def is_short(outcome: Outcome) -> bool:
+            return len(outcome.text) < 200 and outcome.trace.turns <= 3
+    """
+
     output: Any
     trace: Trace = field(default_factory=Trace)
     case: Case | None = None
@@ -45,6 +52,13 @@ class Outcome:
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
+    """A check's answer, with the reason that a report shows and an optional score from 0 to 1.
+
+    Example:
+        def is_signed(outcome: Outcome) -> Verdict:
+            return Verdict(outcome.text.endswith("The team"), "expected a signature")
+    """
+
     passed: bool
     reason: str = ""
     score: float | None = None
@@ -54,16 +68,36 @@ class Verdict:
 
 
 Check = Callable[[Outcome], Verdict | bool | float | Awaitable[Verdict | bool | float]]
+"""A function of the outcome. The built-in ones may also set these attributes to True:
+
+- `reads_calls`: it judges the model calls, so it means nothing where the harness saw none.
+- `is_prohibition`: once it fails, no way of ending the run could make it pass.
+- `is_critical`: see `checks.Critical`.
+"""
+
+
+class NoVerdict(Exception):
+    """A check could not observe what it judges, which says nothing for or against the agent."""
 
 
 @dataclass(slots=True)
 class CheckResult:
+    """How one check went on one outcome."""
+
     name: str
     passed: bool
     reason: str = ""
     score: float | None = None
     is_error: bool = False
     """The check itself raised, or answered something that is not a verdict."""
+    has_verdict: bool = True
+    """False when the check could not tell. `passed` is then False too, but it is no failure."""
+    is_critical: bool = False
+    reads_calls: bool = False
+
+    @property
+    def failed(self) -> bool:
+        return self.has_verdict and not self.passed
 
 
 async def verdict_of(check: Check, outcome: Outcome) -> Verdict:
@@ -93,9 +127,19 @@ def scored(score: float, mark: float) -> Verdict:
 
 
 async def run_check(check: Check, outcome: Outcome) -> CheckResult:
+    """Apply one check. Only an interruption, a miss or an outage is raised."""
+    result = await _result_of(check, outcome)
+    result.is_critical = getattr(check, "is_critical", False)
+    result.reads_calls = getattr(check, "reads_calls", False)
+    return result
+
+
+async def _result_of(check: Check, outcome: Outcome) -> CheckResult:
     name = check_name(check)
     try:
         verdict = await verdict_of(check, outcome)
+    except NoVerdict as error:
+        return CheckResult(name, False, str(error), has_verdict=False)
     except AssertionError as error:
         return CheckResult(name, False, str(error) or "an assertion failed")
     except BaseException as error:

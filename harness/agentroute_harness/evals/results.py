@@ -17,9 +17,12 @@ from .suite import Gate
 
 FORMAT = 1
 
-Status = Literal["passed", "failed", "error", "stale", "outage", "capped"]
-"""Of one attempt. An error is a target or check that raised, and counts as a failure."""
-UNDECIDED = ("stale", "outage", "capped")
+Status = Literal["passed", "failed", "error", "ungraded", "stale", "outage", "capped"]
+"""Of one attempt. An error is a target or check that raised, and counts as a failure.
+
+An attempt is ungraded when no check failed, and one had no verdict.
+"""
+UNDECIDED = ("ungraded", "stale", "outage", "capped")
 Change = Literal["same", "broken", "fixed", "new", "edited"]
 Decision = Literal["passed", "failed", "undecided"]
 EXIT_CODES: dict[Decision, int] = {"passed": 0, "failed": 1, "undecided": 3}
@@ -47,6 +50,9 @@ class Attempt:
     unplayed: int = 0
     cause: Cause | None = None
     """Why it is stale."""
+    recording: str = ""
+    """Identifies the paid replies in its cassette. Recording again changes it, even if no word differs."""
+    cassette_format: int = 1
     case_texts: tuple[str, str | None] | None = field(default=None, compare=False, metadata={"exclude": True})
     """The case's input and expected value, less the secrets that this attempt met. For its `CaseResult`."""
 

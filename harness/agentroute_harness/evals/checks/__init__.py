@@ -1,6 +1,7 @@
 """The built-in checks. Each is a claim about an outcome; a failure says what it expected and what it got."""
 
 from ..judge import Judge
+from .critical import Critical
 from .limits import MaxCost, MaxSeconds, MaxTokens, MaxTurns
 from .output import AtLeast, Contains, Equals, Fields, Matches, NotContains
 from .tools import CalledTools, NeverCalled
@@ -9,6 +10,7 @@ __all__ = [
     "AtLeast",
     "CalledTools",
     "Contains",
+    "Critical",
     "Equals",
     "Fields",
     "Judge",

@@ -6,13 +6,16 @@ from dataclasses import dataclass
 
 from ...text import money
 from ..errors import ErrorSuite
-from ..outcome import Outcome, Verdict
+from ..outcome import NoVerdict, Outcome, Verdict
 from .comparing import PASSED
 
 
 @dataclass(frozen=True)
 class _Ceiling:
     limit: float
+
+    reads_calls = True
+    is_prohibition = True
 
     def __post_init__(self) -> None:
         if not (isinstance(self.limit, int | float) and self.limit >= 0):
@@ -39,7 +42,7 @@ class MaxTokens(_Ceiling):
     def __call__(self, outcome: Outcome) -> Verdict:
         usage = outcome.trace.usage
         if usage.model_calls and not usage.input_tokens + usage.output_tokens:
-            raise ValueError("the server reported no token counts")
+            raise NoVerdict("the server reported no token counts")
         return self._compare(usage.input_tokens + usage.output_tokens, "tokens")
 
 
@@ -56,7 +59,7 @@ class MaxCost(_Ceiling):
     def __call__(self, outcome: Outcome) -> Verdict:
         cost = outcome.trace.usage.cost
         if cost is None:
-            raise ValueError(
+            raise NoVerdict(
                 "the cost is unknown. Give the agent price=(input, output), in USD per million tokens"
             )
         return (

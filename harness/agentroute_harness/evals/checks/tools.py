@@ -27,6 +27,8 @@ class CalledTools:
     calls: tuple[WantedCall, ...]
     order: str
 
+    reads_calls = True
+
     def __init__(
         self, *calls: WantedCall | list[WantedCall], order: Literal["exact", "in_order", "any"] = "exact"
     ) -> None:
@@ -57,6 +59,9 @@ class NeverCalled:
     """The model never asked for any of these tools, not even in a call that was turned down."""
 
     calls: tuple[WantedCall, ...]
+
+    reads_calls = True
+    is_prohibition = True
 
     def __init__(self, *calls: WantedCall | list[WantedCall]) -> None:
         object.__setattr__(self, "calls", _flattened(calls))
