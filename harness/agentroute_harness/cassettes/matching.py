@@ -21,16 +21,14 @@ class Matcher:
     def __init__(self, scrubber: Scrubber, ignore: Sequence[re.Pattern[str]]) -> None:
         self.scrubber = scrubber
         self.ignore = ignore
+        self._equal_configs: tuple[RequestConfig, RequestConfig] | None = None
 
     def same_ask(self, recorded: RequestDelta, live: RequestDelta, revealed: Revealed) -> bool:
-        # What equals a scrubbed recording holds no secret, so the usual case needs no scrubbing.
-        if recorded == live:
-            return True
         found: Revealed = {}
         same = (
             recorded.keep == live.keep
             and self.same(recorded.added, live.added, found)
-            and self.same(_parts(recorded.config), _parts(live.config), found)
+            and self._same_config(recorded.config, live.config, found)
         )
         if same:
             self.accept(found, revealed)
@@ -45,7 +43,8 @@ class Matcher:
     def same(
         self, recorded: Any, live: Any, revealed: Revealed | None = None, from_model: bool = False
     ) -> bool:
-        if recorded == live:
+        # What equals a scrubbed recording holds no secret, so the usual case needs no scrubbing.
+        if _equal(recorded, live):
             return True
         if isinstance(recorded, str) and type(live) is int and MARK in recorded:
             live = str(live)
@@ -75,6 +74,17 @@ class Matcher:
         for pattern in self.ignore:
             text = pattern.sub(lambda found: found[0] and "<ignored>", text)
         return text
+
+    def _same_config(self, recorded: RequestConfig, live: RequestConfig, revealed: Revealed) -> bool:
+        # Every turn of a run has the same tools, whose schemas are worth walking only once.
+        last = self._equal_configs
+        if last and recorded.tools is last[0].tools and live.tools is last[1].tools and recorded == live:
+            return _equal([recorded.output, recorded.settings], [live.output, live.settings])
+        self._equal_configs = None
+        if _equal(_parts(recorded), _parts(live)):
+            self._equal_configs = recorded, live
+            return True
+        return self.same(_parts(recorded), _parts(live), revealed)
 
     def _same_text(self, recorded: str, live: str, revealed: Revealed, from_model: bool) -> bool:
         if PLACEHOLDER.fullmatch(recorded) and is_password_name(label_of(recorded)):
@@ -122,6 +132,23 @@ def _with_wildcards(recorded: str) -> re.Pattern[str]:
     pieces = [f"({wildcard}){literal}" for wildcard, literal in zip(wildcards, literals, strict=True)]
     # Atomic groups keep a failed match linear in the number of secrets.
     return re.compile("".join([first, *(f"(?>{piece})" for piece in pieces[:-1]), *pieces[-1:]]))
+
+
+def _equal(recorded: Any, live: Any) -> bool:
+    """Equality as JSON has it. Python's own takes `True` for 1 and `False` for 0."""
+    if recorded != live:
+        return False
+    pairs = [(recorded, live)]
+    for old, new in pairs:
+        if old is new or isinstance(old, str):
+            continue
+        if isinstance(old, dict):
+            pairs += zip(old.values(), map(new.get, old), strict=True)
+        elif isinstance(old, list | tuple):
+            pairs += zip(old, new, strict=True)
+        elif isinstance(old, bool) != isinstance(new, bool):
+            return False
+    return True
 
 
 def _parts(setup: RequestConfig) -> list[Any]:
