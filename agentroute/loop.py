@@ -52,7 +52,7 @@ async def _converse(run: Run) -> Any:
     instructions = agent.instructions or ""
     if callable(instructions):
         instructions = await call_any(instructions, context) or ""
-    settings, patience = split_settings(agent.settings, parallel_tools=agent.parallel_tools or not tools)
+    settings, policy = split_settings(agent.settings, parallel_tools=agent.parallel_tools or not tools)
 
     # A forced format would keep the model from calling tools, so beside tools the answer is one more
     # tool. The format is forced only once the model has answered in prose instead.
@@ -61,9 +61,7 @@ async def _converse(run: Run) -> Any:
     rejections = 0
     for context.step in range(1, agent.max_turns + 1):
         schema = typed.schema if typed and force_format else None
-        reply = await ask(
-            run, Request(str(instructions), list(messages), offered, schema, settings), patience
-        )
+        reply = await ask(run, Request(str(instructions), list(messages), offered, schema, settings), policy)
         messages.append(reply.message)
         calls = reply.tool_calls
         final = (
@@ -73,7 +71,7 @@ async def _converse(run: Run) -> Any:
             messages += await answer_calls(run, tools, calls)
             continue
         try:
-            output = await _validate(run, typed, final["function"]["arguments"] if final else reply.text)
+            output = await _validate(run, typed, final["function"]["arguments"] if final else reply.answer)
         except Retry as problem:
             first_prose = isinstance(problem, Misshapen) and not final and not force_format
             force_format = not tools or (isinstance(problem, Misshapen) and not final)
@@ -90,7 +88,7 @@ async def _converse(run: Run) -> Any:
                 else f"Invalid answer: {problem}\nAnswer again."
             )
             messages.append(tool_message(final, hint) if final else Message(role="user", content=hint))
-            if run.emit and reply.text:
+            if run.emit and reply.answer:
                 run.emit(EventRestart(hint))
         else:
             if final:

@@ -172,8 +172,7 @@ def _model_attributes(model: Model) -> dict[str, Any]:
     if isinstance(model, ChatModel):
         endpoint = model.endpoint()
         address = urlsplit(endpoint.base_url)
-        own = "ollama" if model.name.startswith("ollama/") else "openai"
-        attributes["gen_ai.provider.name"] = "openrouter" if endpoint.is_openrouter else own
+        attributes["gen_ai.provider.name"] = "openai" if endpoint.server == "other" else endpoint.server
         attributes["server.address"] = address.hostname
         attributes["server.port"] = address.port or (443 if address.scheme == "https" else 80)
     return attributes
@@ -185,7 +184,7 @@ def _usage_attributes(usage: Usage) -> dict[str, Any]:
             "gen_ai.usage.input_tokens": usage.input_tokens,
             "gen_ai.usage.output_tokens": usage.output_tokens,
             "gen_ai.usage.cache_read.input_tokens": usage.cached_tokens or None,
-            "gen_ai.usage.cache_creation.input_tokens": usage.cache_write_tokens or None,
+            "gen_ai.usage.cache_write.input_tokens": usage.cache_write_tokens or None,
             "gen_ai.usage.reasoning.output_tokens": usage.reasoning_tokens or None,
             "agentroute.cost_usd": usage.cost,
         }

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from ..agent import Agent
 from ..models.base import Message, ModelChoice, message_text
-from ..models.settings import Patience
+from ..models.settings import RetryPolicy
 from ..run import Run
 
 _SUMMARIZE = "Summarize this conversation briefly. Keep every name, number, decision and open question."
@@ -88,7 +88,7 @@ class HistorySummarize:
     def _summarizer(self, run: Run) -> Agent[str]:
         agent = run.agent
         given: dict[str, Any] = dict(agent.settings or {})
-        settings: Any = {name: given[name] for name in Patience._fields if name in given}
+        settings: Any = {name: given[name] for name in RetryPolicy._fields if name in given}
         # The conversation must not reach a host that the agent keeps it from.
         if routing := {
             name: value

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NotRequired, Protocol, TypedDict
 
 from ..usage import Usage
+from .thinking import without_thinking
 
 OUTPUT_TOOL = "final_answer"
 """The tool through which an agent that also has other tools gives its typed answer."""
@@ -18,25 +19,44 @@ Finish = Literal["stop", "length", "refused"]
 
 
 class FunctionCall(TypedDict):
+    """A tool's name, and its arguments as the model wrote them, which may not be valid JSON."""
+
     name: str
     arguments: str
 
 
 class RequestedCall(TypedDict):
+    """One tool call in an assistant message."""
+
     id: str
     type: Literal["function"]
     function: FunctionCall
+    extra_content: NotRequired[dict[str, Any]]
 
 
 class Message(TypedDict):
+    """One message of a conversation, such as `{"role": "user", "content": "Hello"}`.
+
+    The fields from `reasoning_details` on are a provider's notes on its own reply, which it needs back on
+    later turns. Store them with the message, unchanged.
+    """
+
     role: str
     content: str | list[dict[str, Any]] | None
     tool_calls: NotRequired[list[RequestedCall]]
     tool_call_id: NotRequired[str]
     reasoning_details: NotRequired[list[dict[str, Any]]]
+    reasoning_content: NotRequired[str]
+    reasoning: NotRequired[str]
+    extra_content: NotRequired[dict[str, Any]]
+    annotations: NotRequired[list[dict[str, Any]]]
+    origin: NotRequired[str]
+    """A digest of where the reasoning came from, so that it goes back nowhere else. It is never sent."""
 
 
 class ToolSchema(TypedDict):
+    """A tool as a model is told of it. `parameters` is a JSON Schema."""
+
     name: str
     description: str
     parameters: dict[str, Any]
@@ -44,18 +64,31 @@ class ToolSchema(TypedDict):
 
 @dataclass(slots=True)
 class Request:
+    """What a model is asked in one turn, before it is adapted to any provider. Cassettes match on this.
+
+    >>> request = Request("Be brief.", [{"role": "user", "content": "Name a river."}])
+    """
+
     instructions: str
     messages: list[Message]
     tools: list[ToolSchema] = field(default_factory=list)
     output_schema: dict[str, Any] | None = None
-    """When set, the reply must be JSON of this shape, and no tool may be called."""
+    """When set, the reply should be JSON of this shape, and not a call to one of `tools`."""
     settings: Mapping[str, Any] = field(default_factory=dict)
     on_text: Callable[[str], None] | None = None
     """Set when the caller streams: pass it each piece of text as it arrives."""
+    on_arguments: Callable[[int, str, str], None] | None = None
+    """May be set beside `on_text`: pass it a tool call's position, its name, and each piece of arguments."""
 
 
 @dataclass(slots=True)
 class Reply:
+    """A model's answer to one `Request`.
+
+    >>> Reply({"role": "assistant", "content": "<think>Oslo? No.</think>Bergen."}).answer
+    'Bergen.'
+    """
+
     message: Message
     usage: Usage = field(default_factory=lambda: Usage(model_calls=1, unpriced_calls=1))
     finish: Finish = "stop"
@@ -66,7 +99,13 @@ class Reply:
 
     @property
     def text(self) -> str:
+        """All the text, as the model wrote it."""
         return message_text(self.message)
+
+    @property
+    def answer(self) -> str:
+        """The text that is meant for the reader: all but a leading think block."""
+        return without_thinking(self.text)
 
     @property
     def tool_calls(self) -> list[RequestedCall]:

@@ -22,6 +22,7 @@ _pools: dict[asyncio.AbstractEventLoop, tuple[_Idle, AsyncGenerator[None]]] = {}
 
 @asynccontextmanager
 async def borrow_client(base_url: str) -> AsyncIterator[httpx.AsyncClient]:
+    """A client for one call to `base_url`. It is kept for the next call, unless this one fails."""
     loop = asyncio.get_running_loop()
     if loop not in _pools:
         for other in list(_pools):

@@ -134,6 +134,13 @@ _REFUSED = _Cause(
     words=r"request blocked|content (management |filtering )?policy|flagged|violates usage guidelines",
 )
 _TRUNCATED = _Cause("truncated", "Raise settings={'max_tokens': ...}.", labels="max_tokens_exceeded")
+_BAD_SAMPLE = _Cause(
+    "failed",
+    transient=True,
+    labels="tool_use_failed json_validate_failed output_parse_failed",
+    words=r"malformed_function_call|(failed to|error) pars\w+ tool call|produced invalid sequence"
+    r"|failed to (call a function|generate json)",
+)
 _BAD_IMAGE = _Cause("rejected", labels="image_not_found")
 _REJECTED = _Cause(
     "rejected",
@@ -152,6 +159,7 @@ _BY_LABEL = (
     _TOO_LONG,
     _REFUSED,
     _TRUNCATED,
+    _BAD_SAMPLE,
     _BAD_IMAGE,
     _UNKNOWN_MODEL,
 )
@@ -232,7 +240,7 @@ def _cause(body: ErrorBody, status: int | None) -> _Cause:
     if cause:
         return cause
     if by_status is _REJECTED or status is None:
-        cause = _worded(body, _TOO_LONG, _REFUSED) or by_status or _labelled(body, _REJECTED)
+        cause = _worded(body, _TOO_LONG, _REFUSED, _BAD_SAMPLE) or by_status or _labelled(body, _REJECTED)
         return cause or _UNAVAILABLE
     return by_status or _ODD_STATUS
 

@@ -11,7 +11,8 @@ from typing import Any
 from ..errors import ErrorModel
 from ..usage import Usage
 from .base import Finish, Reply, RequestedCall, assistant_message, requested_call
-from .failures import as_dict, provider_error
+from .error_bodies import as_dict
+from .failures import provider_error
 
 __tracebackhide__ = True
 
@@ -22,11 +23,25 @@ _FILTERED = {
     *("safety", "recitation", "prohibited_content", "blocklist", "spii"),
 }
 _INTERRUPTED = {"abort", "insufficient_system_resource", "network_error"}
-_FAILED = {"error", "malformed_function_call", *_INTERRUPTED}
-BAD_ENDINGS = _CUT_OFF | _FILTERED | _FAILED
+_MALFORMED = {
+    *("malformed_function_call", "malformed_response", "unexpected_tool_call"),
+    *("malformed_tool_use", "malformed_model_output"),
+}
+_FAILED = {"error", *_MALFORMED, *_INTERRUPTED}
+
+
+def is_bad_ending(reason: Any) -> bool:
+    """Whether a finish reason says that the reply cannot be used."""
+    return any(_reason_word(reason) in words for words in (_CUT_OFF, _FILTERED, _FAILED))
+
+
+def _reason_word(reason: Any) -> str:
+    # Gemini's own endpoint writes "function_call_filter: MALFORMED_FUNCTION_CALL".
+    return str(reason).rpartition(":")[2].strip().lower()
 
 
 def parse_json(text: str) -> Any:
+    """The value that a server's text holds, or an `ErrorModel` that quotes the text."""
     try:
         return json.loads(text)
     except (ValueError, RecursionError):
@@ -40,7 +55,7 @@ def expecting_completion() -> Iterator[None]:
     """Turn a reply of the wrong shape into an error that says so."""
     try:
         yield
-    except (AttributeError, LookupError, TypeError, ValueError, OverflowError) as error:
+    except (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError) as error:
         raise ErrorModel(
             f"The server's reply is not a chat completion ({error}). Check the base URL.",
             kind="unavailable",
@@ -49,9 +64,9 @@ def expecting_completion() -> Iterator[None]:
 
 
 def read_completion(body: Any) -> Reply:
+    """The reply in a parsed completion. Raises `ErrorModel` if it reports a failure or is misshapen."""
     with expecting_completion():
-        if not body.get("choices") and as_dict(body.get("provider")).get("choices"):
-            body = body["provider"]
+        body = _unwrapped(body)
         usage = read_usage(body.get("usage"))
         choice = (body.get("choices") or [{}])[0]
         billed = usage if body.get("usage") else None
@@ -61,11 +76,12 @@ def read_completion(body: Any) -> Reply:
             raise ErrorModel("The provider's reply holds no choices.", kind="unavailable", usage=billed)
         # A cut-off tool call is reported as "tool_calls"; only the host's own reason tells.
         reason, native = choice.get("finish_reason"), choice.get("native_finish_reason")
-        reasons = {str(reason).lower(), str(native).lower()}
+        reasons = {_reason_word(reason), _reason_word(native)}
         if reasons & _FAILED:
             raise ErrorModel(
                 f"The provider failed mid-reply: {native or reason}",
-                kind="failed" if "malformed_function_call" in reasons else "unavailable",
+                kind="failed" if reasons & _MALFORMED else "unavailable",
+                transient=True,
                 usage=billed,
             )
 
@@ -74,7 +90,7 @@ def read_completion(body: Any) -> Reply:
         message = assistant_message(
             content_text(refusal or said.get("content")), _calls(said.get("tool_calls") or [])
         )
-        if said.get("reasoning_details") is not None:
+        if isinstance(said.get("reasoning_details"), list):
             message["reasoning_details"] = said["reasoning_details"]
         finish: Finish = (
             "refused" if refusal or reasons & _FILTERED else "length" if reasons & _CUT_OFF else "stop"
@@ -82,7 +98,20 @@ def read_completion(body: Any) -> Reply:
         return Reply(message, usage, finish, _name(body.get("model")), _name(body.get("provider")))
 
 
+def raw_message(body: dict[str, Any]) -> dict[str, Any]:
+    """The message, with all the server's own fields, of a completion that `read_completion` accepted."""
+    return as_dict(_unwrapped(body)["choices"][0].get("message"))
+
+
+def _unwrapped(body: Any) -> Any:
+    # Now and then OpenRouter nests the whole completion under "provider".
+    if not body.get("choices") and as_dict(body.get("provider")).get("choices"):
+        return body["provider"]
+    return body
+
+
 def read_usage(reported: Any) -> Usage:
+    """The tokens and cost in a completion's `usage`. A missing cost is unknown, not zero."""
     reported = as_dict(reported)
     prompt_details = as_dict(reported.get("prompt_tokens_details"))
     cost = _money(reported.get("cost"))
@@ -111,6 +140,7 @@ def _name(value: Any) -> str | None:
 
 
 def content_text(content: Any) -> str | None:
+    """The text of a message's content, which some servers send as a list of parts."""
     if content is None or isinstance(content, str):
         return content
     return "".join(part["text"] for part in content if part.get("type") == "text")
@@ -122,6 +152,7 @@ def arguments_text(arguments: Any) -> str:
 
 
 def _calls(listed: list[Any]) -> list[RequestedCall]:
+    """The calls, each with an id of its own. A made-up id is the same at every reading."""
     calls: dict[str, RequestedCall] = {}
     for position, call in enumerate(listed):
         call_id = str(call.get("id") or f"call_{position}")

@@ -1,40 +1,16 @@
-"""From a model's name to the server that has it."""
+"""From what `model=` was given to `Model` objects."""
 
 from __future__ import annotations
 
-import os
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from urllib.parse import urlsplit
+from dataclasses import dataclass, field, replace
 
 from .base import Model, ModelChoice, Price, Reply, Request
+from .endpoints import Endpoint, find_endpoint
 from .prices import check_price
+from .wire.settings import sent_settings, settings_in_chain
 
 __tracebackhide__ = True
-
-OPENROUTER = "https://openrouter.ai/api/v1"
-KEY_VARIABLES = ("AGENTROUTE_API_KEY", "OPENROUTER_API_KEY")
-
-_VENDORS = {
-    "anthropic": "claude",
-    "openai": r"gpt|o\d",
-    "google": "gemini|gemma",
-    "meta-llama": "llama",
-    "mistralai": "mistral|mixtral|codestral",
-    "deepseek": "deepseek",
-    "x-ai": "grok",
-    "qwen": "qwen",
-    "moonshotai": "kimi",
-}
-
-
-@dataclass(frozen=True, slots=True)
-class Endpoint:
-    base_url: str
-    key: str | None = field(repr=False)
-    slug: str
-    is_openrouter: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,25 +28,16 @@ class ChatModel:
         return await complete(self.endpoint(), request)
 
     def endpoint(self) -> Endpoint:
-        if self.name.startswith("ollama/"):
-            # Without a base_url the agent's key is OpenRouter's, as when Ollama is its fallback.
-            own_key = self.api_key if self.base_url else None
-            return Endpoint(self.base_url or _ollama_url(), own_key, self.name[len("ollama/") :], False)
-        default = (os.environ.get("AGENTROUTE_BASE_URL") or OPENROUTER).rstrip("/")
-        url = (self.base_url or default).rstrip("/")
-        # A key from the environment belongs to the default address and goes nowhere else.
-        from_environment = next(filter(None, map(os.environ.get, KEY_VARIABLES)), None)
-        key = self.api_key or (
-            from_environment if self.base_url is None or url == OPENROUTER == default else None
-        )
-        is_openrouter = self.base_url is None or url == OPENROUTER
-        return Endpoint(url, key, _openrouter_slug(self.name) if is_openrouter else self.name, is_openrouter)
+        return find_endpoint(self.name, self.api_key, self.base_url)
 
 
 def resolve_model(
     model: str | Model, *, api_key: str | None = None, base_url: str | None = None, price: Price | None = None
 ) -> Model:
-    """The model for a name: at `base_url` if given, else Ollama for `ollama/name`, else OpenRouter."""
+    """The model for a name: at `base_url` if given, else Ollama for `ollama/name`, else OpenRouter.
+
+    >>> local = resolve_model("qwen3", base_url="http://127.0.0.1:8080/v1", price=(0, 0))
+    """
     if not isinstance(model, str):
         if not (hasattr(model, "complete") and hasattr(model, "name")):
             raise TypeError(f"A model is a name, or an object with `name` and `complete`. Got {model!r:.80}.")
@@ -84,22 +51,24 @@ def resolve_model(
 
 
 def resolve_chain(choice: ModelChoice, *, api_key: str | None, base_url: str | None) -> list[Model]:
+    """The models to ask, in order, for one model or a list of fallbacks."""
     chain = [choice] if isinstance(choice, str) or not isinstance(choice, Sequence) else choice
     if not chain:
         raise ValueError("A fallback chain needs at least one model.")
     return [resolve_model(model, api_key=api_key, base_url=base_url) for model in chain]
 
 
-def _openrouter_slug(name: str) -> str:
-    if "/" not in name:
-        for vendor, family in _VENDORS.items():
-            if re.match(family, name):
-                return f"{vendor}/{name}"
-    return name
+def request_for(model: Model, chain: Sequence[Model], request: Request) -> Request:
+    """`request` with the settings that are meant for `model`, one of `chain`.
 
-
-def _ollama_url() -> str:
-    host = (os.environ.get("OLLAMA_HOST") or "127.0.0.1").rstrip("/")
-    if "://" not in host:
-        host = f"http://{host}" if urlsplit(f"//{host}").port else f"http://{host}:11434"
-    return f"{host}/v1"
+    Raises ValueError for a setting that any of the chain cannot be sent, so that this shows at the first
+    call and not on the day that a fallback is needed.
+    """
+    if len(chain) == 1 or not request.settings:
+        return request
+    endpoints = [each.endpoint() for each in chain if isinstance(each, ChatModel)]
+    for endpoint in endpoints:
+        sent_settings(endpoint, settings_in_chain(endpoint, endpoints, request.settings))
+    if not isinstance(model, ChatModel):
+        return request
+    return replace(request, settings=settings_in_chain(model.endpoint(), endpoints, request.settings))

@@ -5,16 +5,16 @@ from __future__ import annotations
 import asyncio
 import random
 import time
-from collections.abc import Callable
 from dataclasses import replace
 
 from ..errors import ErrorAgent, ErrorModel
-from ..events import Event, EventRestart, EventText
 from ..run import ModelCall, Run
 from ..usage import Usage
 from .base import Model, Price, Reply, Request
 from .prices import apply_price, apply_price_table
-from .settings import Patience
+from .relay import Relay
+from .resolve import request_for
+from .settings import RetryPolicy
 
 __tracebackhide__ = True
 
@@ -22,21 +22,19 @@ _FIRST_PAUSE = 0.5
 _LONGEST_PAUSE = 30.0
 
 
-async def ask(run: Run, request: Request, patience: Patience) -> Reply:
+async def ask(run: Run, request: Request, policy: RetryPolicy) -> Reply:
     """A usable reply from the first of the run's models that gives one."""
     wasted = Usage()
     earlier_failures = []
     try:
         for model in run.models[:-1]:
             try:
-                reply = await _persist(ModelCall(run, model, request, wasted, patience.timeout), patience)
+                reply = await _persist(ModelCall(run, model, request, wasted, policy.timeout), policy)
                 break
             except ErrorModel as error:
                 earlier_failures.append(f"Before that, {model.name} failed: {error}")
         else:
-            reply = await _persist(
-                ModelCall(run, run.models[-1], request, wasted, patience.timeout), patience
-            )
+            reply = await _persist(ModelCall(run, run.models[-1], request, wasted, policy.timeout), policy)
     except ErrorAgent as error:
         run.charge(wasted)
         for failure in earlier_failures:
@@ -48,7 +46,7 @@ async def ask(run: Run, request: Request, patience: Patience) -> Reply:
     return reply
 
 
-async def _persist(call: ModelCall, patience: Patience) -> Reply:
+async def _persist(call: ModelCall, policy: RetryPolicy) -> Reply:
     """Ask one model until it answers, fails for good, or runs out of attempts or time."""
     run = call.run
     attempt = 0
@@ -67,7 +65,7 @@ async def _persist(call: ModelCall, patience: Patience) -> Reply:
             if pause is None:
                 pause = min(_FIRST_PAUSE * 2 ** (attempt - 1), _LONGEST_PAUSE) * random.uniform(0.75, 1)
             call.seconds_left -= time.monotonic() - started + pause
-            if not error.transient or attempt >= patience.max_attempts or call.seconds_left <= 0:
+            if not error.transient or attempt >= policy.max_attempts or call.seconds_left <= 0:
                 raise
             if pause > _LONGEST_PAUSE and call.model is not run.models[-1]:
                 raise  # The next model can answer now.
@@ -75,28 +73,31 @@ async def _persist(call: ModelCall, patience: Patience) -> Reply:
 
 
 async def _attempt(call: ModelCall) -> Reply:
+    """Ask once, through the interceptors, and keep a stream's reader in step with the outcome."""
     run = call.run
-    relay = _TextRelay(run.emit) if run.emit else None
-    call.request.on_text = relay
+    relay = Relay(run.emit, call.request.on_arguments) if run.emit else None
+    if relay:
+        request = replace(call.request, on_text=relay.text, on_arguments=relay.arguments)
+        call = replace(call, request=request)
     try:
         reply = await run.through("model", _complete)(call)
     except ErrorModel as error:
-        if relay and relay.used:
-            relay.emit(EventRestart(str(error)))
+        if relay:
+            relay.take_back(str(error))
         raise
-    if relay and not relay.used and reply.text:
-        relay(reply.text)
+    if relay:
+        relay.finish(reply)
     # A reply that an interceptor gave, such as an old recording, may not be priced yet.
     apply_price(reply.usage, _price(run, call.model))
     return reply
 
 
 async def _complete(call: ModelCall) -> Reply:
-    """The innermost step of the seam: really ask the model."""
+    """Really ask the model. This runs below every interceptor, so a replay never comes here."""
     model, started = call.model, time.monotonic()
     try:
         async with asyncio.timeout(call.seconds_left):
-            reply = await model.complete(call.request)
+            reply = await model.complete(request_for(model, call.run.models, call.request))
     except TimeoutError:
         raise ErrorModel(
             f"{model.name} gave no complete reply in time. Raise settings={{'timeout': ...}} to wait longer.",
@@ -108,6 +109,9 @@ async def _complete(call: ModelCall) -> Reply:
     seconds = reply.seconds or round(time.monotonic() - started, 3)
     usage = replace(reply.usage, model_calls=1)
     _bill(call, usage, reply.model)
+    if reply.finish == "stop" and _is_empty(reply):
+        # Hosts answer so while they start up. Raised here, it is asked for again and never recorded.
+        raise ErrorModel(_empty_message(reply), kind="empty", transient=True, usage=usage)
     usage.add(call.wasted)
     return replace(reply, usage=usage, seconds=seconds)
 
@@ -122,6 +126,7 @@ def _price(run: Run, model: Model) -> Price | None:
 
 
 def _require_answer(reply: Reply, request: Request) -> None:
+    """Raise for a reply that arrived whole, and yet is no answer."""
     who = reply.model or "The model"
     if reply.finish == "length":
         limit = request.settings.get("max_tokens")
@@ -131,18 +136,14 @@ def _require_answer(reply: Reply, request: Request) -> None:
             kind="truncated",
         )
     if reply.finish == "refused":
-        raise ErrorModel(f"{who} refused: {reply.text or 'a content filter stopped it'}", kind="refused")
-    if not reply.tool_calls and not reply.text:
-        raise ErrorModel(f"{who} replied with neither text nor a tool call.", kind="empty")
+        raise ErrorModel(f"{who} refused: {reply.answer or 'a content filter stopped it'}", kind="refused")
+    if _is_empty(reply):  # From a recording or a script, which would only say the same again.
+        raise ErrorModel(_empty_message(reply), kind="empty")
 
 
-class _TextRelay:
-    """Passes text on to a stream's reader, and knows whether there is any to take back."""
+def _is_empty(reply: Reply) -> bool:
+    return not reply.tool_calls and not reply.answer.strip()
 
-    def __init__(self, emit: Callable[[Event], None]) -> None:
-        self.emit = emit
-        self.used = False
 
-    def __call__(self, text: str) -> None:
-        self.used = True
-        self.emit(EventText(text))
+def _empty_message(reply: Reply) -> str:
+    return f"{reply.model or 'The model'} replied with neither text nor a tool call."

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple, TypedDict
 
 
 class Settings(TypedDict, total=False):
+    """How a model is asked, as in `Agent(settings={"max_tokens": 500, "timeout": 30})`."""
+
     temperature: float
     top_p: float
     top_k: int
@@ -28,15 +30,15 @@ class Settings(TypedDict, total=False):
     """How often one model is asked before a transient fault is given up on."""
 
 
-class Patience(NamedTuple):
+class RetryPolicy(NamedTuple):
+    """The settings that say how long to keep asking one model. They are not sent."""
+
     timeout: float = 600.0
     max_attempts: int = 3
 
 
-_USUAL = Patience()
-
-
 def check_settings(settings: Settings | None) -> None:
+    """Raise ValueError for a setting that is unknown, or whose value cannot be used."""
     if not settings:
         return
     if unknown := settings.keys() - Settings.__optional_keys__:
@@ -45,21 +47,22 @@ def check_settings(settings: Settings | None) -> None:
             "Put any other field of the request in extra_body."
         )
     try:
-        _, patience = split_settings(settings, parallel_tools=True)
+        _, policy = split_settings(settings, parallel_tools=True)
     except (TypeError, ValueError) as error:
         raise ValueError(f"settings must be plain JSON values: {error}") from None
-    match patience:
+    for name in ("reasoning", "provider", "cache_control", "extra_body"):
+        if not isinstance(settings.get(name) or {}, dict):
+            raise ValueError(f"The {name} setting must be a dict. Got {settings.get(name)!r:.80}.")
+    match policy:
         case (int() | float() as timeout, int() as attempts) if timeout > 0 and attempts >= 1:
             return
     raise ValueError("The timeout setting must be a number above 0, and max_attempts 1 or more.")
 
 
-def split_settings(settings: Settings | None, *, parallel_tools: bool) -> tuple[dict[str, Any], Patience]:
+def split_settings(settings: Settings | None, *, parallel_tools: bool) -> tuple[dict[str, Any], RetryPolicy]:
     """Part what shapes the answer, as plain JSON values, from how long to wait for it."""
     sent: dict[str, Any] = json.loads(json.dumps(settings, allow_nan=False)) if settings else {}
-    patience = (
-        Patience(**{name: sent.pop(name) for name in Patience._fields if name in sent}) if sent else _USUAL
-    )
+    policy = RetryPolicy(**{name: sent.pop(name) for name in RetryPolicy._fields if name in sent})
     if not parallel_tools:
         sent["parallel_tool_calls"] = False
-    return sent, patience
+    return sent, policy

@@ -8,14 +8,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from .failures import as_dict
-from .replies import BAD_ENDINGS, arguments_text, content_text, expecting_completion, parse_json
+from .error_bodies import as_dict
+from .replies import arguments_text, content_text, expecting_completion, is_bad_ending, parse_json
 
 _TEXT_FIELDS = {"reasoning.text": "text", "reasoning.summary": "summary"}
 
 
 class EventSplitter:
-    """Gives the data of each event. It splits bytes, since JSON may hold Unicode line breaks raw."""
+    """Cuts one response's bytes into server-sent events, however they were divided on the way.
+
+    It holds the unfinished line and event between calls of `feed`. It splits bytes and not text, since JSON
+    may hold Unicode line breaks raw.
+    """
 
     def __init__(self) -> None:
         self._partial: list[bytes] = []
@@ -23,6 +27,7 @@ class EventSplitter:
         self._after_cr = False
 
     def feed(self, chunk: bytes) -> list[str]:
+        """The data of each event that `chunk` completes."""
         events: list[str] = []
         for piece in chunk.splitlines(keepends=True):
             ends_split_crlf = self._after_cr and piece == b"\n"
@@ -50,8 +55,12 @@ class EventSplitter:
 
 @dataclass
 class _Call:
+    """A tool call whose pieces are still arriving."""
+
+    position: int
     id: str | None = None
     name: str | None = None
+    extra_content: Any = None
     arguments: list[str] = field(default_factory=list)
 
     def is_followed_by(self, id: str | None, name: str | None, arguments: str) -> bool:
@@ -68,18 +77,33 @@ class _Call:
 
 
 class StreamAssembler:
-    """Builds the completion that the same request would have had without streaming."""
+    """Builds the completion that the same request would have had without streaming.
 
-    def __init__(self, on_text: Callable[[str], None] | None = None) -> None:
+    Make one for each response, `feed` it the data of every event, and then take its `completion`. Text and
+    tool arguments go to the callbacks as they arrive, as `Request` describes.
+    """
+
+    def __init__(
+        self,
+        on_text: Callable[[str], None] | None = None,
+        on_arguments: Callable[[int, str, str], None] | None = None,
+    ) -> None:
         self._on_text = on_text
+        self._on_arguments = on_arguments
         self._body: dict[str, Any] = {}
         self._choice: dict[str, Any] = {}
         self._text: list[str] = []
-        self._refusal: list[str] = []
+        self._other_texts: dict[str, list[str]] = {}
+        self._notes: dict[str, Any] = {}
         self._calls: list[_Call] = []
         self._call_at: dict[Any, _Call] = {}
         self._reasoning: list[tuple[dict[str, Any], list[str]]] | None = None
         self.is_done = False
+
+    @property
+    def has_output(self) -> bool:
+        """Whether any text or any piece of a tool call has arrived."""
+        return bool(self._text or self._calls)
 
     def feed(self, data: str) -> None:
         self.is_done = self.is_done or data.strip() == "[DONE]"
@@ -93,22 +117,21 @@ class StreamAssembler:
                     continue
                 for key in ("finish_reason", "native_finish_reason", "error"):
                     # The usage chunk repeats a finish reason, and a good one must not hide a bad one.
-                    if (value := choice.get(key)) and (
-                        key not in self._choice or str(value).lower() in BAD_ENDINGS
-                    ):
+                    if (value := choice.get(key)) and (key not in self._choice or is_bad_ending(value)):
                         self._choice[key] = value
                 self._add_delta(as_dict(choice.get("delta")))
 
     def completion(self) -> dict[str, Any]:
-        message: dict[str, Any] = {"role": "assistant", "content": "".join(self._text) or None}
-        if self._refusal:
-            message["refusal"] = "".join(self._refusal)
+        """The completion so far. If the stream was cut short, it holds an error that says so."""
+        message: dict[str, Any] = {"role": "assistant", "content": "".join(self._text) or None, **self._notes}
+        message |= {name: "".join(pieces) for name, pieces in self._other_texts.items()}
         if self._calls:
             message["tool_calls"] = [
                 {
                     "id": call.id,
                     "type": "function",
                     "function": {"name": call.name, "arguments": "".join(call.arguments)},
+                    **({"extra_content": call.extra_content} if call.extra_content else {}),
                 }
                 for call in self._calls
             ]
@@ -127,8 +150,13 @@ class StreamAssembler:
             self._text.append(text)
             if self._on_text:
                 self._on_text(text)
-        if delta.get("refusal"):
-            self._refusal.append(str(delta["refusal"]))
+        for name in ("refusal", "reasoning_content", "reasoning"):
+            if delta.get(name):
+                self._other_texts.setdefault(name, []).append(str(delta[name]))
+        if delta.get("annotations"):
+            self._notes.setdefault("annotations", []).extend(delta["annotations"])
+        if delta.get("extra_content"):
+            self._notes["extra_content"] = delta["extra_content"]
         for piece in delta.get("tool_calls") or []:
             self._add_call_piece(piece)
         if delta.get("reasoning_details") is not None:
@@ -142,11 +170,14 @@ class StreamAssembler:
         call = self._call_at.get(index)
         if call is None or call.is_followed_by(piece.get("id"), name, arguments):
             # A piece with no index continues the latest call.
-            call = self._call_at[index] = self._call_at[None] = _Call()
+            call = self._call_at[index] = self._call_at[None] = _Call(len(self._calls))
             self._calls.append(call)
         call.id = call.id or piece.get("id")
         call.name = name or call.name
+        call.extra_content = piece.get("extra_content") or call.extra_content
         call.arguments.append(arguments)
+        if arguments and self._on_arguments:
+            self._on_arguments(call.position, str(call.name or ""), arguments)
 
 
 def _add_reasoning(details: list[tuple[dict[str, Any], list[str]]], detail: dict[str, Any]) -> None:

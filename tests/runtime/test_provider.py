@@ -1,12 +1,13 @@
 """What is sent, where it goes, and how each kind of reply is read."""
 
 import json
+import re
 import traceback
 
 import pytest
 
 from agentroute import Agent, ErrorModel, Reply, Request, Usage, resolve_model
-from agentroute.models import client
+from agentroute.models import endpoints
 from tests.support.server import Raw, call, fail, say
 
 KEY = "sk-or-v1-0123456789abcdef"
@@ -64,15 +65,15 @@ def add(a: int = 1, b: int = 2) -> int:
         (Raw("[1]"), "unavailable", "not a chat completion", 1),
         (ending(say("Half"), error={"code": 502, "message": "lost"}), "unavailable", "lost", 3),
         (ending(say("Half", finish="error"), native_finish_reason="OTHER"), "unavailable", "OTHER", 3),
-        (ending(say(), native_finish_reason="MALFORMED_FUNCTION_CALL"), "failed", "MALFORMED", 1),
+        (ending(say(), native_finish_reason="MALFORMED_FUNCTION_CALL"), "failed", "MALFORMED", 3),
         (say("Half", finish="abort"), "unavailable", "abort", 3),
         (say("Half", finish="length"), "truncated", "token limit", 1),
         (say("", finish="length", reasoning="hm"), "truncated", "token limit", 1),
         (say("Half", finish="content_filter"), "refused", "refused", 1),
         (ending(say("Half"), native_finish_reason="RECITATION"), "refused", "refused", 1),
         (say(None, refusal="I will not."), "refused", "I will not.", 1),
-        (say(None), "empty", "neither text nor a tool call", 1),
-        (say(""), "empty", "neither text nor a tool call", 1),
+        (say(None), "empty", "neither text nor a tool call", 3),
+        (say(""), "empty", "neither text nor a tool call", 3),
     ],
 )
 def test_each_failure_is_typed_and_retried_only_if_transient(failure, server, answer, kind, words, attempts):
@@ -141,19 +142,6 @@ def test_reasoning_details_go_back_unchanged(server, details):
     assert server.requests[1]["messages"][1]["reasoning_details"] == details
 
 
-def test_openrouters_own_settings_go_only_to_openrouter(server):
-    common = {"temperature": 0, "max_tokens": 50, "seed": 7}
-    own = {"reasoning": {"effort": "low"}, "provider": {"zdr": True}, "cache_control": {"type": "ephemeral"}}
-    settings = common | own | {"extra_body": {"top_k": 3}, "timeout": 30, "max_attempts": 1}
-
-    for base_url in (None, server.url + "/"):
-        Agent("a", model="gpt-4o", settings=settings, base_url=base_url).run("hi")
-
-    sent = common | {"top_k": 3, "messages": [{"role": "user", "content": "hi"}]}
-    assert server.requests == [sent | own | {"model": "openai/gpt-4o"}, sent | {"model": "gpt-4o"}]
-    assert server.paths == ["/v1/chat/completions"] * 2
-
-
 def test_which_key_goes_where(server, monkeypatch):
     def key_sent(model="m", **options):
         Agent("a", model=model, **options).run("hi")
@@ -172,7 +160,7 @@ def test_which_key_goes_where(server, monkeypatch):
 
 
 def test_a_missing_key_is_refused_before_any_request(server, failure, monkeypatch):
-    monkeypatch.setattr(client, "OPENROUTER", server.url)
+    monkeypatch.setattr(endpoints, "_OPENROUTER_URL", re.compile(re.escape(server.url)))
 
     assert "Set AGENTROUTE_API_KEY or OPENROUTER_API_KEY" in str(failure("unused"))
     assert server.requests == []

@@ -51,7 +51,7 @@ class Step:
 
     @classmethod
     def of(cls, reply: Reply, error: str | None = None) -> Step:
-        text = reply.text
+        text = reply.answer
         calls = [
             TracedCall(call["function"]["name"], call["function"]["arguments"]) for call in reply.tool_calls
         ]

@@ -1,0 +1,70 @@
+"""Think blocks: the reasoning that some models write ahead of their answer, in the same text."""
+
+from __future__ import annotations
+
+import re
+
+_CLOSING_TAG = {
+    "<think>": "</think>",
+    "<thinking>": "</thinking>",
+    "<thought>": "</thought>",
+    "<seed:think>": "</seed:think>",
+    "[THINK]": "[/THINK]",
+    "◁think▷": "◁/think▷",
+}
+# Some chat templates put the opening tag in the prompt. After a space or a quote, the tag is only mentioned.
+_LONE_CLOSING_TAG = re.compile(r"""(?<![ `'"])</think>""")
+
+
+def without_thinking(text: str) -> str:
+    """`text` without its leading think blocks. A block that is never closed takes the whole text."""
+    blocks = ThinkingFilter()
+    answer = blocks.feed(text) + blocks.finish()
+    if answer == text and (tag := _LONE_CLOSING_TAG.search(text)) and "<think>" not in text[: tag.start()]:
+        return text[tag.end() :].lstrip()
+    return answer
+
+
+class ThinkingFilter:
+    """Takes the leading think blocks out of one reply's text as it streams.
+
+    It holds back text for as long as that might be the start of a tag. Once the answer has begun,
+    everything passes.
+    """
+
+    def __init__(self) -> None:
+        self._held = ""
+        self._closing_tag: str | None = None
+        self._has_thought = False
+        self._is_answering = False
+
+    def feed(self, piece: str) -> str:
+        """The part of the answer that `piece` makes certain."""
+        if self._is_answering:
+            return piece
+        text, at = self._held + piece, 0
+        while True:
+            if self._closing_tag:
+                end = text.find(self._closing_tag, at)
+                if end < 0:
+                    self._held = text[at:][-len(self._closing_tag) :]
+                    return ""
+                at, self._closing_tag = end + len(self._closing_tag), None
+            start = at
+            while start < len(text) and text[start].isspace():
+                start += 1
+            opening = next((tag for tag in _CLOSING_TAG if text.startswith(tag, start)), None)
+            if not opening:
+                break
+            at, self._closing_tag, self._has_thought = start + len(opening), _CLOSING_TAG[opening], True
+        self._held = text[start:] if self._has_thought else text
+        rest = text[start:]
+        if any(tag.startswith(rest) for tag in _CLOSING_TAG):
+            return ""
+        self._is_answering = True
+        return self.finish()
+
+    def finish(self) -> str:
+        """What was held back, now that the text has ended."""
+        held, self._held = self._held, ""
+        return "" if self._closing_tag else held
