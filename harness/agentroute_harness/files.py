@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -28,9 +29,7 @@ def read_bytes(path: str | Path, limit: int = MAX_FILE_BYTES) -> bytes:
         size = os.fstat(file.fileno()).st_size
         check_size(size, limit)
         data = file.read(size or limit + 1)  # A pipe or a device gives its size as 0.
-    check_size(len(data), limit)
-    refuse_lfs_pointer(data)
-    return data
+    return checked_bytes(data, limit)
 
 
 def read_text(path: str | Path, limit: int = MAX_FILE_BYTES) -> str:
@@ -47,9 +46,16 @@ class LfsPointer(ValueError):
     """A file holds a Git LFS pointer. Its real content is safe, so nothing should replace it."""
 
 
-def refuse_lfs_pointer(data: bytes) -> None:
-    if data.startswith(_LFS_POINTER):
+def is_lfs_pointer(data: bytes) -> bool:
+    return data.startswith(_LFS_POINTER)
+
+
+def checked_bytes(data: bytes, limit: int = MAX_FILE_BYTES) -> bytes:
+    """`data`, unless `read_bytes` would refuse a file that holds it."""
+    check_size(len(data), limit)
+    if is_lfs_pointer(data):
         raise LfsPointer("it is a Git LFS pointer. Fetch the file itself with `git lfs pull`")
+    return data
 
 
 def digest(text: str) -> str:
@@ -81,9 +87,10 @@ def shown(path: Path) -> str:
 
 def ignored_folder(path: Path) -> Path:
     """Make a folder that git ignores with no help from the project's own .gitignore."""
-    path.mkdir(parents=True, exist_ok=True)
-    if not (path / ".gitignore").exists():
-        (path / ".gitignore").write_text("*\n", encoding="utf-8")
+    rules = path / ".gitignore"
+    if not rules.exists() or not rules.stat().st_size:  # A kill or a full disk can leave it empty.
+        path.mkdir(parents=True, exist_ok=True)
+        rules.write_text("*\n", encoding="utf-8")
     return path
 
 
@@ -113,12 +120,15 @@ def source_files(top: Path) -> Iterator[Path]:
     return (folder / name for folder, names in source_folders(top) for name in names if name.endswith(".py"))
 
 
-def replace_file(path: Path, text: str, *, scratch: Path | None = None) -> None:
-    """Replace a file in one step, so that a crash leaves the old text or the new."""
+def replace_file(path: Path, text: str, *, scratch: Path | None = None, is_private: bool = False) -> None:
+    """Replace a file in one step, so that a crash leaves the old text or the new.
+
+    The draft is written in `scratch`, by default beside the file.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = (scratch or path.parent) / f".{path.name}.{os.getpid()}.tmp"
+    draft = (scratch or path.parent) / f".{path.name}.{os.getpid()}.{threading.get_ident():x}.tmp"
     try:
-        with draft.open("w", encoding="utf-8", newline="\n") as file:
+        with open(draft, "w", encoding="utf-8", newline="\n", opener=private if is_private else None) as file:
             file.write(text)
             file.flush()
             os.fsync(file.fileno())

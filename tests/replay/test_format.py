@@ -116,7 +116,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
             lambda text: text.replace("runs:", "<<<<<<< HEAD\nx: 1\n=======\n>>>>>>> main\nruns:"),
             "conflict markers",
         ),
-        (lambda text: text.replace("format: 1", "format: 2"), "it has format 2"),
+        (lambda text: text.replace("format: 2", "format: 3"), "it has format 3"),
         (lambda text: text.replace("reply:", "repyl:"), "runs.0.turns.0.repyl"),
         (lambda text: text.replace("input: 100", 'input: "100"'), "meta.input: .* a valid integer"),
         (lambda text: text.replace("cost: 0.001, ", ""), "meta.cost: Field required"),

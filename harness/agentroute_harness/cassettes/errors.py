@@ -2,6 +2,7 @@
 
 ErrorCassette            a cassette cannot be read, locked or saved
 ├── ErrorCassetteMiss    a request is not in the cassette
+├── ErrorCassetteWrite   the disk refused a write
 └── ErrorSpendCap        recording reached its spend cap
 """
 
@@ -17,6 +18,10 @@ from ..text import forecast
 
 class ErrorCassette(Halt):
     pass
+
+
+class ErrorCassetteWrite(ErrorCassette):
+    """A recording cannot be written, as on a full disk. Further replies would be lost, so stop paying."""
 
 
 class ErrorSpendCap(ErrorCassette):

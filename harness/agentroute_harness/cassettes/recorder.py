@@ -241,7 +241,7 @@ class Recorder(Interceptor):
             scope.playhead.used.turns[-1].tool_results[scope.call.position] = effect
             if (
                 self._deck.is_recording
-                and replace(effect, ran=True) != scope.recorded
+                and replace(effect, ran=scope.recorded.ran if scope.recorded else None) != scope.recorded
                 and not self._deck.is_closed
             ):
                 self._deck.save_turn(scope.playhead)

@@ -33,8 +33,10 @@ def import_cassettes(sources: tuple[Path, ...], to: Path | None, force: bool) ->
     """Convert vcrpy cassettes, leaving out their secrets. A SOURCE is a file or a folder."""
     from ..cassettes.errors import ErrorCassette
     from ..cassettes.files.from_vcrpy import NotVcrpy, convert
+    from ..cassettes.files.storage import write_tape
     from ..config import load_config
-    from ..files import replace_file, shown
+    from ..files import shown
+    from ..secrets import Scrubber
     from ..text import count, visible
 
     problems: list[str] = []
@@ -53,7 +55,7 @@ def import_cassettes(sources: tuple[Path, ...], to: Path | None, force: bool) ->
                 if not isinstance(error, NotVcrpy) or source in map(_absolute, sources):
                     problems.append(f"{shown(source)} was not imported: {str(error).rstrip('.')}.")
                 continue
-            replace_file(target, converted.text)
+            write_tape(target, converted.transcript, Scrubber())
             written.add(target)
             click.echo(visible(f"{shown(source)} → {shown(target)}: {_contents(converted)}"))
         if written:

@@ -78,29 +78,36 @@ def diff(paths: tuple[Path, ...], rev: str | None) -> None:
 @cassette.command()
 @click.option("--dry-run", is_flag=True, help="Only list what would be deleted.")
 def prune(dry_run: bool) -> None:
-    """Delete the cassettes whose test or eval case is certainly gone."""
+    """Delete the cassettes whose test or eval case is certainly gone, and shared parts that none uses."""
+    from ..cassettes.files.bundles import delete_cassette, delete_unused_parts, unused_parts
     from ..cassettes.files.owners import Owners
     from ..config import load_config
     from ..evals.leftovers import unused_eval_cassettes
-    from ..files import delete_file, shown
+    from ..files import shown
     from ..text import count, visible
 
     with bad_input_exits():
         config = load_config(Path.cwd())
         owners = Owners(config.root, config.cassettes)
         unused = sorted([*owners.orphans(), *unused_eval_cassettes(config, owners)])
-        for path in unused:
+        parts = unused_parts(config.cassettes, without=unused)
+        for path in (*unused, *parts):
             click.echo(visible(shown(path)))
-            if not dry_run:
-                delete_file(path, up_to=config.cassettes)
-    click.echo(f"{count(len(unused), 'unused cassette')} {'would be deleted' if dry_run else 'deleted'}.")
+        if not dry_run:
+            for path in unused:
+                delete_cassette(path, up_to=config.cassettes)
+            delete_unused_parts(config.cassettes)
+    what = count(len(unused), "unused cassette") + (
+        f" and {count(len(parts), 'shared part')}" if parts else ""
+    )
+    click.echo(f"{what} {'would be deleted' if dry_run else 'deleted'}.")
 
 
 cassette.add_command(import_cassettes)
 
 
 def _files(paths: tuple[Path, ...]) -> Iterator[Path]:
-    from ..cassettes.files.owners import cassette_files
+    from ..cassettes.files.layout import cassette_files
     from ..config import load_config
     from ..files import shown
 

@@ -7,10 +7,13 @@ import os
 import subprocess
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
+from ..cassettes.files.shared import PART_NAME, read_part, value_in
 from ..cassettes.files.storage import parse_tape, read_tape
-from ..files import shown
+from ..files import MAX_FILE_BYTES, check_size, checked_bytes, is_lfs_pointer, shown
 from ..text import visible
 from ..transcript.model import Transcript
 from .cassette_views import transcript_of
@@ -60,38 +63,81 @@ def _requests(tape: Transcript) -> tuple[str, ...]:
 
 
 def _changed_files(
-    revision: str, paths: list[Path]
+    name: str, paths: list[Path]
 ) -> Iterator[tuple[str, Transcript | None, Transcript | None]]:
-    top = Path(os.fsdecode(_git(Path.cwd(), "rev-parse", "--show-toplevel").rstrip(b"\r\n")))
-    unknown = f"{revision!r} is neither a file nor a revision of this repository."
-    commit = _git(top, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}", failure=unknown)
-    commit_id, scope = commit.decode().strip(), [str(path.resolve()) for path in paths]
-    listed = _git(top, "diff", "--name-only", "--no-renames", "-z", commit_id, "--", *scope)
-    listed += _git(top, "ls-files", "--others", "--exclude-standard", "-z", "--", *scope)
-    names = sorted({name for name in listed.split(b"\0") if name.endswith(b".yaml")})
+    revision = _Revision(name)
+    files = revision.changed_cassettes(paths)
     for path in paths:
-        if not path.exists() and not any(
-            (top / os.fsdecode(name)).is_relative_to(path.resolve()) for name in names
-        ):
-            raise BadInput(f"{shown(path)} does not exist, now or at {visible(revision)}.")
-    # By object id: git would search a folder anew for each path.
-    entries = (
-        entry.split(b"\t", 1)
-        for entry in _git(top, "ls-tree", "-rz", commit_id, "--", *scope).split(b"\0")
-        if entry
-    )
-    objects = {name: description.split()[2] for description, name in entries}
-    wanted = b"".join(objects[name] + b"\n" for name in names if name in objects)
-    blobs = io.BytesIO(_git(top, "cat-file", "--batch", stdin=wanted))
-    for name in names:
-        path, old = top / os.fsdecode(name), None
-        if name in objects:
-            header = blobs.readline().split()
+        if not path.exists() and not any(file.is_relative_to(path.resolve()) for file in files):
+            raise BadInput(f"{shown(path)} does not exist, now or at {visible(name)}.")
+    for file, old in zip(files, revision.cassettes(files), strict=True):
+        yield shown(file), old, read_tape(file)
+
+
+class _Blob(NamedTuple):
+    id: str
+    size: int
+
+
+class _Revision:
+    """One commit of the repository that holds the current folder."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._top = Path(os.fsdecode(_git(Path.cwd(), "rev-parse", "--show-toplevel").rstrip(b"\r\n")))
+        unknown = f"{name!r} is neither a file nor a revision of this repository."
+        arguments = ("rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}")
+        self._commit = _git(self._top, *arguments, failure=unknown).decode().strip()
+        self._blobs = self._list_blobs()
+        self._part_files = {file.name: file for file in self._blobs if PART_NAME.fullmatch(file.name)}
+        self._parts: dict[str, Any] = {}
+
+    def changed_cassettes(self, paths: list[Path]) -> list[Path]:
+        """The cassettes under `paths` that differ from this commit, whether git tracks them or not."""
+        scope = [str(path.resolve()) for path in paths]
+        listed = _git(self._top, "diff", "--name-only", "--no-renames", "-z", self._commit, "--", *scope)
+        listed += _git(self._top, "ls-files", "--others", "--exclude-standard", "-z", "--", *scope)
+        names = sorted({name for name in listed.split(b"\0") if name.endswith(b".yaml")})
+        return [self._top / os.fsdecode(name) for name in names]
+
+    def cassettes(self, files: list[Path]) -> Iterator[Transcript | None]:
+        """Each of `files` as it was, or None for one that was not there."""
+        texts = self._texts([file for file in files if file in self._blobs])
+        for file in files:
             try:
-                old = parse_tape(blobs.read(int(header[-1]) + 1)[:-1].decode("utf-8-sig"))
+                yield parse_tape(next(texts), partial(self._part, file)) if file in self._blobs else None
             except ValueError as error:
-                raise BadInput(visible(f"{shown(path)} at {revision} cannot be read: {error}.")) from None
-        yield shown(path), old, read_tape(path)
+                raise BadInput(visible(f"{shown(file)} at {self._name} cannot be read: {error}.")) from None
+
+    def _list_blobs(self) -> dict[Path, _Blob]:
+        blobs = {}
+        for entry in _git(self._top, "ls-tree", "-r", "--long", "-z", self._commit).split(b"\0"):
+            description, _, name = entry.partition(b"\t")
+            if name.endswith((b".yaml", b".yml")) and b" blob " in description:
+                _, _, blob_id, size = description.split()
+                blobs[self._top / os.fsdecode(name)] = _Blob(blob_id.decode(), int(size))
+        return blobs
+
+    def _texts(self, files: list[Path]) -> Iterator[str]:
+        # All at once and by object id: git would search a folder anew for each path.
+        blobs = [self._blobs[file] for file in files]
+        wanted = "".join(f"{blob.id}\n" for blob in blobs if blob.size <= MAX_FILE_BYTES)
+        output = io.BytesIO(_git(self._top, "cat-file", "--batch", stdin=wanted.encode()))
+        for file, blob in zip(files, blobs, strict=True):
+            check_size(blob.size)
+            output.readline()
+            data = output.read(blob.size + 1)[:-1]
+            if is_lfs_pointer(data):  # Git LFS, where it is installed, then gives the real content.
+                name = file.relative_to(self._top).as_posix()
+                data = _git(self._top, "cat-file", "--filters", f"{self._commit}:{name}")
+            yield checked_bytes(data).decode("utf-8-sig")
+
+    def _part(self, cassette: Path, kind: str, name: str) -> Any:
+        if name not in self._part_files or not name.startswith(kind):
+            return read_part(cassette, kind, name)  # It was never committed, and may still be on disk.
+        if name not in self._parts:
+            self._parts[name] = value_in(next(self._texts([self._part_files[name]])), name)
+        return self._parts[name]
 
 
 def _git(folder: Path, *args: str, stdin: bytes = b"", failure: str | None = None) -> bytes:

@@ -108,6 +108,8 @@ class Turn:
     is_answer: bool = False
     """Whether the reply's one tool call is how the agent gives its typed answer, and so calls no tool."""
     order: Order | None = None
+    resumed: bool = False
+    """Whether this only holds the tool calls that a paused run took up again. No model was asked."""
 
     def __post_init__(self) -> None:
         if not self.tool_results:

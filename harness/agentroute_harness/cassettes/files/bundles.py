@@ -25,7 +25,7 @@ def files_of(cassette: Path) -> list[Path]:
     if not cassette.exists():
         return []
     parts = (find_part(cassette, name) for name in sorted(parts_named_in([cassette])))
-    return [*filter(None, parts), cassette]
+    return [*(Path(part) for part in parts if part), cassette]
 
 
 def delete_cassette(cassette: Path, *, up_to: Path) -> None:

@@ -2,72 +2,104 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, cast
+from collections.abc import Callable
+from functools import cache
+from typing import Any, cast
 
 from agentroute.models.base import Message, Reply, RequestedCall, assistant_message, requested_call
 from agentroute.tool_calls import tool_message
 from agentroute.usage import Usage
 
-from ...transcript.model import Failure, RequestConfig, RequestDelta, RunRecord, ToolResult, Transcript, Turn
+from ...transcript.model import (
+    Failure,
+    Order,
+    RequestConfig,
+    RequestDelta,
+    RunRecord,
+    ToolResult,
+    Transcript,
+    Turn,
+)
+from .document import AgentEntry, CallEntry, Document, MetaEntry, RunEntry, SentEntry, TurnEntry
 from .format_1 import infer_facts
 
-if TYPE_CHECKING:
-    from .document import CallEntry, Document, MetaEntry, RunEntry, SentEntry, TurnEntry
+ReadPart = Callable[[str, str], Any]
+"""Given a kind of shared part and its name, its value."""
 
-FILE_KEY = "$file"
 _MOST_MESSAGES = 20_000_000
 
 
-def decode(document: Document) -> Transcript:
-    """Raises LookupError or ValueError when one part refers to another that is not there."""
-    return _Decoder(document).tape
+def decode(
+    document: Document, read_part: ReadPart, earlier: Callable[[int], list[Message]] | None = None
+) -> Transcript:
+    """Raises LookupError or ValueError when the document refers to something that is not there.
 
-
-def restore_files(value: Any, files: dict[str, str]) -> Any:
-    if isinstance(value, list):
-        return [restore_files(item, files) for item in value]
-    if not isinstance(value, dict):
-        return value
-    if len(value) == 1 and str(value.get(FILE_KEY)) in files:
-        return files[value[FILE_KEY]]
-    return {key: restore_files(item, files) for key, item in value.items()}
+    `earlier` gives a run's conversation by its number, for runs that are not in this document.
+    """
+    return _Decoder(document, read_part, earlier).transcript
 
 
 class _Decoder:
-    def __init__(self, document: Document) -> None:
-        tools = document.get("tools", {})
-        self._setups = {
-            key: RequestConfig(
-                [entry["model"]] if isinstance(entry["model"], str) else entry["model"],
-                entry.get("instructions", ""),
-                [tools[name] for name in entry.get("tools", ())],
-                entry.get("output"),
-                entry.get("settings", {}),
-            )
-            for key, entry in document.get("agents", {}).items()
-        }
-        self._conversations: dict[int, list[Message]] = {}
+    """Decodes one document as it is made, and leaves the result in `transcript`."""
+
+    def __init__(
+        self, document: Document, read_part: ReadPart, earlier: Callable[[int], list[Message]] | None
+    ) -> None:
+        self._read_part = read_part
+        self._is_format_1 = document["format"] == 1
+        self._tools = document.get("tools", {})
+        self._configs = {key: self._config(entry) for key, entry in document.get("agents", {}).items()}
         self._repeated = 0
-        toolsets = {name: [tools[key] for key in keys] for name, keys in document.get("toolsets", {}).items()}
-        http: Any = document.get("http", [])
-        self.tape = Transcript([], http, cast(Any, toolsets), document.get("owner"))
+        runs: list[RunRecord] = []
+        self._earlier = earlier or cache(lambda number: runs[number].messages())
         for entry in document.get("runs", ()):
-            self.tape.runs.append(self._run(entry))
+            runs.append(self._run(entry))
+        toolsets = {name: self._tool_list(tools) for name, tools in document.get("toolsets", {}).items()}
+        self.transcript = Transcript(
+            runs, cast(Any, document.get("http", [])), toolsets, document.get("owner")
+        )
+
+    def _config(self, entry: AgentEntry) -> RequestConfig:
+        return RequestConfig(
+            [entry["model"]] if isinstance(entry["model"], str) else entry["model"],
+            self._inline_or_shared("instructions", entry.get("instructions", "")),
+            self._tool_list(entry.get("tools", [])),
+            self._inline_or_shared("output", entry.get("output")),
+            entry.get("settings", {}),
+        )
+
+    def _tool_list(self, entry: Any) -> Any:
+        if isinstance(entry, list):
+            return [self._tools[key] for key in entry]
+        return self._inline_or_shared("tools", entry)
+
+    def _inline_or_shared(self, kind: str, entry: Any) -> Any:
+        if isinstance(entry, dict) and entry.keys() == {"$shared"}:
+            return self._read_part(kind, str(entry["$shared"]))
+        return entry
 
     def _run(self, entry: RunEntry) -> RunRecord:
         run = RunRecord(
-            entry["agent"], [], entry.get("caller"), entry.get("session", ""), entry.get("origin", "")
+            entry["agent"],
+            caller=entry.get("caller"),
+            session=entry.get("session", ""),
+            origin=entry.get("origin", ""),
+            role=entry.get("role", "agent"),
+            error=entry.get("error"),
+            order=_order(entry),
         )
-        setup = self._setups[entry.get("setup", run.agent)]
+        config = self._configs[entry.get("setup", run.agent)]
         unanswered: list[RequestedCall] = []
         for turn in entry["turns"]:
-            setup = self._setups[turn["setup"]] if "setup" in turn else setup
-            ask = RequestDelta(setup, self._sent(turn.get("send", []), unanswered), turn.get("keep"))
-            run.turns.append(self._turn(turn, ask))
+            if "setup" in turn:
+                config = self._configs[turn["setup"]]
+            request = RequestDelta(config, self._sent(turn.get("send", []), unanswered), turn.get("keep"))
+            run.turns.append(self._turn(turn, request))
             unanswered = list(run.turns[-1].reply.tool_calls)
         if not run.turns:
             raise ValueError(f"a run of {run.agent} has no turns")
-        infer_facts(run)
+        if self._is_format_1:
+            infer_facts(run)
         return run
 
     def _sent(self, entries: list[SentEntry], unanswered: list[RequestedCall]) -> list[Message]:
@@ -79,9 +111,7 @@ class _Decoder:
                 messages.append({"role": "user", "content": entry["user"]})
             elif "earlier" in entry:
                 excerpt = entry["earlier"]
-                if excerpt["run"] not in self._conversations:
-                    self._conversations[excerpt["run"]] = self.tape.runs[excerpt["run"]].messages()
-                repeated = self._conversations[excerpt["run"]][excerpt["start"] : excerpt["stop"]]
+                repeated = self._earlier(excerpt["run"])[excerpt["start"] : excerpt["stop"]]
                 self._repeated += len(repeated)
                 if self._repeated > _MOST_MESSAGES:
                     raise ValueError(f"its history expands past the limit of {_MOST_MESSAGES:,} messages")
@@ -90,12 +120,15 @@ class _Decoder:
                 messages.append(cast(Message, {"role": entry["message"]["role"], **entry["message"]}))
         return messages
 
-    def _turn(self, entry: TurnEntry, ask: RequestDelta) -> Turn:
-        meta, effects = entry["meta"], []
-        requested: list[RequestedCall] = []
-        for call_id, call in zip(meta.get("ids", ()), entry.get("calls", ()), strict=True):
-            effects.append(self._effect(call))
-            requested.append(requested_call(call_id, call["tool"], call["arguments"]))
+    def _turn(self, entry: TurnEntry, request: RequestDelta) -> Turn:
+        meta, calls = entry["meta"], entry.get("calls", [])
+        ids = meta.get("ids", [])
+        if len(ids) != len(calls):
+            raise ValueError(f"a turn has {len(calls)} tool calls and {len(ids)} ids for them")
+        requested = [
+            requested_call(call_id, call["tool"], call["arguments"])
+            for call_id, call in zip(ids, calls, strict=True)
+        ]
         message = assistant_message(entry.get("reply"), requested)
         if "extra" in entry:
             message.update(cast(Message, entry["extra"]))
@@ -108,20 +141,33 @@ class _Decoder:
             meta.get("seconds", 0.0),
         )
         return Turn(
-            ask,
+            request,
             reply,
-            meta["date"],
-            Failure(**entry["error"]) if "error" in entry else None,
-            meta.get("fallback", 0),
-            meta.get("chunks", []),
-            effects,
-            cast(Any, entry.get("wire")),
+            recorded_at=meta["date"],
+            failure=Failure(**entry["error"]) if "error" in entry else None,
+            fallback=meta.get("fallback", 0),
+            chunks=meta.get("chunks", []),
+            tool_results=list(map(self._tool_result, calls)),
+            wire=entry.get("wire"),
+            is_answer=entry.get("answer", False),
+            resumed=entry.get("resumed", False),
+            order=_order(meta),
         )
 
-    def _effect(self, call: CallEntry) -> ToolResult:
-        raised = (call["raised"]["type"], call["raised"]["message"]) if "raised" in call else None
-        runs = [self._run(run) for run in call.get("runs", ())]
-        return ToolResult(call.get("returned"), raised, runs, cast(Any, call.get("http", [])))
+    def _tool_result(self, call: CallEntry) -> ToolResult:
+        return ToolResult(
+            returned=call.get("returned"),
+            raised=(call["raised"]["type"], call["raised"]["message"]) if "raised" in call else None,
+            runs=list(map(self._run, call.get("runs", ()))),
+            http=cast(Any, call.get("http", [])),
+            ran=call.get("ran", None if self._is_format_1 else True),
+            text=call.get("result"),
+            order=_order(call),
+        )
+
+
+def _order(entry: RunEntry | MetaEntry | CallEntry) -> Order | None:
+    return Order(*entry["order"]) if "order" in entry else None
 
 
 def _usage(meta: MetaEntry) -> Usage:

@@ -1,14 +1,23 @@
-"""The shape of a format 1 cassette. docs/cassette-format.md describes each field."""
+"""The shape of a cassette file. docs/cassette-format.md describes each field.
 
-from typing import Any, Literal, Required
+Format 2 only adds fields to format 1, so one shape serves for both.
+"""
 
-from pydantic import TypeAdapter
+from functools import partial
+from typing import Annotated, Any, Literal, Required
+
+from pydantic import Field, TypeAdapter
 from typing_extensions import TypedDict  # Before Python 3.12, pydantic needs this one.
 
 from agentroute.errors import FailureKind
 from agentroute.models.base import Finish
 
-FORMAT = 1
+from ...transcript.model import Role
+
+FORMAT = 2
+
+OrderEntry = Annotated[list[int], Field(min_length=3, max_length=3)]
+SharedEntry = TypedDict("SharedEntry", {"$shared": str})
 
 
 class ToolEntry(TypedDict):
@@ -19,8 +28,8 @@ class ToolEntry(TypedDict):
 
 class AgentEntry(TypedDict, total=False):
     model: Required[str | list[str]]
-    instructions: str
-    tools: list[str]
+    instructions: str | SharedEntry
+    tools: list[str] | SharedEntry
     output: dict[str, Any]
     settings: dict[str, Any]
 
@@ -58,11 +67,15 @@ class ExchangeEntry(TypedDict, total=False):
     cut: bool
     raised: RaisedEntry
     date: Required[str]
+    order: OrderEntry
 
 
 class CallEntry(TypedDict, total=False):
     tool: Required[str]
     arguments: Required[str]
+    ran: bool | None
+    result: str
+    order: OrderEntry
     returned: str
     raised: RaisedEntry
     http: list[ExchangeEntry]
@@ -91,20 +104,8 @@ class MetaEntry(TypedDict, total=False):
     fallback: int
     ids: list[str]
     chunks: list[int]
-
-
-class EventEntry(TypedDict, total=False):
-    data: Required[str | dict[str, Any]]
-    times: int
-
-
-class WireEntry(TypedDict, total=False):
-    status: int
-    body: Any
-    events: list[EventEntry]
-    texts: dict[str, str | dict[str, str | int]]
-    pieces: dict[str, list[int]]
-    cut: bool
+    order: OrderEntry
+    check: str
 
 
 class TurnEntry(TypedDict, total=False):
@@ -113,11 +114,13 @@ class TurnEntry(TypedDict, total=False):
     send: list[SentEntry]
     reply: str
     calls: list[CallEntry]
+    answer: bool
+    resumed: bool
     finish: Finish
     error: ErrorEntry
     extra: dict[str, Any]
     meta: Required[MetaEntry]
-    wire: WireEntry
+    wire: dict[str, Any]
 
 
 class RunEntry(TypedDict, total=False):
@@ -126,25 +129,34 @@ class RunEntry(TypedDict, total=False):
     caller: str
     session: str
     origin: str
+    role: Role
+    order: OrderEntry
     turns: Required[list[TurnEntry]]
+    error: str
 
 
 class Document(TypedDict, total=False):
-    format: Required[Literal[1]]
+    format: Required[Literal[1, 2]]
     owner: str
     agents: dict[str, AgentEntry]
     tools: dict[str, ToolEntry]
-    toolsets: dict[str, list[str]]
+    toolsets: dict[str, list[str] | SharedEntry]
     runs: list[RunEntry]
     http: list[ExchangeEntry]
     files: dict[str, str]
     end: Required[bool]
 
 
-_DOCUMENT = TypeAdapter(Document)
+class Part(TypedDict, total=False):
+    """The file of a shared part, which has one of the first three fields."""
+
+    instructions: str
+    tools: list[ToolEntry]
+    output: dict[str, Any]
+    files: dict[str, str]
+    end: Required[bool]
 
 
-def validate(document: object) -> Document:
-    """Check a parsed file against `Document`, and raise pydantic's ValidationError if it does not fit."""
-    # A field that is not understood might change the meaning of the rest, so none is passed over.
-    return _DOCUMENT.validate_python(document, strict=True, extra="forbid")
+# A field that is not understood might change the meaning of the rest, so none is passed over.
+validate = partial(TypeAdapter(Document).validate_python, strict=True, extra="forbid")
+validate_part = partial(TypeAdapter(Part).validate_python, strict=True, extra="forbid")

@@ -4,31 +4,33 @@ from __future__ import annotations
 
 import json
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
-from agentroute.models.base import Message, RequestedCall, assistant_message, message_text, requested_call
+from agentroute.models.base import RequestedCall, assistant_message, requested_call
 from agentroute.tool_calls import tool_message
 
-from ...transcript.model import RequestConfig, RunRecord, ToolResult, Transcript, Turn
+from ...transcript.model import Exchange, Order, RequestConfig, RunRecord, ToolResult, Transcript, Turn
 from .document import FORMAT
-from .emit import OneLine
+from .history import EXCERPT_ROLE
+from .yaml_style import OneLine
+
+Share = Callable[[str, Any], str | None]
+"""Given a kind of shared part and a value, the name of the part that holds it, or None to keep it inline."""
 
 
-def encode(tape: Transcript) -> dict[str, Any]:
-    encoder = _Encoder(tape)
-    runs = []
-    for number, run in enumerate(tape.runs):
-        runs.append(encoder.run(run))
-        encoder.offer_as_history(number, run)
-    toolsets = {name: encoder.tool_keys(tools) for name, tools in sorted(tape.toolsets.items())}
+def encode(transcript: Transcript, share: Share = lambda kind, value: None) -> dict[str, Any]:
+    encoder = _Encoder(share)
+    runs = list(map(encoder.run, transcript.runs))
+    toolsets = {name: encoder.tool_list(tools) for name, tools in sorted(transcript.toolsets.items())}
     return _filled(
         format=FORMAT,
-        owner=tape.owner,
+        owner=transcript.owner,
         agents=encoder.agents.entries,
         tools=encoder.tools.entries,
         toolsets=toolsets,
         runs=runs,
-        http=tape.http,
+        http=list(map(_exchange, transcript.http)),
     )
 
 
@@ -52,107 +54,107 @@ class _Table:
 
 
 class _Encoder:
-    def __init__(self, tape: Transcript) -> None:
+    """Encodes the runs of one document, and gathers their setups and tools in its two tables."""
+
+    def __init__(self, share: Share) -> None:
         self.agents, self.tools = _Table(), _Table()
-        self._last_seen: dict[tuple[str, str], tuple[int, list[Message], int]] = {}
+        self._share = share
 
-    def tool_keys(self, tools: list[Any]) -> list[str]:
-        return [self.tools.key_for(tool["name"], tool) for tool in tools]
-
-    def offer_as_history(self, number: int, run: RunRecord) -> None:
-        messages = run.messages()
-        for position in reversed(range(len(messages))):
-            self._last_seen[_sketch(messages[position])] = number, messages, position
+    def tool_list(self, tools: list[Any]) -> Any:
+        return self._reference("tools", tools) or [self.tools.key_for(tool["name"], tool) for tool in tools]
 
     def run(self, run: RunRecord) -> dict[str, Any]:
-        setup = run.turns[0].request.config
-        key = self._setup_key(run.agent, setup)
+        config = run.turns[0].request.config
+        key = self._setup_key(run.agent, config)
         turns = []
         unanswered: list[RequestedCall] = []
         for turn in run.turns:
-            changed = (
-                {}
-                if turn.request.config == setup
-                else {"setup": self._setup_key(run.agent, turn.request.config)}
-            )
-            turns.append(changed | self._turn(turn, unanswered))
-            setup, unanswered = turn.request.config, list(turn.reply.tool_calls)
+            entry = self._turn(turn, unanswered)
+            if turn.request.config != config:
+                config = turn.request.config
+                entry = {"setup": self._setup_key(run.agent, config), **entry}
+            turns.append(entry)
+            unanswered = list(turn.reply.tool_calls)
         return _filled(
             agent=run.agent,
             setup=None if key == run.agent else key,
+            role=None if run.role == "agent" else run.role,
             caller=run.caller,
             session=run.session or None,
             origin=run.origin or None,
+            order=run.order,
             turns=turns,
+            error=run.error,
         )
 
-    def _setup_key(self, agent: str, setup: RequestConfig) -> str:
+    def _reference(self, kind: str, value: Any) -> OneLine | None:
+        name = self._share(kind, value) if value else None
+        return OneLine({"$shared": name}) if name else None
+
+    def _setup_key(self, agent: str, config: RequestConfig) -> str:
         entry = _filled(
-            model=setup.models[0] if len(setup.models) == 1 else setup.models,
-            instructions=setup.instructions or None,
-            tools=self.tool_keys(setup.tools),
-            settings=setup.settings,
+            instructions=self._reference("instructions", config.instructions) or config.instructions or None,
+            tools=self.tool_list(config.tools),
+            settings=config.settings,
         )
-        return self.agents.key_for(agent, entry if setup.output is None else entry | {"output": setup.output})
+        if config.output is not None:
+            entry["output"] = self._reference("output", config.output) or config.output
+        model = config.models[0] if len(config.models) == 1 else config.models
+        return self.agents.key_for(agent, {"model": model, **entry})
 
     def _turn(self, turn: Turn, unanswered: list[RequestedCall]) -> dict[str, Any]:
-        reply = turn.reply
+        reply, failure = turn.reply, turn.failure
         calls = [
-            requested_call(c["id"], c["function"]["name"], c["function"]["arguments"])
-            for c in reply.tool_calls
+            requested_call(call["id"], call["function"]["name"], call["function"]["arguments"])
+            for call in reply.tool_calls
         ]
         plain = assistant_message(reply.text, calls)
-        failure = turn.failure
+        extra = {
+            key: value for key, value in reply.message.items() if key not in plain or plain.get(key) != value
+        }
         return _filled(
             keep=turn.request.keep,
-            send=self._sent(turn.request.added, unanswered),
+            send=[_sent(message, unanswered) for message in turn.request.added],
             reply=reply.text or None,
             calls=[self._call(call, result) for call, result in zip(calls, turn.tool_results, strict=True)],
+            answer=turn.is_answer or None,
+            resumed=turn.resumed or None,
             finish=None if reply.finish == "stop" else reply.finish,
             error=failure and {"kind": failure.kind, "status": failure.status, "message": failure.message},
-            extra={
-                key: value
-                for key, value in reply.message.items()
-                if key not in plain or plain.get(key) != value
-            },
+            extra=extra,
             meta=_meta(turn),
             wire=turn.wire and {name: _compact(name, part) for name, part in turn.wire.items()},
         )
 
-    def _call(self, call: RequestedCall, effect: ToolResult) -> dict[str, Any]:
-        return _filled(
-            tool=call["function"]["name"],
-            arguments=call["function"]["arguments"],
-            returned=effect.returned,
-            raised=effect.raised and {"type": effect.raised[0], "message": effect.raised[1]},
-            http=effect.http,
-            runs=[self.run(run) for run in effect.runs],
+    def _call(self, call: RequestedCall, result: ToolResult) -> dict[str, Any]:
+        entry: dict[str, Any] = {"tool": call["function"]["name"], "arguments": call["function"]["arguments"]}
+        if result.ran is not True:
+            entry["ran"] = result.ran
+        return entry | _filled(
+            order=result.order,
+            result=result.text,
+            returned=result.returned,
+            raised=result.raised and {"type": result.raised[0], "message": result.raised[1]},
+            http=list(map(_exchange, result.http)),
+            runs=list(map(self.run, result.runs)),
         )
 
-    def _sent(self, messages: list[Message], unanswered: list[RequestedCall]) -> list[dict[str, Any]]:
-        entries: list[dict[str, Any]] = []
-        position = 0
-        while position < len(messages):
-            message = messages[position]
-            content = message.get("content")
-            if unanswered and isinstance(content, str) and message == tool_message(unanswered[0], content):
-                entries.append({"tool": unanswered.pop(0)["function"]["name"], "result": content})
-            elif excerpt := self._excerpt(messages, position):
-                entries.append({"earlier": excerpt})
-                position += excerpt["stop"] - excerpt["start"] - 1
-            elif content is not None and message == {"role": "user", "content": content}:
-                entries.append({"user": content})
-            else:
-                entries.append({"message": message})
-            position += 1
-        return entries
 
-    def _excerpt(self, messages: list[Message], position: int) -> OneLine | None:
-        """A stretch of an earlier run that the history repeats from `position` on. Never the prompt."""
-        number, earlier, start = self._last_seen.get(_sketch(messages[position]), (0, [], 0))
-        most = min(len(earlier) - start, len(messages) - 1 - position)
-        length = next((n for n in range(most) if earlier[start + n] != messages[position + n]), most)
-        return OneLine(run=number, start=start, stop=start + length) if length > 1 else None
+def _sent(message: Any, unanswered: list[RequestedCall]) -> dict[str, Any]:
+    """One entry of `send`. A result takes its call off `unanswered`."""
+    content = message.get("content")
+    if unanswered and isinstance(content, str) and message == tool_message(unanswered[0], content):
+        return {"tool": unanswered.pop(0)["function"]["name"], "result": content}
+    if message["role"] == EXCERPT_ROLE:
+        return {"earlier": OneLine(run=message["run"], start=message["start"], stop=message["stop"])}
+    if content is not None and message == {"role": "user", "content": content}:
+        return {"user": content}
+    return {"message": message}
+
+
+def _exchange(exchange: Exchange) -> Exchange:
+    """As an `Order`, its order is written on one line."""
+    return exchange | {"order": Order(*exchange["order"])} if "order" in exchange else exchange
 
 
 def _meta(turn: Turn) -> OneLine:
@@ -175,6 +177,7 @@ def _meta(turn: Turn) -> OneLine:
         fallback=turn.fallback or None,
         ids=[call["id"] for call in reply.tool_calls],
         chunks=turn.chunks,
+        order=turn.order,
     )
     return OneLine(counts | {"cost": usage.cost} | rest)
 
@@ -184,10 +187,6 @@ def _compact(name: str, part: Any) -> Any:
     if name == "events":
         return [OneLine(event) for event in part]
     return OneLine(part) if isinstance(part, dict) and name != "texts" else part
-
-
-def _sketch(message: Message) -> tuple[str, str]:
-    return message["role"], message_text(message)
 
 
 def _filled(**fields: Any) -> dict[str, Any]:

@@ -13,12 +13,13 @@ from typing import Any
 
 import yaml
 
+from ...files import read_text
 from ...http.messages import Capture, Headers, header
 from ...http.traffic import Route, is_loopback, split_url
-from ...transcript.model import usage_of
+from ...transcript.model import Transcript, usage_of
 from ...yaml_text import check_expansion
 from ..cassette import Cassette
-from .storage import MAX_BYTES, parse_tape
+from .storage import read_tape
 
 
 class NotVcrpy(ValueError):
@@ -27,8 +28,7 @@ class NotVcrpy(ValueError):
 
 @dataclass(frozen=True, slots=True)
 class Converted:
-    text: str
-    """The new cassette."""
+    transcript: Transcript
     model_calls: int
     exchanges: int
     left_out: int
@@ -51,18 +51,16 @@ def convert(source: Path) -> Converted:
         cassette.close(passed=True)
         if not cassette.path.exists():
             raise ValueError("it holds nothing that can be replayed")
-        text = cassette.path.read_text(encoding="utf-8")
-    tape = parse_tape(text)
+        tape = read_tape(cassette.path)
+        assert tape
     stored = sum(len(run.turns) for run in tape.runs) + len(tape.http)
     hosts = {split_url(exchange["url"]).hostname or "" for exchange in tape.http}
     calls, left_out = usage_of(tape.runs).model_calls, len(interactions) - stored
-    return Converted(text, calls, len(tape.http), left_out, sorted(filter(is_loopback, hosts)))
+    return Converted(tape, calls, len(tape.http), left_out, sorted(filter(is_loopback, hosts)))
 
 
 def _read(source: Path) -> list[Any]:
-    if source.stat().st_size > MAX_BYTES:
-        raise ValueError(f"it is larger than the limit of {MAX_BYTES >> 20} MiB")
-    text = source.read_text(encoding="utf-8-sig")
+    text = read_text(source)
     try:
         if source.suffix == ".json":
             document = json.loads(text)

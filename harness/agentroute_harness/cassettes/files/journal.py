@@ -2,39 +2,63 @@
 
 from __future__ import annotations
 
-import json
-import uuid
+import os
 from collections import defaultdict
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import fields, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
-from ...files import ignored_folder, private, replace_file, shown
+from ...files import ignored_folder, shown
 from ...secrets import MARK, Scrubber
-from ...transcript.model import Exchange, RunRecord, ToolResult, Transcript, Turn, is_passing_failure
+from ...transcript.model import (
+    Exchange,
+    RequestConfig,
+    RunRecord,
+    ToolResult,
+    Transcript,
+    Turn,
+    is_passing_failure,
+)
 from ...transcript.scrubbing import scrub_turn
-from ..errors import ErrorCassette
+from ..errors import ErrorCassette, ErrorCassetteWrite
 from .decode import decode
 from .document import FORMAT, validate
 from .encode import encode
-from .storage import WORK_FOLDER, journal_of
+from .history import History, conversation
+from .journal_file import JournalFile
+from .layout import journal_of
 
 __tracebackhide__ = True
 
+_NO_CONFIG = RequestConfig([])
+
 
 class Journal:
-    """A file of JSON lines, each written whole as its reply arrives, so a kill can cut only the last."""
+    """Keeps each reply from the moment it arrives until its cassette is saved.
+
+    A recording opens one for its cassette, and closes it at the end. In between, it holds a lock that keeps
+    other processes from recording that cassette. It is not safe for threads: its caller holds a lock.
+    `runs` and `http` are what earlier recordings left in it.
+
+    A line of the file is a request's config, a turn, an exchange or a note. A turn refers by number to its
+    config and to the history that it repeats, so the file grows in line with the conversation.
+    """
 
     def __init__(self, cassette: Path, scrubber: Scrubber, *, wait: float, renewing: bool) -> None:
+        self._cassette = cassette
         self._scrubber = scrubber
-        self._names: dict[RunRecord, str] = {}
-        self._checked_for = 0
-        """How many secrets were known when the file was last searched for them."""
+        self._file = JournalFile(journal_of(cassette), scrubber)
+        self._numbers: dict[RunRecord, int] = {}
+        self._written: defaultdict[int, list[Turn]] = defaultdict(list)
+        self._configs: dict[str, tuple[RequestConfig, int]] = {}
+        """The config that was written last for each agent, and its number."""
+        self._history = History()
         try:
-            folder = ignored_folder(cassette.parent / WORK_FOLDER)
+            folder = ignored_folder(self._file.path.parent)
             self._lock = FileLock(folder / f"{cassette.name}.lock", thread_local=False)
             self._lock.acquire(timeout=wait)
         except Timeout:
@@ -42,30 +66,28 @@ class Journal:
                 f"{shown(cassette)} is being recorded by another test or process. Let that finish first."
             ) from None
         except OSError as error:
-            raise ErrorCassette(f"{shown(cassette)} cannot be recorded: {error}") from None
-        self._path = journal_of(cassette)
-        lines = self._read()
-        # An interrupted --rerecord carries on, but one whose test failed is asked for new answers.
-        if renewing and lines[-1:] == [{"finished": True}]:
-            self._path.unlink()
-            lines = []
-        self.runs = self._recordings(lines)
-        self.http = _exchanges(lines)
+            raise self._failure(error) from None
+        try:
+            lines = self._open(renewing)
+        except BaseException:
+            self._release()
+            raise
+        self._numbers = _runs_in(lines)
+        self.runs = list(self._numbers)
+        self.http = _exchanges_in(lines)
 
     def save(self, run: RunRecord, index: int, *, continues: RunRecord | None = None) -> None:
-        """Write a turn of `run`, after those before it if this is its first. It outdates `continues`."""
+        """Write a turn of `run`, after any before it that are not written yet. It outdates `continues`."""
+        number = self._numbers.setdefault(run, _new_number())
+        written = self._written[number]
         lines: list[dict[str, Any]] = []
-        indexes = [index]
-        if run not in self._names:
-            self._names[run] = uuid.uuid4().hex
-            indexes = list(range(len(run.turns)))
-        for position in indexes:
-            turn = scrub_turn(_without_failed_tools(run.turns[position]), self._scrubber)
-            tape = encode(Transcript([RunRecord(run.agent, [turn])])) | {"end": True}
-            head = {"agent": run.agent, "caller": run.caller, "session": run.session, "origin": run.origin}
-            lines.append({"run": self._names[run], "head": head, "index": position, "tape": tape})
-        if continues is not None and continues in self._names:
-            lines.append({"outdated": self._names[continues]})
+        for position in range(min(index, len(written)), index + 1):
+            turn = _without_failed_tools(run.turns[position])
+            lines += self._turn_lines(run, number, position, turn)
+            written[position : position + 1] = [turn]
+            self._history.add(number, written)
+        if continues is not None and continues in self._numbers:
+            lines.append({"outdated": self._numbers[continues]})
         self._append(lines)
 
     def save_exchange(self, exchange: Exchange) -> None:
@@ -77,72 +99,99 @@ class Journal:
         """`finished` says that the test ran to its own end, rather than being stopped from outside."""
         try:
             if saved:
-                self._path.unlink(missing_ok=True)
-            elif self._path.exists():
-                self._remove_late_secrets()
-                if finished:
-                    self._append([{"finished": True}])
+                self._file.path.unlink(missing_ok=True)
+            else:
+                # A failed write has been reported already, and the note can be done without.
+                with suppress(OSError):
+                    self._file.append([{"finished": True}] if finished and self._file.path.exists() else [])
         finally:
-            self._lock.release()
+            self._release()
 
-    def _append(self, lines: list[dict[str, Any]]) -> None:
-        text = self._scrubbed_text(lines)
-        with open(self._path, "a", encoding="ascii", opener=private) as file:
-            file.write(text)
-        self._remove_late_secrets()
-
-    def _remove_late_secrets(self) -> None:
-        """A secret that is recognised only now may stand in an earlier line, unlabelled."""
-        if self._checked_for != self._scrubber.count:
-            self._checked_for = self._scrubber.count
-            lines = self._read()
-            if (text := self._scrubbed_text(lines)) != _text(lines):
-                replace_file(self._path, text)
-                self._path.chmod(0o600)
-
-    def _scrubbed_text(self, lines: list[Any]) -> str:
-        text = _text(lines)
-        if self._scrubber.without_known(text) == text:
-            return text
-        return _text(self._scrubber.data(lines, from_model=True))
-
-    def _read(self) -> list[Any]:
-        lines = []
-        with suppress(FileNotFoundError), self._path.open("rb") as file:
-            for line in file:
-                with suppress(ValueError):
-                    lines.append(json.loads(line))
+    def _open(self, renewing: bool) -> list[Any]:
+        try:
+            self._file.reserve_space()
+            lines = self._file.read()
+            # An interrupted --rerecord carries on, but one whose test failed is asked for new answers.
+            if renewing and lines[-1:] == [{"finished": True}]:
+                self._file.path.unlink()
+                return []
+        except OSError as error:
+            raise self._failure(error) from None
+        except ValueError as error:
+            raise ErrorCassette(f"{shown(self._file.path)} cannot be read: {error}. Delete it.") from None
         return lines
 
-    def _recordings(self, lines: list[Any]) -> list[RunRecord]:
-        runs: dict[str, RunRecord] = {}
-        turns: defaultdict[str, dict[int, Turn]] = defaultdict(dict)
-        for line in lines:
-            with suppress(LookupError, TypeError, ValueError):  # Another version may have written it.
-                if "outdated" in line:
-                    runs.pop(line["outdated"], None)
-                else:
-                    turns[line["run"]][line["index"]] = decode(validate(line["tape"])).runs[0].turns[0]
-                    runs.setdefault(line["run"], RunRecord(**line["head"]))
-        for name, run in runs.items():
-            # A stream that was left early may be read further this time.
-            while (turn := turns[name].get(len(run.turns))) and "cut" not in (turn.wire or {}):
-                run.turns.append(turn)
-            self._names[run] = name
-        return [run for run in runs.values() if run.turns]
+    def _release(self) -> None:
+        with suppress(OSError):
+            self._file.release_space()
+        self._lock.release()
+
+    def _turn_lines(self, run: RunRecord, number: int, position: int, turn: Turn) -> list[dict[str, Any]]:
+        turn = self._history.fold(turn)
+        config, lines = turn.request.config, []
+        known, config_number = self._configs.get(run.agent, (None, 0))
+        if config == known:
+            turn = scrub_turn(turn, self._scrubber, _NO_CONFIG)
+        else:
+            turn, config_number = scrub_turn(turn, self._scrubber), _new_number()
+            self._configs[run.agent] = config, config_number
+            scrubbed = {field.name: getattr(turn.request.config, field.name) for field in fields(config)}
+            lines.append({"config": config_number, "fields": scrubbed})
+            turn.request.config = _NO_CONFIG
+        head = RunRecord(run.agent, [turn], run.caller, run.session, run.origin, run.role)
+        document = encode(Transcript([head])) | {"end": True}
+        return [*lines, {"run": number, "index": position, "config": config_number, "turn": document}]
+
+    def _append(self, lines: list[dict[str, Any]]) -> None:
+        try:
+            self._file.append(lines)
+        except OSError as error:
+            raise self._failure(error) from None
+
+    def _failure(self, error: OSError) -> ErrorCassetteWrite:
+        return ErrorCassetteWrite(f"{shown(self._cassette)} cannot be recorded: {error}.")
 
 
-def _text(lines: list[Any]) -> str:
-    # The newline comes first, to close any line that a kill left open.
-    return "".join(f"\n{json.dumps(line)}" for line in lines)
+def _new_number() -> int:
+    """A number that no earlier recording has used in the same file."""
+    return int.from_bytes(os.urandom(6))
 
 
-def _exchanges(lines: list[Any]) -> list[Exchange]:
+def _runs_in(lines: list[Any]) -> dict[RunRecord, int]:
+    """The runs that can be carried on, with their numbers."""
+    runs: dict[int, RunRecord] = {}
+    configs: dict[int, RequestConfig] = {}
+    turns: defaultdict[int, list[Turn]] = defaultdict(list)
+    for line in lines:
+        with suppress(LookupError, TypeError, ValueError):  # Another version may have written it.
+            if "outdated" in line:
+                runs.pop(line["outdated"], None)
+            elif "fields" in line:
+                configs[line["config"]] = RequestConfig(**line["fields"])
+            elif line["index"] <= len(turns[line["run"]]):
+                run = _decoded(line["turn"], turns).runs[0]
+                run.turns[0].request.config = configs[line["config"]]
+                turns[line["run"]][line["index"] : line["index"] + 1] = run.turns
+                runs.setdefault(line["run"], run)
+    for number, run in runs.items():
+        # A stream that was left early may be read further this time.
+        run.turns = list(takewhile(lambda turn: "cut" not in (turn.wire or {}), turns[number]))
+    return {run: number for number, run in runs.items() if run.turns}
+
+
+def _exchanges_in(lines: list[Any]) -> list[Exchange]:
     exchanges: list[Exchange] = []
     for line in lines:
         with suppress(LookupError, TypeError, ValueError):
-            exchanges += decode(validate({"format": FORMAT, "http": [line["http"]], "end": True})).http
+            exchanges += _decoded({"format": FORMAT, "http": [line["http"]], "end": True}, {}).http
     return exchanges
+
+
+def _decoded(document: object, turns: dict[int, list[Turn]]) -> Transcript:
+    def no_part(kind: str, name: str) -> None:
+        raise LookupError(name)
+
+    return decode(validate(document), no_part, lambda number: conversation(turns[number]))
 
 
 def _without_failed_tools(turn: Turn) -> Turn:
@@ -155,6 +204,9 @@ def _without_failed_tools(turn: Turn) -> Turn:
 
 
 def _is_reusable(exchange: Exchange) -> bool:
-    """A login is not: the live requests that follow it would need the real token."""
+    """Whether a later recording may take this exchange in place of making it.
+
+    A login may not: its token is scrubbed, and the live requests that follow it would need the real one.
+    """
     handed_out = exchange.get("body", "") + str(exchange.get("headers", {}).get("set-cookie"))
     return not (is_passing_failure(exchange) or "cut" in exchange or MARK in handed_out)

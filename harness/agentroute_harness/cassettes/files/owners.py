@@ -5,14 +5,14 @@ from __future__ import annotations
 import ast
 import os
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 
 from ...files import source_files
 from ...yaml_text import parse_yaml
-from .storage import WORK_FOLDER
+from .layout import cassette_files
 
 EVAL_OWNER = "eval "
 """How an eval case's owner begins. Any other owner is a pytest id: `file.py::Class::name[parameters]`."""
@@ -21,12 +21,6 @@ _FILE_NAME = re.compile(rb"""[/"']([^/"'\n]{1,120}\.yaml)""")
 _MAKES_TESTS_AT_RUN_TIME = re.compile(
     r"import \*|\b(?:globals|locals|vars|exec)\(|(?<![.\w])setattr\(|metaclass="
 )
-
-
-def cassette_files(folder: Path) -> Iterator[Path]:
-    for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if name != WORK_FOLDER)
-        yield from (Path(parent, name) for name in sorted(names) if name.endswith(".yaml"))
 
 
 def read_owner(path: Path) -> str | None:

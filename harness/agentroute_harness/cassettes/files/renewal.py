@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...files import delete_file, digest, ignored_folder
-from .storage import WORK_FOLDER
+from .layout import WORK_FOLDER
 
 _RESUME_SECONDS = 24 * 3600
 

@@ -6,35 +6,114 @@ changes. So any number of processes may write it, and a file of that name will d
 
 from __future__ import annotations
 
+import hashlib
+import json
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
-from .layout import SHARED_FOLDER, WORK_FOLDER, project_of, walk_project
+from ...files import LfsPointer, ignored_folder, read_text, replace_file, shown
+from .document import validate_part
+from .layout import SHARED_FOLDER, WORK_FOLDER, project_of, shared_folder_for, walk_project
+from .yaml_style import emit, parse
 
 PART_NAME = re.compile(r"(?:instructions|tools|output)-[0-9a-f]{12}\.yml")
+_SMALLEST_PART = 2000
+"""In characters of JSON. Anything shorter is easier to read inside the cassette."""
 
 
-def find_part(cassette: str | Path, name: str) -> Path | None:
+class MissingPart(ValueError):
+    """A cassette refers to a shared part that is nowhere to be found, or whose file has been changed."""
+
+
+def part_name(kind: str, value: Any) -> str | None:
+    """The name of the part that would hold `value`, or None when it is too small to share."""
+    text = json.dumps(value)
+    if len(text) < _SMALLEST_PART:
+        return None
+    return f"{kind}-{hashlib.sha256(text.encode()).hexdigest()[:12]}.yml"
+
+
+def read_part(cassette: str | Path, kind: str, name: str) -> Any:
+    """The value of a part that `cassette` refers to. All readers get one object, so never change it."""
+    if not PART_NAME.fullmatch(name) or not name.startswith(kind):
+        raise ValueError(f"{name!r} is not the name of a shared part that holds {kind}")
+    file = find_part(cassette, name)
+    if file is None:
+        expected = shared_folder_for(Path(os.path.abspath(cassette))) / name
+        raise MissingPart(f"its shared part {shown(expected)} is missing")
+    return _read(file)
+
+
+def store_part(cassette: Path, name: str, value: Any) -> None:
+    """See that the part is in a shared folder beside or above `cassette`, and is whole."""
+    file = _first_file(_folders_above(cassette), name)
+    if file:
+        with suppress(ValueError, OSError):
+            _read(file)
+            return
+    path = Path(file) if file else shared_folder_for(cassette) / name
+    text = emit({_kind_of(name): value})
+    value_in(text, name)  # A cassette never refers to a part that does not open.
+    replace_file(path, text, scratch=ignored_folder(path.parent / WORK_FOLDER))
+
+
+def find_part(cassette: str | Path, name: str) -> str | None:
     """The file of the part called `name`, looked for nearest to `cassette` first."""
-    for folder in _shared_folders(os.path.abspath(cassette)):
-        if os.path.isfile(file := os.path.join(folder, name)):
-            return Path(file)
-    return None
+    return _first_file(_folders_above(cassette), name) or _first_file(_other_folders(cassette), name)
 
 
-def _shared_folders(cassette: str) -> Iterator[str | Path]:
-    folder = cassette
+def _first_file(folders: Iterator[str], name: str) -> str | None:
+    return next(filter(os.path.isfile, (os.path.join(folder, name) for folder in folders)), None)
+
+
+def _folders_above(cassette: str | Path) -> Iterator[str]:
+    folder = os.path.abspath(cassette)
     while (parent := os.path.dirname(folder)) != folder:
         folder = parent
         yield os.path.join(folder, SHARED_FOLDER)
-    # The cassette has been moved or copied away from its parts, or they have been put away.
-    projects = (project_of(Path(cassette).parent), project_of(Path.cwd()))
-    elsewhere = [parent / SHARED_FOLDER for parent in Path(cassette).parents]
+
+
+def _other_folders(cassette: str | Path) -> Iterator[str]:
+    """Where to look when a cassette was moved or copied away from its parts, or they were put away."""
+    projects = (project_of(Path(os.path.abspath(cassette)).parent), project_of(Path.cwd()))
+    searched = list(_folders_above(cassette))
     for root in dict.fromkeys(filter(None, projects)):
-        for found, _ in walk_project(root):
-            if found.name == SHARED_FOLDER:
-                elsewhere.append(found)
-                yield found
-    yield from (found / WORK_FOLDER for found in elsewhere)
+        for folder, _ in walk_project(root):
+            if folder.name == SHARED_FOLDER:
+                searched.append(str(folder))
+                yield str(folder)
+    yield from (os.path.join(folder, WORK_FOLDER) for folder in searched)
+
+
+def _read(file: str) -> Any:
+    status = os.stat(file)
+    return _read_version(file, status.st_mtime_ns, status.st_size)
+
+
+@lru_cache(maxsize=256)
+def _read_version(file: str, modified: int, size: int) -> Any:
+    try:
+        return value_in(read_text(file), os.path.basename(file))
+    except LfsPointer as error:
+        raise LfsPointer(f"its shared part {shown(Path(file))} cannot be read: {error}") from None
+    except (ValueError, RecursionError):
+        raise MissingPart(f"its shared part {shown(Path(file))} has been changed or damaged") from None
+
+
+def value_in(text: str, name: str) -> Any:
+    """The value in the text of a part's file. Raises ValueError unless it is what `name` was made from."""
+    kind = _kind_of(name)
+    part = parse(text)
+    validate_part(part)  # Its result is not used, since that has each tool's fields in another order.
+    if part_name(kind, part.get(kind)) != name:
+        raise ValueError(f"the content of {name} does not fit its name")
+    return part[kind]
+
+
+def _kind_of(name: str) -> str:
+    return name.partition("-")[0]

@@ -2,124 +2,140 @@
 
 from __future__ import annotations
 
-import os
 import re
-from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pydantic_core import ValidationError
+from pydantic import ValidationError
 
 from agentroute.schema import describe_problems
 
-from ...files import ignored_folder, replace_file, shown
+from ...conflicts import first_conflict_line
+from ...files import LfsPointer, check_size, ignored_folder, read_text, replace_file, shown
 from ...secrets import Scrubber
 from ...transcript.model import Transcript
 from ...transcript.scrubbing import scrub_run
-from ...yaml_text import parse_yaml
-from ..errors import ErrorCassette
-from .decode import decode, restore_files
+from ..errors import ErrorCassette, ErrorCassetteWrite
+from .checksums import add_checks
+from .decode import ReadPart, decode
 from .document import FORMAT, validate
+from .encode import encode
+from .history import fold_history
+from .layout import WORK_FOLDER
+from .shared import MissingPart, part_name, read_part, store_part
+from .yaml_style import emit, parse
 
 __tracebackhide__ = True
 
-MAX_BYTES = 256 * 2**20
-_MOST_SHARED_CHARS = 200_000
-WORK_FOLDER = ".journal"
-_CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
+
+class Conflicted(ValueError):
+    """A cassette has merge conflict markers."""
 
 
-def journal_of(cassette: Path) -> Path:
-    return cassette.parent / WORK_FOLDER / f"{cassette.name}.jsonl"
+class OtherFormat(ValueError):
+    """A file is a recording, but not one that this version reads. The message says what to do."""
+
+
+_HINTS: dict[type[Exception], str] = {
+    Conflicted: "Mend it with --record, which reuses the replies of either side that still match.",
+    MissingPart: (
+        "Restore that file from git, or copy it from where the cassette came from. If the agent still sends\n"
+        "  the same text, --record writes it again at no cost."
+    ),
+    LfsPointer: "",
+    OtherFormat: "",
+}
 
 
 def read_tape(path: str | Path) -> Transcript | None:
     """The cassette at `path`, or None when there is no file."""
     try:
-        with open(path, "rb", buffering=0) as file:
-            if os.fstat(file.fileno()).st_size > MAX_BYTES:
-                raise ValueError(f"it is larger than the limit of {MAX_BYTES >> 20} MiB")
-            data = file.readall()
-        return parse_tape(data.decode("utf-8-sig"))
+        return parse_tape(read_text(path), partial(read_part, path))
     except FileNotFoundError:
         return None
     except (OSError, ValueError) as error:
-        raise ErrorCassette(
-            f"{shown(Path(path))} cannot be read: {error}.\n"
-            "  Restore it from git, or record it anew with --rerecord."
-        ) from None
+        raise unreadable(path, error) from None
 
 
-def parse_tape(text: str) -> Transcript:
-    """Raises ValueError with the cause."""
+def unreadable(path: str | Path, cause: Exception) -> ErrorCassette:
+    hint = _HINTS.get(type(cause), "Restore it from git, or record it anew with --rerecord.")
+    return ErrorCassette(f"{shown(Path(path))} cannot be read: {cause}.\n  {hint}".rstrip())
+
+
+def parse_tape(text: str, read_part: ReadPart) -> Transcript:
+    """The cassette whose file holds `text`. Raises ValueError with the cause."""
     try:
-        document = _parse_in_parts(text) or parse_yaml(text)
-        if (
-            not isinstance(document, dict)
-            or document.get("format") != FORMAT
-            or document.get("end") is not True
-        ):
+        document = parse(text)
+        if not isinstance(document, dict) or "format" not in document or document.get("end") is not True:
             raise ValueError("it is not a cassette")
-        if isinstance(files := document.get("files"), dict):
-            document = restore_files(document, files)
-        return decode(validate(document))
+        return decode(validate(document), read_part)
     except ValidationError as error:
-        cause = describe_problems(error)
+        cause = ValueError(describe_problems(error))
     except LookupError as error:
-        cause = f"it refers to something that it does not hold ({error})"
+        cause = ValueError(f"it refers to something that it does not hold ({error})")
     except RecursionError:
-        cause = "it nests too deeply"
+        cause = ValueError("it nests too deeply")
     except ValueError as error:
-        cause = str(error)
-    raise ValueError(_plainer_cause(text, FORMAT) or cause)
+        cause = error
+    raise _plainer_cause(text) or cause
 
 
-def _parse_in_parts(text: str) -> dict[str, Any] | None:
-    """The cassettes of one agent have the same instructions and tools, so those are parsed once for all."""
-    start, stop = text.find("\nagents:\n"), text.find("\nruns:\n")
-    with suppress(ValueError, TypeError):  # The whole text gives the right line for an error.
-        if 0 < start < stop < start + _MOST_SHARED_CHARS:
-            return {**_parse_shared(text[start : stop + 1]), **parse_yaml(text[:start] + text[stop:])}
-    return None
+def write_tape(path: Path, transcript: Transcript, scrubber: Scrubber, *, whole: bool = False) -> None:
+    """Replace the cassette at `path` in one step. A `whole` one refers to no shared part."""
+    parts: dict[str, Any] = {}
 
+    def share(kind: str, value: Any) -> str | None:
+        name = None if whole else part_name(kind, value)
+        if name:
+            parts[name] = value
+        return name
 
-_parse_shared = lru_cache(maxsize=32)(parse_yaml)
-
-
-def write_tape(path: Path, tape: Transcript, scrubber: Scrubber) -> None:
-    from .emit import emit
-    from .encode import encode
-
-    def scrub(tape: Transcript) -> Transcript:
-        runs = [scrub_run(run, scrubber) for run in tape.runs]
-        return replace(tape, runs=runs, http=scrubber.data(tape.http), toolsets=scrubber.data(tape.toolsets))
-
-    tape = scrubber.until_stable(scrub, tape)
     try:
-        text = emit(encode(replace(tape, owner=scrubber.data(tape.owner))))
-        if len(text.encode()) > MAX_BYTES:
-            raise ValueError(f"it would be larger than the limit of {MAX_BYTES >> 20} MiB")
-        parse_tape(text)  # A good cassette is never replaced by one that does not open.
+        document = encode(_ready_to_write(transcript, scrubber), share)
+        add_checks(document)
+        text = emit(document)
+        check_size(len(text.encode()))
+        # A good cassette is never replaced by one that does not open.
+        parse_tape(text, lambda kind, name: parts[name])
+        _store_parts(path, parts)
         replace_file(path, text, scratch=ignored_folder(path.parent / WORK_FOLDER))
+        _store_parts(path, parts)  # Another process may have tidied one away while nothing referred to it.
     except (OSError, TypeError, ValueError) as error:
-        raise ErrorCassette(f"{shown(path)} cannot be saved: {error}. What was paid for is kept.") from None
+        kind = ErrorCassetteWrite if isinstance(error, OSError) else ErrorCassette
+        raise kind(f"{shown(path)} cannot be saved: {error}. What was paid for is kept.") from None
 
 
-def _plainer_cause(text: str, newest: int) -> str | None:
-    version = re.search(r"^format: (\d+)", text, re.MULTILINE)
+def _store_parts(cassette: Path, parts: dict[str, Any]) -> None:
+    for name, value in parts.items():
+        store_part(cassette, name, value)
+
+
+def _ready_to_write(transcript: Transcript, scrubber: Scrubber) -> Transcript:
+    """A copy without repeated history and without secrets."""
+
+    def scrub(copy: Transcript) -> Transcript:
+        runs = [scrub_run(run, scrubber) for run in copy.runs]
+        return replace(copy, runs=runs, http=scrubber.data(copy.http), toolsets=scrubber.data(copy.toolsets))
+
+    scrubbed = scrubber.until_stable(scrub, replace(transcript, runs=fold_history(transcript.runs)))
+    return replace(scrubbed, owner=scrubber.data(scrubbed.owner))
+
+
+def _plainer_cause(text: str) -> ValueError | None:
+    """What is wrong with a file that did not open, where that is something a user would recognise."""
+    version = re.search(r"^format: (\d{1,9})", text, re.MULTILINE)
     if not text.strip():
-        return "it is empty"
-    if conflict := _CONFLICT.search(text):
-        line = text.count("\n", 0, conflict.start()) + 1
-        return f"it has merge conflict markers, from line {line}"
-    if version and int(version[1]) > newest:
-        return (
-            f"it has format {version[1]}, and this version reads up to {newest}. Upgrade agentroute-harness"
+        return ValueError("it is empty")
+    if line := first_conflict_line(text):
+        return Conflicted(f"it has merge conflict markers, from line {line}")
+    if version and int(version[1]) > FORMAT:
+        return OtherFormat(
+            f"it has format {version[1]}, and this version reads up to {FORMAT}. Upgrade agentroute-harness"
         )
     if re.search(r"^interactions:", text, re.MULTILINE):
-        return "it is a vcrpy cassette. Convert it with `agentroute cassette import`"
-    if (version or "format: 1".startswith(text)) and not re.search(r"^end: true\s*$", text, re.MULTILINE):
-        return "it is cut short (its last line, `end: true`, is missing)"
+        return OtherFormat("it is a vcrpy cassette. Convert it with `agentroute cassette import`")
+    if (version or "format: ".startswith(text)) and not re.search(r"^end: true\s*$", text, re.MULTILINE):
+        return ValueError("it is cut short (its last line, `end: true`, is missing)")
     return None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...cassettes.files.storage import WORK_FOLDER, journal_of
+from ...cassettes.files.layout import WORK_FOLDER, journal_of
 from ...files import ignored_folder, private, replace_file
 from ...secrets import Scrubber
 

@@ -1,17 +1,19 @@
-"""Writing a cassette's document as YAML that reads well and survives editors."""
+"""A cassette's document as YAML that reads well and survives editors, and back."""
 
 from __future__ import annotations
 
 import json
+import os
 import re
-import uuid
 from typing import Any
 
 import yaml12
 
 from ...files import digest
-from .decode import FILE_KEY
+from ...transcript.model import Order
+from ...yaml_text import parse_yaml
 
+_FILE_KEY = "$file"
 _ATTACHMENT = re.compile(r"(?:data:[\w.+/-]+;base64,)?[A-Za-z0-9+/]{256,}={0,2}")
 # Editors, git hooks or YAML itself would change these if they stood raw in the file.
 _FRAGILE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]|[ \t]$", re.MULTILINE)
@@ -24,8 +26,9 @@ class OneLine(dict[str, Any]):
 
 
 def emit(document: dict[str, Any]) -> str:
-    """The emitter has no say over a value's style, so special values are spliced in after it has run."""
-    token = f"x{uuid.uuid4().hex}x"
+    """`document` as YAML, with each attachment moved to `files`, and `end: true` as the last line."""
+    # The YAML library takes no orders on style, so such values are spliced in after it has run.
+    token = f"x{os.urandom(16).hex()}x"
     spliced: list[str] = []
     files: dict[str, str] = {}
 
@@ -34,7 +37,7 @@ def emit(document: dict[str, Any]) -> str:
         return f"{token}{len(spliced) - 1}"
 
     def styled(value: Any, may_file: bool = True) -> Any:
-        if isinstance(value, OneLine):
+        if isinstance(value, OneLine | Order):
             return splice(_flow(value))
         if isinstance(value, dict):
             return {styled(key, may_file=False): styled(item) for key, item in value.items()}
@@ -45,8 +48,9 @@ def emit(document: dict[str, Any]) -> str:
         if not isinstance(value, str):
             return value
         if may_file and _ATTACHMENT.fullmatch(value) and (value[:5] == "data:" or len(set(value)) > 32):
-            files[digest(value)] = value
-            return {FILE_KEY: digest(value)}
+            name = digest(value)
+            files[name] = value
+            return {_FILE_KEY: name}
         if _FRAGILE.search(value) or _SURROGATE.search(value):
             return splice(_flow(value))
         if '"' in value and value.isprintable():
@@ -59,6 +63,24 @@ def emit(document: dict[str, Any]) -> str:
     return re.sub(rf"{token}(\d+)", lambda found: spliced[int(found[1])], text) + "\n"
 
 
+def parse(text: str) -> Any:
+    """The reverse of `emit`. Raises ValueError with the cause."""
+    document = parse_yaml(text)
+    if isinstance(document, dict) and isinstance(files := document.get("files"), dict):
+        return _with_attachments(document, files)
+    return document
+
+
+def _with_attachments(value: Any, files: dict[str, str]) -> Any:
+    if isinstance(value, list):
+        return [_with_attachments(item, files) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if len(value) == 1 and str(value.get(_FILE_KEY)) in files:
+        return files[value[_FILE_KEY]]
+    return {key: _with_attachments(item, files) for key, item in value.items()}
+
+
 def _flow_key(key: str) -> str:
     is_plain = key.isascii() and key.isidentifier() and key.lower() not in ("null", "true", "false")
     return key if is_plain else _flow(key)
@@ -67,7 +89,7 @@ def _flow_key(key: str) -> str:
 def _flow(value: Any) -> str:
     if isinstance(value, dict):
         return "{" + ", ".join(f"{_flow_key(key)}: {_flow(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return "[" + ", ".join(map(_flow, value)) + "]"
     if isinstance(value, int) and abs(value) > _LARGEST_INTEGER:
         return f"!json '{value}'"

@@ -1,0 +1,86 @@
+"""The file under a journal: lines of JSON that survive a kill and a full disk."""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ...files import MAX_FILE_BYTES, private, read_bytes, replace_file
+from ...secrets import Scrubber
+
+MAX_JOURNAL_BYTES = 4 * MAX_FILE_BYTES
+_RESERVE_BYTES = 128 * 2**10
+
+
+class JournalFile:
+    """Appends lines to one file, with no known secret in them. Its `Journal` holds the lock on it.
+
+    Each line is written whole as it comes, so a kill can cut only the last. A second file holds some disk
+    space in reserve, and is given up so that a reply which arrives as the disk fills can still be written.
+    """
+
+    def __init__(self, path: Path, scrubber: Scrubber) -> None:
+        self.path = path
+        self._scrubber = scrubber
+        self._reserve = path.with_suffix(".reserve")
+        self._unwritten: list[Any] = []
+        self._checked_for = 0
+        """How many secrets were known when the file was last searched for them."""
+
+    def reserve_space(self) -> None:
+        with open(self._reserve, "wb") as file:
+            file.write(bytes(_RESERVE_BYTES))
+
+    def release_space(self) -> None:
+        self._reserve.unlink(missing_ok=True)
+
+    def read(self) -> list[Any]:
+        """The lines that are whole."""
+        lines = []
+        with suppress(FileNotFoundError):
+            for line in read_bytes(self.path, MAX_JOURNAL_BYTES).split(b"\n"):
+                with suppress(ValueError, RecursionError):
+                    lines.append(json.loads(line))
+        return lines
+
+    def append(self, lines: list[Any]) -> None:
+        """Write `lines`, after any that could not be written before.
+
+        Raises OSError when a write fails, even if the reserve then saves the lines: paying must stop.
+        """
+        self._unwritten += lines
+        try:
+            self._write()
+        except OSError:
+            with suppress(OSError):
+                self.release_space()
+                self._write()
+            raise
+        self._remove_late_secrets()
+
+    def _write(self) -> None:
+        if self._unwritten:
+            with open(self.path, "ab", opener=private) as file:
+                file.write(self._scrubbed_text(self._unwritten).encode("ascii"))
+            self._unwritten = []
+
+    def _remove_late_secrets(self) -> None:
+        """A secret that is recognised only now may stand in an earlier line, unlabelled."""
+        if self._checked_for != self._scrubber.count:
+            count, lines = self._scrubber.count, self.read()
+            if (text := self._scrubbed_text(lines)) != _text(lines):
+                replace_file(self.path, text, is_private=True)
+            self._checked_for = count
+
+    def _scrubbed_text(self, lines: list[Any]) -> str:
+        text = _text(lines)
+        if self._scrubber.without_known(text) == text:
+            return text
+        return _text(self._scrubber.data(lines, from_model=True))
+
+
+def _text(lines: list[Any]) -> str:
+    # The newline comes first, to close any line that a kill left open.
+    return "".join(f"\n{json.dumps(line)}" for line in lines)
