@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from agentroute._exports import lazy_exports
+from agentroute._exports import export_lazily
 
 __all__ = [
     "PDF",
@@ -13,8 +13,11 @@ __all__ = [
     "ErrorMaxTurns",
     "ErrorModel",
     "ErrorOutput",
+    "ErrorPaused",
+    "ErrorResume",
     "ErrorTool",
     "Event",
+    "EventOutput",
     "EventRestart",
     "EventResult",
     "EventText",
@@ -36,15 +39,27 @@ __all__ = [
     "Tool",
     "ToolCall",
     "Usage",
+    "pause",
     "resolve_model",
     "tool",
 ]
 
 if TYPE_CHECKING:
     from .agent import Agent
+    from .approval import pause
     from .context import Context
-    from .errors import ErrorAgent, ErrorBudget, ErrorMaxTurns, ErrorModel, ErrorOutput, ErrorTool, Retry
-    from .events import Event, EventRestart, EventResult, EventText, EventToolEnd, EventToolStart
+    from .errors import (
+        ErrorAgent,
+        ErrorBudget,
+        ErrorMaxTurns,
+        ErrorModel,
+        ErrorOutput,
+        ErrorPaused,
+        ErrorResume,
+        ErrorTool,
+        Retry,
+    )
+    from .events import Event, EventOutput, EventRestart, EventResult, EventText, EventToolEnd, EventToolStart
     from .memory.history import HistorySlidingWindow, HistorySummarize, HistoryTruncate
     from .memory.store import Memory, MemorySQLite
     from .models.base import Message, Model, Reply, Request
@@ -56,13 +71,15 @@ if TYPE_CHECKING:
     from .tools import Tool, tool
     from .usage import Usage
 else:
-    __getattr__ = lazy_exports(
+    export_lazily(
         __name__,
         {
             ".agent": "Agent",
+            ".approval": "pause",
             ".context": "Context",
-            ".errors": "ErrorAgent ErrorBudget ErrorMaxTurns ErrorModel ErrorOutput ErrorTool Retry",
-            ".events": "Event EventRestart EventResult EventText EventToolEnd EventToolStart",
+            ".errors": "ErrorAgent ErrorBudget ErrorMaxTurns ErrorModel ErrorOutput ErrorPaused "
+            "ErrorResume ErrorTool Retry",
+            ".events": "Event EventOutput EventRestart EventResult EventText EventToolEnd EventToolStart",
             ".memory.history": "HistorySlidingWindow HistorySummarize HistoryTruncate",
             ".memory.store": "Memory MemorySQLite",
             ".models.base": "Message Model Reply Request",

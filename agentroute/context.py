@@ -3,24 +3,26 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic
 
+from typing_extensions import TypeVar
+
+from .memory.store import Memory
+from .models.base import Message
 from .usage import Usage
 
-if TYPE_CHECKING:
-    import typing_extensions
-
-    from .memory.store import Memory
-    from .models.base import Message
-
-    DepsT = typing_extensions.TypeVar("DepsT", default=Any)
-else:
-    DepsT = TypeVar("DepsT")
+DepsT = TypeVar("DepsT", default=Any)
 
 
 @dataclass(slots=True)
 class Context(Generic[DepsT]):
-    """One live instance a run. The model never sees it."""
+    """The live state of a run, for its tools, validators and instructions. The model never sees it.
+
+    Example:
+        @agent.tool
+        def balance(ctx: Context[Customer]) -> int:
+            return ctx.deps.points
+    """
 
     deps: DepsT = field(default=None, repr=False)  # type: ignore[assignment]
     usage: Usage = field(default_factory=Usage)

@@ -5,18 +5,22 @@ ErrorAgent            carries the usage and messages so far
 ├── ErrorBudget       the cost passed max_cost, or cannot be known
 ├── ErrorModel        the provider failed, refused or cut the reply off
 ├── ErrorOutput       the answer never fitted the output type
-└── ErrorTool         a tool raised, timed out or returned too much
+├── ErrorTool         a tool raised, timed out or returned too much
+├── ErrorPaused       a call waits for approval; the run can be resumed
+└── ErrorResume       a paused state is damaged, or does not fit the agent
 Retry                 raised by your tool or validator, to send the model a hint
 """
 
 from __future__ import annotations
 
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Literal
 
+from .models.base import Message
 from .usage import Usage
 
 if TYPE_CHECKING:
-    from .models.base import Message
+    from .run import ToolCall
 
 FailureKind = Literal[
     "unavailable",
@@ -38,7 +42,14 @@ _NOT_ABOUT_THE_REQUEST = (*_TRANSIENT, "auth", "balance", "unknown_model")
 
 
 class ErrorAgent(Exception):
-    """A run ended without an answer."""
+    """A run ended without an answer. `usage` and `messages` hold what it had come to.
+
+    Example:
+        try:
+            agent.run("Plan my trip.")
+        except ErrorAgent as error:
+            print(error, error.usage.total_cost_usd)
+    """
 
     def __init__(self, message: str) -> None:
         super().__init__(message)
@@ -51,6 +62,8 @@ class ErrorAgent(Exception):
 
 
 class ErrorMaxTurns(ErrorAgent):
+    """The model had given no final answer after `turn` turns, and `max_turns` is `limit`."""
+
     def __init__(self, turn: int, limit: int) -> None:
         super().__init__(
             f"No final answer after {turn} turns (max_turns={limit}). "
@@ -61,6 +74,8 @@ class ErrorMaxTurns(ErrorAgent):
 
 
 class ErrorBudget(ErrorAgent):
+    """The run has `spent` more USD than its `limit`, or its cost is unknown, which `unpriced` says."""
+
     def __init__(self, spent: float, limit: float, *, unpriced: bool = False) -> None:
         super().__init__(
             f"max_cost={limit:g} cannot be enforced, because the cost of a call is unknown. "
@@ -74,7 +89,7 @@ class ErrorBudget(ErrorAgent):
 
 
 class ErrorModel(ErrorAgent):
-    """`kind` says what went wrong, and `transient` whether asking again may help."""
+    """The provider failed or refused. `kind` says how, and `transient` whether asking again may help."""
 
     def __init__(
         self,
@@ -100,24 +115,58 @@ class ErrorModel(ErrorAgent):
 
 
 class ErrorOutput(ErrorAgent):
-    pass
+    """The answer did not fit the output type or a validator, and the agent's `retries` are used up."""
 
 
 class ErrorTool(ErrorAgent):
-    """The tool's own exception is this error's `__cause__`."""
+    """The tool named `tool` failed. Its own exception is this error's `__cause__`."""
 
     def __init__(self, tool: str, problem: str) -> None:
         super().__init__(f"Tool {tool} failed: {problem}")
         self.tool = tool
 
 
+class ErrorPaused(ErrorAgent):
+    """The run has stopped because `calls` wait for approval. `state` is JSON text to resume it from.
+
+    Example:
+        try:
+            agent.run("Refund order 12.")
+        except ErrorPaused as paused:
+            agent.resume(paused.state, approvals={call.id: True for call in paused.calls})
+    """
+
+    def __init__(self, calls: list[ToolCall], state: str) -> None:
+        super().__init__(
+            f"The run waits for approval of {', '.join(call.name for call in calls)}. "
+            "Keep this error's .state, and pass it to resume() with the decisions."
+        )
+        self.calls = calls
+        self.state = state
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A call's run and function cannot go to another process, but what a person needs to decide can.
+        make, arguments, attributes = super().__reduce__()
+        calls = [SimpleNamespace(id=call.id, name=call.name, args=call.args) for call in self.calls]
+        return make, arguments, {**attributes, "calls": calls}
+
+
+class ErrorResume(ErrorAgent, ValueError):
+    """A paused run cannot go on: its state is damaged, or does not fit the agent or the approvals."""
+
+
 class Retry(Exception):
-    """Raise from a tool or an output validator to have the model try again with `message` as a hint."""
+    """Raise from a tool or an output validator to have the model try again with `message` as a hint.
+
+    Example:
+        if city not in CITIES:
+            raise Retry(f"Choose one of: {', '.join(CITIES)}.")
+    """
 
     def __init__(self, message: str) -> None:
         super().__init__(message)
         self.message = str(message)
 
 
-class Misshapen(Retry):
+class InvalidOutput(Retry):
     """An answer does not fit the output type, as opposed to being turned down by a validator."""

@@ -9,6 +9,17 @@ from .result import Result
 
 
 class Event:
+    """The base of all that a stream yields.
+
+    Example:
+        async for event in agent.stream("Describe Oslo."):
+            match event:
+                case EventText(text):
+                    print(text, end="")
+                case EventResult(result):
+                    print(result.usage)
+    """
+
     result: Result[Any] | None = None
     """Set on the last event alone."""
 
@@ -21,14 +32,23 @@ class EventText(Event):
 
 
 @dataclass(frozen=True)
+class EventOutput(Event):
+    """The typed answer so far, as plain JSON data such as `{"city": "Por"}`. It has not been validated."""
+
+    output: Any
+
+
+@dataclass(frozen=True)
 class EventRestart(Event):
-    """This turn's text so far is void: the model is being asked again."""
+    """This turn's text and output so far are void: the model is being asked again."""
 
     reason: str
 
 
 @dataclass(frozen=True)
 class EventToolStart(Event):
+    """A tool call that is valid and approved begins."""
+
     id: str
     name: str
     args: dict[str, Any]
@@ -36,6 +56,8 @@ class EventToolStart(Event):
 
 @dataclass(frozen=True)
 class EventToolEnd(Event):
+    """A tool call has ended. `output` is the text that the model will read."""
+
     id: str
     name: str
     output: str
@@ -43,4 +65,6 @@ class EventToolEnd(Event):
 
 @dataclass(frozen=True)
 class EventResult(Event):
+    """The last event, with what `run` would have returned."""
+
     result: Result[Any]

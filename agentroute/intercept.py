@@ -41,20 +41,28 @@ class Halt(Exception):
 
 
 class Interceptor:
-    """Override any of the hooks. Each may look, change its input, or answer without proceeding."""
+    """Code that sits around the steps of a run, as a cassette, a script or tracing does.
+
+    Override any of the hooks. Each gets a step's input and `proceed`, which takes the step. It may look,
+    change the input, or answer without proceeding. Apply it with `intercepting`, or through `sources`.
+    """
 
     layer = Layer.OBSERVE
 
     async def run(self, run: Run, proceed: Proceed[Run, Result[Any]]) -> Result[Any]:
-        """One whole agent run."""
+        """One agent's run. After a handoff, which `run.handed_to` shows, the result holds no output."""
         return await proceed(run)
 
     async def model(self, call: ModelCall, proceed: Proceed[ModelCall, Reply]) -> Reply:
         """One attempt at one model. Retries and fallbacks happen outside it."""
         return await proceed(call)
 
+    async def resume(self, call: ModelCall, proceed: Proceed[ModelCall, Reply]) -> Reply:
+        """The start of a resumed run. No model is asked: the reply is free, and repeats the open calls."""
+        return await proceed(call)
+
     async def tool(self, call: ToolCall, proceed: Proceed[ToolCall, str]) -> str:
-        """One tool call that is valid and approved. The result is the text the model will read."""
+        """A tool call that runs, being valid and approved. The result is the text the model will read."""
         return await proceed(call)
 
     async def toolset(

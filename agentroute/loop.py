@@ -1,100 +1,131 @@
-"""The agent loop. It serves `run`, `arun` and `stream` alike."""
+"""The agent loop: ask the model, run the tools that it calls, and repeat until it answers."""
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from .errors import ErrorAgent, ErrorMaxTurns, ErrorOutput, Misshapen, Retry
+from .answers import AnswerCheck
+from .errors import ErrorMaxTurns
 from .events import EventRestart
-from .models.base import OUTPUT_TOOL, Message, Request, ToolSchema
+from .models.base import Reply, Request, ToolSchema, assistant_message
 from .models.retries import ask
 from .models.settings import split_settings
-from .result import Result
-from .run import Run, current_run
-from .tool_calls import answer_calls, tool_message
+from .run import ModelCall, Run
+from .tool_calls import CallProgress, ToolTurn
 from .tools import Tool, Toolset
+from .tools.agents import HandoffTool
+from .usage import Usage
 from .workers import call_any
-
-if TYPE_CHECKING:
-    from .output import OutputType
 
 __tracebackhide__ = True
 
 
-async def drive(run: Run) -> Result[Any]:
-    agent, context = run.agent, run.context
-    token = current_run.set(run)
-    try:
-        if context.memory:
-            context.messages += await context.memory.get_messages(context.session_id)
-            if agent.history:
-                context.messages[:] = await agent.history.select(context.messages, run)
-        history_length = len(context.messages)
-        context.messages.append(run.prompt)
-        output = await _converse(run)
-        if context.memory:
-            await context.memory.add_messages(context.messages[history_length:], context.session_id)
-        return Result(output, context.usage, context.messages)
-    except ErrorAgent as error:
-        error.usage, error.messages = context.usage, context.messages
-        raise
-    finally:
-        current_run.reset(token)
+class AgentLoop:
+    """The turns of one run. It serves `run`, `arun`, `stream` and their resuming forms alike.
 
+    The loop ends in one of three ways: with an answer in `answer.output`, with a handoff in
+    `run.handed_to`, or with a pause, which leaves `open_turn` set.
+    """
 
-async def _converse(run: Run) -> Any:
-    agent, context, messages = run.agent, run.context, run.context.messages
-    typed = agent.output_type()
-    tools = await _gather_tools(run)
-    schemas = [tool.schema for tool in tools.values()]
-    instructions = agent.instructions or ""
-    if callable(instructions):
-        instructions = await call_any(instructions, context) or ""
-    settings, policy = split_settings(agent.settings, parallel_tools=agent.parallel_tools or not tools)
-
-    # A forced format would keep the model from calling tools, so beside tools the answer is one more
-    # tool. The format is forced only once the model has answered in prose instead.
-    offered = [*schemas, typed.tool] if typed and tools else schemas
-    force_format = not tools
-    rejections = 0
-    for context.step in range(1, agent.max_turns + 1):
-        schema = typed.schema if typed and force_format else None
-        reply = await ask(run, Request(str(instructions), list(messages), offered, schema, settings), policy)
-        messages.append(reply.message)
-        calls = reply.tool_calls
-        final = (
-            calls[0] if typed and len(calls) == 1 and calls[0]["function"]["name"] == OUTPUT_TOOL else None
+    def __init__(self, run: Run, tools: dict[str, Tool[..., Any]], instructions: str) -> None:
+        agent = run.agent
+        self.run = run
+        self.tools = tools
+        self.answer = AnswerCheck(run, has_tools=bool(tools))
+        self.open_turn: ToolTurn | None = None
+        """The tool calls of the last reply, until their results are in the conversation."""
+        self.has_run_tools = False
+        """Whether any tool has been started, and so may have had an effect."""
+        self._instructions = instructions
+        self._offered = [*(tool.schema for tool in tools.values()), *self.answer.tools]
+        self._settings, self._retry_policy = split_settings(
+            agent.settings, parallel_tools=agent.parallel_tools or not tools
         )
-        if calls and not final:
-            messages += await answer_calls(run, tools, calls)
-            continue
+        self._partial_output = None
+        if run.emit and (output_type := agent.output_type()):
+            from .partial_output import PartialOutput
+
+            self._partial_output = PartialOutput(run.emit, is_wrapped=output_type.is_wrapped)
+            run.emit = self._partial_output.emit
+
+    @classmethod
+    async def prepare(cls, run: Run) -> AgentLoop:
+        """A loop for `run`, with its toolsets listed and its instructions worked out."""
+        tools = await _gather_tools(run)
+        instructions = run.agent.instructions
+        if callable(instructions):
+            instructions = await call_any(instructions, run.context)
+        return cls(run, tools, str(instructions or ""))
+
+    async def take_turns(self) -> None:
+        """Go on until the agent answers, hands off or pauses."""
+        run, context = self.run, self.run.context
+        while not (run.handed_to or self.open_turn):
+            if context.step >= run.first_agent.max_turns:
+                raise ErrorMaxTurns(context.step, run.first_agent.max_turns)
+            context.step += 1
+            reply = await self._ask_model()
+            context.messages.append(reply.message)
+            if reply.tool_calls and not run.answer_call(reply):
+                self._take_back_output("The model called tools and has not answered yet.")
+                self.open_turn = ToolTurn(run, self.tools, [CallProgress(call) for call in reply.tool_calls])
+                await self._answer_calls(self.open_turn)
+            elif hint := await self.answer.review(reply):
+                self._take_back_output(hint, with_text=bool(reply.answer))
+            else:
+                return
+
+    async def finish_paused_turn(self, calls: list[CallProgress]) -> None:
+        """Answer the calls that were open when the run paused. No model is asked."""
+        run = self.run
+        self.open_turn = ToolTurn(run, self.tools, calls)
+        still_open = [progress.requested for progress in self.open_turn.unanswered]
+
+        async def open_calls(_: ModelCall) -> Reply:
+            return Reply(assistant_message(None, still_open), Usage())
+
+        call = ModelCall(run, run.models[0], self._request(), Usage(), self._retry_policy.timeout)
+        await run.through("resume", open_calls)(call)
+        await self._answer_calls(self.open_turn)
+
+    def _request(self) -> Request:
+        return Request(
+            self._instructions,
+            list(self.run.context.messages),
+            self._offered,
+            self.answer.response_format,
+            self._settings,
+        )
+
+    async def _ask_model(self) -> Reply:
+        request, partial_output = self._request(), self._partial_output
+        if not partial_output:
+            return await ask(self.run, request, self._retry_policy)
+        partial_output.start_reply()
+        request.on_arguments = partial_output.add_arguments
+        reply = await ask(self.run, request, self._retry_policy)
+        partial_output.end_reply(reply)
+        return reply
+
+    async def _answer_calls(self, turn: ToolTurn) -> None:
         try:
-            output = await _validate(run, typed, final["function"]["arguments"] if final else reply.answer)
-        except Retry as problem:
-            first_prose = isinstance(problem, Misshapen) and not final and not force_format
-            force_format = not tools or (isinstance(problem, Misshapen) and not final)
-            rejections += not first_prose
-            if rejections > agent.retries:
-                raise ErrorOutput(
-                    f"{agent.name} gave no valid answer in {rejections} tries "
-                    f"(retries={agent.retries}): {problem}"
-                ) from None
-            context.retry += 1
-            hint = (
-                "Now give that answer as JSON."
-                if first_prose
-                else f"Invalid answer: {problem}\nAnswer again."
-            )
-            messages.append(tool_message(final, hint) if final else Message(role="user", content=hint))
-            if run.emit and reply.answer:
-                run.emit(EventRestart(hint))
-        else:
-            if final:
-                messages.append(tool_message(final, "Answer accepted."))
-            return output
-    raise ErrorMaxTurns(context.step, agent.max_turns)
+            await turn.answer()
+        finally:
+            if any(progress.started and not progress.hands_off for progress in turn.calls):
+                self.has_run_tools = True
+        if turn.unanswered:
+            return
+        self.run.context.messages += turn.messages()
+        self.open_turn = None
+        for progress in turn.calls:
+            if progress.hands_off and isinstance(handoff := self.tools[progress.name], HandoffTool):
+                self.run.handed_to = handoff.agent
+
+    def _take_back_output(self, reason: str, *, with_text: bool = False) -> None:
+        """Tell a stream's reader that what it has seen of this reply is not the answer after all."""
+        has_shown_output = self._partial_output is not None and self._partial_output.has_shown
+        if self.run.emit and (with_text or has_shown_output):
+            self.run.emit(EventRestart(reason))
 
 
 async def _gather_tools(run: Run) -> dict[str, Tool[..., Any]]:
@@ -113,18 +144,3 @@ async def _gather_tools(run: Run) -> dict[str, Tool[..., Any]]:
 
 async def _list_tools(toolset: Toolset) -> list[ToolSchema]:
     return await toolset.list_tools()
-
-
-async def _validate(run: Run, typed: OutputType | None, text: str) -> Any:
-    output = typed.parse(text) if typed else text
-    for validator in run.agent.validators:
-        checked = await call_any(validator, *[run.context] * _takes_context(validator), output)
-        output = output if checked is None else checked
-    return output
-
-
-def _takes_context(validator: Callable[..., Any]) -> bool:
-    parameters = inspect.signature(validator).parameters.values()
-    return (
-        sum(each.kind <= each.POSITIONAL_OR_KEYWORD and each.default is each.empty for each in parameters) > 1
-    )

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
+import math
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Protocol
+from typing import Any
 
 from ..agent import Agent
 from ..models.base import Message, ModelChoice, message_text
@@ -17,14 +18,9 @@ _BYTES_PER_TOKEN = 4
 _TOKENS_PER_ATTACHMENT = 1000
 
 
-class History(Protocol):
-    async def select(self, messages: list[Message], run: Run) -> list[Message]:
-        """The messages to send in place of the stored `messages`. Called once, as a run starts."""
-
-
 @dataclass(frozen=True)
 class HistorySlidingWindow:
-    """At most the last `n` messages, beginning at a user message."""
+    """Sends at most the last `n` messages, from a user message on: `history=HistorySlidingWindow(40)`."""
 
     n: int
 
@@ -37,7 +33,7 @@ class HistorySlidingWindow:
 
 @dataclass(frozen=True)
 class HistoryTruncate:
-    """The latest exchanges that fit in `max_tokens`, estimated at four bytes a token."""
+    """Sends the latest exchanges that fit, at four bytes a token: `history=HistoryTruncate(8000)`."""
 
     max_tokens: int
 
@@ -46,7 +42,10 @@ class HistoryTruncate:
 
     async def select(self, messages: list[Message], run: Run) -> list[Message]:
         start, room = len(messages), self.max_tokens
-        while start and (room := room - _estimate_tokens(messages[start - 1])) >= 0:
+        while start > 0:
+            room -= _estimate_tokens(messages[start - 1])
+            if room < 0:
+                break
             start -= 1
         return messages[_exchange_start(messages, start) :]
 
@@ -56,6 +55,9 @@ class HistorySummarize:
     """Once more than `max_messages` are unsummarized, `model` sums up all but the last `keep`.
 
     The summary is stored in the memory, so later runs reuse it.
+
+    Example:
+        Agent("aide", model=..., memory=Memory(), history=HistorySummarize("claude-haiku-5.5"))
     """
 
     model: ModelChoice
@@ -69,15 +71,18 @@ class HistorySummarize:
             raise ValueError(f"keep ({self.keep}) must be less than max_messages ({self.max_messages}).")
 
     async def select(self, messages: list[Message], run: Run) -> list[Message]:
-        memory, session_id = run.context.memory, run.context.session_id
-        assert memory is not None
-        covers, summary = await memory.get_summary(session_id)
+        # A summary is stored beside the conversation that it sums up, so none is kept for `messages=`.
+        memory = run.context.memory if run.has_stored_history else None
+        session_id = run.context.session_id
+        covers, summary = (0, "") if memory is None else await memory.get_summary(session_id)
         if len(messages) - covers > self.max_messages:
             cut = _exchange_start(messages, len(messages) - self.keep)
             lines = [f"Summary so far: {summary}"] if summary else []
             lines += map(_as_line, messages[covers:cut])
-            covers, summary = cut, (await self._summarizer(run).arun("\n".join(lines))).output
-            await memory.set_summary(session_id, covers, summary)
+            result = await self._summarizer(run).arun("\n".join(lines))
+            covers, summary = cut, result.output
+            if memory is not None:
+                await memory.set_summary(session_id, covers, summary)
         if not summary:
             return messages
         return [
@@ -122,7 +127,7 @@ def _estimate_tokens(message: Message) -> int:
     content = message.get("content")
     attachments = sum("text" not in part for part in content) if isinstance(content, list) else 0
     size = len(_as_line(message).encode(errors="replace"))
-    return -(-size // _BYTES_PER_TOKEN) + attachments * _TOKENS_PER_ATTACHMENT
+    return math.ceil(size / _BYTES_PER_TOKEN) + attachments * _TOKENS_PER_ATTACHMENT
 
 
 def _require_count(name: str, value: int) -> None:

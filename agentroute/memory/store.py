@@ -8,14 +8,13 @@ import sqlite3
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypeVar
 
 from ..models.base import Message
 from ..workers import in_thread
+from .isolation import private_copies
 from .terms import search_terms
 
 T = TypeVar("T")
@@ -44,17 +43,6 @@ _BUSY_SECONDS = 30
 _memories: weakref.WeakSet[Memory] = weakref.WeakSet()
 _registry_lock = threading.Lock()
 _held_over_fork: list[Memory] = []
-_copies: ContextVar[dict[object, Memory] | None] = ContextVar("agentroute_memory_copies", default=None)
-
-
-@contextmanager
-def private_memories() -> Iterator[None]:
-    """Inside the block every memory is a private copy in RAM, and the original is left as it is."""
-    token = _copies.set({})
-    try:
-        yield
-    finally:
-        _copies.reset(token)
 
 
 class Memory:
@@ -134,12 +122,13 @@ class Memory:
         return self.copy()
 
     async def _transact(self, work: Callable[[sqlite3.Connection], T], *, write: bool = False) -> T:
-        if (copies := _copies.get()) is None:
+        if (copies := private_copies.get()) is None:
             return await self._transact_here(work, write)
         place = self._place()
         if place not in copies:
             copies.setdefault(place, self.copy())
-        return copies[place]._transact_now(work, write)
+        twin: Memory = copies[place]
+        return twin._transact_now(work, write)
 
     async def _transact_here(self, work: Callable[[sqlite3.Connection], T], write: bool) -> T:
         return self._transact_now(work, write)

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from agentroute._exports import lazy_exports
+from agentroute._exports import export_lazily
 
 __all__ = [
     "Case",
@@ -47,7 +47,7 @@ if TYPE_CHECKING:
     from .fakes.strategies import scripts
     from .transcript.trace import Trace
 else:
-    __getattr__ = lazy_exports(
+    export_lazily(
         __name__,
         {
             ".evals.cases": "Case",

@@ -10,7 +10,8 @@ from typing import Any
 
 from agentroute.agent import Agent
 from agentroute.intercept import Halt
-from agentroute.memory.store import Memory, private_memories
+from agentroute.memory.isolation import private_memories
+from agentroute.memory.store import Memory
 from agentroute.result import Result
 from agentroute.workers import call_any
 

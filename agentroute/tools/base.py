@@ -1,4 +1,4 @@
-"""Tools: functions that a model may call."""
+"""`Tool`, the `tool` decorator, and `Toolset` for tools that are known only at run time."""
 
 from __future__ import annotations
 
@@ -6,18 +6,20 @@ import inspect
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from copy import copy
 from functools import partial, update_wrapper
 from types import MethodType
 from typing import TYPE_CHECKING, Any, Generic, Literal, ParamSpec, TypedDict, TypeVar, Unpack, overload
 
-from .errors import Retry
-from .models.base import ToolSchema
+from ..context import Context
+from ..errors import Retry
+from ..introspection import signature_of
+from ..models.base import ToolSchema
+from ..quoted_json import unquote_json
+from ..run import ToolCall
 
 if TYPE_CHECKING:
-    from .context import Context
-    from .run import ToolCall
     from .signature import ToolSignature
 
 __tracebackhide__ = True
@@ -25,10 +27,16 @@ __tracebackhide__ = True
 P = ParamSpec("P")
 R = TypeVar("R")
 
-Approver = Callable[["ToolCall"], bool | Awaitable[bool]]
+LONGEST_NAME = 64
+"""The most characters that providers take in a tool's name."""
+
+Approver = Callable[[ToolCall], object]
+"""A function of a call, sync or async, whose answer says whether the call needs or has approval."""
 
 
 class ToolOptions(TypedDict, total=False):
+    """The options of `tool` and `Agent.tool`, which `Tool` describes."""
+
     name: str
     description: str
     timeout: float
@@ -40,7 +48,12 @@ class ToolOptions(TypedDict, total=False):
 class Tool(Generic[P, R]):
     """A function together with what the model is told of it. Calling it calls the function.
 
+    Example:
+        refund_tool = Tool(refund, timeout=5, needs_approval=True)
+
     Args:
+        name: By default, the function's.
+        description: By default, the function's docstring.
         timeout: Seconds after which the call fails.
         needs_approval: True, or a predicate of the call; the agent's `approve` then decides.
         on_error: "report" sends an exception's text to the model instead of raising `ErrorTool`.
@@ -65,7 +78,7 @@ class Tool(Generic[P, R]):
         update_wrapper(self, function, updated=())
         self.function = function
         self.name: str = name or getattr(getattr(function, "func", function), "__name__", "")
-        if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", self.name):
+        if not re.fullmatch(r"[A-Za-z0-9_-]+", self.name) or len(self.name) > LONGEST_NAME:
             raise ValueError(
                 f"{self.name!r} cannot name a tool. Use tool(function, name=...) with 1 to 64 "
                 "letters, digits, '_' or '-'."
@@ -93,7 +106,7 @@ class Tool(Generic[P, R]):
 
     def __get__(self, instance: object, owner: type | None = None) -> Tool[..., R]:
         """On a method, the tool of one instance, whose `self` the model does not see."""
-        if instance is None or next(iter(inspect.signature(self.function).parameters), None) != "self":
+        if instance is None or list(signature_of(self.function).parameters)[:1] != ["self"]:
             return self
         bound: Tool[..., R] = copy(self)
         bound.function = MethodType(self.function, instance)
@@ -107,6 +120,22 @@ class Tool(Generic[P, R]):
 
     def validate(self, arguments: str) -> dict[str, Any]:
         """Parse the model's JSON into Python values, or raise `Retry` saying what is wrong."""
+        if self._signature is None:
+            return self._parse(unquote_json(arguments, self.schema["parameters"]))
+        try:
+            return self._parse(arguments)
+        except Retry:
+            unquoted = unquote_json(arguments, self.schema["parameters"])
+            if unquoted == arguments:
+                raise
+        return self._parse(unquoted)
+
+    def bind(self, args: dict[str, Any], context: Context) -> Callable[[], Any]:
+        """The function, ready to be called on validated arguments."""
+        positional, named = self._signature.bind(args, context) if self._signature else ([], args)
+        return partial(self.function, *positional, **named)
+
+    def _parse(self, arguments: str) -> dict[str, Any]:
         if not arguments.lstrip().startswith("{"):
             raise Retry("the arguments must be a JSON object")
         if self._signature:
@@ -115,11 +144,6 @@ class Tool(Generic[P, R]):
             return dict(json.loads(arguments))
         except (ValueError, RecursionError) as error:
             raise Retry(f"Invalid JSON: {error}") from None
-
-    def bind(self, args: dict[str, Any], context: Context) -> Callable[[], Any]:
-        """The function, ready to be called on validated arguments."""
-        positional, named = self._signature.bind(args, context) if self._signature else ([], args)
-        return partial(self.function, *positional, **named)
 
 
 class Toolset(ABC):
@@ -145,7 +169,14 @@ def tool(function: Callable[P, R], /, **options: Unpack[ToolOptions]) -> Tool[P,
 @overload
 def tool(**options: Unpack[ToolOptions]) -> Callable[[Callable[P, R]], Tool[P, R]]: ...
 def tool(function: Callable[..., Any] | None = None, /, **options: Unpack[ToolOptions]) -> Any:
-    """Make a `Tool` of a function, as `@tool` or `@tool(timeout=5)`."""
+    """Make a `Tool` of a function, as `@tool` or with any of the options of `Tool`.
+
+    Example:
+        @tool(timeout=5)
+        def forecast(city: str) -> str:
+            "Tomorrow's weather in a city."
+            return weather.look_up(city)
+    """
     if function is None:
         return lambda function: Tool(function, **options)
     return Tool(function, **options)

@@ -6,6 +6,7 @@ import inspect
 import re
 import sys
 from collections.abc import Callable
+from copy import deepcopy
 from functools import partial
 from inspect import Parameter
 from types import SimpleNamespace
@@ -13,23 +14,32 @@ from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 from pydantic_core import ValidationError
 
+from ..context import Context
+from ..errors import Retry
+from ..introspection import signature_of
+from ..schema import describe_problems
 from .arguments import describe_arguments
-from .context import Context
 from .docstrings import read_docstring
-from .errors import Retry
-from .schema import describe_problems
 
+_POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 _CONTEXT_BY_NAME = re.compile(r"['\"]?(agentroute\.)?Context\b")
 
 
 class ToolSignature:
+    """What a function's signature and docstring say about it as a tool. A `Tool` makes one and keeps it.
+
+    The model sees every parameter as a named one. It does not see a `Context`, or what a
+    `functools.partial` has preset.
+    """
+
     def __init__(self, function: Callable[..., Any], name: str) -> None:
-        parameters = inspect.signature(function).parameters
-        self._positional = [name for name, each in parameters.items() if each.kind < each.VAR_POSITIONAL]
+        parameters = signature_of(function).parameters
+        self._positional = [each.name for each in parameters.values() if each.kind in _POSITIONAL]
         self._rest: str | None = None
         self._context: str | None = None
         definition = _definition(function)
-        preset = inner.keywords if isinstance(inner := inspect.unwrap(function), partial) else {}
+        unwrapped = inspect.unwrap(function)
+        preset = unwrapped.keywords if isinstance(unwrapped, partial) else {}
         shown: list[Parameter] = []
         for parameter in parameters.values():
             if parameter.name in preset:
@@ -37,23 +47,20 @@ class ToolSignature:
             hint = _resolve(parameter, definition, name)
             if _is_context(hint):
                 self._context = parameter.name
-            elif parameter.kind is Parameter.VAR_POSITIONAL:
+                continue
+            if parameter.kind is Parameter.VAR_POSITIONAL:
                 self._rest = parameter.name
-                shown.append(
-                    Parameter(parameter.name, Parameter.KEYWORD_ONLY, default=[], annotation=list[hint])  # type: ignore[valid-type]
-                )
-            else:
-                shown.append(
-                    parameter.replace(kind=max(parameter.kind, Parameter.KEYWORD_ONLY), annotation=hint)
-                )
-        self.schema, self._parse = describe_arguments(shown, name)
+            shown.append(_as_named(parameter, hint))
+        schema, self._parse = describe_arguments(tuple(shown), name)
         docstring = inspect.getdoc(definition) or inspect.getdoc(function)
-        self.description, described = read_docstring(docstring, parameters)
+        self.description, descriptions = read_docstring(docstring, tuple(parameters))
+        self.schema = deepcopy(schema)
         for parameter_name, field in self.schema["properties"].items():
-            if parameter_name in described:
-                field["description"] = described[parameter_name]
+            if parameter_name in descriptions:
+                field["description"] = descriptions[parameter_name]
 
     def validate(self, arguments: str) -> dict[str, Any]:
+        """The keyword arguments in the model's JSON. Raises `Retry` with what is wrong."""
         try:
             return self._parse(arguments)
         except ValidationError as error:
@@ -68,6 +75,15 @@ class ToolSignature:
         return positional, named
 
 
+def _as_named(parameter: Parameter, hint: Any) -> Parameter:
+    """`parameter` as the model fills it in: by name, with `*args` as a list."""
+    if parameter.kind is Parameter.VAR_KEYWORD:
+        return parameter.replace(annotation=hint)
+    if parameter.kind is Parameter.VAR_POSITIONAL:
+        return Parameter(parameter.name, Parameter.KEYWORD_ONLY, default=[], annotation=list[hint])
+    return parameter.replace(kind=Parameter.KEYWORD_ONLY, annotation=hint)
+
+
 def _definition(function: Callable[..., Any]) -> Any:
     """The function or class, under any wrappers, whose hints and docstring describe the tool."""
     function = inspect.unwrap(function)
@@ -80,6 +96,7 @@ def _definition(function: Callable[..., Any]) -> Any:
 
 
 def _is_context(hint: Any) -> bool:
+    """Whether `hint` is `Context`, with or without a deps type, `Annotated` or `| None`."""
     origin = get_origin(hint)
     if origin is Annotated or type(None) in get_args(hint):
         return origin is not list and _is_context(get_args(hint)[0])
@@ -87,8 +104,11 @@ def _is_context(hint: Any) -> bool:
 
 
 def _resolve(parameter: Parameter, definition: Any, tool: str) -> Any:
+    """The type of `parameter`, with any part of it that is written as text evaluated."""
     if parameter.annotation is Parameter.empty:
         return Any
+    if isinstance(parameter.annotation, type):
+        return parameter.annotation
     holder = SimpleNamespace(__annotations__={"hint": parameter.annotation})
     module = sys.modules.get(getattr(definition, "__module__", ""))
     namespace = getattr(definition, "__globals__", None) or getattr(module, "__dict__", {})
@@ -96,7 +116,8 @@ def _resolve(parameter: Parameter, definition: Any, tool: str) -> Any:
         return get_type_hints(holder, namespace, _caller_locals(), include_extras=True)["hint"]
     except NameError as error:
         # A Context's deps type is never needed, so it may be imported for type checkers only.
-        if _CONTEXT_BY_NAME.match(str(parameter.annotation)):
+        written = getattr(parameter.annotation, "__forward_arg__", parameter.annotation)
+        if _is_context(written) or _CONTEXT_BY_NAME.match(str(written)):
             return Context
         raise TypeError(
             f"Tool {tool}: the type of {parameter.name!r} cannot be resolved ({error}). "

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import inspect
 import re
-from collections.abc import Collection
 from contextlib import suppress
+from functools import lru_cache
 
 _GOOGLE_TITLE = r"(?:Args|Arguments|Parameters|Params):"
 
 
-def read_docstring(docstring: str | None, parameters: Collection[str]) -> tuple[str, dict[str, str]]:
+@lru_cache(maxsize=1024)
+def read_docstring(docstring: str | None, parameters: tuple[str, ...]) -> tuple[str, dict[str, str]]:
+    """A tool's description, and that of each parameter, read in whichever style describes the most."""
     text = inspect.cleandoc(docstring or "")
     if "\n" not in text:
         return text, {}
