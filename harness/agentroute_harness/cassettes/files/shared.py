@@ -34,8 +34,16 @@ def part_name(kind: str, value: Any) -> str | None:
     """The name of the part that would hold `value`, or None when it is too small to share."""
     text = json.dumps(value)
     if len(text) < _SMALLEST_PART:
-        return None
+        named = PART_NAME.search(text)
+        return named[0] if named and value == stand_in(named[0]) else None
     return f"{kind}-{hashlib.sha256(text.encode()).hexdigest()[:12]}.yml"
+
+
+def stand_in(name: str) -> Any:
+    """A value to hold the place of a missing part. Saving it writes the reference to that part again."""
+    text = f"<missing: {name}>"
+    tool = {"name": text, "description": "", "parameters": {}}
+    return {"instructions": text, "tools": [tool], "output": {"title": text}}[_kind_of(name)]
 
 
 def read_part(cassette: str | Path, kind: str, name: str) -> Any:
@@ -51,6 +59,8 @@ def read_part(cassette: str | Path, kind: str, name: str) -> Any:
 
 def store_part(cassette: Path, name: str, value: Any) -> None:
     """See that the part is in a shared folder beside or above `cassette`, and is whole."""
+    if value == stand_in(name):
+        return
     file = _first_file(_folders_above(cassette), name)
     if file:
         with suppress(ValueError, OSError):

@@ -42,7 +42,7 @@ _HINTS: dict[type[Exception], str] = {
     Conflicted: "Mend it with --record, which reuses the replies of either side that still match.",
     MissingPart: (
         "Restore that file from git, or copy it from where the cassette came from. If the agent still sends\n"
-        "  the same text, --record writes it again at no cost."
+        "  the same text, --record writes it again at no cost; --rerecord asks the model anew."
     ),
     LfsPointer: "",
     OtherFormat: "",

@@ -1,0 +1,138 @@
+"""Opening a cassette in order to record into it, which mends a merge conflict or a missing shared part."""
+
+from __future__ import annotations
+
+import subprocess
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ...conflicts import conflict_sides
+from ...files import checked_bytes, read_text
+from ...secrets import Scrubber
+from ...transcript.model import (
+    Exchange,
+    RequestConfig,
+    RunRecord,
+    ToolResult,
+    Transcript,
+    Turn,
+    tool_results_of,
+    with_nested,
+)
+from .checksums import true_turns
+from .shared import MissingPart, part_name, read_part, stand_in
+from .storage import Conflicted, parse_tape, unreadable
+from .yaml_style import parse
+
+__tracebackhide__ = True
+
+
+@dataclass
+class Found:
+    """What a cassette's file offers to one recording."""
+
+    transcript: Transcript | None = None
+    needs_saving: bool = False
+    """Whether the file must be written again even if every call is answered from it."""
+    missing_parts: set[str] = field(default_factory=set)
+    """The shared parts that `transcript` has only stand-ins for. A stand-in matches no request."""
+
+    def restore_parts(self, config: RequestConfig, scrubber: Scrubber) -> None:
+        """Before a live request is matched, take from it any missing part that has the same content."""
+        if not self.missing_parts or self.transcript is None:
+            return
+        for kind in ("instructions", "tools", "output"):
+            value = scrubber.data(getattr(config, kind))
+            name = part_name(kind, value)
+            if name and name in self.missing_parts:
+                self.missing_parts.remove(name)
+                self.needs_saving = True
+                for run in with_nested(self.transcript.runs):
+                    for turn in run.turns:
+                        if getattr(turn.request.config, kind) == stand_in(name):
+                            setattr(turn.request.config, kind, value)
+
+
+def read_for_recording(path: Path, *, matches_exactly: bool) -> Found:
+    """Like `read_tape`, but keep all that can be kept of a file that a replay would refuse.
+
+    `matches_exactly` is false under `ignore` patterns. A missing part is then still an error, since nothing
+    could tell whether the recording fits.
+    """
+    found = Found()
+
+    def part_or_stand_in(kind: str, name: str) -> Any:
+        try:
+            return read_part(path, kind, name)
+        except MissingPart:
+            if not matches_exactly:
+                raise
+            found.missing_parts.add(name)
+            return stand_in(name)
+
+    try:
+        text = read_text(path)
+        try:
+            found.transcript = parse_tape(text, part_or_stand_in)
+        except Conflicted:
+            found.transcript, found.needs_saving = Transcript(), True
+            for side in _unmerged_versions(path) or conflict_sides(text):
+                with suppress(ValueError, LookupError):  # Git may have mixed this side into nonsense.
+                    _add_side(found.transcript, parse_tape(side, part_or_stand_in), true_turns(parse(side)))
+    except FileNotFoundError:
+        pass
+    except (OSError, ValueError) as error:
+        raise unreadable(path, error) from None
+    return found
+
+
+def _unmerged_versions(path: Path) -> list[str]:
+    """Our version of the file and theirs, which git has for as long as the merge is unfinished."""
+    versions = []
+    for stage in (2, 3):
+        command = ["git", "cat-file", "--filters", f":{stage}:./{path.name}"]
+        with suppress(OSError, ValueError, subprocess.CalledProcessError):
+            done = subprocess.run(command, cwd=path.parent, capture_output=True, check=True)
+            versions.append(checked_bytes(done.stdout).decode("utf-8-sig"))
+    return versions
+
+
+def _add_side(merged: Transcript, side: Transcript, turns_kept: list[int]) -> None:
+    """Add to `merged` what one side of a conflict truly recorded, and `merged` lacks."""
+    for run, kept in zip(side.runs, turns_kept, strict=True):
+        del run.turns[kept:]
+    runs = [run for run in side.runs if run.turns and all(run.turns != other.turns for other in merged.runs)]
+    http = [exchange for exchange in side.http if exchange not in merged.http]
+    _move_to_later_batches(Transcript(runs, http), by=_next_batch(merged))
+    merged.runs += runs
+    merged.http += http
+    merged.toolsets = side.toolsets | merged.toolsets
+    merged.owner = merged.owner or side.owner
+
+
+def _move_to_later_batches(side: Transcript, by: int) -> None:
+    """Keep one side's order of events from being read as part of the other's."""
+    for timed in _timed_parts(side):
+        if timed.order:
+            timed.order = timed.order._replace(batch=timed.order.batch + by)
+    for exchange in _exchanges(side):
+        if "order" in exchange:
+            exchange["order"][0] += by
+
+
+def _next_batch(transcript: Transcript) -> int:
+    orders = [timed.order for timed in _timed_parts(transcript)]
+    orders += [exchange.get("order") for exchange in _exchanges(transcript)]
+    return 1 + max((order[0] for order in orders if order), default=-1)
+
+
+def _timed_parts(transcript: Transcript) -> list[RunRecord | Turn | ToolResult]:
+    runs = list(with_nested(transcript.runs))
+    return [*runs, *(turn for run in runs for turn in run.turns), *tool_results_of(runs)]
+
+
+def _exchanges(transcript: Transcript) -> list[Exchange]:
+    results = tool_results_of(with_nested(transcript.runs))
+    return [*transcript.http, *(exchange for result in results for exchange in result.http)]
