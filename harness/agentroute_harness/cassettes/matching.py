@@ -12,6 +12,7 @@ from ..secrets.environment import variable_for
 from ..secrets.labels import is_password_name
 from ..secrets.placeholders import label_of, wildcard_for
 from ..transcript.model import RequestConfig, RequestDelta
+from .leeway import comparable_requests
 
 Revealed = dict[str, str]
 """For each placeholder in a recording, what the live request has in its place."""
@@ -24,6 +25,7 @@ class Matcher:
         self._equal_configs: tuple[RequestConfig, RequestConfig] | None = None
 
     def same_ask(self, recorded: RequestDelta, live: RequestDelta, revealed: Revealed) -> bool:
+        recorded, live = comparable_requests(recorded, live)
         found: Revealed = {}
         same = (
             recorded.keep == live.keep

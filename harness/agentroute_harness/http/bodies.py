@@ -15,10 +15,14 @@ from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl
 
+from agentroute.errors import ErrorModel
+
+from ..providers.accounts import learn_account_ids
+from ..providers.messages import Headers, HttpRequest, HttpResponse, header
 from ..secrets import MARK, PLACEHOLDER, Scrubber
 from ..secrets.labels import is_oauth_exchange, is_secret_number
 from ..transcript.model import Exchange
-from .messages import Capture, Headers, Request, has_body, header
+from .messages import Capture, has_body
 
 REQUEST_FIELDS = ("method", "url", "query", "send")
 
@@ -38,7 +42,7 @@ _STRING_OR_BARE_PLACEHOLDER = (
 _WINDOW_BITS = {"gzip": 31, "deflate": 15}
 
 
-def describe(request: Request) -> Exchange:
+def describe(request: HttpRequest) -> Exchange:
     """The parts of a request that must match. Secrets are still in it."""
     url = request.url
     described: Exchange = {"method": request.method, "url": url._replace(query="").geturl()}
@@ -83,6 +87,17 @@ def content_of(capture: Capture) -> tuple[bytes, str]:
     if decoded is None:
         return content, "" if encoding in _WINDOW_BITS else encoding
     return decoded, encoding if encoding in _WINDOW_BITS else ""
+
+
+def response_of(capture: Capture) -> HttpResponse:
+    """The response to a model call, unpacked. Raises ErrorModel if the connection failed."""
+    if capture.error or not capture.status:
+        cause = capture.error and (str(capture.error) or type(capture.error).__name__)
+        message = (
+            f"The connection to {capture.request.url.netloc} failed: {cause or 'no answer was waited for'}"
+        )
+        raise ErrorModel(message, kind="unavailable")
+    return HttpResponse(capture.status, capture.headers, [content_of(capture)[0]], capture.is_whole)
 
 
 def store_response(capture: Capture, scrubber: Scrubber) -> Exchange:
@@ -130,10 +145,7 @@ def learn_from_json(text: str, status: int, scrubber: Scrubber, asked: str = "")
     """Note the secrets that only a response's structure gives away. An id that was `asked` for is data."""
     parsed = _json(text)
     if status >= 400:
-        user = parsed.get("user_id") if isinstance(parsed, dict) else None
-        if isinstance(user, str) and user not in asked:
-            scrubber.learn(user, "user_id")
-        scrubber.learn_accounts(text, asked)
+        learn_account_ids(text, scrubber, asked)
     with suppress(RecursionError):
         scrubber.payload(parsed)
 

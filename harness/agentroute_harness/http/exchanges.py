@@ -13,11 +13,12 @@ from urllib.parse import unquote
 from ..cassettes.errors import Difference, ErrorCassette, ErrorCassetteMiss, look_alike
 from ..cassettes.matching import Revealed, reveal
 from ..files import shown
+from ..providers.messages import HttpRequest, header
 from ..secrets import MARK, PLACEHOLDER
 from ..text import count, one_line
 from ..transcript.model import Exchange, is_passing_failure
 from .bodies import REQUEST_FIELDS, describe, restore_response, scrub_request, store_response
-from .messages import Answer, Capture, Request, header
+from .messages import Answer, Capture
 
 if TYPE_CHECKING:
     from ..cassettes.deck import Deck
@@ -40,7 +41,7 @@ class Reel:
         self._open: set[Capture] = set()
         self._offer((tool.recorded.http if tool.recorded else []) if tool else deck.exchanges())
 
-    def answer(self, request: Request) -> Answer | Capture:
+    def answer(self, request: HttpRequest) -> Answer | Capture:
         deck, live = self._deck, describe(request)
         scrubbed = scrub_request(live, deck.matcher.scrubber)
         with deck.lock:
@@ -108,7 +109,7 @@ class Reel:
         headers, content = restore_response(exchange)
         return Answer(exchange["status"], exchange.get("reason", ""), headers, [content], ending)
 
-    def _capture(self, request: Request, live: Exchange, exchange: Exchange) -> Capture:
+    def _capture(self, request: HttpRequest, live: Exchange, exchange: Exchange) -> Capture:
         headers = [value for name, value in request.headers if name.lower() != "cookie"]
         if self._deck.mode == "missing" and MARK in unquote(json.dumps([live, headers])):
             raise self._lacks_secret(exchange)

@@ -9,7 +9,14 @@ from functools import partial
 from types import SimpleNamespace
 from typing import Any, cast
 
-from aiohttp import ClientConnectionError, ClientResponse, StreamReader, UnixConnector
+from aiohttp import (
+    ClientConnectionError,
+    ClientPayloadError,
+    ClientResponse,
+    ServerTimeoutError,
+    StreamReader,
+    UnixConnector,
+)
 from aiohttp.client_proto import ResponseHandler
 from aiohttp.connector import Connection
 
@@ -43,8 +50,10 @@ async def _middleware(session: Any, decompresses: bool, req: Any, handler: Any) 
     if isinstance(outcome, Answer):
         return await _replayed(req, outcome, decompresses)
     with outcome.sending():
-        if outcome.request.body != body:
-            await req.update_body(outcome.request.body)
+        if (sent := outcome.request).is_changed:
+            req.url = req.url.with_path(sent.url.path, encoded=True, keep_query=True)
+            req.headers.update(sent.headers)
+            await req.update_body(sent.body)
         response = await handler(req)
     outcome.is_decoded = decompresses
     _copy(response, outcome)
@@ -53,11 +62,14 @@ async def _middleware(session: Any, decompresses: bool, req: Any, handler: Any) 
 
 async def _replayed(req: Any, answer: Answer, decompresses: bool) -> Any:
     """A real response, which aiohttp parses from a connection that leads nowhere."""
+    if answer.is_timeout:
+        raise ServerTimeoutError("Timeout on reading data from socket")
     protocol = ResponseHandler(req.loop)
     protocol.connection_made(_Nowhere())
-    sent = list(replace(answer, ending=None).as_http(req.method))
-    if answer.ending and sent[-1] == b"0\r\n\r\n":
-        sent.pop()
+    ending = answer.ending
+    if answer.is_dropped:
+        ending = partial(ClientPayloadError, "Response payload is not completed")
+    sent = list(replace(answer, ending=None, is_dropped=bool(ending)).as_http(req.method))
     protocol.set_response_params(
         skip_payload=req.method == "HEAD", auto_decompress=decompresses, max_field_size=len(sent[0])
     )
@@ -66,7 +78,7 @@ async def _replayed(req: Any, answer: Answer, decompresses: bool) -> Any:
     response = await req.send(connection)
     protocol.data_received(b"".join(sent))
     await response.start(connection)
-    if ending := answer.ending:
+    if ending:
 
         async def wait(*_: Any) -> None:
             raise ending()
@@ -103,6 +115,8 @@ def _override(reader: StreamReader, **methods: Callable[..., Any]) -> None:
 
 
 class _Nowhere(asyncio.Transport):
+    """A connection that drops whatever is written to it."""
+
     def is_closing(self) -> bool:
         return False
 

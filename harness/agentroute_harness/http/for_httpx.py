@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import sys
 from collections.abc import AsyncIterator, Iterator
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
-from .messages import Answer, Capture, without
+from .messages import Answer, Capture
 from .traffic import Route, route
 
 __tracebackhide__ = True
@@ -19,7 +19,7 @@ def send(original: Any, transport: Any, request: Any) -> Any:
     if outcome is None:
         return original(transport, request)
     if isinstance(outcome, Answer):
-        return _response(_library(request), outcome)
+        return _response(request, outcome)
     with outcome.sending():
         return _copied(_library(request), outcome, original(transport, _as_sent(request, outcome)))
 
@@ -30,7 +30,7 @@ async def send_async(original: Any, transport: Any, request: Any) -> Any:
     if outcome is None:
         return await original(transport, request)
     if isinstance(outcome, Answer):
-        return _response(_library(request), outcome)
+        return _response(request, outcome)
     with outcome.sending():
         return _copied(_library(request), outcome, await original(transport, _as_sent(request, outcome)))
 
@@ -45,16 +45,22 @@ def _route(transport: Any, request: Any) -> Route | None:
 
 
 def _as_sent(request: Any, capture: Capture) -> Any:
-    body = capture.request.body
-    if body == request.content:
+    """The client's own request, or a new one if the cassette changed it."""
+    sent = capture.request
+    if not sent.is_changed:
         return request
-    headers = without(request.headers.multi_items(), "content-length", "transfer-encoding")
+    url = request.url.copy_with(raw_path=sent.target.encode())
     return type(request)(
-        request.method, request.url, headers=headers, content=body, extensions=request.extensions
+        sent.method, url, headers=sent.headers, content=sent.body, extensions=request.extensions
     )
 
 
-def _response(library: Any, answer: Answer) -> Any:
+def _response(request: Any, answer: Answer) -> Any:
+    library = _library(request)
+    if answer.is_timeout:
+        raise library.ReadTimeout("The read operation timed out", request=request)
+    if answer.is_dropped:
+        answer.ending = partial(library.RemoteProtocolError, "The connection was closed mid-response")
     return library.Response(
         answer.status,
         headers=[(name, value.encode("latin-1", errors="replace")) for name, value in answer.headers],
@@ -77,10 +83,13 @@ def _library(request: Any) -> Any:
 
 @cache
 def _stream_class(library: Any, behaviour: type) -> type:
+    """`behaviour` with the base classes by which `library` knows a stream."""
     return type(behaviour.__name__, (behaviour, library.SyncByteStream, library.AsyncByteStream), {})
 
 
 class _Replayed:
+    """The body of an `Answer`, as a stream for either kind of client."""
+
     def __init__(self, answer: Answer) -> None:
         self._answer = answer
 
@@ -93,6 +102,8 @@ class _Replayed:
 
 
 class _Copying:
+    """Wraps a live response's stream, and passes what the client reads through a `Capture`."""
+
     def __init__(self, stream: Any, capture: Capture) -> None:
         self._stream, self._capture = stream, capture
 
@@ -102,8 +113,7 @@ class _Copying:
     async def __aiter__(self) -> AsyncIterator[bytes]:
         try:
             async for chunk in self._stream:
-                self._capture.chunks.append(chunk)
-                yield chunk
+                yield self._capture.add(chunk)
         except Exception as error:
             self._capture.end(error=error)
             raise

@@ -9,7 +9,8 @@ from functools import partial
 from types import SimpleNamespace
 from typing import Any, cast
 
-from .messages import Answer, Capture, without
+from ..providers.messages import HttpRequest
+from .messages import Answer, Capture
 from .traffic import route
 
 __tracebackhide__ = True
@@ -26,12 +27,17 @@ def do_open(original: Any, handler: Any, http_class: Any, req: Any, **options: A
     body = _bytes_of(req.data)
     outcome = found.answer(body)
     if req.data is not None:
-        req.data = outcome.request.body if isinstance(outcome, Capture) else body
+        req.data = body
     if outcome is None:
         return original(handler, http_class, req, **options)
     if isinstance(outcome, Answer):
+        if outcome.is_timeout:
+            raise TimeoutError("timed out")
         response: Any = _parsed(outcome, method)
     else:
+        if (sent := outcome.request).is_changed:
+            req.data, req.headers, req.unredirected_hdrs = sent.body, dict(sent.headers), {}
+            req.selector = _target(req.selector, sent)
         with outcome.sending():
             live = original(handler, http_class, req, **options)
         response = _copied(outcome, live, live.getheaders(), partial(_read_strictly, live))
@@ -45,6 +51,8 @@ def put_off_tunnel(original: Any, pool: Any, conn: Any) -> None:
 
 
 def make_request(original: Any, pool: Any, conn: Any, method: str, url: str, **options: Any) -> Any:
+    import urllib3
+
     open_tunnel = vars(conn).pop("agentroute_tunnel", lambda: None)
 
     def send(**changes: Any) -> Any:
@@ -65,23 +73,20 @@ def make_request(original: Any, pool: Any, conn: Any, method: str, url: str, **o
         return send()
     is_version_1 = "preload_content" not in options  # Its caller wraps the response.
     if isinstance(outcome, Answer):
+        if outcome.is_timeout:
+            raise urllib3.exceptions.ReadTimeoutError(pool, url, "Read timed out.")
         parsed = _parsed(outcome, method)
     else:
-        if outcome.request.body != body:
-            options |= {
-                "body": outcome.request.body,
-                "headers": dict(without(headers.items(), "content-length")),
-            }
+        if (sent := outcome.request).is_changed:
+            url = _target(url, sent)
+            options |= {"body": sent.body, "headers": dict(sent.headers)}
         with outcome.sending():
             live = send() if is_version_1 else send(**_UNREAD)
         read = partial(_read_strictly, live) if is_version_1 else partial(live.read1, _BLOCK)
         parsed = _copied(outcome, live, live.headers.items(), read)
     if is_version_1:
         return parsed
-
-    import urllib3
-
-    return urllib3.HTTPResponse(
+    response = urllib3.HTTPResponse(
         body=parsed,
         headers=urllib3.HTTPHeaderDict(parsed.msg.items()),
         status=parsed.status,
@@ -96,11 +101,18 @@ def make_request(original: Any, pool: Any, conn: Any, method: str, url: str, **o
         request_method=method,
         request_url=url,
     )
+    response.version_string = "HTTP/1.1"  # Older versions take no such argument.
+    return response
 
 
 def _is_mocked(connection_class: Any) -> bool:
     """vcrpy, like others, mocks the layer below these hooks, by swapping the connection's class."""
     return str(getattr(connection_class, "__module__", "")).startswith(("vcr.", "unittest.mock"))
+
+
+def _target(original: str, sent: HttpRequest) -> str:
+    """What the request line names: a path, or the whole URL when the request goes to a proxy."""
+    return sent.target if original.startswith("/") else sent.url.geturl()
 
 
 def _text_pairs(headers: Any) -> list[tuple[str, str]]:
@@ -113,7 +125,10 @@ def _text_pairs(headers: Any) -> list[tuple[str, str]]:
 def _bytes_of(body: Any) -> bytes:
     """A body given as text, bytes, a file or an iterable of pieces."""
     if hasattr(body, "read"):
-        return _bytes_of(body.read())
+        pieces = []
+        while piece := body.read(_BLOCK):  # One read may give only a part, even when no size is asked for.
+            pieces.append(_bytes_of(piece))
+        return b"".join(pieces)
     if isinstance(body, str):
         return body.encode()
     try:
@@ -151,6 +166,8 @@ def _parsed(
 
 
 class _Reader(io.RawIOBase):
+    """Chunks of bytes as a file, which stands in for the socket under `http.client`."""
+
     def __init__(self, chunks: Iterator[bytes], on_close: Callable[[], None]) -> None:
         self._chunks, self._on_close = chunks, on_close
         self._rest = memoryview(b"")

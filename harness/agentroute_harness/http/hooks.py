@@ -35,16 +35,28 @@ _ASYNC = ("send_async", "request")
 
 
 def install(when: Callable[[], bool]) -> None:
-    """While `when()` is false, a hook only calls the method that it replaced."""
+    """Hook each client, now or when it is imported. While `when()` is false, a hook does nothing."""
+    uninstall()
     finder = _Finder(when)
     sys.meta_path.insert(0, finder)
     for name in filter(sys.modules.get, _TARGETS):
         finder.hook(name, import_module(name))  # Waits for another thread that is still importing it.
 
 
+def uninstall() -> None:
+    """Undo `install`: take the finder off `sys.meta_path`, and give each client its own methods back."""
+    for finder in [each for each in sys.meta_path if isinstance(each, _Finder)]:
+        sys.meta_path.remove(finder)
+        finder.unhook()
+
+
 class _Finder:
+    """Sits first on `sys.meta_path` from `install` to `uninstall`, and hooks each client as it is loaded."""
+
     def __init__(self, when: Callable[[], bool]) -> None:
         self._when = when
+        self._replaced: list[tuple[Any, str, Any]] = []
+        """Each hooked class, the method's name, and the hook."""
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name not in _TARGETS:
@@ -60,8 +72,17 @@ class _Finder:
         for class_name, method, adapter, function in _TARGETS[name]:
             owner = getattr(module, class_name, None)
             original = getattr(owner, method, None)
-            if original and not hasattr(original, "agentroute_hook"):
-                setattr(owner, method, self._hooked(original, adapter, function))
+            if original and not any(original is hook for _, _, hook in self._replaced):
+                hooked = self._hooked(original, adapter, function)
+                setattr(owner, method, hooked)
+                self._replaced.append((owner, method, hooked))
+
+    def unhook(self) -> None:
+        # A hook that someone else has since wrapped cannot be taken out, so it is switched off.
+        self._when = lambda: False
+        for owner, method, hooked in reversed(self._replaced):
+            if vars(owner).get(method) is hooked:
+                setattr(owner, method, hooked.__wrapped__)
 
     def _hooked(self, original: Any, adapter: str, function: str) -> Any:
         def hook(*args: Any, **kwargs: Any) -> Any:
@@ -72,9 +93,7 @@ class _Finder:
         async def async_hook(*args: Any, **kwargs: Any) -> Any:
             return await hook(*args, **kwargs)
 
-        hooked: Any = wraps(original)(async_hook if function in _ASYNC else hook)
-        hooked.agentroute_hook = True
-        return hooked
+        return wraps(original)(async_hook if function in _ASYNC else hook)
 
 
 class _Loader:

@@ -1,4 +1,4 @@
-"""What passes between a client's hook and the cassette: a request, and then an `Answer` or a `Capture`."""
+"""What a client's hook gets back for a request: an `Answer` to hand over, or a `Capture` to send for real."""
 
 from __future__ import annotations
 
@@ -7,21 +7,12 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from urllib.parse import SplitResult
+from http.client import responses as reason_phrases
 
 from ..cassettes.recorder import in_live_call
+from ..providers.messages import Headers, HttpRequest, HttpResponse, header, without
 
 __tracebackhide__ = True
-
-Headers = list[tuple[str, str]]
-
-
-def header(headers: Headers, name: str) -> str:
-    return ", ".join(value for key, value in headers if key.lower() == name)
-
-
-def without(headers: Iterable[tuple[str, str]], *names: str) -> Headers:
-    return [(key, value) for key, value in headers if key.lower() not in names]
 
 
 def has_body(method: str, status: int) -> bool:
@@ -29,18 +20,8 @@ def has_body(method: str, status: int) -> bool:
 
 
 @dataclass(slots=True)
-class Request:
-    method: str
-    url: SplitResult
-    headers: Headers
-    body: bytes
-    retries: int = 0
-    """How many times the client has already tried it, by itself."""
-
-
-@dataclass(slots=True)
 class Answer:
-    """A response for the hook to hand to its client."""
+    """A response for a hook to hand to its client, in place of the server's."""
 
     status: int
     reason: str
@@ -48,6 +29,24 @@ class Answer:
     chunks: Iterable[bytes]
     ending: Callable[[], Exception] | None = None
     """For a body that was not recorded to its end: what to raise when more is read."""
+    is_dropped: bool = False
+    """Whether the connection is lost after the chunks. The hook raises its client's own error for that."""
+    is_timeout: bool = False
+    """Whether there is no response at all. The hook raises its client's own timeout, with no wait."""
+
+    @classmethod
+    def of(cls, response: HttpResponse, ending: Callable[[], Exception] | None = None) -> Answer:
+        """The answer that gives `response`. One that is not whole ends in `ending`, or else is dropped."""
+        answer = cls(
+            response.status, reason_phrases.get(response.status, ""), response.headers, response.chunks
+        )
+        if not response.is_whole:
+            answer.ending, answer.is_dropped = ending, ending is None
+        return answer
+
+    @classmethod
+    def timeout(cls) -> Answer:
+        return cls(504, "Gateway Timeout", [], [], is_timeout=True)
 
     def __iter__(self) -> Iterator[bytes]:
         yield from filter(None, self.chunks)
@@ -58,22 +57,26 @@ class Answer:
         """The response as an HTTP/1.1 server would send it."""
         headers = without(self.headers, "transfer-encoding")
         is_chunked = has_body(method, self.status) and not header(headers, "content-length")
-        headers += [("Transfer-Encoding", "chunked")] * is_chunked
+        if is_chunked:
+            headers.append(("Transfer-Encoding", "chunked"))
         lines = [f"HTTP/1.1 {self.status} {self.reason}", *map(": ".join, headers), "", ""]
         yield "\r\n".join(lines).encode("latin-1", errors="replace")
         for chunk in self:
             yield b"%x\r\n%b\r\n" % (len(chunk), chunk) if is_chunked else chunk
-        if is_chunked:
+        if is_chunked and not self.is_dropped:
             yield b"0\r\n\r\n"
 
 
 @dataclass(slots=True, eq=False)
 class Capture:
-    """A request to send for real. It keeps a copy of the response as the caller reads it."""
+    """A request to send for real, and a copy of its response as far as the caller has read it.
 
-    request: Request
+    A hook sends `request`, which may differ from the client's own, calls `begin`, and passes the body through
+    `add` or `copying`. The lock makes sure that `keep` is called once, whichever thread ends the capture.
+    """
+
+    request: HttpRequest
     keep: Callable[[Capture], None]
-    """Called once, at the end."""
     status: int = 0
     """0 until the response begins."""
     reason: str = ""
@@ -89,7 +92,7 @@ class Capture:
 
     @contextmanager
     def sending(self) -> Iterator[None]:
-        """Around the real call, so that one client built on another is recorded once."""
+        """Goes around the real call, so that one client built on another is recorded once."""
         token = in_live_call.set(True)
         try:
             yield
@@ -102,18 +105,22 @@ class Capture:
     def begin(self, status: int, reason: str | None, headers: Iterable[tuple[str, str]]) -> None:
         self.status, self.reason, self.headers = status, reason or "", list(headers)
 
+    def add(self, chunk: bytes) -> bytes:
+        """Copy the next piece of the body, and return what the client is to get of it."""
+        self.chunks.append(chunk)
+        return chunk
+
     def copying(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        """The whole body, passed through `add`."""
         try:
-            for chunk in chunks:
-                self.chunks.append(chunk)
-                yield chunk
+            yield from map(self.add, chunks)
         except Exception as error:
             self.end(error=error)
             raise
         self.end(is_whole=True)
 
     def end(self, *, is_whole: bool = False, error: BaseException | None = None) -> None:
-        """With no arguments: the caller reads no further."""
+        """Stop copying, and call `keep`. With no arguments it means that the caller reads no further."""
         with self._lock:
             if self.is_ended:
                 return

@@ -6,7 +6,8 @@ import json
 import sys
 
 from ..cassettes.errors import ErrorCassette
-from .messages import Answer, Headers, header
+from ..providers.messages import Headers, header
+from .messages import Answer
 
 __tracebackhide__ = True
 

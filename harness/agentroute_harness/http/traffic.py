@@ -15,8 +15,10 @@ from agentroute.run import current_run
 from ..cassettes import scope
 from ..cassettes.errors import ErrorCassette
 from ..cassettes.recorder import ToolScope, current_tool, in_live_call
+from ..providers.messages import Headers, HttpRequest, header
+from ..providers.registry import may_be_paid, names_model, read_call
 from .exchanges import Reel
-from .messages import Answer, Capture, Headers, Request, header
+from .messages import Answer, Capture
 from .retrying import past_retries
 
 if TYPE_CHECKING:
@@ -25,8 +27,6 @@ if TYPE_CHECKING:
     from .conversations import Conversations
 
 __tracebackhide__ = True
-
-_MODEL_PATHS = ("/chat/completions", "/responses", "/messages")
 
 
 class Traffic:
@@ -73,10 +73,8 @@ class Route:
         """None when the request is to pass through after all."""
         if (sdk_retries := header(self.headers, "x-stainless-retry-count")).isdecimal():
             retries = int(sdk_retries)
-        request, call = Request(self.method, self.url, self.headers, body, retries), None
-        if _may_ask_model(self.method, self.url):
-            from ..providers.dialects import names_model, read_call
-
+        request, call = HttpRequest(self.method, self.url, self.headers, body, retries), None
+        if may_be_paid(self.method, self.url):
             call = read_call(request)
             if not (call or self.keeps_plain_http or names_model(request)):
                 return None
@@ -132,7 +130,7 @@ def route(
         found.keeps_plain_http = False
     if found.tool and found.tool.call.tool.recorded:
         found.keeps_plain_http = False  # Its result stands for all that it does.
-    return found if found.keeps_plain_http or _may_ask_model(found.method, found.url) else None
+    return found if found.keeps_plain_http or may_be_paid(found.method, found.url) else None
 
 
 def split_url(url: str) -> SplitResult:
@@ -153,10 +151,6 @@ def is_loopback(host: str) -> bool:
 def _netloc(url: SplitResult, port: int | None) -> str:
     host = url.hostname or ""
     return (f"[{host}]" if ":" in host else host) + (f":{port}" if port else "")
-
-
-def _may_ask_model(method: str, url: SplitResult) -> bool:
-    return method == "POST" and url.path.rstrip("/").endswith(_MODEL_PATHS)
 
 
 def _is_called_by_vcrpy() -> bool:

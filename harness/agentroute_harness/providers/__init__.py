@@ -1,1 +1,5 @@
-"""Model calls made by other SDKs, put into the terms of our own so that one cassette core serves both."""
+"""The wire formats of model APIs, read into a transcript's terms and written back out.
+
+`registry.read_call` turns an HTTP request into a `ProviderCall`, which is all that the rest of the harness
+uses. To add an API, write one file with a subclass of `base.Provider`, and list it in `registry.py`.
+"""

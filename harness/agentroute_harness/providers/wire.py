@@ -1,48 +1,39 @@
 """A turn's `wire`: the response as the SDK needs it back, repeating nothing that the turn already has.
 
-A stream's pieces of text are joined, so that they read well and no secret hides across two of them.
+A whole response is stored as `body`. A stream is stored as `events`, with its pieces of text joined under
+`texts` and their lengths under `pieces`, so that they read well and no secret hides across two of them.
+Inside either, these objects stand for other values:
+
+    {"$said": PATH}                the string at that path in the turn's reply
+    {"$asked": FIELD}              that field of the request, with the server's changes from "$plus"
+    {"$piece": NAME}               the next piece of that text
+    {"$position": N}               the event's position in the stream, plus N
+    {"$usage": EVENT}              an event that is given only to a request that asks for token counts
 """
 
 from __future__ import annotations
 
-import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from typing import Any
 
 from agentroute.models.base import Message
-from agentroute.models.streaming import EventSplitter
 
-from .common import Event, Json, asks_for_usage
+from .base import Provider
+from .reading import Event, Json
 
-_LABELS = {"role", "type", "id", "name", "format", "stop_reason", "stop_sequence"}
-_POSITIONS = ("index", "output_index", "content_index", "summary_index")
-_ECHOED = ("instructions", "tools", "text", "user", "metadata", "safety_identifier", "prompt_cache_key")
 _WORTH_A_REFERENCE = 40
-
-
-def split_events(content: bytes, *, is_whole: bool) -> list[Event]:
-    splitter = EventSplitter()
-    return [_event(data) for data in splitter.feed(content) + (splitter.finish() if is_whole else [])]
-
-
-def join_events(events: Iterable[Event], *, named: bool) -> list[bytes]:
-    def lines(event: Event) -> str:
-        if isinstance(event, str):
-            return "".join(f"data: {line}\n" for line in event.split("\n"))
-        return f"event: {event.get('type')}\n" * named + f"data: {json.dumps(event)}\n"
-
-    return [f"{lines(event)}\n".encode() for event in events]
-
-
-def was_asked_for_usage(wire: Json) -> bool:
-    return any(_is_usage(entry["data"]) for entry in wire.get("events", ()))
+_MOST_REPEATS = 100_000
+# Leaving these out of a text's name keeps it short: `0.content`, and not `choices.0.delta.content`.
+_PLAIN_WRAPPERS = ("choices", "candidates", "delta", "function")
 
 
 class Packer:
-    def __init__(self, reply: Message, request: Json, *, keeps_logprobs: bool = True) -> None:
-        self._request = request
+    """Makes the `wire` of one response. `reply` is the message that was read from it."""
+
+    def __init__(self, provider: Provider, reply: Message, *, keeps_logprobs: bool = True) -> None:
+        self._provider = provider
+        self._layout = provider.layout
         self._keeps_logprobs = keeps_logprobs
         self._said = {
             text: path
@@ -54,7 +45,7 @@ class Packer:
     def body(self, body: Any) -> Json:
         return {"body": self._packed(_escaped(body))}
 
-    def stream(self, events: list[Event]) -> Json:
+    def stream(self, events: list[Event], *, was_asked_for_usage: bool) -> Json:
         entries: list[Json] = []
         for position, event in enumerate(_escaped(events)):
             data = self._packed(self._skeleton(event, position)) if isinstance(event, dict) else event
@@ -62,54 +53,75 @@ class Packer:
                 entries[-1]["times"] = entries[-1].get("times", 1) + 1
             else:
                 entries.append({"data": data})
-        if asks_for_usage(self._request):
-            _mark_usage(entries)
+        if was_asked_for_usage:
+            self._mark_usage(entries)
         texts = {name: self._packed("".join(pieces)) for name, pieces in self._pieces.items()}
         lengths = {name: list(map(len, pieces)) for name, pieces in self._pieces.items()}
         return {"texts": texts, "pieces": lengths, "events": entries}
 
+    def _mark_usage(self, entries: list[Json]) -> None:
+        """Mark the event that asking for token counts brought, or note that it brought none."""
+        for entry in reversed(entries):
+            if self._provider.is_usage_event(entry["data"]):
+                entry["data"] = {"$usage": entry["data"]}
+                return
+        entries.append({"data": {"$usage": None}})
+
     def _packed(self, value: Any) -> Any:
+        """`value`, with a reference in place of each part that the reply or the request has."""
         if isinstance(value, str):
             return {"$said": self._said[value]} if value in self._said else value
         if isinstance(value, list):
             return [self._packed(item) for item in value]
-        if not isinstance(value, dict):
+        if not isinstance(value, dict) or "$piece" in value:
             return value
-        packed = {key: item if key == "$piece" else self._packed(item) for key, item in value.items()}
-        if value.get("object") == "response":
-            packed |= {key: {"$asked": key} for key in _ECHOED if key in value and key in self._request}
-        if value.get("logprobs") and not self._keeps_logprobs:
-            packed["logprobs"] = None
+        echoed, request = self._provider.echoed_fields(value), self._provider.body
+        packed: Json = {}
+        for key, item in value.items():
+            if key in echoed and key in request:
+                packed[key] = {"$asked": key}
+                if echoed[key] and item != (asked := _escaped(request[key])):
+                    packed[key]["$plus"] = _changes(asked, item)
+            elif "logprobs" in key.lower() and item and not self._keeps_logprobs:
+                packed[key] = None
+            else:
+                packed[key] = self._packed(item)
         return packed
 
     def _skeleton(self, event: Json, position: int) -> Json:
-        """An event without what sets it apart from its neighbours. `obfuscation` is random padding."""
-        skeleton: Json = self._without_pieces(event, "", in_delta=False)
-        skeleton.pop("obfuscation", None)
-        if isinstance(event.get("sequence_number"), int):
-            skeleton["sequence_number"] = {"$position": event["sequence_number"] - position}
+        """An event without what sets it apart from its neighbours."""
+        skeleton: Json = self._without_pieces(event, "", is_piece=False)
+        if self._layout.padding:
+            skeleton.pop(self._layout.padding, None)
+        if self._layout.counter and isinstance(number := event.get(self._layout.counter), int):
+            skeleton[self._layout.counter] = {"$position": number - position}
         return skeleton
 
-    def _without_pieces(self, value: Any, name: str, *, in_delta: bool) -> Any:
-        if isinstance(value, str) and value and in_delta:
+    def _without_pieces(self, value: Any, name: str, *, is_piece: bool) -> Any:
+        if isinstance(value, str) and value and is_piece:
             self._pieces[name].append(value)
             return {"$piece": name}
         if isinstance(value, list):
-            return [self._without_pieces(item, name, in_delta=in_delta) for item in value]
+            return [self._without_pieces(item, name, is_piece=is_piece) for item in value]
         if not isinstance(value, dict):
             return value
-        name += "".join(f"{value[key]}." for key in _POSITIONS if isinstance(value.get(key), int))
+        layout = self._layout
+        name += "".join(f"{value[key]}." for key in layout.positions if isinstance(value.get(key), int))
         return {
             key: item
-            if key in _LABELS
-            else self._without_pieces(item, name + _segment(key, item), in_delta=in_delta or key == "delta")
+            if key in layout.labels
+            else self._without_pieces(
+                item, name + _name_part(key, item), is_piece=is_piece or key in layout.pieces
+            )
             for key, item in value.items()
         }
 
 
 class Unpacker:
-    def __init__(self, wire: Json, reply: Message, request: Json) -> None:
-        self._wire, self._request = wire, request
+    """Gives back the response that one `wire` stands for. It raises `WRONG_SHAPE` if that is damaged."""
+
+    def __init__(self, provider: Provider, wire: Json, reply: Message) -> None:
+        self._provider, self._wire = provider, wire
         self._said = dict(_strings(reply))
         self._position = 0
         self._pieces: dict[str, Iterator[str]] = {}
@@ -121,8 +133,8 @@ class Unpacker:
         texts, lengths = self._wire.get("texts", {}), self._wire.get("pieces", {})
         self._pieces = {name: _cut(self._restored(text), lengths[name]) for name, text in texts.items()}
         events: list[Event] = []
-        most = len(self._wire["events"]) + sum(map(len, lengths.values())) + 100_000
-        wants_usage = asks_for_usage(self._request) or not self._request.get("stream")
+        most = len(self._wire["events"]) + sum(map(len, lengths.values())) + _MOST_REPEATS
+        wants_usage = self._provider.asks_for_usage or not self._provider.is_streamed
         for entry in self._wire["events"]:
             if _is_usage(data := entry["data"]):
                 data = data["$usage"]
@@ -139,8 +151,10 @@ class Unpacker:
         match value:
             case {"$said": path}:
                 return self._said[path]
+            case {"$asked": key, "$plus": changes}:
+                return _changed(self._provider.body.get(key), self._restored(changes))
             case {"$asked": key}:
-                return self._request.get(key)
+                return self._provider.body.get(key)
             case {"$piece": name}:
                 return next(self._pieces[name], "")
             case {"$position": offset}:
@@ -152,42 +166,48 @@ class Unpacker:
         return value
 
 
-def _event(data: str) -> Event:
-    with suppress(ValueError, RecursionError):
-        if isinstance(parsed := json.loads(data), dict):
-            return parsed
-    return data
+def was_asked_for_usage(wire: Json) -> bool:
+    """Whether the server was asked for token counts when this stream was recorded."""
+    return any(_is_usage(entry.get("data")) for entry in wire["events"] if isinstance(entry, dict))
 
 
-def _mark_usage(entries: list[Json]) -> None:
-    """Mark the chunk that `include_usage` brought, or note that it brought none."""
-    for entry in reversed(entries):
-        data = entry["data"]
-        if isinstance(data, dict) and data.get("usage") and not (data.get("choices") or data.get("error")):
-            entry["data"] = {"$usage": data}
-            return
-    entries.append({"data": {"$usage": None}})
-
-
-def _is_usage(data: Event) -> bool:
+def _is_usage(data: Any) -> bool:
     return isinstance(data, dict) and "$usage" in data
 
 
+def _changes(asked: Any, echoed: Any) -> Any:
+    """What `_changed` needs to get from `asked` to `echoed`."""
+    if isinstance(asked, dict) and isinstance(echoed, dict):
+        differing = [key for key in echoed if key not in asked or asked[key] != echoed[key]]
+        return {key: _changes(asked.get(key), echoed[key]) for key in differing}
+    if isinstance(asked, list) and isinstance(echoed, list) and len(asked) == len(echoed):
+        return list(map(_changes, asked, echoed))
+    return echoed
+
+
+def _changed(asked: Any, changes: Any) -> Any:
+    if isinstance(asked, dict) and isinstance(changes, dict):
+        return asked | {key: _changed(asked.get(key), item) for key, item in changes.items()}
+    if isinstance(asked, list) and isinstance(changes, list) and len(asked) == len(changes):
+        return list(map(_changed, asked, changes))
+    return changes
+
+
 def _escaped(value: Any) -> Any:
-    """With another `$` before each key that has one, to tell it from a reference."""
+    """`value` with another `$` before each key that has one, to tell it from a reference."""
     if isinstance(value, dict):
-        return {"$" * key.startswith("$") + key: _escaped(item) for key, item in value.items()}
+        return {f"${key}" if key.startswith("$") else key: _escaped(item) for key, item in value.items()}
     return [_escaped(item) for item in value] if isinstance(value, list) else value
 
 
-def _segment(key: str, item: Any) -> str:
+def _name_part(key: str, item: Any) -> str:
     if isinstance(item, str):
         return key
-    return "" if key in ("choices", "delta", "function") else f"{key}."
+    return "" if key in _PLAIN_WRAPPERS else f"{key}."
 
 
 def _cut(text: str, lengths: list[int]) -> Iterator[str]:
-    """The last piece takes the rest, since scrubbing may have changed the text's length."""
+    """The pieces of a text. The last takes the rest, since scrubbing may have changed the text's length."""
     start = 0
     for length in lengths[:-1]:
         yield text[start : start + length]
@@ -196,6 +216,7 @@ def _cut(text: str, lengths: list[int]) -> Iterator[str]:
 
 
 def _strings(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
+    """Each string in `value` that is not empty, with its path."""
     if isinstance(value, str) and value:
         yield path, value
     elif isinstance(value, dict | list):

@@ -14,8 +14,9 @@ from typing import Any
 import yaml
 
 from ...files import read_text
-from ...http.messages import Capture, Headers, header
+from ...http.messages import Capture
 from ...http.traffic import Route, is_loopback, split_url
+from ...providers.messages import Headers, header
 from ...transcript.model import Transcript, usage_of
 from ...yaml_text import check_expansion
 from ..cassette import Cassette

@@ -1,0 +1,95 @@
+"""The ways in which a stream of JSON events is laid out as text."""
+
+from __future__ import annotations
+
+import json
+import re
+from contextlib import suppress
+from typing import Protocol
+
+from agentroute.models.streaming import EventSplitter
+
+from .reading import Event
+
+_ARRAY_PUNCTUATION = re.compile(r"[\s,]*")
+
+
+class Framing(Protocol):
+    """Turns a streamed body into events, and back."""
+
+    media_type: str
+
+    def split(self, content: bytes, *, is_whole: bool) -> list[Event]:
+        """The events of a body. Unless it `is_whole`, a last event that is unfinished is left out."""
+
+    def join(self, events: list[Event], *, is_whole: bool) -> list[bytes]:
+        """A body, in one piece for each event."""
+
+
+class ServerSentEvents:
+    """Server-sent events. With `are_named`, each has an `event:` line that repeats its `type`."""
+
+    media_type = "text/event-stream"
+
+    def __init__(self, *, are_named: bool = False) -> None:
+        self._are_named = are_named
+
+    def split(self, content: bytes, *, is_whole: bool) -> list[Event]:
+        splitter = EventSplitter()
+        texts = splitter.feed(content)
+        if is_whole:
+            texts += splitter.finish()
+        return [parse_event(text) for text in texts]
+
+    def join(self, events: list[Event], *, is_whole: bool) -> list[bytes]:
+        return [f"{self._lines(event)}\n".encode(errors="replace") for event in events]
+
+    def _lines(self, event: Event) -> str:
+        if isinstance(event, str):
+            return "".join(f"data: {line}\n" for line in event.split("\n"))
+        name = f"event: {event.get('type')}\n" if self._are_named else ""
+        return f"{name}data: {json.dumps(event)}\n"
+
+
+class JsonLines:
+    """One JSON object on each line."""
+
+    media_type = "application/x-ndjson"
+
+    def split(self, content: bytes, *, is_whole: bool) -> list[Event]:
+        lines = content.split(b"\n")
+        if not is_whole:
+            lines.pop()
+        return [parse_event(line.decode(errors="replace")) for line in lines if line.strip()]
+
+    def join(self, events: list[Event], *, is_whole: bool) -> list[bytes]:
+        lines = (event if isinstance(event, str) else json.dumps(event) for event in events)
+        return [f"{line}\n".encode(errors="replace") for line in lines]
+
+
+class JsonArray:
+    """One JSON array, whose items arrive one by one."""
+
+    media_type = "application/json"
+
+    def split(self, content: bytes, *, is_whole: bool) -> list[Event]:
+        text, decoder = content.decode(errors="replace").lstrip().removeprefix("["), json.JSONDecoder()
+        events: list[Event] = []
+        end = 0
+        with suppress(ValueError):  # At the closing bracket, or where the stream stops short.
+            while gap := _ARRAY_PUNCTUATION.match(text, end):
+                event, end = decoder.raw_decode(text, gap.end())
+                events.append(event)
+        return events
+
+    def join(self, events: list[Event], *, is_whole: bool) -> list[bytes]:
+        items = [f"{',' if position else ''}{json.dumps(event)}\n" for position, event in enumerate(events)]
+        return [piece.encode() for piece in ("[", *items, "]" if is_whole else "")]
+
+
+def parse_event(text: str) -> Event:
+    """The JSON object that `text` holds, or else the text itself."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(parsed := json.loads(text), dict):
+            return parsed
+    return text

@@ -1,0 +1,128 @@
+"""Reading a server's response into what a turn stores."""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from agentroute.errors import ErrorModel
+from agentroute.models.base import Message, Reply, assistant_message
+from agentroute.models.prices import apply_price_table, count_tokens
+from agentroute.usage import Usage
+
+from ..secrets import Scrubber
+from ..transcript.model import Failure, RequestConfig
+from .accounts import learn_account_ids
+from .base import Provider
+from .messages import HttpResponse, header
+from .reading import WRONG_SHAPE, Event, Json
+from .wire import Packer
+
+__tracebackhide__ = True
+
+
+@dataclass(slots=True)
+class Received:
+    """A response as a turn stores it."""
+
+    reply: Reply
+    wire: Json
+    failure: Failure | None = None
+    """Why the provider turned the request down. The reply is then empty."""
+    id: Any = None
+    """What the server calls this response."""
+
+
+@dataclass(slots=True)
+class Receiver:
+    """Reads the response to one request. `scrubber` is told of the secrets that the response gives away."""
+
+    provider: Provider
+    config: RequestConfig
+    messages: list[Message]
+    scrubber: Scrubber
+
+    def read(self, response: HttpResponse) -> Received:
+        """Raises ErrorModel for an outage."""
+        try:
+            received = self._rejection(response) if response.status >= 300 else self._success(response)
+        except WRONG_SHAPE as error:
+            message = (
+                f"The reply from {self.provider.request.url.hostname} does not fit the API that was called "
+                f"({error}): {self.scrubber.text(response.content.decode(errors='replace'))[:200]!r}. "
+                "Check the base URL."
+            )
+            raise ErrorModel(message, kind="unavailable", transient=False) from None
+        headers = {
+            name: value for name in self.provider.kept_headers if (value := header(response.headers, name))
+        }
+        if headers:
+            received.wire["headers"] = headers
+        return received
+
+    def _rejection(self, response: HttpResponse) -> Received:
+        text = response.content.decode(errors="replace")
+        learn_account_ids(text, self.scrubber)
+        body: Any = self.scrubber.text(text)
+        with suppress(ValueError, RecursionError):
+            body = json.loads(body)
+        reply, failure = _failed_turn(self.provider.read_error(body, response))
+        wire = {"status": response.status, **Packer(self.provider, reply.message).body(body)}
+        return Received(reply, wire, failure)
+
+    def _success(self, response: HttpResponse) -> Received:
+        provider = self.provider
+        events = self._events(response)
+        body = json.loads(response.content) if events is None else provider.assemble(events)
+        is_cut = events is not None and not provider.is_complete(events)
+        failure = None
+        try:
+            reply = provider.read_reply(body)
+            self._bill(reply.usage, body, reply.model, is_cut=is_cut)
+        except ErrorModel as error:
+            if error.usage.model_calls:
+                self._bill(error.usage, body, None, is_cut=False)
+            reply, failure = _failed_turn(error)
+            learn_account_ids(json.dumps(body), self.scrubber)
+        if is_cut and response.is_whole and not failure:
+            raise ErrorModel("The stream was cut before its end.", kind="unavailable", usage=reply.usage)
+        packer = Packer(provider, reply.message, keeps_logprobs=not self._spells_out_secret(reply))
+        if events is None:
+            wire = packer.body(body)
+        else:
+            wire = packer.stream(events, was_asked_for_usage=provider.asks_for_usage)
+        if is_cut:
+            wire["cut"] = True
+        return Received(reply, wire, failure, provider.reply_id(body))
+
+    def _events(self, response: HttpResponse) -> list[Event] | None:
+        """The events of a streamed response, or None for a whole one. Servers label streams carelessly."""
+        framing = self.provider.framing
+        is_labelled = response.media_type == framing.media_type != "application/json"
+        if not (self.provider.is_streamed or is_labelled):
+            return None
+        events = framing.split(response.content, is_whole=response.is_whole)
+        return events if events or is_labelled or not response.is_whole else None
+
+    def _bill(self, usage: Usage, body: Json, answered: str | None, *, is_cut: bool) -> None:
+        receipt = self.provider.receipt(body)
+        count_tokens(usage, receipt)
+        if not is_cut:  # The tokens of a stream that was left early have not all been counted.
+            apply_price_table(usage, self.config.models[0], answered, receipt)
+
+    def _spells_out_secret(self, reply: Reply) -> bool:
+        """Whether log probabilities repeat a secret token by token, where no search would find it."""
+        if b"logprobs" not in self.provider.request.body.lower():
+            return False
+        self.scrubber.data([self.config.instructions, self.messages])
+        return bool(self.scrubber.data(reply.message) != reply.message)
+
+
+def _failed_turn(error: ErrorModel) -> tuple[Reply, Failure]:
+    """What stands for the reply when the request was turned down. An outage is raised instead."""
+    # A malformed sample ("failed") is the model's own doing, and the user's code decides what follows it.
+    if error.is_outage and error.kind != "failed":
+        raise error
+    return Reply(assistant_message(None), error.usage.copy()), Failure(error.kind, str(error), error.status)
