@@ -28,7 +28,7 @@ SUITE = """
 
 def clerk(request):
     last = request["messages"][-1]
-    if last["role"] == "tool":
+    if last["role"] == "tool" or "tools" not in request:
         return say(last["content"])
     reply = call("look_up", order=last["content"])
     reply["choices"][0]["message"]["tool_calls"][0]["id"] = "call_1"
@@ -57,15 +57,28 @@ class Shop(Project):
         self.edit("evals/orders.py", "CASES = ", f"{target}CASES = ")
         self.edit("evals/orders.py", "target=agent", "target=ask")
 
+    def use_a_sync_sdk(self):
+        target = (
+            "def ask(order):\n"
+            "    client = OpenAI(base_url=os.environ['AGENTROUTE_BASE_URL'], api_key='none')\n"
+            "    messages = [{'role': 'user', 'content': f'{order} has shipped'}]\n"
+            "    reply = client.chat.completions.create(model='m', messages=messages)\n"
+            "    return reply.choices[0].message.content\n"
+        )
+        self.edit("evals/orders.py", "CASES = ", f"from openai import OpenAI\n{target}CASES = ")
+        self.edit("evals/orders.py", "target=agent", "target=ask")
+        self.edit("evals/orders.py", "range(12)", "range(2)")
+
     def report(self, name="run.json"):
         """Without the times, which no two recordings share."""
-        return json.loads(self.read(name), object_hook=lambda found: found | {"seconds": None})
+        timeless = {"seconds": None, "recording": None}
+        return json.loads(self.read(name), object_hook=lambda found: found | timeless)
 
     def cases(self):
         return {case["id"]: case for suite in self.report()["suites"] for case in suite["cases"]}
 
     def recordings(self):
-        timing = r"(?m)\b(seconds|date|recorded): [^,}\n]+"
+        timing = r"(?m)\b(seconds|date|recorded|recorded_at): [^,}\n]+"
         return {name: re.sub(timing, "", self.read(f"cassettes/{name}")) for name in self.cassettes()}
 
     def journals(self):

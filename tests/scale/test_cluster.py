@@ -4,10 +4,15 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from filelock import FileLock
 
+from agentroute_harness.config import Config
+from agentroute_harness.evals.discovery import find_suites
+from agentroute_harness.evals.executors import RunOptions, Workers, open_executor
+from agentroute_harness.evals.plan import Job
 from tests.scale.conftest import clerk
 from tests.support.server import Server
 
@@ -63,8 +68,9 @@ class Cluster:
         self.workers += added
 
     def files(self):
-        """The project's files that the workers hold at this moment."""
-        found = (path.as_posix().partition("/shop/")[2] for path in self.folder.rglob("*") if path.is_file())
+        """The project's files that the workers hold at this moment. A blank stands for one that they lack."""
+        held = (path for path in self.folder.rglob("*") if path.is_file() and path.stat().st_mode & 0o400)
+        found = (path.as_posix().partition("/shop/")[2] for path in held)
         return {name for name in found if name and not name.startswith("cassettes/")}
 
     def stop(self):
@@ -105,7 +111,7 @@ def server(loopback_only, running, monkeypatch):
 
 def use_project_files(shop):
     """A prompt and a dataset read on import, and a module and data that only the tool reaches."""
-    shop.write("prompts/clerk.txt", "Be brief.")
+    shop.write("prompts/clerk.txt", "Be brief.\n" * 500)  # Long enough for a shared part of its own.
     shop.write("evals/orders.csv", "id,input,expected\n" + "".join(f"o{n},order {n},has\n" for n in range(6)))
     shop.write("src/depot/__init__.py", "")
     shop.write("data/states/one.txt", "shipped")
@@ -114,11 +120,14 @@ def use_project_files(shop):
     shop.write(
         "src/depot/stock.py",
         """
+        from contextlib import suppress
         from pathlib import Path
 
         def state():
             data = Path(__file__).parents[2] / "data"
-            Path(".env").exists(), Path("data/link.txt").exists(), Path("env/lib/big.py").exists()
+            for name in (".env", "data/link.txt", "env/lib/big.py"):
+                with suppress(FileNotFoundError):
+                    open(name).close()
             carrier = (data / "carrier.txt").read_text() if (data / "carrier.txt").exists() else "somehow"
             return " ".join([*(file.read_text() for file in (data / "states").iterdir()), carrier])
         """,
@@ -140,10 +149,15 @@ def use_project_files(shop):
     shop.edit("evals/orders.py", "cases=CASES", 'cases="orders.csv"')
 
 
-def test_a_cluster_gives_what_one_process_does_and_gets_only_what_the_suite_uses(shops, cluster, server):
+def test_a_cluster_gives_what_one_process_does_and_gets_only_what_git_tracks_or_the_suite_uses(
+    shops, cluster, server
+):
     alone, shop, sent = shops("alone"), shops("shop"), set()
     use_project_files(alone)
     use_project_files(shop)
+    shop.write("data/tracked.parquet", "for a library in C")
+    for words in (["init"], ["add", "data/tracked.parquet", ".env"]):
+        subprocess.run(["git", *words], cwd=shop.root, check=True, capture_output=True)
     alone.evaluate("--record").expect(0)
     server.headers.clear()
     server.answer = lambda request: sent.update(cluster.files()) or clerk(request)
@@ -151,12 +165,13 @@ def test_a_cluster_gives_what_one_process_does_and_gets_only_what_the_suite_uses
     finished = shop.evaluate(*flags, env={"AGENTROUTE_API_KEY": "the-key-of-this-machine"}).expect(0)
     assert shop.report() == alone.report()
     assert shop.recordings() == alone.recordings() and not shop.journals()
+    assert list(shop.root.glob("cassettes/_shared/*.yml"))
     assert "order 5 has shipped by sea" in shop.read("cassettes/evals/orders/default/o5.yaml")
     assert {headers["Authorization"] for headers in server.headers} == {f"Bearer {WORKERS_KEY}"}
-    assert sent == {
+    assert sent - {"pyproject.toml"} == {
         *("evals/orders.py", "evals/orders.csv", "prompts/clerk.txt"),
         *("src/depot/__init__.py", "src/depot/stock.py"),
-        *("data/states/one.txt", "data/carrier.txt", "data/sent.bin"),
+        *("data/states/one.txt", "data/carrier.txt", "data/sent.bin", "data/tracked.parquet"),
     }
     assert ".env may hold secrets" in finished.stderr
 
@@ -181,15 +196,52 @@ def test_the_cap_and_the_locks_hold_across_workers_and_journals_come_back(shop, 
     assert len(server.requests) == 24
 
 
-def test_a_targets_own_cassettes_replay_there_and_are_not_paid_for_and_lost(shop, cluster, server):
+def test_a_targets_own_cassettes_come_back_and_so_do_their_journals(shop, cluster, server):
     shop.use_own_cassettes()
-    flags = ("--record", "--scheduler", cluster.address)
-    assert "without --scheduler" in " ".join(shop.evaluate(*flags).expect(3).stdout.split())
-    assert not server.requests
-
-    shop.evaluate("--record").expect(0)
-    shop.evaluate(*flags).expect(0)
+    flags = ("eval", "--record", "--scheduler", cluster.address, "--workers", "1")
+    shop.command(*flags, "--max-spend", "0.003").expect(3)
+    assert list(shop.root.glob("own/**/*.jsonl"))
+    shop.command(*flags).expect(0)
+    assert len(list(shop.root.glob("own/*.yaml"))) == 12 and not list(shop.root.glob("own/**/*.jsonl"))
+    shop.command("eval").expect(0)
     assert len(server.requests) == 24
+
+
+def test_a_sync_sdk_records_on_a_cluster(shop, cluster, server):
+    shop.use_a_sync_sdk()
+    shop.command("eval", "--record", "--scheduler", cluster.address, "--workers", "1").expect(0)
+    assert len(shop.cassettes()) == len(server.requests) == 2
+
+
+@pytest.mark.parametrize("on_cluster", [False, True])
+def test_workers_and_the_cap_last_across_rounds(shop, cluster, server, tmp_path, monkeypatch, on_cluster):
+    shop.write(
+        "evals/rounds.py",
+        """
+        import os
+        from agentroute import Agent
+        from agentroute_harness import Case, Suite
+
+        def ask(text):
+            Agent("clerk", model="vendor/model").run(text)
+            return os.getpid()
+
+        suite = Suite("rounds", target=ask, cases=[Case("one", "hello")], checks=[lambda outcome: True])
+        """,
+    )
+    monkeypatch.chdir(shop.root)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    config = Config(shop.root, tmp_path / "elsewhere", record="missing", max_spend=0.002)
+    workers = Workers([Path("evals/rounds.py")], 2, cluster.address if on_cluster else None)
+    (suite,) = find_suites(workers.paths, shop.root)
+    attempts = {}
+    with open_executor(RunOptions(config, "record", workers)) as executor:
+        for repeat in (1, 40, 41):
+            executor.run([(Job(suite, None, 0, repeat), "missing")], attempts.__setitem__)
+    first, second, third = attempts.values()
+    assert (first.status, second.status, third.status) == ("passed", "passed", "capped")
+    assert first.output == second.output != str(os.getpid())
+    assert sorted(path.name for path in config.cassettes.rglob("*.yaml")) == ["one+40.yaml", "one.yaml"]
 
 
 def test_a_stray_call_on_a_worker_is_refused(shop, cluster, server):
@@ -238,7 +290,7 @@ def test_an_address_where_no_scheduler_answers_gives_no_verdict(shop, server):
 
 
 def test_a_malformed_address_is_bad_usage(shop):
-    finished = shop.evaluate("--scheduler", "127.0.0.1:port").expect(2)
+    finished = shop.command("eval", "--scheduler", "127.0.0.1:port").expect(2)
     assert "An address looks like" in finished.stderr and "Traceback" not in finished.stderr
 
 

@@ -23,6 +23,12 @@ def test_workers_record_and_replay_as_one_process_does(shops, server):
     assert len(server.requests) == 2 * 52
 
 
+def test_a_sync_sdk_records_in_workers(shop, server):
+    shop.use_a_sync_sdk()
+    shop.command("eval", "--record", "--workers", "2").expect(0)
+    assert len(shop.cassettes()) == len(server.requests) == 2
+
+
 def test_the_spend_cap_is_for_all_the_workers_together(shop, server):
     shop.evaluate("--record", "--workers", "2", "--concurrency", "1", "--max-spend", "0.006").expect(3)
     assert 6 <= len(server.requests) <= 7  # The other worker may have had one call in flight.

@@ -120,8 +120,6 @@ def use_cassette(
         path, **config.cassette_options(record, ignore, record_hosts), model=model, policy=terms
     )
     deck = cassette.deck
-    if deck.is_recording and deck.terms.inner_refusal:
-        deck.stop_recording(deck.terms.inner_refusal)
     try:
         deck.require_open()
         with scope.inserted(cassette):

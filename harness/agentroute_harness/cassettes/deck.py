@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
 from pathlib import Path
@@ -76,6 +76,7 @@ class Deck:
         self._from_file: set[RunRecord] = set()
         self._journal: Journal | None = None
         self._cure: str | None = None
+        self._around = ExitStack()
 
     @cached_property
     def path(self) -> Path:
@@ -149,6 +150,8 @@ class Deck:
         with self.lock:
             if self._journal and not self.is_closed:
                 self._journal.save_exchange(exchange)
+                if self.terms.on_journal:
+                    self.terms.on_journal(self.path)
 
     def admit(self) -> None:
         """Raise unless a live call may be made now."""
@@ -172,6 +175,8 @@ class Deck:
             assert self._journal
             self.is_changed = True
             self._journal.save(playhead.used, len(playhead.used.turns) - 1, continues=playhead.used_up)
+            if self.terms.on_journal:
+                self.terms.on_journal(self.path)
 
     def nest(self, playheads: Iterable[Playhead]) -> list[RunRecord]:
         """Give up runs to the recorded tool call that made them, in conversation order."""
@@ -254,7 +259,7 @@ class Deck:
     def close(self, *, passed: bool, interrupted: bool = False) -> None:
         if self.traffic:
             self.traffic.settle()
-        with self.lock:
+        with self.lock, self._around:
             self.is_closed, self.has_passed = True, passed and not self.problems
             if self._journal is None:
                 return
@@ -270,6 +275,8 @@ class Deck:
         if self.is_recording and self._journal is None:
             from .files.journal import Journal
 
+            if self.terms.around_recording:
+                self._around.enter_context(self.terms.around_recording(self.path))
             renewing = self.mode == "all"
             self._journal = Journal(
                 self.path, self.matcher.scrubber, wait=self.terms.lock_wait, renewing=renewing

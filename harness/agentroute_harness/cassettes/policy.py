@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..calls.spend import SpendCap
@@ -28,8 +30,10 @@ class CassettePolicy:
     """Whether the file also serves others, whose recordings must be kept."""
     retries_tool_errors: bool = False
     """Whether recording runs a recorded tool again when what it stored is an exception."""
-    inner_refusal: str | None = None
-    """Why a `use_cassette` block inside this cassette's eval case may only replay, and what to do."""
+    around_recording: Callable[[Path], AbstractContextManager[None]] | None = None
+    """Entered with a cassette's path before it is read for recording, and left once it is saved."""
+    on_journal: Callable[[Path], None] | None = None
+    """Called with a cassette's path after each write to its journal, on any thread."""
     has_failed: Callable[[], bool] | None = None
     """Whether the test has failed, which a `with` block in a fixture is never told."""
     on_close: Callable[[Cassette], None] | None = None

@@ -56,6 +56,7 @@ class _NoStrays:
             command=deck.terms.command,
             spend=deck.terms.spend,
             max_age=deck.terms.max_age,
-            inner_refusal=deck.terms.inner_refusal,
+            around_recording=deck.terms.around_recording,
+            on_journal=deck.terms.on_journal,
             on_close=lambda inner: deck.count_spent(inner.spent),
         )

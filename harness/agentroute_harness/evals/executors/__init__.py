@@ -1,9 +1,17 @@
-"""Where an eval's jobs run: in this process, in a pool of processes, or on a Dask cluster."""
+"""Where an eval's jobs run: in this process, in a pool of processes, or on a Dask cluster.
+
+    in_process                                 the default, and what pytest uses
+    pool ── process ── worker                  --workers
+    pool ── cluster ── process ── worker       --scheduler, where each exchange is a Dask future
+
+A cluster shares no disk with the command. There, `project` gives a worker its copy of the project, and
+`lending` brings back what it records.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from ...calls.spend import SpendCap
 from ...cassettes.policy import CassettePolicy
@@ -17,19 +25,23 @@ __all__ = ["Done", "ErrorWorkers", "Executor", "InProcess", "RunOptions", "Work"
 def open_executor(options: RunOptions) -> Iterator[Executor]:
     """The executor that `options` asks for. Its workers start with the first job, and stop with the block.
 
-    with open_executor(options) as executor:
-        while work := next_round(attempts):
-            executor.run(work, attempts.__setitem__)
+    Example:
+        with open_executor(options) as executor:
+            while work := next_round(attempts):
+                executor.run(work, attempts.__setitem__)
     """
     config, workers = options.config, options.workers
     if workers and workers.scheduler:
-        from ..backends.cluster import Cluster
+        from .cluster import cluster_pool
 
-        yield Cluster(options, workers, workers.scheduler)
+        with cluster_pool(options, workers, workers.scheduler) as pool:
+            yield pool
     elif workers and workers.count and workers.count > 1:
-        from ..backends.local import Processes
+        from .pool import Pool
+        from .process import WorkerProcess
 
-        yield Processes(options, workers, workers.count)
+        with closing(Pool(options, workers.count, WorkerProcess)) as pool:
+            yield pool
     else:
         spend = SpendCap(config.max_spend)
         yield InProcess(

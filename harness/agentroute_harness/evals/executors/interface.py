@@ -20,7 +20,7 @@ class Executor(Protocol):
     """Runs an eval's jobs, a round at a time. Its workers and its spend cap last across the rounds."""
 
     def run(self, work: Work, done: Done) -> None:
-        """Run each job in its mode, and call `done` once for each. No two calls of `done` overlap."""
+        """Run each job in its mode, and call `done` once for each, on this thread."""
 
 
 class ErrorWorkers(Exception):

@@ -1,0 +1,140 @@
+"""Lending cassettes to a worker on another disk, and taking back what it records."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ...cassettes.errors import ErrorCassette
+from ...cassettes.files.bundles import files_of
+from ...cassettes.files.journal import Journal
+from ...cassettes.files.layout import WORK_FOLDER, journal_of
+from ...cassettes.files.renewal import note_renewed
+from ...config import Config
+from ...files import ignored_folder, private, replace_file, shown
+from ...secrets import Scrubber
+from .interface import ErrorWorkers
+from .messages import Borrow, Files, Returned, Wrote
+from .process import Line
+from .project_copy import ProjectCopy
+
+
+class Lender:
+    """The command's side, for one worker. It holds the lock of each cassette that the worker is recording."""
+
+    def __init__(self, config: Config) -> None:
+        self._folders = (config.root, config.cassettes)
+        self._is_renewing = config.record == "all"
+        self._locks: dict[Path, Journal] = {}
+        self._parts_sent: set[Path] = set()
+
+    def files(self, cassette: Path) -> Files:
+        """The cassette, after those of its shared parts that the worker does not have yet."""
+        try:
+            parts = [path for path in files_of(cassette)[:-1] if path not in self._parts_sent]
+            files = {path: _read(path) for path in (*parts, cassette)}
+        except (OSError, ValueError) as error:
+            raise ErrorCassette(f"{shown(cassette)} cannot be read: {error}") from None
+        self._parts_sent.update(parts)
+        return files
+
+    def lend(self, cassette: Path) -> Files | ErrorCassette:
+        """Lock a cassette, and return its files and journal, or else the error for the worker to raise."""
+        if not any(map(cassette.is_relative_to, self._folders)):
+            return ErrorCassette(f"{cassette} is outside the project, so a cluster cannot record it.")
+        try:
+            lock = Journal(cassette, Scrubber(), wait=0, renewing=False)
+        except ErrorCassette as error:
+            return error
+        self._locks[cassette] = lock
+        try:
+            return self.files(cassette) | {journal_of(cassette): _read(journal_of(cassette))}
+        except (ErrorCassette, OSError, ValueError) as error:
+            self.release(cassette)
+            return ErrorCassette(str(error))
+
+    def keep(self, wrote: Wrote) -> None:
+        try:
+            for path, content in wrote.appended.items():
+                with open(path, "ab", opener=private) as journal:
+                    journal.write(content)
+            for path, whole in wrote.files.items():
+                _replace(path, whole)
+                if self._is_renewing and path in self._locks:
+                    note_renewed(path)
+        except OSError as error:
+            raise ErrorWorkers(f"What a worker recorded cannot be written: {error}.") from None
+
+    def release(self, cassette: Path) -> None:
+        self._locks.pop(cassette).close(saved=False, finished=False)
+
+    def release_all(self) -> None:
+        for cassette in list(self._locks):
+            self.release(cassette)
+
+
+class Borrower:
+    """The worker's side. It remembers what the command has of each borrowed file, and sends the changes."""
+
+    def __init__(self, line: Line, copy: ProjectCopy) -> None:
+        self._line, self._copy = line, copy
+        self._at_home: dict[Path, bytes | None] = {}
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def borrow(self, cassette: Path) -> Iterator[None]:
+        """Hold a cassette of the copy for recording, and send it home at the end."""
+        home = self._copy.at_home(cassette)
+        if home is None:
+            raise ErrorCassette(f"{cassette} is outside the project, so a cluster cannot record it.")
+        files = self._line.ask(Borrow(home))
+        self._copy.write(files)
+        self._at_home.update(files)
+        try:
+            yield
+        finally:
+            # The journal comes last, since it may go only once the cassette that replaces it is there.
+            self._send(*files_of(cassette), cassette, journal_of(cassette))
+            for path in (home, journal_of(home)):
+                self._at_home.pop(path, None)
+            self._line.send(Returned(home))
+
+    def report(self, cassette: Path) -> None:
+        """Send home what a borrowed cassette's journal has gained."""
+        self._send(journal_of(cassette))
+
+    def _send(self, *paths: Path) -> None:
+        wrote = Wrote({}, {})
+        with self._lock:
+            for path in paths:
+                home = self._copy.at_home(path)
+                if home is None:
+                    continue
+                before, now = self._at_home.get(home), _read(path)
+                if now == before:
+                    continue
+                if path.suffix == ".jsonl" and now and now.startswith(before or b""):
+                    wrote.appended[home] = now[len(before or b"") :]
+                else:
+                    wrote.files[home] = now
+                self._at_home[home] = now
+            self._line.send(wrote)
+
+
+def _read(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+
+
+def _replace(path: Path, content: bytes | None) -> None:
+    if content is None:
+        path.unlink(missing_ok=True)
+    elif path.parent.name == WORK_FOLDER:
+        replace_file(path, content.decode())
+        path.chmod(0o600)
+    else:
+        replace_file(path, content.decode(), scratch=ignored_folder(path.parent / WORK_FOLDER))

@@ -1,0 +1,234 @@
+"""The executor for `--workers` and `--scheduler`: jobs go to worker processes, and each is reported once."""
+
+from __future__ import annotations
+
+import math
+import pickle
+import signal
+import sys
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field, fields
+from typing import Protocol
+
+from agentroute.usage import Usage
+
+from ...cassettes.errors import ErrorCassette
+from ...cassettes.files.renewal import is_renewed
+from ...config import Mode
+from ..errors import ErrorSuite
+from ..plan import Job
+from ..results import Attempt
+from . import messages
+from .interface import Done, ErrorWorkers, RunOptions, Work
+from .lending import Lender
+from .messages import Answer, Setup, Task, pack
+from .process import GRACE_SECONDS
+from .project import Project
+
+_MAX_READ_AHEAD = 64
+_CRASHES_BEFORE_ALONE = 2
+_MAX_FALSE_STARTS = 3
+
+
+class Connection(Protocol):
+    """The way to one worker: a `WorkerProcess` on this machine, or one on a Dask cluster."""
+
+    def exchange(self, orders: bytes) -> list[bytes]: ...
+
+    def close(self) -> None: ...
+
+
+@dataclass(eq=False)
+class _Pending:
+    """A job that has no result yet."""
+
+    number: int
+    job: Job
+    mode: Mode
+    crashes: int = 0
+    spent: Usage = field(default_factory=Usage)
+    """By the worker that has it now."""
+    spent_before: Usage = field(default_factory=Usage)
+    """By workers that died."""
+
+    @property
+    def runs_alone(self) -> bool:
+        """Whether it has been near so many crashes that the next should be pinned on it."""
+        return self.crashes >= _CRASHES_BEFORE_ALONE
+
+
+@dataclass(eq=False)
+class _Worker:
+    connection: Connection
+    lender: Lender | None
+    unsent: list[object]
+    is_ready: bool = False
+    jobs: dict[int, _Pending] = field(default_factory=dict)
+
+
+class Pool:
+    """Keeps up to `size` workers busy, and replaces those that die. It lives for all the rounds of a run.
+
+    Each busy worker has one exchange of messages under way, as a future. Everything else, which includes the
+    run's spending and every write to this disk, happens on the thread that calls `run`. A `project` is given
+    when the workers cannot see this disk.
+    """
+
+    def __init__(
+        self,
+        options: RunOptions,
+        size: int,
+        connect: Callable[[], Connection],
+        project: Project | None = None,
+    ) -> None:
+        self._config, self._size, self._connect, self._project = options.config, size, connect, project
+        self._setup = Setup(options, project.snapshot() if project else None)
+        self._threads = ThreadPoolExecutor(size, "agentroute-exchange")
+        self._workers: list[_Worker] = []
+        self._exchanges: dict[_Worker, Future[list[bytes]]] = {}
+        self._waiting: deque[_Pending] = deque()
+        self._finished: list[tuple[Job, Attempt]] = []
+        self._spent = Usage()
+        self._false_starts = 0
+        self._began = time.time()
+
+    def run(self, work: Work, done: Done) -> None:
+        self._waiting.extend(_Pending(number, job, mode) for number, (job, mode) in enumerate(work))
+        left = len(work)
+        while left:
+            while self._waiting and len(self._workers) < min(self._size, left):
+                lender = Lender(self._config) if self._project else None
+                self._workers.append(_Worker(self._connect(), lender, [self._setup]))
+            for worker in self._workers:
+                if worker.is_ready:
+                    self._give_jobs(worker, fair_share=math.ceil(left / len(self._workers)))
+            for worker, message in self._exchange():
+                self._handle(worker, message)
+            while self._finished:
+                left -= 1
+                done(*self._finished.pop())
+
+    def close(self) -> None:
+        """Stop the workers, and keep what they record as they stop."""
+        deadline = time.monotonic() + GRACE_SECONDS
+        try:
+            for worker in self._workers:
+                worker.unsent.append(None)
+            while any(worker.is_ready for worker in self._workers) and time.monotonic() < deadline:
+                for worker, message in self._exchange(with_idle=True):
+                    if isinstance(message, messages.Ended):
+                        self._remove(worker)
+                    elif isinstance(message, messages.Wrote) and worker.lender:
+                        worker.lender.keep(message)
+        finally:
+            for worker in list(self._workers):
+                self._remove(worker)
+            self._threads.shutdown(wait=False)
+
+    def _exchange(self, *, with_idle: bool = False) -> Iterator[tuple[_Worker, object]]:
+        """Send what is unsent, and yield the messages of the first workers to reply."""
+        for worker in self._workers:
+            is_busy = worker.jobs or worker.unsent or not worker.is_ready
+            if (is_busy or with_idle) and worker not in self._exchanges:
+                orders, worker.unsent = b"".join(map(pack, worker.unsent)), []
+                self._exchanges[worker] = self._threads.submit(worker.connection.exchange, orders)
+        replied, _ = wait(self._exchanges.values(), GRACE_SECONDS, FIRST_COMPLETED)
+        for worker in [worker for worker, future in self._exchanges.items() if future in replied]:
+            for message in self._exchanges.pop(worker).result():
+                if worker in self._workers:
+                    yield worker, pickle.loads(message)
+
+    def _handle(self, worker: _Worker, message: object) -> None:
+        match message:
+            case messages.Ready():
+                worker.is_ready, self._false_starts = True, 0
+            case messages.Refused(reason):
+                raise ErrorSuite(f"In a worker: {reason}")
+            case messages.AskSpent():
+                worker.unsent.append(Answer(self._spent))
+            case messages.Charged(number, usage):
+                self._spent.add(usage)
+                if number in worker.jobs:
+                    worker.jobs[number].spent.add(usage)
+            case messages.Finished(number, made):
+                self._finish(worker.jobs.pop(number), made)
+            case messages.Ended(code):
+                self._remove(worker)
+                self._take_jobs_back(worker, code)
+            case messages.AskFile(path) if self._project:
+                worker.unsent.append(Answer(self._project.read(path)))
+            case messages.Borrow(cassette) if worker.lender:
+                worker.unsent.append(Answer(worker.lender.lend(cassette)))
+            case messages.Wrote() if worker.lender:
+                worker.lender.keep(message)
+            case messages.Returned(cassette) if worker.lender:
+                worker.lender.release(cassette)
+
+    def _give_jobs(self, worker: _Worker, fair_share: int) -> None:
+        room = self._config.concurrency
+        if self._waiting and self._waiting[0].mode == "none":
+            # A replay is quicker than a message, so a worker holds more than it runs at once.
+            room += min(_MAX_READ_AHEAD, len(self._waiting) // (2 * self._size))
+        tasks = []
+        while self._waiting and len(worker.jobs) < min(room, fair_share):
+            if worker.jobs and (self._waiting[0].runs_alone or next(iter(worker.jobs.values())).runs_alone):
+                break
+            pending = self._waiting.popleft()
+            try:
+                tasks.append(self._task(pending, worker.lender))
+                worker.jobs[pending.number] = pending
+            except ErrorCassette as error:
+                self._finish(pending, Attempt("outage", error=str(error)))
+        if tasks:
+            worker.unsent.append(tasks)
+
+    def _task(self, pending: _Pending, lender: Lender | None) -> Task:
+        job, case = pending.job, pending.job.case
+        model = job.model if isinstance(job.model, str | None) else list(job.suite.models).index(job.model)
+        rest = {each.name: getattr(job, each.name) for each in fields(job)}
+        del rest["suite"], rest["model"], rest["position"]
+        files = lender.files(job.cassette(self._config.cassettes)) if lender else {}
+        return Task(
+            pending.number, job.suite.name, model, rest, case.id, case.fingerprint, pending.mode, files
+        )
+
+    def _finish(self, pending: _Pending, made: Attempt) -> None:
+        made.spent.add(pending.spent_before)
+        self._finished.append((pending.job, made))
+
+    def _remove(self, worker: _Worker) -> None:
+        self._workers.remove(worker)
+        worker.connection.close()
+        if worker.lender:
+            worker.lender.release_all()
+
+    def _take_jobs_back(self, worker: _Worker, code: int | None) -> None:
+        if not worker.is_ready:
+            self._false_starts += 1
+            if self._false_starts >= _MAX_FALSE_STARTS * self._size:
+                raise ErrorWorkers(f"The workers keep dying as they import the suites ({_ending(code)}).")
+        if worker.jobs:
+            print(f"A worker died ({_ending(code)}). Its unfinished cases go to another.", file=sys.stderr)
+        for pending in reversed(worker.jobs.values()):
+            pending.spent_before.add(pending.spent)
+            pending.spent = Usage()
+            if not pending.runs_alone:
+                pending.crashes += 1
+                cassette = pending.job.cassette(self._config.cassettes)
+                if pending.mode == "all" and is_renewed(cassette, self._began):
+                    pending.mode = "missing"  # The worker saved it just before it died.
+                self._waiting.appendleft(pending)
+            elif code is None:
+                raise ErrorWorkers(f"The cluster lost a worker each time that it ran {pending.job.case.id}.")
+            else:
+                error = f"The case ended its worker's process, also when run alone ({_ending(code)})."
+                self._finish(pending, Attempt("error", error=error))
+
+
+def _ending(code: int | None) -> str:
+    if code is None:
+        return "contact was lost"
+    return f"signal {-code}, {signal.strsignal(-code)}" if code < 0 else f"exit code {code}"
