@@ -24,6 +24,8 @@ _abandoned: list[object] = []
 
 
 class _KeptLoop:
+    """One thread's event loop, which is closed when the thread ends and drops this object."""
+
     def __init__(self) -> None:
         self.loop = asyncio.new_event_loop()
         self.pid = os.getpid()
@@ -61,6 +63,7 @@ async def _outcome(start: Callable[[], Coroutine[Any, Any, T]]) -> tuple[T | Non
 
 
 def _cancel_leftovers(loop: asyncio.AbstractEventLoop, timeout: float | None) -> None:
+    """Cancel the loop's tasks and wait for them. If they outlast `timeout`, the thread gets a new loop."""
     if leftovers := asyncio.all_tasks(loop):
         for task in leftovers:
             task.cancel()

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from . import intercept
@@ -96,9 +98,11 @@ class Conversation:
                 self.context = replace(self.context, memory=_memory_for(self.agents))
         except ErrorPaused:
             raise  # The state holds the new messages, which are stored when the resumed run ends.
-        except BaseException:
+        except (Exception, asyncio.CancelledError, KeyboardInterrupt, SystemExit):
             await self._remember_unfinished()
             raise
+        finally:
+            self._release_messages()
 
     def _new_run(self, emit: Callable[[Event], None] | None) -> Run:
         *handed_from, agent = self.agents
@@ -130,7 +134,7 @@ class Conversation:
             if resumption:
                 await resumption.finish_turn(loop)
             await loop.take_turns()
-            if loop.open_turn:
+            if loop.is_paused:
                 from .pausing import paused_error
 
                 raise paused_error(loop, history_length=self.history_length, uses_memory=self.uses_memory)
@@ -146,13 +150,16 @@ class Conversation:
     async def _load_history(self, run: Run) -> None:
         """Put the earlier messages that are to be sent before the prompt."""
         context, policy = run.context, run.agent.history
+        instructions: list[Message] = []
         if self.uses_memory and context.memory is not None:
             history = await context.memory.get_messages(context.session_id)
             run.has_stored_history = True
         else:
             history = context.messages[: self.history_length]
+            # System messages at the head of what the caller passed in are not history to be cut.
+            instructions += takewhile(lambda message: message["role"] in ("system", "developer"), history)
         if policy:
-            history = await policy.select(history, run)
+            history = [*instructions, *await policy.select(history[len(instructions) :], run)]
         context.messages[: self.history_length] = history
         self.history_length = len(history)
 
@@ -175,6 +182,16 @@ class Conversation:
         while messages and messages[-1]["role"] != "tool":
             messages.pop()
         await self._remember(messages)
+
+    def _release_messages(self) -> None:
+        """Have the finished runs let go of the messages. A paused run keeps them, for its waiting calls.
+
+        A run stays reachable through `current_run` from every timer and connection that was made during
+        it, so a long chat would otherwise keep a copy of its history for each.
+        """
+        for loop in self._loops:
+            if not loop.is_paused:
+                loop.run.context = replace(loop.run.context, messages=[])
 
 
 def _memory_for(agents: list[Agent[Any]]) -> Memory | None:

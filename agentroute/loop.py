@@ -24,7 +24,7 @@ class AgentLoop:
     """The turns of one run. It serves `run`, `arun`, `stream` and their resuming forms alike.
 
     The loop ends in one of three ways: with an answer in `answer.output`, with a handoff in
-    `run.handed_to`, or with a pause, which leaves `open_turn` set.
+    `run.handed_to`, or with `is_paused` set and calls that wait in `open_turn`.
     """
 
     def __init__(self, run: Run, tools: dict[str, Tool[..., Any]], instructions: str) -> None:
@@ -36,6 +36,7 @@ class AgentLoop:
         """The tool calls of the last reply, until their results are in the conversation."""
         self.has_run_tools = False
         """Whether any tool has been started, and so may have had an effect."""
+        self.is_paused = False
         self._instructions = instructions
         self._offered = [*(tool.schema for tool in tools.values()), *self.answer.tools]
         self._settings, self._retry_policy = split_settings(
@@ -60,7 +61,7 @@ class AgentLoop:
     async def take_turns(self) -> None:
         """Go on until the agent answers, hands off or pauses."""
         run, context = self.run, self.run.context
-        while not (run.handed_to or self.open_turn):
+        while not (run.handed_to or self.is_paused):
             if context.step >= run.first_agent.max_turns:
                 raise ErrorMaxTurns(context.step, run.first_agent.max_turns)
             context.step += 1
@@ -114,6 +115,7 @@ class AgentLoop:
             if any(progress.started and not progress.hands_off for progress in turn.calls):
                 self.has_run_tools = True
         if turn.unanswered:
+            self.is_paused = True
             return
         self.run.context.messages += turn.messages()
         self.open_turn = None

@@ -20,16 +20,12 @@ def read_messages(given: object, *, is_paused: bool = False) -> list[Message]:
     """A checked copy of `given`. Raises `TypeError` or `ValueError` that names the message at fault.
 
     Args:
-        is_paused: Whether it comes from a paused state. Its last message then holds calls with no results,
-            and each message is kept exactly as it was sent.
+        is_paused: Whether it comes from a paused state, whose last message holds calls with no results.
     """
     if isinstance(given, str | bytes) or not isinstance(given, Sequence):
         raise TypeError(f"messages is a list of dicts with 'role' and 'content'. Got {given!r:.80}.")
     messages = [_read_message(message, f"messages[{index}]") for index, message in enumerate(given)]
-    if is_paused:
-        _require_paired_calls(messages[:-1])
-        return list(given)
-    _require_paired_calls(messages)
+    _require_paired_calls(messages[:-1] if is_paused else messages)
     return messages
 
 

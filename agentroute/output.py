@@ -12,7 +12,7 @@ from .models.base import OUTPUT_TOOL, ToolSchema
 from .quoted_json import unquote_json
 from .schema import describe_problems, portable
 
-_FENCE = re.compile(r"(?:```|~~~)(?:json[c5]?)?\s*", re.IGNORECASE)
+_FENCE = re.compile(r"(?:`{3,}|~{3,})(?:json[c5]?)?\s*", re.IGNORECASE)
 _CLOSED_FENCE = re.compile(r"```(?:json)?[ \t]*\n(.*)```", re.DOTALL | re.IGNORECASE)
 
 

@@ -22,7 +22,11 @@ _IMAGE_TYPES = {
 
 
 class Image:
-    """A PNG, JPEG, GIF or WebP image, from a path, bytes or a URL."""
+    """A PNG, JPEG, GIF or WebP image, from a path, bytes or a URL.
+
+    Example:
+        agent.run(["What is in this picture?", Image("cat.png")])
+    """
 
     def __init__(self, source: Source) -> None:
         url = _as_url(source, _IMAGE_TYPES, "a PNG, JPEG, GIF or WebP image")
@@ -30,7 +34,11 @@ class Image:
 
 
 class PDF:
-    """A PDF, from a path, bytes or a URL."""
+    """A PDF, from a path, bytes or a URL.
+
+    Example:
+        agent.run(["What is the total?", PDF("invoice.pdf")])
+    """
 
     def __init__(self, source: Source, *, filename: str | None = None) -> None:
         url = _as_url(source, {"application/pdf": rb".{0,1024}%PDF"}, "a PDF")
@@ -43,6 +51,7 @@ Prompt = str | Sequence[str | Image | PDF]
 
 
 def user_message(prompt: Prompt) -> Message:
+    """`prompt` as the message that the model is sent."""
     if isinstance(prompt, str):
         return {"role": "user", "content": prompt}
     if not isinstance(prompt, list | tuple) or not all(isinstance(p, str | Image | PDF) for p in prompt):
@@ -52,6 +61,7 @@ def user_message(prompt: Prompt) -> Message:
 
 
 def _as_url(source: Source, signatures: dict[str, bytes], wanted: str) -> str:
+    """A URL as it is, or else a `data:` URL whose media type is told from the first bytes."""
     if isinstance(source, str) and source.startswith(("http://", "https://", "data:")):
         return source
     data = source if isinstance(source, bytes) else Path(source).read_bytes()

@@ -3,12 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(slots=True)
 class Usage:
-    """Cached tokens are part of `input_tokens`, and reasoning tokens part of `output_tokens`."""
+    """The tokens, money and model calls that a run has used.
+
+    Cached tokens are part of `input_tokens`, and reasoning tokens part of `output_tokens`.
+
+    Example:
+        total = Usage()
+        total.add(agent.run("Suggest a city.").usage)
+        print(total.model_calls, total.cost)
+    """
 
     input_tokens: int = 0
     output_tokens: int = 0
@@ -38,16 +46,8 @@ class Usage:
         self.unpriced_calls += other.unpriced_calls
 
     def copy(self) -> Usage:
-        return Usage(
-            self.input_tokens,
-            self.output_tokens,
-            self.total_cost_usd,
-            self.model_calls,
-            self.cached_tokens,
-            self.cache_write_tokens,
-            self.reasoning_tokens,
-            self.unpriced_calls,
-        )
+        """An independent tally with the same figures."""
+        return replace(self)
 
     @classmethod
     def total(cls, parts: Iterable[Usage]) -> Usage:

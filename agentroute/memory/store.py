@@ -26,7 +26,7 @@ _SCHEMA = (
     f"INSERT INTO agentroute_schema VALUES ({SCHEMA_VERSION})",
     "CREATE TABLE agentroute_facts (id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, value TEXT NOT NULL)",
     "CREATE VIRTUAL TABLE agentroute_index USING fts5(terms,"
-    """ tokenize="porter unicode61 remove_diacritics 2 categories 'L* N* M*'")""",
+    """ tokenize="porter unicode61 remove_diacritics 1 categories 'L* N* M*'")""",
     "CREATE TRIGGER agentroute_forget AFTER DELETE ON agentroute_facts BEGIN"
     " DELETE FROM agentroute_index WHERE rowid = old.id; END",
     "CREATE TABLE agentroute_messages (id INTEGER PRIMARY KEY, session TEXT NOT NULL, message TEXT NOT NULL)",
@@ -48,7 +48,13 @@ _held_over_fork: list[Memory] = []
 class Memory:
     """Keeps facts and conversations for the life of this object.
 
-    Conversations are kept apart by `session_id`. Facts are shared by every session.
+    Conversations are kept apart by `session_id`. Facts are shared by every session. Any thread or event
+    loop may use it: a lock guards its one SQLite connection.
+
+    Example:
+        aide = Agent("aide", model=..., memory=Memory())
+        aide.run("I am going to Porto.", session_id="user-17")
+        aide.run("Where am I going?", session_id="user-17")
     """
 
     def __init__(self) -> None:
@@ -61,6 +67,7 @@ class Memory:
         """Store a fact, replacing any other under `key`."""
         if not (isinstance(key, str) and isinstance(value, str)):
             raise TypeError(f"A fact's key and value are text. Got {key!r:.40} and {value!r:.40}.")
+        key, value = _storable(key), _storable(value)
         terms = " ".join(search_terms(f"{key} {value}"))
 
         def replace(db: sqlite3.Connection) -> None:
@@ -78,14 +85,16 @@ class Memory:
         return await self._transact(lambda db: [value for (value,) in db.execute(sql, values)])
 
     async def forget(self, key: str) -> None:
-        await self._transact(
-            lambda db: db.execute("DELETE FROM agentroute_facts WHERE key = ?", (key,)).close(), write=True
-        )
+        """Remove the fact under `key`, if there is one."""
+        sql = "DELETE FROM agentroute_facts WHERE key = ?"
+        await self._transact(lambda db: db.execute(sql, (_storable(str(key)),)).close(), write=True)
 
     async def get_messages(self, session_id: str | None = None) -> list[Message]:
+        """The stored conversation of a session, oldest message first."""
         sql = "SELECT message FROM agentroute_messages WHERE session = ? ORDER BY id"
-        rows = await self._transact(lambda db: db.execute(sql, (_session(session_id),)).fetchall())
-        return list(json.loads(f"[{','.join(row[0] for row in rows)}]"))
+        session = _session(session_id)
+        # One row at a time, so that a conversation full of images is in RAM only once.
+        return await self._transact(lambda db: [json.loads(text) for (text,) in db.execute(sql, (session,))])
 
     async def add_messages(self, messages: Iterable[Message], session_id: str | None = None) -> None:
         """Append to a conversation: all of the messages, or none."""
@@ -94,6 +103,8 @@ class Memory:
         await self._transact(lambda db: db.executemany(sql, rows).close(), write=True)
 
     async def clear_messages(self, session_id: str | None = None) -> None:
+        """Delete a session's conversation and its summary. Facts stay."""
+
         def clear(db: sqlite3.Connection) -> None:
             db.execute("DELETE FROM agentroute_messages WHERE session = ?", (_session(session_id),))
             db.execute("DELETE FROM agentroute_summaries WHERE session = ?", (_session(session_id),))
@@ -107,6 +118,7 @@ class Memory:
         return (row[0], json.loads(row[1])) if row else (0, "")
 
     async def set_summary(self, session_id: str | None, covers: int, summary: str) -> None:
+        """Store `summary` as standing for the first `covers` messages of a conversation."""
         row = (_session(session_id), covers, json.dumps(summary))
         sql = "REPLACE INTO agentroute_summaries VALUES (?, ?, ?)"
         await self._transact(lambda db: db.execute(sql, row).close(), write=True)
@@ -122,6 +134,7 @@ class Memory:
         return self.copy()
 
     async def _transact(self, work: Callable[[sqlite3.Connection], T], *, write: bool = False) -> T:
+        """Do `work` in one transaction: on this memory, or in an eval on its private copy."""
         if (copies := private_copies.get()) is None:
             return await self._transact_here(work, write)
         place = self._place()
@@ -172,7 +185,11 @@ class Memory:
 
 
 class MemorySQLite(Memory):
-    """A `Memory` in a file, which threads, event loops and processes may share."""
+    """A `Memory` in a file, which threads, event loops and processes may share.
+
+    Example:
+        Agent("aide", model=..., memory=MemorySQLite("aide.db"))
+    """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         super().__init__()
@@ -244,6 +261,11 @@ if hasattr(os, "register_at_fork"):
 def _session(session_id: str | None) -> str:
     # As JSON, no session's id can be mistaken for the default session.
     return json.dumps(None if session_id is None else str(session_id))
+
+
+def _storable(text: str) -> str:
+    """`text` with any half of a surrogate pair replaced, since SQLite stores UTF-8."""
+    return text.encode(errors="replace").decode()
 
 
 def _encode(message: Message) -> str:
