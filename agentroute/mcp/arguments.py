@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..errors import Retry
-from ..schema import Schema, describe_problems
+from ..schema import Schema, describe_problems, merged_root
 from ..tools import Tool
 
 _CORE_TYPES = {
@@ -25,7 +25,7 @@ class CheckedTool(Tool[..., Any]):
     def validate(self, arguments: str) -> dict[str, Any]:
         from pydantic_core import SchemaValidator, ValidationError, core_schema
 
-        parameters = self.schema["parameters"]
+        parameters = merged_root(self.schema["parameters"])
         required = parameters.get("required") or []
         fields = {
             name: core_schema.typed_dict_field(_core_schema(schema), required=name in required)

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import asyncio
 import contextvars
-import json
 import os
 import re
 import sys
@@ -20,15 +19,15 @@ from urllib.parse import urlsplit
 
 import anyio
 import httpx2
-from mcp import Client, StdioServerParameters, stdio_client, types
+from mcp import Client, StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
-from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
+from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 
 from ..errors import Retry
 from ..models.base import ToolSchema
 from ..run import current_run
-from ..schema import portable
 from ..tool_calls import MAX_RESULT_CHARS
+from . import protocol
 
 if TYPE_CHECKING:
     from .server import MCPServer
@@ -41,7 +40,12 @@ _SHUTDOWN_SECONDS = 10
 
 
 class Connection:
-    """Every failure of the server or the transport is a `ConnectionError` that quotes no credential."""
+    """One open session with an MCP server, which any thread or event loop may use.
+
+    An `MCPServer` makes it on first use, and replaces it once it is no longer usable. Its own thread runs the
+    SDK's session, and requests cross to that thread as futures. Every failure of the server or the transport
+    is a `ConnectionError` that quotes no credential.
+    """
 
     def __init__(self, server: MCPServer) -> None:
         # Nothing here may hold `server`, whose collection is what closes a forgotten connection.
@@ -70,6 +74,7 @@ class Connection:
         return not self._is_stopping and self._pid == os.getpid()
 
     def close(self) -> None:
+        """End the session, and wait for its thread."""
         if self._pid == os.getpid():
             self._stop()
             if threading.current_thread() is not self._thread:
@@ -78,16 +83,18 @@ class Connection:
     async def list_tools(self) -> list[ToolSchema]:
         try:
             async with asyncio.timeout(self._start_timeout):
-                return await self._ask(_list_tools)
+                return await self._ask(protocol.list_tools)
         except TimeoutError:
             if not self._client.done():
                 self._stop()
             raise self._error(f"no answer within start_timeout={self._start_timeout:g} s") from None
 
     async def call_tool(self, name: str, arguments: dict[str, Any]) -> str:
-        return await self._ask(lambda client: _call_tool(client, name, arguments))
+        return await self._ask(lambda client: protocol.call_tool(client, name, arguments))
 
     async def _ask(self, request: Callable[[Client], Awaitable[T]]) -> T:
+        """Run `request` on the session's thread, once the session is open."""
+
         async def send() -> T:
             return await request(await asyncio.wrap_future(self._client))
 
@@ -131,6 +138,7 @@ class Connection:
             self._loop.call_soon_threadsafe(lambda: self._scope.cancel() if self._scope else None)
 
     def _serve(self) -> None:
+        """The thread's whole life: hold the session, and then tell those who wait why it ended."""
         why = "the connection was closed"
         try:
             # As it closes, the runner cancels every request that is still waiting.
@@ -178,42 +186,6 @@ def _context_without_run() -> contextvars.Context:
     context = contextvars.copy_context()
     context.run(current_run.set, None)
     return context
-
-
-async def _list_tools(client: Client) -> list[ToolSchema]:
-    pages = [await client.list_tools()]
-    while cursor := pages[-1].next_cursor:
-        pages.append(await client.list_tools(cursor=cursor))
-    schemas = []
-    for tool in (tool for page in pages for tool in page.tools):
-        parameters = {"type": "object", "properties": {}, **portable(tool.input_schema)}
-        parameters.pop("$schema", None)
-        schemas.append(ToolSchema(name=tool.name, description=tool.description or "", parameters=parameters))
-    return schemas
-
-
-async def _call_tool(client: Client, name: str, arguments: dict[str, Any]) -> str:
-    try:
-        result = await client.call_tool(name, arguments)
-    except MCPError as error:
-        if error.code == types.INVALID_PARAMS:
-            raise Retry(error.message) from None
-        raise
-    text = "\n".join(map(_block_text, result.content))
-    if not text and result.structured_content is not None:
-        text = json.dumps(result.structured_content, ensure_ascii=False)
-    if result.is_error:  # By the protocol, this text is written for the model, so that it can do better.
-        raise Retry(text or "The tool failed.")
-    return text
-
-
-def _block_text(block: types.ContentBlock) -> str:
-    if isinstance(block, types.ResourceLink):
-        return f"[resource {block.uri}]"
-    content = block.resource if isinstance(block, types.EmbeddedResource) else block
-    if isinstance(content, types.TextContent | types.TextResourceContents):
-        return content.text
-    return f"[{content.mime_type or 'binary'} content, not shown]"
 
 
 def _describe(error: BaseException) -> str:

@@ -7,6 +7,7 @@ import re
 import threading
 import weakref
 import zlib
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -25,9 +26,17 @@ __tracebackhide__ = True
 _LONGEST_NAME = 64
 
 
+class _SelectedTool(ToolSchema):
+    """A tool that is on offer, and whether another would reach the model under the same name."""
+
+    name_clashes: bool
+
+
 @dataclass(eq=False, repr=False)
 class MCPServer(Toolset):
     """The tools of an MCP server, for `Agent(tools=[...])`. It connects on first use.
+
+    >>> files = MCPServer("files", command=["python", "files_server.py"], exclude=["delete"])
 
     Args:
         name: What cassettes and errors call it. Unlike a path or a port, it is the same on every machine.
@@ -115,7 +124,13 @@ class MCPServer(Toolset):
                 f"MCP server {self.name} has no tool named {min(unknown)!r}. It has: {', '.join(names)}."
             )
         offered = set(names if self.include is None else self.include).difference(self.exclude)
-        return [schema for schema in listed if schema["name"] in offered]
+        # `files.read` and `files_read` would both be offered as `files_read`.
+        uses = Counter(self._name_for_model(name) for name in offered)
+        return [
+            _SelectedTool(**schema, name_clashes=uses[self._name_for_model(schema["name"])] > 1)
+            for schema in listed
+            if schema["name"] in offered
+        ]
 
     def make_tool(self, schema: ToolSchema) -> Tool[..., Any]:
         name, guard = schema["name"], self.needs_approval
@@ -125,7 +140,7 @@ class MCPServer(Toolset):
 
         return CheckedTool(
             call,
-            name=_portable_name(f"{self.prefix.removesuffix('_')}_{name}" if self.prefix else name),
+            name=self._name_for_model(name, clashes=bool(schema.get("name_clashes"))),
             description=schema["description"],
             parameters=schema["parameters"],
             needs_approval=name in guard if isinstance(guard, Collection) else guard,
@@ -133,6 +148,14 @@ class MCPServer(Toolset):
             on_error=self.on_error,
             recorded=True,
         )
+
+    def _name_for_model(self, name: str, *, clashes: bool = False) -> str:
+        """A tool's name with the prefix, and without the dots, slashes and length that only MCP allows."""
+        name = f"{self.prefix.removesuffix('_')}_{name}" if self.prefix else name
+        safe = re.sub(r"[^A-Za-z0-9_-]", "_", name)
+        if len(safe) > _LONGEST_NAME or not name.isascii() or (clashes and safe != name):
+            return f"{safe[: _LONGEST_NAME - 9]}_{zlib.crc32(name.encode()):08x}"
+        return safe
 
     async def _connect(self) -> Connection:
         connection = self._connection
@@ -150,11 +173,3 @@ class MCPServer(Toolset):
                 self._connection = Connection(self)
                 weakref.finalize(self, self._connection.close)
             return self._connection
-
-
-def _portable_name(name: str) -> str:
-    """MCP allows dots, slashes and lengths in a name that model providers do not."""
-    safe = re.sub(r"[^A-Za-z0-9_-]", "_", name)
-    if len(safe) <= _LONGEST_NAME and name.isascii():
-        return safe
-    return f"{safe[: _LONGEST_NAME - 9]}_{zlib.crc32(name.encode()):08x}"

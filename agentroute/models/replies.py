@@ -120,15 +120,21 @@ def read_usage(reported: Any) -> Usage:
         upstream = _money(as_dict(reported.get("cost_details")).get("upstream_inference_cost"))
         cost = None if upstream is None else (cost or 0) + upstream
     return Usage(
-        input_tokens=int(reported.get("prompt_tokens") or 0),
-        output_tokens=int(reported.get("completion_tokens") or 0),
+        input_tokens=_count(reported.get("prompt_tokens")),
+        output_tokens=_count(reported.get("completion_tokens")),
         total_cost_usd=cost or 0.0,
         model_calls=1,
-        cached_tokens=int(prompt_details.get("cached_tokens") or 0),
-        cache_write_tokens=int(prompt_details.get("cache_write_tokens") or 0),
-        reasoning_tokens=int(as_dict(reported.get("completion_tokens_details")).get("reasoning_tokens") or 0),
+        cached_tokens=_count(prompt_details.get("cached_tokens")),
+        cache_write_tokens=_count(prompt_details.get("cache_write_tokens")),
+        reasoning_tokens=_count(as_dict(reported.get("completion_tokens_details")).get("reasoning_tokens")),
         unpriced_calls=int(cost is None),
     )
+
+
+def _count(value: Any) -> int:
+    """A number of tokens. One that cannot be true counts as not reported."""
+    count = int(value or 0)
+    return count if 0 <= count < 2**63 else 0
 
 
 def _money(value: Any) -> float | None:

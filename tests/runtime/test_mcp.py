@@ -125,6 +125,16 @@ def test_a_server_of_the_older_protocol(server):
     assert max(map(len, offered(server))) == 64
 
 
+def test_no_tool_or_result_is_lost(server, shop):
+    with MCPServer("plain", command=PLAIN) as plain:
+        assert use(plain, "rows") == 'Found 1 row.\n{"rows": [1]}'
+        assert len(offered(server)) == 10
+        (dotted,) = (name for name in offered(server) if name.startswith("files_read_"))
+        assert (use(plain, "files_read"), use(plain, dotted)) == ("plain", "dotted")
+
+    assert use(shop, "parcels").count("kilos") == 2
+
+
 def test_a_server_that_dies_is_started_again():
     with MCPServer("plain", command=PLAIN) as plain:
         first = use(plain, "pid")

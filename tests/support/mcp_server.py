@@ -34,6 +34,10 @@ def build():
         return ["A cat:", Image(data=b"GIF89a", format="gif")]
 
     @server.tool()
+    def parcels() -> list[Parcel]:
+        return [Parcel(kilos=1), Parcel(kilos=2)]
+
+    @server.tool()
     def sell_out() -> str:
         raise ToolError("None left. Try pears.")
 
@@ -49,6 +53,9 @@ def serve_plainly():
     results = {
         "pid": {"content": [{"type": "text", "text": str(os.getpid())}]},
         "structured": {"content": [], "structuredContent": {"ok": True}},
+        "rows": {"content": [{"type": "text", "text": "Found 1 row."}], "structuredContent": {"rows": [1]}},
+        "files.read": {"content": [{"type": "text", "text": "dotted"}]},
+        "files_read": {"content": [{"type": "text", "text": "plain"}]},
         "resources": {
             "content": [
                 {"type": "resource_link", "name": "a", "uri": "file:///a"},
@@ -58,6 +65,7 @@ def serve_plainly():
     }
     errors = {"picky": -32602, "broken": -32603}
     names = [*results, *errors, "die", "long/" * 20]
+    cursors = [None, "", *names[2:]]  # An empty cursor is a cursor like any other.
     for request in map(json.loads, sys.stdin):
         params = request.get("params") or {}
         match request["method"], params.get("name"):
@@ -65,9 +73,9 @@ def serve_plainly():
                 about = {"protocolVersion": "2025-06-18", "serverInfo": {"name": "plain", "version": "1"}}
                 answer = {"result": about | {"capabilities": {"tools": {}}}}
             case "tools/list", _:
-                at = int(params.get("cursor") or 0)
+                at = cursors.index(params.get("cursor"))
                 page = {"tools": [{"name": names[at], "inputSchema": {"type": "object", "$schema": "x"}}]}
-                answer = {"result": page | ({"nextCursor": str(at + 1)} if names[at + 1 :] else {})}
+                answer = {"result": page | ({"nextCursor": cursors[at + 1]} if names[at + 1 :] else {})}
             case "tools/call", "die":
                 return
             case "tools/call", name if name in results:

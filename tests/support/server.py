@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 
+from tests.support import provider_rules
+
 _ids = count(1)
 
 
@@ -76,6 +78,10 @@ class Server:
     """Answers from `script(...)` in order, then from the function `answer`, which echoes by default.
 
     An answer is text, a completion from `say` or `call`, a `Raw`, or a function of the request's body.
+
+    A chat request that breaks one of `provider_rules` gets a 400, uses up no answer, and is listed in
+    `refusals`. Set `strict` to False to accept anything. With `reasons`, each answer carries reasoning as the
+    named model's does, which then has to come back by that provider's rules.
     """
 
     def __init__(self):
@@ -83,6 +89,9 @@ class Server:
         self.headers = []
         self.paths = []
         self.connections = 0
+        self.strict = True
+        self.reasons = False
+        self.refusals = []
         self.answer = lambda request: f"echo: {last_text(request)}"
         self.delay = lambda request: 0
         self._queue = deque()
@@ -101,7 +110,11 @@ class Server:
             self._http.shutdown()
             self._http.server_close()
 
-    def _respond(self, request):
+    def _respond(self, request, path):
+        is_chat = path.endswith("/chat/completions") and isinstance(request, dict) and "messages" in request
+        if self.strict and is_chat and (refusal := provider_rules.broken_rule(request, self.reasons)):
+            self.refusals.append(refusal)
+            return fail(400, refusal, retry_after=None, type="invalid_request_error")
         try:
             answer = self._queue.popleft()
         except IndexError:
@@ -111,6 +124,8 @@ class Server:
         answer = say(answer) if isinstance(answer, str) else answer
         if isinstance(answer, Raw):
             return answer
+        if self.reasons and is_chat:
+            answer = provider_rules.with_reasoning(request, answer)
         return streamed(answer) if isinstance(request, dict) and request.get("stream") else Raw(answer)
 
 
@@ -142,7 +157,7 @@ class _Handler(BaseHTTPRequestHandler):
         server.requests.append(request)
         server.headers.append(self.headers)
         server.paths.append(self.path)
-        response = server._respond(request)
+        response = server._respond(request, self.path)
         self.send_response(response.status)
         for name, value in {"Content-Type": response.content_type, **response.headers}.items():
             self.send_header(name, value)
