@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: eval test test-lowest coverage lint bench bench-wide
+.PHONY: eval test test-live test-lowest coverage lint bench bench-wide
 
 eval: .venv/.runtime  ## Replay the example suites and print their report.
 	$(BIN)/agentroute eval
 
 test: .venv/.dev  ## Run the tests.
 	$(BIN)/pytest -q -n auto
+
+test-live: .venv/.runtime  ## Make a dozen paid calls to OpenRouter, for at most about $0.25. Needs a key.
+	$(BIN)/python scripts/live_check.py
 
 test-lowest: .venv/.dev  ## Run the tests on the lowest versions that pyproject.toml allows.
 	$(BIN)/pip install --quiet uv

@@ -67,7 +67,7 @@ def obliging_model(request):
     "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name
 )
 def test_the_examples_run(page, project, server):
-    server.answer = obliging_model
+    server.answer, server.reasons = obliging_model, True
     script = ""
     for language, name, code in BLOCK.findall(page.read_text()):
         if language == "python" and (header := re.match(r"# (\S+\.py)\n", code)):
@@ -90,6 +90,7 @@ def test_the_examples_run(page, project, server):
     project.pytest(*flags, plugins=plugins, env={"AGENTROUTE_RECORD": "missing"}).expect(0)
     if (project.root / "evals").exists():
         project.command("eval", "--record", "--accept").expect(0)
+    assert server.refusals == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
