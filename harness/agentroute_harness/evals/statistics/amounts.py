@@ -1,88 +1,113 @@
-"""The rule for cost and turns: did the amount rise past its tolerance, and by more than chance?
+"""The test of an amount, which is cost or turns: did it rise, and by more than chance explains?
 
-If the agent is unchanged, a case's old and new values could as well have been dealt the other way round.
-The variance of the rise over all such deals follows from the means and spreads alone, whatever the
-distribution, and so does a bound on its skew.
+If the agent is unchanged, a case's values could as well have been dealt to the old and new sides in any
+other way. The variance of the rise over all such deals follows from the means and spreads alone, whatever
+the distribution, and so does a bound on its skew.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from statistics import NormalDist
+from typing import Literal, NamedTuple
 
 from .evidence import Spread
 
+Amount = Literal["cost", "turns"]
+AMOUNTS: tuple[Amount, ...] = ("cost", "turns")
+
 _NORMAL = NormalDist()
+_ROUNDING = 1e-9
 
 
-@dataclass(slots=True)
+class _CaseRise(NamedTuple):
+    weight: float
+    """In the typical rise. It goes by the old and new values together, so every deal gives the same."""
+    before: float
+    rise: float
+    variance: float
+    """Of the rise, if the agent is unchanged."""
+    noise: float
+    """The variance of the rise, going by the spread within each side. It holds for a changed agent too."""
+    third_moment: float
+    """The most that it can be, which is when one value stands far above the others."""
+
+
+def _case_rise(old: Spread, new: Spread) -> _CaseRise:
+    olds, news = old.weight, new.weight
+    samples = olds + news
+    rise = new.mean - old.mean
+    size = old.mean + rise * news / samples
+    if abs(rise) <= _ROUNDING * size:
+        rise = 0.0
+    within = (old.squares + new.squares) * samples / (olds * news)
+    variance = (within + rise**2) / (samples - 1)
+    noise = within / (samples - 2) if samples > 2 else variance
+    skew = (olds - news) / math.sqrt(olds * news) if olds > news else 0.0
+    # The inverse of the case's size, and less for a case that varies by as much as its size.
+    weight = size / (size**2 + variance * olds * news / samples) if size > 0 else 0.0
+    return _CaseRise(weight, old.mean, rise, variance, noise, skew * variance**1.5)
+
+
 class Rise:
-    """A weighted sum, over cases, of the old means and of how far the new ones are above them."""
+    """A weighted sum of the cases' rises. `change`, `sd` and `error` are shares of the sum before."""
 
-    before: float = 0.0
-    rise: float = 0.0
-    variance: float = 0.0
-    """Of `rise`, if nothing changed."""
-    noise: float = 0.0
-    """The variance of `rise` that the spread within each side explains, whether or not anything changed."""
-    third_moment: float = 0.0
-    """The most that it can be, which is when one value of each case stands far above its others."""
-
-    def add(
-        self, weight: float, before: float, rise: float, variance: float, noise: float, skew: float
-    ) -> None:
-        self.before += weight * before
-        self.rise += weight * rise
-        self.variance += weight**2 * variance
-        self.noise += weight**2 * noise
-        self.third_moment += weight**3 * variance**1.5 * skew
+    def __init__(self, cases: Sequence[_CaseRise], weights: Sequence[float], unchanged: float) -> None:
+        before, rise, variance, noise, third_moment = unchanged, 0.0, 0.0, 0.0, 0.0
+        for case, weight in zip(cases, weights, strict=True):
+            before += weight * case.before
+            rise += weight * case.rise
+            variance += weight**2 * case.variance
+            noise += weight**2 * case.noise
+            third_moment += weight**3 * case.third_moment
+        self.before, self.after = before, before + rise
+        scale = before or _ROUNDING  # Any rise from nothing is past every tolerance.
+        self.change = rise / scale
+        self.sd = math.sqrt(variance) / scale
+        """The standard deviation of `change` if the agent is unchanged."""
+        self.error = math.sqrt(noise) / scale
+        """The standard error of `change`."""
+        self.z = rise / math.sqrt(variance) if variance else 0.0
+        self._skew = third_moment / variance**1.5 if variance else 0.0
 
     @property
-    def z(self) -> float:
-        return self.rise / math.sqrt(self.variance) if self.variance else 0.0
+    def score(self) -> float:
+        """`z` on the normal curve, by Cornish and Fisher's correction for skew."""
+        if self.z <= 1:
+            return self.z
+        # This solves z = score + bend * (score² - 1).
+        bend = self._skew / 6
+        return 2 * (self.z + bend) / (1 + math.sqrt(1 + 4 * bend * (self.z + bend)))
 
     @property
     def p_value(self) -> float:
-        """The chance of such a rise, by the Cornish-Fisher correction of the normal curve for skew."""
-        if self.z <= 1:
-            return _NORMAL.cdf(-self.z)
-        bend = self.third_moment / self.variance**1.5 / 6
-        return _NORMAL.cdf(-2 * (self.z + bend) / (1 + math.sqrt(1 + 4 * bend * (self.z + bend))))
+        """The chance of such a rise from an unchanged agent."""
+        return _NORMAL.cdf(-self.score)
 
     def exceeds(self, tolerance: float, errors: float = 0.0) -> bool:
         """Whether the rise is past the tolerance, with this many standard errors to spare."""
-        # A rise of exactly the tolerance is allowed, however the sums were rounded.
-        return self.rise - errors * math.sqrt(self.noise) > (tolerance + 1e-9) * self.before
+        return self.change - errors * self.error > tolerance + _ROUNDING
 
 
 class AmountTest:
     """Two views of one amount. `total` sees a rise in a few dear cases, and `typical` a rise in most cases.
 
-    `typical` measures each case against its own size, so that one dear and noisy case cannot hide the rest.
-    `unchanged` has the means of the cases that were not sampled, which count as they were.
+    `typical` measures each case against its own size, and trusts the steady ones most, so that a dear case
+    or a freak run cannot hide the rest.
+    `pairs` has each case's old and new values. `unchanged` has the means of the cases that were not sampled.
     """
 
-    def __init__(self, pairs: Iterable[tuple[Spread, Spread]], unchanged: Iterable[float] = ()) -> None:
-        self.total, self.typical = Rise(), Rise()
-        for mean in unchanged:
-            self.total.before += mean
-            self.typical.before += 1 if mean else 0
-        for old, new in pairs:
-            olds, news = old.weight, new.weight
-            samples = olds + news
-            rise = new.mean - old.mean
-            size = old.mean + rise * news / samples
-            if abs(rise) <= 1e-9 * size:
-                rise = 0.0
-            within = (old.squares + new.squares) * samples / (olds * news)
-            variance = (within + rise**2) / (samples - 1)
-            noise = within / (samples - 2) if samples > 2 else variance
-            skew = max(olds - news, 0) / math.sqrt(olds * news)
-            self.total.add(1.0, old.mean, rise, variance, noise, skew)
-            if size > 0:
-                self.typical.add(1 / size, old.mean, rise, variance, noise, skew)
+    def __init__(self, pairs: Mapping[str, tuple[Spread, Spread]], unchanged: Sequence[float]) -> None:
+        cases = [_case_rise(old, new) for old, new in pairs.values()]
+        self.rises = {case_id: case.rise for case_id, case in zip(pairs, cases, strict=True)}
+        self._variances = {case_id: case.variance for case_id, case in zip(pairs, cases, strict=True)}
+        self.total = Rise(cases, [1.0] * len(cases), sum(unchanged))
+        weights = [case.weight for case in cases]
+        self.typical = Rise(cases, weights, sum(mean > 0 for mean in unchanged))
+        self.views = (self.total, self.typical)
+        self.is_noiseless = not any(old.sd or new.sd for old, new in pairs.values())
+        """Whether no case has been seen to vary, on either side."""
 
     @property
     def p_value(self) -> float:
@@ -90,10 +115,22 @@ class AmountTest:
 
     def rose(self, tolerance: float, level: float, errors: float) -> bool:
         """Whether the total is past the tolerance, and either view shows that this is not chance."""
-        return self.total.exceeds(tolerance) and any(
-            view.exceeds(tolerance, errors) and view.p_value <= level / 2
-            for view in (self.total, self.typical)
-        )
+        is_shown = any(view.exceeds(tolerance, errors) and view.p_value <= level / 2 for view in self.views)
+        return is_shown and self.total.exceeds(tolerance)
 
-    def may_have_risen(self, tolerance: float, least_z: float) -> bool:
-        return any(view.exceeds(tolerance) and view.z > least_z for view in (self.total, self.typical))
+    def unsettled(self, part: float) -> list[str]:
+        """The fewest cases that make up this part of the total's variance."""
+        left = part * sum(self._variances.values())
+        cases = []
+        for case_id, variance in sorted(self._variances.items(), key=lambda item: -item[1]):
+            if not variance or (left <= 0 and part < 1):
+                break
+            cases.append(case_id)
+            left -= variance
+        return sorted(cases)
+
+    def fell(self, level: float) -> bool:
+        """Whether the total is lower than chance explains. Where nothing varies, any fall is."""
+        if self.is_noiseless:
+            return self.total.change < 0 and max(self.rises.values()) <= 0
+        return self.total.change < 0 and any(_NORMAL.cdf(view.z) <= level / 2 for view in self.views)

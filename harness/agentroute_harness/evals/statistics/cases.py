@@ -7,148 +7,138 @@ against the baseline's tally.
 from __future__ import annotations
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
 from .evidence import Evidence, Sample, Tally
 from .verdict import CaseVerdict, Change, TallyChange
 
-MOST_SAMPLES = 40
+_MOST_SAMPLES = 40
 """No case is sampled more often than this. A suite of under 30 cases stops at 10 more than its size."""
-
-_FEW_SAMPLES = 5
-"""The limit where a mistake cannot turn the gate red: naming a fix, or the cases of a suite that fell."""
-_FEW_SAMPLES_LEVEL = 0.005
+_LOOSEST_LEVEL = 0.005
+"""Also the level where a mistake cannot turn the gate red: a fix, or the cases of a suite that fell."""
+_SAMPLES_TO_NAME_A_FIX = 5
+_SAMPLES_TO_NAME_A_BREAK = 8
+_FIRM_SAMPLES = 5
 _BROKEN_RATE = 0.2
 """A case stays in doubt while this pass rate explains its samples better than its baseline does."""
 _LOWEST_FOLLOWED_RATE = 0.75
-_FOLLOWED_FAILURES = 0.1
-"""The share of an unchanged suite's cases that may be expected to need a second sample."""
 
 
 class Reading(NamedTuple):
-    """What the samples so far say about one tally."""
+    """What the samples so far say about one tally, and how many more it wants."""
 
-    change: Change
-    after: Tally
-    p_value: float
-    needed: int
-    """How many outcomes there have to be. More than there are, while the tally is in doubt."""
+    result: TallyChange
+    wanted: int
 
 
-@dataclass(frozen=True, slots=True)
-class CaseReading:
-    """What the samples so far say about one case."""
+class CaseReading(NamedTuple):
+    """What the samples so far say about one case, and how many more it wants."""
 
     verdict: CaseVerdict
     wanted: int
-    p_value: float
-    """The least of its tallies' p-values, multiplied by how many tallies it has."""
 
 
 class CaseRule:
     """Reads one case's samples at a time.
 
     Its thresholds come from the whole baseline and from nothing else, so that every shard has the same ones.
+    `level` is the chance of a false alarm that all the cases share.
     """
 
     def __init__(self, baseline: Mapping[str, Evidence], level: float) -> None:
         self._baseline = baseline
-        self._level = level / max(len(baseline), 1)
-        self._limit = min(MOST_SAMPLES, 10 + len(baseline))
+        self._level = level / (1 + sum(map(_share_of_level, baseline.values())))
+        self._limit = min(_MOST_SAMPLES, 10 + len(baseline))
         self._lowest_rate = _lowest_followed_rate(baseline)
 
-    def read(self, case_id: str, samples: Sequence[Sample], rounds: int, suite_fell: bool) -> CaseReading:
-        """Read the first `rounds` samples, and then as many as the doubt called for."""
+    def read(
+        self,
+        case_id: str,
+        samples: Sequence[Sample],
+        rounds: int,
+        *,
+        suite_fell: bool = False,
+        together: int = 1,
+    ) -> CaseReading:
+        """Read the first `rounds` samples, which must be there, and then as many as the doubt calls for.
+
+        Less is asked of a case when the suite fell, or when it is one of several that broke `together`.
+        """
         before = self._baseline[case_id]
-        used = min(rounds, len(samples))
+        level = self._level * together
+        check_level = level / max(len(before.checks), 1)
+        limit = self._limit
+        if suite_fell:
+            level, check_level, limit = _LOOSEST_LEVEL, _LOOSEST_LEVEL, _SAMPLES_TO_NAME_A_BREAK
+        used = rounds
         while True:
-            passed, checks = self._read_tallies(before, samples[:used], suite_fell)
-            readings = [passed, *checks.values()]
-            more = max(reading.needed - reading.after.samples for reading in readings)
-            more = min(more, self._limit - used)  # A check that seldom runs must not be waited for forever.
-            if more <= 0 or used + more > len(samples):
-                break
+            seen = samples[:used]
+            room = max(limit - used, 0)
+            passed, more = self._read(before.passed, [sample.passed for sample in seen], level, room)
+            checks = {}
+            for name, tally in before.checks.items():
+                if outcomes := [sample.checks[name] for sample in seen if name in sample.checks]:
+                    checks[name], wanted = self._read(tally, outcomes, check_level, room)
+                    more = max(more, wanted)
+            if used == rounds:
+                rate = passed.after.rate
+            if not more or used + more > len(samples):
+                verdict = CaseVerdict(_case_change(passed, checks), passed, checks, rate, used)
+                return CaseReading(verdict, max(used + more - len(samples), 0))
             used += more
-        first = samples[:rounds]
-        verdict = CaseVerdict(
-            change=_case_change(passed.change, [reading.change for reading in readings]),
-            passed=TallyChange(passed.change, before.passed, passed.after),
-            checks={
-                name: TallyChange(reading.change, before.checks[name], reading.after)
-                for name, reading in checks.items()
-            },
-            rate=sum([sample.passed for sample in first]) / len(first),
-            samples=used,
-        )
-        wanted = max(used + max(more, 0), rounds) - len(samples)
-        p_value = min(reading.p_value for reading in readings) * _tallies(before)
-        return CaseReading(verdict, max(wanted, 0), p_value)
 
     def is_solid(self, case_id: str) -> bool:
         """Whether the case would be called broken if it never passed again."""
-        before = self._baseline[case_id]
-        return self._read(before.passed, 0, self._limit, _tallies(before), False).change == "broken"
+        return self._read(self._baseline[case_id].passed, [False], self._level, self._limit - 1).wanted > 0
 
-    def _read_tallies(
-        self, before: Evidence, samples: Sequence[Sample], suite_fell: bool
-    ) -> tuple[Reading, dict[str, Reading]]:
-        tallies = _tallies(before)
-        passes = sum([sample.passed for sample in samples])
-        checks = {}
-        for name, tally in before.checks.items():
-            if outcomes := [sample.checks[name] for sample in samples if name in sample.checks]:
-                checks[name] = self._read(tally, sum(outcomes), len(outcomes), tallies, suite_fell)
-        return self._read(before.passed, passes, len(samples), tallies, suite_fell), checks
-
-    def _read(self, before: Tally, passes: int, samples: int, tallies: int, suite_fell: bool) -> Reading:
-        level, limit = self._level / tallies, self._limit
-        if suite_fell:
-            level, limit = max(level, _FEW_SAMPLES_LEVEL), _FEW_SAMPLES
-        return _read_tally(before.passes, before.samples, passes, samples, level, limit, self._lowest_rate)
+    def _read(self, before: Tally, outcomes: list[bool], level: float, room: int) -> Reading:
+        counts = before.passes, before.samples, sum(outcomes), len(outcomes)
+        return _read_tally(*counts, min(level, _LOOSEST_LEVEL), room, self._lowest_rate)
 
 
 @lru_cache(maxsize=20_000)
 def _read_tally(
-    old_passes: int, old_samples: int, passes: int, samples: int, level: float, limit: int, lowest_rate: float
+    old_passes: int, old_samples: int, passes: int, samples: int, level: float, room: int, lowest_rate: float
 ) -> Reading:
+    """`room` is how many more samples the case may have. Cases share few tallies, so this is cached."""
     before, after = Tally(old_passes, old_samples), Tally(passes, samples)
     if after.rate == before.rate:
-        return Reading("same", after, 1.0, samples)
+        return Reading(TallyChange("same", before, after), 0)
     if after.rate > before.rate:
         # A fix is a break with passes and failures exchanged. One failure ends the inquiry.
-        more = _failures_to_confirm(_mirror(before), _mirror(after), _FEW_SAMPLES_LEVEL, _FEW_SAMPLES)
-        if more == 0:
-            return Reading("fixed", after, 1.0, samples)
-        is_in_doubt = more is not None and after.failures == 0
-        return Reading("noise", after, 1.0, samples + 1 if is_in_doubt else samples)
-    p_value = fisher_p_value(before, after)
-    more = _failures_to_confirm(before, after, level, limit)
+        confirmed: Change = "fixed"
+        room_for_a_fix = max(_SAMPLES_TO_NAME_A_FIX - samples, 0)
+        more = _failures_to_confirm(_mirror(before), _mirror(after), _LOOSEST_LEVEL, room_for_a_fix)
+        is_followed = after.failures == 0 and before.rate <= _BROKEN_RATE
+    else:
+        confirmed = "broken"
+        more = _failures_to_confirm(before, after, level, room)
+        is_followed = before.rate >= lowest_rate and _looks_broken(before, after)
     if more == 0:
-        return Reading("broken", after, p_value, samples)
-    if more is None or before.rate < lowest_rate or not _looks_broken(before, after):
-        return Reading("noise", after, p_value, samples)
-    # The longer a case has been failing, the more samples are asked for at once.
-    return Reading("noise", after, p_value, samples + min(more, max(1, samples // 3)))
+        return Reading(TallyChange(confirmed, before, after), 0)
+    # The longer a case has been in doubt, the more samples are asked for at once.
+    wanted = min(more, room, max(1, samples // 3)) if more and is_followed else 0
+    return Reading(TallyChange("noise", before, after), wanted)
 
 
-def _failures_to_confirm(before: Tally, after: Tally, level: float, limit: int) -> int | None:
-    """How many more failures in a row would confirm a break. None if the limit comes first."""
-    room = max(limit - after.samples, 0)
+def _failures_to_confirm(before: Tally, after: Tally, level: float, room: int) -> int | None:
+    """How many more failures in a row would confirm a break. None if there is no room for so many."""
     for more in range(room + 1):
         if fisher_p_value(before, after + Tally(0, more)) <= level:
             return more
     # A thin baseline can never reach the level. Always passing before and never now has to be enough.
-    if before.failures == 0 and after.passes == 0:
+    if before.failures == 0 and after.passes == 0 and after.samples + room >= _SAMPLES_TO_NAME_A_FIX:
         return room
     return None
 
 
 def _looks_broken(before: Tally, after: Tally) -> bool:
     """Whether a broken case gives `after` more readily than one whose rate is known only from `before`."""
+    if after.passes == 0:
+        return True
     if_broken = after.passes * math.log(_BROKEN_RATE) + after.failures * math.log(1 - _BROKEN_RATE)
     return if_broken > _log_beta(before + after) - _log_beta(before)
 
@@ -171,37 +161,52 @@ def _mirror(tally: Tally) -> Tally:
     return Tally(tally.failures, tally.samples)
 
 
-def _tallies(evidence: Evidence) -> int:
-    """How many separate chances the case has of a false alarm. A lone check is the case's own result."""
-    return len(evidence.checks) + 1 if len(evidence.checks) > 1 else 1
+def _share_of_level(evidence: Evidence) -> float:
+    """How much of the chance of a false alarm is set aside for a case: up to 1, and 1 more for its checks.
+
+    Only a flaky tally can raise a false alarm, and one flaky enough to do so nearly always has both passes
+    and failures in a firm baseline. So it is enough to count those, plus one, as in Storey's adaptive form
+    of Bonferroni's rule. A thin tally cannot show that it is flaky, and always counts.
+    """
+
+    def may_be_flaky(tally: Tally) -> bool:
+        return 0 < tally.passes < tally.samples or tally.samples < _FIRM_SAMPLES
+
+    checks = list(evidence.checks.values())
+    if not checks or checks == [evidence.passed]:
+        return may_be_flaky(evidence.passed)
+    return may_be_flaky(evidence.passed) + sum(map(may_be_flaky, checks)) / len(checks)
 
 
-def _case_change(own: Change, all_changes: Sequence[Change]) -> Change:
-    if "broken" in all_changes:
+def _case_change(passed: TallyChange, checks: Mapping[str, TallyChange]) -> Change:
+    changes = [check.change for check in checks.values()]
+    if "broken" in changes:
         return "broken"
-    if own == "same" and "noise" in all_changes:
+    if passed.change == "same" and "noise" in changes:
         return "noise"
-    return own
+    return passed.change
 
 
 def _lowest_followed_rate(baseline: Mapping[str, Evidence]) -> float:
     """The lowest baseline pass rate at which a failure earns more samples.
 
-    Following flaky cases is dear, so the steadiest are taken first, for as long as the failures to be
-    expected of them stay few. What never failed is always followed.
+    What never failed is always followed. Following flaky tallies is dear, so they join, steadiest first,
+    only while the failures to be expected of them are few beside the suite and beside its steady part.
     """
-    counts: Counter[tuple[int, int]] = Counter()
-    for evidence in baseline.values():
-        tallies = evidence.checks.values() if len(evidence.checks) > 1 else [evidence.passed]
-        counts.update((tally.passes, tally.samples) for tally in tallies)
-    expected: dict[float, float] = {}
+    counts = Counter(
+        (tally.passes, tally.samples)
+        for evidence in baseline.values()
+        for tally in evidence.checks.values() or [evidence.passed]
+    )
+    failures_by_rate: defaultdict[float, float] = defaultdict(float)
     for (passes, samples), times in sorted(counts.items()):
-        rate = passes / samples
-        expected[rate] = expected.get(rate, 0.0) + times * (samples - passes + 0.25) / (samples + 0.5)
-    lowest, failures = 1.0, 0.0
-    for rate in sorted(expected, reverse=True):
-        failures += expected[rate]
-        if rate < _LOWEST_FOLLOWED_RATE or failures > max(_FOLLOWED_FAILURES * len(baseline), 2):
+        failures_by_rate[passes / samples] += times * (samples - passes) / samples
+    steady = sum(times for (passes, samples), times in counts.items() if passes == samples)
+    allowed = max(1.0, min(0.04 * len(baseline), 0.12 * steady))
+    lowest = 1.0
+    for rate in sorted(failures_by_rate, reverse=True):
+        allowed -= failures_by_rate[rate]
+        if allowed < 0 or rate < _LOWEST_FOLLOWED_RATE:
             break
         lowest = rate
     return lowest

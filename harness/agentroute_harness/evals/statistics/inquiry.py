@@ -1,132 +1,207 @@
-"""One walk through the samples, round by round, until every rule has decided or a sample is missing."""
+"""The order in which the rules ask for samples and decide."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
-from .amounts import AmountTest
-from .cases import CaseReading
-from .evidence import Evidence, Samples, Spread, Tally, spread_of
-from .pass_rate import RateTest
+from .amounts import AMOUNTS, Amount, AmountTest
+from .cases import CaseRule
+from .evidence import Evidence, Sample, Samples, spread_of
+from .looks import AMOUNT_LOOKS, RATE_LOOKS, Look
+from .pass_rate import LEAST_DROP, RateTest
 from .rules import Rules
+from .verdict import CaseVerdict
 
-Amount = Literal["cost", "turns"]
-AMOUNTS: tuple[Amount, ...] = ("cost", "turns")
+Requests = Iterator[dict[str, int]]
+"""Each item says how many more samples of which cases are needed before the next step."""
 
-
-@dataclass(frozen=True)
-class Look:
-    """A point at which the suite's rules look at the samples, and either decide or take more."""
-
-    rounds: int
-    """How many samples every case has by then."""
-    share: float
-    """The share of a rule's level that a p-value has to be under."""
-    least_z: float
-    """A change of fewer standard deviations than this is not worth more samples."""
+_CASES_LOST_IN_A_FALL = 5
+"""Fewer could be a few broken cases, which are for `max_broken` to allow or not."""
+_SHARD_CERTAINTY = 0.001
+"""A shard stops on a failure only at this share of the level, so that the merge is sure to stop too."""
+_SHARD_DROP = 0.3
+_PART_OF_THE_DOUBT = 0.8
+_ROUNDS_TO_TRUST_A_RISE = 5
+"""Before this round, a rise must be past the tolerance by two standard errors."""
 
 
-RATE_LOOKS = (Look(1, 0.1, 0.8), Look(2, 0.2, 1.2), Look(3, 0.3, 1.6), Look(5, 0.7, 0.0))
-AMOUNT_LOOKS = (
-    Look(1, 0.1, 0.9),
-    Look(2, 0.2, 1.2),
-    Look(3, 0.3, 1.5),
-    Look(5, 0.7, 2.0),
-    Look(10, 0.7, 0.0),
-)
-_LEAST_DROP = 0.02
-
-
-@dataclass
 class Inquiry:
-    """The state of one walk. `Referee` makes it, and reads from it what is wanted and what was found."""
+    """One comparison of some cases' new samples with the baseline, from the first sample to the verdict.
 
-    baseline: Mapping[str, Evidence]
-    rules: Rules
-    samples: Samples
-    partial: bool
-    read_case: Callable[[str, int, bool], CaseReading]
-    rounds: int = 0
-    cases: dict[str, CaseReading] = field(default_factory=dict)
-    wanted: dict[str, int] = field(default_factory=dict)
-    failed: set[str] = field(default_factory=set)
+    `Referee` makes one and feeds it through `advance`. It goes as far as the samples allow, and waits there.
+    It reads only the samples that it asked for, so where it ends does not depend on how they arrived.
+    """
 
-    def walk(self) -> None:
-        rules = self.rules
-        self.rounds = rules.repeats
-        if self._lacks(self.rounds):
-            self.rounds = min(map(len, self.samples.values()))
-            if self.rounds:
-                self._read_cases(False)
-            return
-        suite_fell = False
-        if rules.alpha and not self.partial:
-            first = self.rate_test(self.rounds)
-            suite_fell = first.drop > 0.2 and first.p_value() <= RATE_LOOKS[0].share * rules.rate_level
-        if suite_fell:
-            self.failed.add("pass_rate")
-        open_rules: list[str] = [amount for amount in AMOUNTS if self.tolerance(amount) is not None]
-        if rules.alpha and not suite_fell:
-            open_rules.append("pass_rate")
-        for index, look in enumerate(AMOUNT_LOOKS):
-            rounds = rules.repeats + look.rounds - 1
-            if self._lacks(rounds):
-                return
-            self.rounds = rounds
-            self._read_cases(suite_fell)
-            if self.wanted:
-                return
-            open_rules = [rule for rule in open_rules if self._is_open(rule, index)]
-            if not open_rules:
-                return
+    def __init__(
+        self,
+        baseline: Mapping[str, Evidence],
+        rules: Rules,
+        case_rule: CaseRule,
+        ids: Iterable[str],
+        partial: bool,
+    ) -> None:
+        self.baseline, self.rules, self.partial = baseline, rules, partial
+        self.samples: dict[str, list[Sample]] = {case_id: [] for case_id in sorted(ids)}
+        self.wanted: dict[str, int] = {}
+        self.rounds = 0
+        """How many samples of every case have been read."""
+        self.cases: dict[str, CaseVerdict] = {}
+        self.rate_failed = False
+        self.amounts: dict[Amount, AmountTest] = {}
+        """The last test that each rule made."""
+        self.failed_amounts: set[Amount] = set()
+        self._case_rule = case_rule
+        self._suite_fell = False
+        self._part = len(self.samples) / len(baseline) if partial and baseline else 1.0
+        self._certainty = _SHARD_CERTAINTY if self._part < 1 else 1.0
+        self._steps = self._walk()
 
-    def _is_open(self, rule: str, index: int) -> bool:
-        if rule == "pass_rate":
-            look = RATE_LOOKS[index]
-            test = self.rate_test(self.rounds, leave_out_broken=True)
-            if test.z > 1 and test.p_value() <= look.share * self.rules.rate_level:
-                self.failed.add(rule)
-                return False
-            return look is not RATE_LOOKS[-1] and test.z > look.least_z and test.drop > _LEAST_DROP
-        look = AMOUNT_LOOKS[index]
-        amount: Amount = "cost" if rule == "cost" else "turns"
-        tolerance = self.tolerance(amount) or 0.0
-        rise = self.amount_test(amount, self.rounds)
-        if rise.rose(tolerance, look.share * self.rules.amount_level, 2.0 if look.rounds < 5 else 0.0):
-            self.failed.add(rule)
+    def is_continued_by(self, samples: Samples, partial: bool) -> bool:
+        """Whether `samples` are those seen so far, perhaps with more after them."""
+        if partial != self.partial or samples.keys() != self.samples.keys():
             return False
-        return look is not AMOUNT_LOOKS[-1] and rise.may_have_risen(tolerance, look.least_z)
+        return all(list(samples[case_id][: len(seen)]) == seen for case_id, seen in self.samples.items())
 
-    def _lacks(self, rounds: int) -> bool:
-        self.wanted = {key: rounds - len(own) for key, own in self.samples.items() if len(own) < rounds}
-        return bool(self.wanted)
+    def advance(self, samples: Samples) -> None:
+        for case_id, seen in self.samples.items():
+            if len(samples[case_id]) > len(seen):
+                seen += samples[case_id][len(seen) :]
+        self.wanted = next(self._steps, {})
 
-    def _read_cases(self, suite_fell: bool) -> None:
-        self.cases = {key: self.read_case(key, self.rounds, suite_fell) for key in self.samples}
-        self.wanted |= {key: case.wanted for key, case in self.cases.items() if case.wanted}
+    def rate_test(self, ids: Iterable[str], rounds: int) -> RateTest:
+        cases = [
+            (self.baseline[case_id].passed, sum([one.passed for one in self.samples[case_id][:rounds]]))
+            for case_id in ids
+        ]
+        return RateTest(cases, rounds)
 
-    def tolerance(self, amount: Amount) -> float | None:
-        return self.rules.max_cost_increase if amount == "cost" else self.rules.max_turns_increase
+    def amount_test(self, amount: Amount, counts: Mapping[str, int]) -> AmountTest:
+        """The test of the first `counts[id]` samples of each case. Unknown costs are left out."""
+        pairs, unchanged = {}, []
+        for case_id, evidence in self.baseline.items():
+            if (before := getattr(evidence, amount)) is None:
+                continue
+            if count := counts.get(case_id):
+                values = [getattr(sample, amount) for sample in self.samples[case_id][:count]]
+                if None not in values:
+                    pairs[case_id] = before, spread_of(values)
+            elif not self.partial:
+                unchanged.append(before.mean)
+        return AmountTest(pairs, unchanged)
 
-    def rate_test(self, rounds: int, leave_out_broken: bool = False) -> RateTest:
-        return RateTest(
-            (self.baseline[key].passed, Tally(sum([sample.passed for sample in own[:rounds]]), rounds))
-            for key, own in self.samples.items()
-            if not (leave_out_broken and self.cases[key].verdict.change == "broken")
+    def _walk(self) -> Requests:
+        repeats = self.rules.repeats
+        yield from self._collect(self.samples, repeats)
+        if self.rules.alpha:
+            self._suite_fell = self.rate_failed = self._fell_outright(self.rate_test(self.samples, repeats))
+        yield from self._take_rounds(repeats)
+        if self.rules.alpha and not self.rate_failed:
+            yield from self._judge_rate()
+        for amount in AMOUNTS:
+            if (tolerance := self.rules.tolerance(amount)) is not None:
+                yield from self._judge_amount(amount, tolerance)
+
+    def _collect(self, ids: Iterable[str], count: int) -> Requests:
+        while wanted := {
+            key: count - len(self.samples[key]) for key in ids if len(self.samples[key]) < count
+        }:
+            yield wanted
+
+    def _take_rounds(self, rounds: int) -> Requests:
+        """Bring every case up to `rounds` samples, then follow the cases that those leave in doubt."""
+        if rounds <= self.rounds:
+            return
+        yield from self._collect(self.samples, rounds)
+        self.rounds = rounds
+        in_doubt = list(self.samples)
+        while wanted := {case_id: more for case_id in in_doubt if (more := self._read_case(case_id))}:
+            in_doubt = list(wanted)
+            yield wanted
+        if not self._suite_fell:
+            self._confirm_together()
+
+    def _read_case(self, case_id: str) -> int:
+        """Bring a case's verdict up to date, and return how many more samples it wants."""
+        samples = self.samples[case_id]
+        verdict, wanted = self._case_rule.read(case_id, samples, self.rounds, suite_fell=self._suite_fell)
+        known = self.cases.get(case_id)
+        if known and known.change == "broken" and verdict.change != "broken":
+            # A break stays confirmed in later rounds, or a run that is cut short could not be certain of it.
+            verdict, wanted = replace(known, rate=verdict.rate), 0
+        self.cases[case_id] = verdict
+        return wanted
+
+    def _confirm_together(self) -> None:
+        """Name the most cases, k, that are each broken at k times the level (Benjamini-Hochberg)."""
+        broken = sum([case.change == "broken" for case in self.cases.values()])
+        suspects = {
+            key: case
+            for key, case in self.cases.items()
+            if case.change == "noise" and case.samples > self.rounds
+        }
+        while suspects:
+            together = broken + len(suspects)
+            confirmed = {}
+            for case_id, case in suspects.items():
+                samples = self.samples[case_id][: case.samples]
+                verdict, _ = self._case_rule.read(case_id, samples, self.rounds, together=together)
+                if verdict.change == "broken":
+                    confirmed[case_id] = verdict
+            if len(confirmed) == len(suspects):
+                self.cases |= confirmed
+                return
+            suspects = {case_id: suspects[case_id] for case_id in confirmed}
+
+    def _fell_outright(self, test: RateTest) -> bool:
+        """Whether the first samples prove a fall, so that no case needs a long run of samples to prove it."""
+        if test.cases_lost < _CASES_LOST_IN_A_FALL or (self._part < 1 and test.drop < _SHARD_DROP):
+            return False
+        return test.p_value <= RATE_LOOKS[0].share * self.rules.rate_level
+
+    def _judge_rate(self) -> Requests:
+        for look in RATE_LOOKS:
+            rounds = self.rules.repeats + look.rounds - 1
+            yield from self._take_rounds(rounds)
+            # A broken case is no reason to sample the others again, and `max_broken` may allow it.
+            test = self.rate_test(
+                [key for key, case in self.cases.items() if case.change != "broken"], rounds
+            )
+            if test.z > 1 and test.p_value <= look.share * self.rules.rate_level * self._certainty:
+                self.rate_failed = True
+                return
+            if not look.wants_more(test.z, test.drop, test.sd, LEAST_DROP, self._part):
+                return
+
+    def _judge_amount(self, amount: Amount, tolerance: float) -> Requests:
+        counts: dict[str, int] = {}
+        in_doubt = list(self.samples)
+        for look in AMOUNT_LOOKS:
+            rounds = self.rules.repeats + look.rounds - 1
+            if len(in_doubt) == len(self.samples):
+                yield from self._take_rounds(rounds)
+            yield from self._collect(in_doubt, rounds)
+            counts |= dict.fromkeys(in_doubt, rounds)
+            test = self.amounts[amount] = self.amount_test(amount, counts)
+            level = look.share * self.rules.amount_level * self._certainty
+            errors = 2.0 if look.rounds < _ROUNDS_TO_TRUST_A_RISE else 0.0
+            # A thin baseline or a strict level can put the test out of reach of a rise that never varies.
+            is_constant = look is AMOUNT_LOOKS[-1] and test.is_noiseless and test.total.exceeds(tolerance)
+            if is_constant or test.rose(tolerance, level, errors):
+                self.failed_amounts.add(amount)
+                return
+            in_doubt = self._cases_in_doubt(test, look, tolerance)
+            if not in_doubt:
+                return
+
+    def _cases_in_doubt(self, test: AmountTest, look: Look, tolerance: float) -> list[str]:
+        """The cases to sample again for an amount: none, all, or the few that the doubt comes from."""
+        is_shard = self._part < 1
+        if test.is_noiseless:
+            return test.unsettled(1.0) if is_shard or test.total.exceeds(tolerance) else []
+        total, typical = (
+            look.wants_more(view.score, view.change, view.sd, tolerance, self._part) for view in test.views
         )
-
-    def spreads(self, amount: Amount, rounds: int) -> dict[str, tuple[Spread, Spread]]:
-        pairs = {}
-        for key, own in self.samples.items():
-            before = getattr(self.baseline[key], amount)
-            values = [getattr(sample, amount) for sample in own[:rounds]]
-            if before is not None and None not in values:
-                pairs[key] = before, spread_of(values)
-        return pairs
-
-    def amount_test(self, amount: Amount, rounds: int) -> AmountTest:
-        others = [getattr(old, amount) for key, old in self.baseline.items() if key not in self.samples]
-        unchanged = [] if self.partial else [spread.mean for spread in others if spread]
-        return AmountTest(self.spreads(amount, rounds).values(), unchanged)
+        if typical or (total and is_shard):
+            return list(self.samples)
+        return test.unsettled(_PART_OF_THE_DOUBT) if total else []

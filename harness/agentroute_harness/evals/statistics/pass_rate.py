@@ -1,7 +1,7 @@
-"""The rule for the pass rate: an exact test, case by case, of whether the whole suite fell.
+"""The test of the pass rate: did the cases, taken together, pass less often than chance explains?
 
 If the agent is unchanged, each case's passes are as likely to be among its old samples as its new ones.
-The test adds up those chances over the cases (the exact form of the Cochran-Mantel-Haenszel test).
+The test adds up those chances over the cases: the exact form of the Cochran-Mantel-Haenszel test.
 """
 
 from __future__ import annotations
@@ -9,53 +9,64 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterable
+from functools import cached_property
 from statistics import NormalDist
 
 from .evidence import Tally
+from .looks import RATE_LOOKS
+
+LEAST_DROP = 0.03
+"""A smaller fall in the pass rate is not worth another round of samples."""
 
 _NORMAL = NormalDist()
 _NEGLIGIBLE = 1e-15
-_EXACT_BETWEEN = (1.0, 6.0)
-"""Outside these z-scores no decision is close, and the normal curve stands in for the exact sum."""
+_POWER_Z = 1.1
+"""Each of two hurdles is cleared with this many standard deviations to spare, so both are 4 times in 5."""
 
 
 class RateTest:
-    """The old and new tallies of some cases, and how surprising the new ones are."""
+    """Compares each case's baseline tally with its passes in the same number of new samples, `rounds`."""
 
-    def __init__(self, pairs: Iterable[tuple[Tally, Tally]]) -> None:
-        counts = Counter((old.passes, old.samples, new.passes, new.samples) for old, new in pairs)
-        self._groups: list[tuple[Tally, Tally, int]] = []
-        shortfall = variance = drop = 0.0
-        for key, times in sorted(counts.items()):
-            old, new = Tally(*key[:2]), Tally(*key[2:])
-            both = old + new
+    def __init__(self, cases: Iterable[tuple[Tally, int]], rounds: int) -> None:
+        counts = Counter([(old.passes, old.samples, passes) for old, passes in cases])
+        self._rounds = rounds
+        self._groups: list[tuple[Tally, int, int]] = []
+        shortfall = variance = lost = weights = 0.0
+        for (old_passes, old_samples, passes), times in sorted(counts.items()):
+            both = Tally(old_passes + passes, old_samples + rounds)
+            weights += times * old_samples * rounds / both.samples
             if 0 < both.passes < both.samples:
-                self._groups.append((both, new, times))
-                shortfall += times * (new.samples * both.rate - new.passes)
-                variance += (
-                    times * old.samples * new.samples * both.rate * (1 - both.rate) / (both.samples - 1)
-                )
-                drop += times * (old.rate - new.rate)
-        self.z = shortfall / math.sqrt(variance) if variance else 0.0
-        """How many standard deviations the new passes are below what chance would give."""
-        self.drop = drop / max(counts.total(), 1)
-        """How far the mean pass rate of these cases fell."""
+                self._groups.append((both, passes, times))
+                shortfall += times * (rounds * both.rate - passes)
+                variance += times * old_samples * rounds * both.rate * (1 - both.rate) / (both.samples - 1)
+                lost += times * (old_passes / old_samples - passes / rounds)
+        self.cases_lost = lost
+        """The fall in the number of cases that one run can be expected to pass."""
+        self.drop = shortfall / weights if weights else 0.0
+        """The fall in the pass rate. A case counts for more the more samples it has."""
+        self.sd = math.sqrt(variance) / weights if weights else 0.0
+        """The standard deviation of `drop` for an unchanged agent."""
+        self.z = self.drop / self.sd if self.sd else 0.0
 
+    def rose(self, level: float) -> bool:
+        """Whether the pass rate is higher than chance explains, by the normal curve."""
+        return _NORMAL.cdf(self.z) <= level
+
+    @cached_property
     def p_value(self) -> float:
         """The chance of so few new passes from an unchanged agent."""
         if not self._groups:
             return 1.0
-        if (
-            not _EXACT_BETWEEN[0] < self.z < _EXACT_BETWEEN[1]
-            and sum(group[2] for group in self._groups) > 50
-        ):
+        # The exact sum over many cases is slow, and is needed only where a decision is close.
+        if sum(times for _, _, times in self._groups) > 50 and not 1.5 < self.z < 6:
             return _NORMAL.cdf(-self.z)
+        # chances[i] is the chance of `least + i` new passes in the cases added so far.
         seen, least, chances = 0, 0, [1.0]
-        for both, new, times in self._groups:
-            seen += times * new.passes
-            of_one = _chances_of_passes(both, new.samples)
+        for both, passes, times in self._groups:
+            seen += times * passes
+            of_one_case = _chances_of_passes(both, self._rounds)
             for _ in range(times):
-                chances = _convolve(chances, of_one)
+                chances = _convolve(chances, of_one_case)
                 while chances[0] < _NEGLIGIBLE:
                     del chances[0]
                     least += 1
@@ -77,10 +88,8 @@ def _convolve(first: list[float], second: list[float]) -> list[float]:
     total = [0.0] * (len(first) + len(second) - 1)
     for start, weight in enumerate(second):
         if weight:
-            end = start + len(first)
-            total[start:end] = [
-                so_far + weight * chance for so_far, chance in zip(total[start:end], first, strict=True)
-            ]
+            place = slice(start, start + len(first))
+            total[place] = [so_far + weight * own for so_far, own in zip(total[place], first, strict=True)]
     return total
 
 
@@ -88,3 +97,36 @@ def sign_p_value(broken: int, fixed: int) -> float:
     """The chance that so many of the confirmed changes are breaks, if a fix is as likely as a break."""
     changed = broken + fixed
     return sum(math.comb(changed, fixes) for fixes in range(fixed + 1)) / (1 << changed)
+
+
+def noticeable_drop(tallies: list[Tally], old_samples: float, repeats: int, level: float) -> float | None:
+    """The least fall in these cases' pass rate that the looks catch about four times in five.
+
+    It supposes that every passing run is equally likely to turn into a failure. `tallies` hold old and new
+    samples together, and `old_samples` is how many of those are a typical case's baseline.
+    """
+    size = len(tallies)
+    rate = sum([tally.passes / tally.samples for tally in tallies]) / size
+    noise = sum([one.passes * one.failures / (one.samples * (one.samples - 1)) for one in tallies]) / size
+    first, last = RATE_LOOKS[0], RATE_LOOKS[-1]
+
+    def clears(drop: float, rounds: int, z: float, least_drop: float) -> bool:
+        lost = drop / rate
+        new_noise = (1 - lost) * (noise + lost * (rate - noise))
+        # The test takes the old and new samples as one lot, in which the fall itself looks like noise.
+        new_part = rounds / (old_samples + rounds)
+        pooled_noise = (1 - lost * new_part) * (noise + lost * new_part * (rate - noise))
+        chance_sd = math.sqrt(pooled_noise * (1 / old_samples + 1 / rounds) / size)
+        real_sd = math.sqrt((noise / old_samples + new_noise / rounds) / size)
+        return drop - _POWER_Z * real_sd >= max(z * chance_sd, least_drop)
+
+    final_z = -_NORMAL.inv_cdf(last.share * level)
+    outright_z = -_NORMAL.inv_cdf(first.share * level)
+    for step in range(1, math.floor(200 * rate) + 1):
+        drop = min(step / 200, rate)
+        is_pursued = clears(drop, repeats, first.least_z, LEAST_DROP)
+        if is_pursued and clears(drop, repeats + last.rounds - 1, final_z, 0.0):
+            return drop
+        if clears(drop, repeats, outright_z, 0.0):
+            return drop
+    return None

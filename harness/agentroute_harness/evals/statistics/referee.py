@@ -2,109 +2,127 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
 
-from .cases import CaseReading, CaseRule
-from .evidence import Evidence, Sample, Samples, Tally, evidence_from
-from .inquiry import Amount, Inquiry
-from .pass_rate import sign_p_value
+from .accepting import Acceptance
+from .amounts import Amount
+from .cases import CaseRule
+from .evidence import Evidence, Sample, Samples, Tally
+from .inquiry import Inquiry
+from .pass_rate import noticeable_drop, sign_p_value
 from .rules import Rules
-from .verdict import Shift, Verdict
+from .verdict import CaseVerdict, Shift, Verdict
 
 
 class Referee:
-    """Says which samples a comparison with one baseline needs, and what they show."""
+    """Says which samples a comparison with one baseline needs, and what they show.
+
+    Its methods take the samples so far of the cases whose recordings are new. Those must be cases of the
+    baseline, and the baseline's other cases count as unchanged. An answer depends on the arguments alone.
+    A referee remembers how far it got only to save work, so keep one for a whole run, on one thread.
+
+        referee = Referee(baseline, Rules())
+        samples = {case_id: [] for case_id in baseline}
+        while wanted := referee.wanted(samples):
+            for case_id, more in wanted.items():
+                samples[case_id] += [run(case_id) for _ in range(more)]
+        if referee.verdict(samples).failed: ...
+    """
 
     def __init__(self, baseline: Mapping[str, Evidence], rules: Rules) -> None:
-        self._baseline = dict(sorted(baseline.items()))
+        self._baseline = {case_id: baseline[case_id] for case_id in sorted(baseline)}
         self._rules = rules
         self._case_rule = CaseRule(self._baseline, rules.case_level)
+        self._inquiry: Inquiry | None = None
 
     def wanted_by_case(self, case_id: str, samples: Sequence[Sample]) -> int:
-        """How many more samples one case needs, whatever the other cases do."""
+        """How many more samples one case needs to decide alone. `wanted` asks for fewer if the suite fell."""
         if len(samples) < self._rules.repeats:
             return self._rules.repeats - len(samples)
-        return self._case_rule.read(case_id, samples, self._rules.repeats, False).wanted
+        return self._case_rule.read(case_id, samples, self._rules.repeats).wanted
 
     def wanted(self, samples: Samples, *, partial: bool = False) -> dict[str, int]:
-        """How many more samples of which cases to take next. Empty when the verdict is complete."""
-        return self._inquire(samples, partial).wanted
+        """How many more samples of which cases to take next. Empty when the verdict is complete.
+
+        A shard passes `partial`, and then also takes the rounds that the merge may well ask for.
+        """
+        return dict(self._inquire(samples, partial).wanted)
 
     def verdict(self, samples: Samples, *, partial: bool = False) -> Verdict:
-        """What the samples show. With `partial`, it goes case by case, and no rule of the suite fails."""
-        inquiry = self._inquire({key: own for key, own in samples.items() if own}, partial)
-        cases = {key: reading.verdict for key, reading in inquiry.cases.items()}
-        changes = [case.change for case in cases.values()]
-        drops = {key: self._baseline[key].passed.rate - case.rate for key, case in cases.items()}
-        size = max(len(self._baseline), 1)
-        before = sum(old.passed.rate for old in self._baseline.values()) / size
-        after = before - sum(drops.values()) / size
-        by_sign = sign_p_value(changes.count("broken"), changes.count("fixed"))
-        fell = "pass_rate" in inquiry.failed or (after < before and by_sign < (self._rules.alpha or 0))
-        p_value = min(by_sign, inquiry.rate_test(inquiry.rounds).p_value())
-        noise = sum(old.passed.rate * (1 - old.passed.rate) for old in self._baseline.values())
-        most_broken = self._rules.max_broken
+        """What the samples show. With `partial` it goes case by case, and no rule of the suite fails."""
+        inquiry = self._inquire(samples, partial)
+        cases, rounds = dict(inquiry.cases), inquiry.rounds
+        if not rounds:
+            # Some case lacks its first samples. The others can still be judged, each alone.
+            rounds = self._rules.repeats
+            cases = {
+                case_id: self._case_rule.read(case_id, own, rounds).verdict
+                for case_id, own in inquiry.samples.items()
+                if len(own) >= rounds
+            }
+        broken = sum([case.change == "broken" for case in cases.values()])
+        counts = dict.fromkeys(cases, rounds)
         return Verdict(
             cases=cases,
-            too_many_broken=most_broken is not None and changes.count("broken") > most_broken,
-            pass_rate=Shift(fell and not partial, before, after, p_value, _largest_first(drops)),
-            turns=_amount_shift(inquiry, "turns") or Shift(False, 0.0, 0.0, 1.0, []),
-            cost=_amount_shift(inquiry, "cost"),
-            rounds=inquiry.rounds,
-            is_complete=not inquiry.wanted and all(samples.values()),
-            noticeable_drop=min(1.0, (3 + 2.5 * math.sqrt(noise)) / size),
+            too_many_broken=self._rules.max_broken is not None and broken > self._rules.max_broken,
+            pass_rate=self._rate_shift(inquiry, cases, rounds),
+            turns=_amount_shift(inquiry, "turns", counts) or Shift(False, 0.0, 0.0, 1.0, []),
+            cost=_amount_shift(inquiry, "cost", counts),
+            rounds=rounds,
+            is_complete=not inquiry.wanted,
+            noticeable_drop=self._noticeable_drop(cases, rounds),
             solid_cases=sum(map(self._case_rule.is_solid, cases)),
         )
 
-    def wanted_to_accept(self, samples: Samples) -> dict[str, int]:
-        """The further samples that bring each case's evidence up to `Rules.samples`."""
-        plan = self._plan(samples)
-        return {
-            key: count - len(samples[key]) for key, (_, count) in plan.items() if count > len(samples[key])
-        }
+    def wanted_to_accept(self, samples: Samples, *, partial: bool = False) -> dict[str, int]:
+        """The further samples that bring each case's evidence up to `Rules.samples` once it is accepted."""
+        return self._acceptance(samples, partial).wanted()
 
-    def absorb(self, samples: Samples) -> dict[str, Evidence]:
-        """The evidence of the sampled cases once this run is accepted."""
-        absorbed = {}
-        for key, (is_afresh, count) in self._plan(samples).items():
-            old, new = self._baseline[key], evidence_from(samples[key][:count])
-            if not is_afresh:
-                checks = {name: old.checks.get(name, Tally(0, 0)) + now for name, now in new.checks.items()}
-                cost = old.cost + new.cost if old.cost and new.cost else new.cost
-                new = Evidence(old.passed + new.passed, checks, old.turns + new.turns, cost)
-            absorbed[key] = new
-        return absorbed
+    def absorb(self, samples: Samples, *, partial: bool = False) -> dict[str, Evidence]:
+        """The evidence of the sampled cases once this run is accepted, with or without those samples."""
+        return self._acceptance(samples, partial).evidence()
 
-    def _plan(self, samples: Samples) -> dict[str, tuple[bool, int]]:
-        verdict = self.verdict(samples)
-        suite_changed = any(
-            shift and shift.failed for shift in (verdict.pass_rate, verdict.cost, verdict.turns)
-        )
-        plan = {}
-        for key, case in verdict.cases.items():
-            is_afresh = suite_changed or case.change in ("broken", "fixed")
-            kept = 0 if is_afresh else self._baseline[key].passed.samples
-            plan[key] = is_afresh, max(verdict.rounds, self._rules.samples - kept)
-        return plan
+    def _acceptance(self, samples: Samples, partial: bool) -> Acceptance:
+        return Acceptance(self._inquire(samples, partial), self.verdict(samples, partial=partial))
 
     def _inquire(self, samples: Samples, partial: bool) -> Inquiry:
-        def read_case(case_id: str, rounds: int, suite_fell: bool) -> CaseReading:
-            return self._case_rule.read(case_id, samples[case_id], rounds, suite_fell)
+        if self._inquiry is None or not self._inquiry.is_continued_by(samples, partial):
+            self._inquiry = Inquiry(self._baseline, self._rules, self._case_rule, samples, partial)
+        self._inquiry.advance(samples)
+        return self._inquiry
 
-        inquiry = Inquiry(self._baseline, self._rules, dict(sorted(samples.items())), partial, read_case)
-        inquiry.walk()
-        return inquiry
+    def _rate_shift(self, inquiry: Inquiry, cases: Mapping[str, CaseVerdict], rounds: int) -> Shift:
+        drops = {case_id: case.passed.before.rate - case.rate for case_id, case in cases.items()}
+        size = max(len(self._baseline), 1)
+        before = sum([old.passed.rate for old in self._baseline.values()]) / size
+        after = max(before - sum(drops.values()) / size, 0.0)
+        # Many broken cases are a fall of the pass rate too, whatever `max_broken` allows.
+        changes = [case.change for case in cases.values()]
+        by_sign = sign_p_value(changes.count("broken"), changes.count("fixed"))
+        many_broke = not inquiry.wanted and after < before and by_sign < (self._rules.alpha or 0)
+        failed = (inquiry.rate_failed or many_broke) and not inquiry.partial
+        p_value = min(by_sign, inquiry.rate_test(cases, rounds).p_value)
+        return Shift(failed, before, after, p_value, _largest_first(drops))
+
+    def _noticeable_drop(self, cases: Mapping[str, CaseVerdict], rounds: int) -> float | None:
+        if not cases or not self._rules.alpha:
+            return None
+        olds = [case.passed.before for case in cases.values()]
+        tallies = [
+            Tally(old.passes + round(case.rate * rounds), old.samples + rounds)
+            for old, case in zip(olds, cases.values(), strict=True)
+        ]
+        old_samples = len(olds) / sum([1 / old.samples for old in olds])
+        drop = noticeable_drop(tallies, old_samples, self._rules.repeats, self._rules.rate_level)
+        return None if drop is None else drop * len(cases) / len(self._baseline)
 
 
-def _amount_shift(inquiry: Inquiry, amount: Amount) -> Shift | None:
-    rises = {key: new.mean - old.mean for key, (old, new) in inquiry.spreads(amount, inquiry.rounds).items()}
-    test = inquiry.amount_test(amount, inquiry.rounds)
-    if not rises and not test.total.before:
+def _amount_shift(inquiry: Inquiry, amount: Amount, counts: Mapping[str, int]) -> Shift | None:
+    test = inquiry.amounts.get(amount) or inquiry.amount_test(amount, counts)
+    if not test.rises and not test.total.before:
         return None
-    failed = amount in inquiry.failed and not inquiry.partial
-    before = test.total.before
-    return Shift(failed, before, before + test.total.rise, test.p_value, _largest_first(rises))
+    failed = amount in inquiry.failed_amounts and not inquiry.partial
+    return Shift(failed, test.total.before, test.total.after, test.p_value, _largest_first(test.rises))
 
 
 def _largest_first(changes: Mapping[str, float]) -> list[str]:

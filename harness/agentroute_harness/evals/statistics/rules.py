@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from .amounts import Amount
+
 _DEFAULT_ALPHA = 0.05
 
 
@@ -21,15 +23,18 @@ class Rules:
     samples: int = 5
     """The samples of each case that a baseline aims to hold."""
 
+    def tolerance(self, amount: Amount) -> float | None:
+        return self.max_cost_increase if amount == "cost" else self.max_turns_increase
+
     @property
     def case_level(self) -> float:
         """The chance allowed for calling any case of an unchanged agent broken."""
-        return 0.3 * self._allowance
+        return 0.35 * self._allowance
 
     @property
     def rate_level(self) -> float:
         """The chance allowed for a false fall in the pass rate."""
-        return 0.4 * self._allowance
+        return 0.35 * self._allowance
 
     @property
     def amount_level(self) -> float:
