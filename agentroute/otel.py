@@ -9,7 +9,7 @@ from typing import Any, Self
 from urllib.parse import urlsplit
 
 from . import intercept
-from .errors import Retry
+from .errors import ErrorPaused, Retry
 from .intercept import Interceptor, Proceed
 from .models.base import Message, Model, Reply, message_text
 from .models.resolve import ChatModel
@@ -41,6 +41,9 @@ def instrument(
 ) -> Instrumentation:
     """Trace every run in this process, in place of any earlier call, until the result's `stop()`.
 
+    >>> with instrument(provider):
+    ...     agent.run("Say hello.")
+
     Args:
         tracer_provider: By default, the global one.
         content: Also export instructions, messages, tool arguments and results, and the text of errors.
@@ -51,7 +54,10 @@ def instrument(
 
 
 class Instrumentation(Interceptor):
-    """What `instrument` returns. As a context manager, it stops at the end of the block."""
+    """The interceptor that makes the spans. `instrument` installs one for the whole process.
+
+    As a context manager, it stops at the end of the block.
+    """
 
     def __init__(self, tracer_provider: trace.TracerProvider | None = None, *, content: bool = False) -> None:
         self._tracer = trace.get_tracer("agentroute", tracer_provider=tracer_provider)
@@ -64,6 +70,7 @@ class Instrumentation(Interceptor):
         self.stop()
 
     def stop(self) -> None:
+        """Trace no further runs. Those under way are traced to their end."""
         with suppress(ValueError):
             _installed.remove(self)
 
@@ -79,8 +86,10 @@ class Instrumentation(Interceptor):
             try:
                 result = await proceed(run)
             finally:
-                span.set_attributes(_usage_attributes(run.context.usage))
-            if self._content:
+                span.set_attributes(_usage_attributes(run.usage))
+            if run.handed_to:
+                span.set_attribute("agentroute.handed_to", run.handed_to.name)
+            elif self._content:
                 answer = Message(role="assistant", content=result_text(result.output))
                 span.set_attribute("gen_ai.output.messages", _json([_message(answer, finish_reason="stop")]))
             return result
@@ -139,6 +148,7 @@ class Instrumentation(Interceptor):
         attributes: dict[str, Any],
         kind: trace.SpanKind = trace.SpanKind.INTERNAL,
     ) -> Iterator[trace.Span]:
+        """A current span with the attributes that all ours share, which notes how the block ended."""
         session = run.context.session_id
         common = {
             "gen_ai.operation.name": operation,
@@ -155,6 +165,9 @@ class Instrumentation(Interceptor):
         ) as span:
             try:
                 yield span
+            except ErrorPaused:
+                span.set_attribute("agentroute.paused", True)
+                raise
             except BaseException as error:
                 span.set_attribute("error.type", type(error).__name__)
                 span.set_status(trace.StatusCode.ERROR, str(error) if self._content else None)
@@ -192,6 +205,7 @@ def _usage_attributes(usage: Usage) -> dict[str, Any]:
 
 
 def _message(message: Message, **more: str) -> dict[str, Any]:
+    """A message in the form that the conventions give."""
     text = message_text(message)
     parts: list[dict[str, Any]] = [_text_part(text)] if text else []
     if "tool_call_id" in message:

@@ -17,9 +17,7 @@ from typing import Any
 
 from ..errors import ErrorModel, FailureKind
 from ..usage import Usage
-from .error_bodies import ErrorBody, as_dict, read_error_body
-
-__all__ = ["MISSING_KEY", "as_dict", "provider_error"]
+from .error_bodies import ErrorBody, read_error_body
 
 _KEY_ADVICE = "Set AGENTROUTE_API_KEY or OPENROUTER_API_KEY, or pass api_key=."
 MISSING_KEY = f"There is no API key for OpenRouter. {_KEY_ADVICE} Keys come from https://openrouter.ai/keys."
@@ -51,7 +49,8 @@ _BALANCE = _Cause(
     r"|credits? (is |are |has been |have been )?(exhausted|depleted|used up|limit)"
     r"|insufficient (account )?(balance|funds|quota)|balance is (too low|insufficient|exhausted)|\bbilling\b"
     r"|payment (required|method|instrument)|(spend|spending|usage|key|monthly) (limit|cap)"
-    r"|budget (has been |limit )?exceeded|exceeded (your |the |its )?budget|in good standing|arrears",
+    r"|budget (has been |limit )?exceeded|exceeded (your |the |its )?budget|in good standing|arrears"
+    r"|\bsubscription\b|upgrade your plan|trial (has )?(ended|expired)|top[ -]up|recharge|unpaid|overdue",
 )
 _AUTH = _Cause(
     "auth",
@@ -186,7 +185,7 @@ _BY_STATUS = {
     **dict.fromkeys((400, 413, 422), _REJECTED),
 }
 # A message quotes the request's own names and paths, which may hold any word.
-_QUOTED_NAME = re.compile(r"""(['"`])[\w./:-]+\1|\b\w+(?:\.\w+)+""")
+_QUOTED_NAME = re.compile(r"""(['"`])[\w./:-]+\1|\[\w+\]|\b\w+(?:\.\w+)+""")
 
 
 def provider_error(

@@ -12,6 +12,7 @@ _CLOSING_TAG = {
     "[THINK]": "[/THINK]",
     "◁think▷": "◁/think▷",
 }
+_SPACE = re.compile(r"\s*")
 # Some chat templates put the opening tag in the prompt. After a space or a quote, the tag is only mentioned.
 _LONE_CLOSING_TAG = re.compile(r"""(?<![ `'"])</think>""")
 
@@ -33,6 +34,7 @@ class ThinkingFilter:
     """
 
     def __init__(self) -> None:
+        self._blank: list[str] = []
         self._held = ""
         self._closing_tag: str | None = None
         self._has_thought = False
@@ -50,21 +52,22 @@ class ThinkingFilter:
                     self._held = text[at:][-len(self._closing_tag) :]
                     return ""
                 at, self._closing_tag = end + len(self._closing_tag), None
-            start = at
-            while start < len(text) and text[start].isspace():
-                start += 1
-            opening = next((tag for tag in _CLOSING_TAG if text.startswith(tag, start)), None)
+            space = _SPACE.match(text, at)
+            assert space
+            self._blank.append(space[0])
+            at = space.end()
+            opening = next((tag for tag in _CLOSING_TAG if text.startswith(tag, at)), None)
             if not opening:
                 break
-            at, self._closing_tag, self._has_thought = start + len(opening), _CLOSING_TAG[opening], True
-        self._held = text[start:] if self._has_thought else text
-        rest = text[start:]
-        if any(tag.startswith(rest) for tag in _CLOSING_TAG):
+            at, self._closing_tag, self._has_thought = at + len(opening), _CLOSING_TAG[opening], True
+        self._held = text[at:]
+        if any(tag.startswith(self._held) for tag in _CLOSING_TAG):
             return ""
         self._is_answering = True
         return self.finish()
 
     def finish(self) -> str:
-        """What was held back, now that the text has ended."""
-        held, self._held = self._held, ""
+        """What was held back, now that the text has ended. Blank space around a block goes with it."""
+        held = self._held if self._has_thought else "".join([*self._blank, self._held])
+        self._blank, self._held = [], ""
         return "" if self._closing_tag else held

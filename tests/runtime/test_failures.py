@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from agentroute import Agent, ErrorModel
 from agentroute.models.failures import provider_error
+from agentroute_harness import use_cassette
 from tests.support.server import Raw, sse
 
 
@@ -69,6 +71,7 @@ OUTAGES = [
     ({"error": "model requires more system memory (9 GiB) than is available"}, "unavailable"),
     ({"error": "server busy, please try again. maximum pending requests exceeded"}, "unavailable"),
     ({"error": 'model "qwen3" not found, try pulling it first'}, "unknown_model"),
+    ({"error": "this model requires a subscription, upgrade for access"}, "balance"),
     ("upstream request timeout", "timeout"),
 ]
 
@@ -85,6 +88,7 @@ def test_the_account_and_the_service_are_outages_under_any_status(body, kind):
     [
         (400, openai("Invalid schema for function 'billing': 'quota' is not an object."), "rejected"),
         (400, anthropic("tools.0.input_schema.properties.billing: Input should be an object"), "rejected"),
+        (400, gemini("parameters.properties[billing].items: missing field."), "rejected"),
         (400, openai("Unknown parameter: 'timeout'."), "rejected"),
         (400, gemini("Function call is missing a thought_signature."), "rejected"),
         (400, bedrock("Input is too long for requested model."), "context_length"),
@@ -125,6 +129,20 @@ def test_a_run_meets_an_empty_account(failure, server, answer):
 
     assert (error.kind, len(server.requests)) == ("balance", 1)
     assert "credit balance is too low to access the Anthropic API. Add credit" in str(error)
+
+
+@pytest.mark.parametrize("answer", [Raw(NO_CREDIT, 400), sse(anthropic("?", "billing_error"), done=False)])
+def test_an_empty_account_leaves_a_recording_as_it_was(server, tmp_path, answer):
+    agent, path = Agent("a", model="m"), tmp_path / "c.yaml"
+    with use_cassette(path, record="missing"):
+        agent.run("hi")
+    before = path.read_bytes()
+    server.answer = answer
+
+    with pytest.raises(ErrorModel), use_cassette(path, record="all"):
+        agent.run("hi")
+
+    assert path.read_bytes() == before
 
 
 def test_the_advice_fits_the_cause():

@@ -8,7 +8,7 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from opentelemetry.trace import SpanKind, StatusCode
 
-from agentroute import Agent, ErrorTool
+from agentroute import Agent, ErrorPaused, ErrorTool, pause, tool
 from agentroute.otel import instrument
 from agentroute_harness import use_cassette
 from tests.support.server import call, fail, say
@@ -124,3 +124,24 @@ def test_instrumenting_twice_traces_once_and_a_replay_is_traced_alike(server, pr
     attributes = [dict(span.attributes) for span in spans()]
     assert len(attributes) == 4
     assert attributes[:2] == attributes[2:]
+
+
+def test_a_handoff_and_a_pause_are_no_errors_and_count_nothing_twice(server, provider, spans):
+    @tool(needs_approval=True)
+    def refund() -> str:
+        return "done"
+
+    billing = Agent("billing", model="m", tools=[refund], approve=pause)
+    desk = Agent("desk", model="m", handoffs=[billing], approve=pause)
+    cached = {"prompt_tokens_details": {"cache_write_tokens": 7}}
+    server.script(lambda request: call(request["tools"][0]["function"]["name"]))
+    server.script(say(None, ("refund", {}), usage=cached))
+
+    with instrument(provider, content=True), pytest.raises(ErrorPaused):
+        desk.run("Refund it.")
+
+    first, second = (span.attributes for span in spans() if span.name.startswith("invoke_agent"))
+    assert (first["agentroute.handed_to"], second["agentroute.paused"]) == ("billing", True)
+    assert first["gen_ai.usage.input_tokens"] == second["gen_ai.usage.input_tokens"] == 100
+    assert second["gen_ai.usage.cache_write.input_tokens"] == 7
+    assert all(span.status.is_ok for span in spans())

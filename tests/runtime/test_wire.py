@@ -10,7 +10,17 @@ from typing import Annotated, Any, Literal
 import pytest
 from pydantic import BaseModel, Field, create_model
 
-from agentroute import Agent, ErrorModel, HistorySlidingWindow, Memory, Request, resolve_model
+from agentroute import (
+    Agent,
+    ErrorModel,
+    ErrorPaused,
+    HistorySlidingWindow,
+    Memory,
+    Request,
+    pause,
+    resolve_model,
+    tool,
+)
 from agentroute.models.wire import workarounds
 from agentroute_harness import use_cassette
 from tests.support.server import call, fail, say
@@ -116,9 +126,9 @@ def test_a_bound_that_claude_cannot_take_is_described_and_still_enforced(server)
 async def test_a_union_at_the_root_of_a_tool_becomes_one_object(server):
     page = {"properties": {"id": {"type": "string"}, "page": {"type": "integer"}}, "required": ["id", "page"]}
     table = {"properties": {"id": {"type": "integer"}}, "required": ["id"]}
-    tool = {"name": "find", "description": "", "parameters": {"type": "object", "oneOf": [page, table]}}
+    find = {"name": "find", "description": "", "parameters": {"type": "object", "oneOf": [page, table]}}
 
-    await resolve_model(CLAUDE).complete(Request("", [{"role": "user", "content": "go"}], [tool]))
+    await resolve_model(CLAUDE).complete(Request("", [{"role": "user", "content": "go"}], [find]))
 
     sent = server.requests[0]["tools"][0]["function"]["parameters"]
     assert sent["properties"]["id"] == {"anyOf": [{"type": "string"}, {"type": "integer"}]}
@@ -260,6 +270,23 @@ def test_a_host_that_needs_tools_beside_tool_calls_gets_them(server):
     server.answer = answer
 
     assert Agent("a", model="m", tools=[distance], output=Stay).run("go").output.nights == 2
+
+
+def test_notes_survive_a_handoff_a_pause_and_the_applications_own_store(server, model):
+    guarded = tool(distance, needs_approval=True)
+    walker = Agent("walker", instructions="Walk.", model=model, tools=[guarded], approve=pause)
+    desk = Agent("desk", instructions="Route.", model=model, handoffs=[walker], approve=pause)
+    server.script(lambda request: call(request["tools"][0]["function"]["name"]), walk(), "Three.")
+    with pytest.raises(ErrorPaused) as paused:
+        desk.run("go")
+
+    result = desk.resume(paused.value.state, approvals={paused.value.calls[0].id: True})
+    walker.run("again", messages=json.loads(json.dumps(result.messages, sort_keys=True)))
+
+    resumed, continued = map(assistant_turns, server.requests[-2:])
+    written = {name: value for name, value in result.messages[3].items() if name != "origin"}
+    assert resumed[1].keys() == written.keys()
+    assert (continued[:2], server.refusals) == (resumed, [])
 
 
 def test_notes_survive_a_cassette(server, model, tmp_path):

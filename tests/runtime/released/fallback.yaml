@@ -1,0 +1,123 @@
+format: 1
+agents:
+  a:
+    model:
+      - claude-sonnet-4
+      - mistral-large
+    tools:
+      - dist
+tools:
+  dist:
+    name: dist
+    description: ""
+    parameters:
+      additionalProperties: false
+      properties:
+        start:
+          maxItems: 2
+          minItems: 2
+          prefixItems:
+            - type: number
+            - type: number
+          type: array
+        odd:
+          anyOf:
+            - if:
+                properties:
+                  n:
+                    const: 1
+                    title: N
+              properties:
+                p:
+                  anyOf:
+                    - properties:
+                        kind:
+                          enum:
+                            - cat
+                          type: string
+                      required:
+                        - kind
+                      type: object
+                    - properties:
+                        kind:
+                          enum:
+                            - dog
+                          type: string
+                        t:
+                          anyOf:
+                            - properties:
+                                kids:
+                                  items:
+                                    $ref: "#/$defs/Tree"
+                                  type: array
+                              required:
+                                - kids
+                              type: object
+                            - type: "null"
+                          default: ~
+                      required:
+                        - kind
+                      type: object
+                j:
+                  anyOf:
+                    - contentMediaType: application/json
+                      contentSchema:
+                        $ref: "#/$defs/Stay"
+                      type: string
+                    - type: "null"
+                  default: ~
+                title:
+                  default: ""
+                  type: string
+                d:
+                  additionalProperties:
+                    properties:
+                      nights:
+                        exclusiveMinimum: 0
+                        type: integer
+                    required:
+                      - nights
+                    type: object
+                  default: {}
+                  type: object
+              required:
+                - p
+              then:
+                required:
+                  - p
+              type: object
+            - type: "null"
+          default: ~
+      required:
+        - start
+      type: object
+      $defs:
+        Tree:
+          properties:
+            kids:
+              items:
+                $ref: "#/$defs/Tree"
+              type: array
+          required:
+            - kids
+          type: object
+runs:
+  - agent: a
+    turns:
+      - send:
+          - user: x
+        calls:
+          - tool: dist
+            arguments: '{"start": [1, 2]}'
+        meta: {model: "scripted", provider: "Loopback", input: 100, output: 20, cost: 0.001, seconds: 0.001, date: "2027-01-04", ids: ["call_4"]}
+      - send:
+          - tool: dist
+            result: "3.0"
+        error:
+          kind: rejected
+          status: 400
+          message: "The provider answered 400: it broke"
+        meta: {input: 0, output: 0, cost: 0.0, billed: false, seconds: 0.0, date: "2027-01-04"}
+      - reply: ok
+        meta: {model: "scripted", provider: "Loopback", input: 100, output: 20, cost: 0.001, seconds: 0.002, date: "2027-01-04", fallback: 1}
+end: true

@@ -1,0 +1,87 @@
+format: 1
+agents:
+  a:
+    model: claude-sonnet-4
+    output:
+      if:
+        properties:
+          n:
+            const: 1
+            title: N
+      properties:
+        p:
+          anyOf:
+            - properties:
+                kind:
+                  enum:
+                    - cat
+                  type: string
+              required:
+                - kind
+              type: object
+            - properties:
+                kind:
+                  enum:
+                    - dog
+                  type: string
+                t:
+                  anyOf:
+                    - properties:
+                        kids:
+                          items:
+                            $ref: "#/$defs/Tree"
+                          type: array
+                      required:
+                        - kids
+                      type: object
+                    - type: "null"
+                  default: ~
+              required:
+                - kind
+              type: object
+        j:
+          anyOf:
+            - contentMediaType: application/json
+              contentSchema:
+                $ref: "#/$defs/Stay"
+              type: string
+            - type: "null"
+          default: ~
+        title:
+          default: ""
+          type: string
+        d:
+          additionalProperties:
+            properties:
+              nights:
+                exclusiveMinimum: 0
+                type: integer
+            required:
+              - nights
+            type: object
+          default: {}
+          type: object
+      required:
+        - p
+      then:
+        required:
+          - p
+      type: object
+      $defs:
+        Tree:
+          properties:
+            kids:
+              items:
+                $ref: "#/$defs/Tree"
+              type: array
+          required:
+            - kids
+          type: object
+runs:
+  - agent: a
+    turns:
+      - send:
+          - user: x
+        reply: '{"p":{"kind":"cat"}}'
+        meta: {model: "scripted", provider: "Loopback", input: 100, output: 20, cost: 0.001, seconds: 0.002, date: "2027-01-04"}
+end: true
