@@ -95,7 +95,10 @@ def ignored_folder(path: Path) -> Path:
 
 
 def private(path: str, flags: int) -> int:
-    """An opener that makes a file which only its owner can read."""
+    """An opener that makes a file which only its owner can read.
+
+    Windows has no such mode, and gives the file its folder's permissions. So scrub whatever goes into it.
+    """
     return os.open(path, flags, 0o600)
 
 

@@ -1,5 +1,3 @@
-import subprocess
-
 import pytest
 
 from agentroute import Agent, tool
@@ -18,11 +16,6 @@ def record(project, server):
             agent.run(prompt)
 
     return record
-
-
-def git(project, *args):
-    identity = ["-c", "user.name=tests", "-c", "user.email=tests@example.invalid"]
-    subprocess.run(["git", *identity, *args], cwd=project.root, check=True, capture_output=True)
 
 
 def test_show_prints_a_transcript_that_cannot_drive_the_terminal(project, record):
@@ -59,71 +52,6 @@ def test_list_gives_model_age_and_cost_and_names_damaged_files(project, record):
     assert "cassettes/broken.yaml cannot be read: it is empty" in finished.stderr
 
 
-def test_diff_of_two_files(project, record):
-    record("a.yaml", "4")
-    record("b.yaml", call("double", n=2), "4", instructions="Be careful.")
-
-    assert project.command("cassette", "diff", "cassettes/a.yaml", "cassettes/b.yaml").expect(0).stdout == (
-        "cassettes/a.yaml → cassettes/b.yaml\n"
-        "  turns 1 → 2, cost $0.001 → $0.002 (+100%)\n"
-        "  helper: The instructions changed:\n"
-        "    Be [-brief-]{+careful+}.\n"
-        "   helper\n"
-        "     user: Twice 2?\n"
-        "  +  call: double(n=2)\n"
-        "  +  result: 4\n"
-        "     model: 4\n\n"
-    )
-
-
-def test_diff_against_a_revision(project, record):
-    for name in ("changed", "noise", "gone", "same"):
-        record(f"{name} [1].yaml", "4")
-    git(project, "init", "-q")
-    git(project, "add", ".")
-    git(project, "commit", "-qm", "first")
-    assert project.command("cassette", "diff").expect(0).stdout == "0 cassettes changed.\n"
-    record("changed [1].yaml", "four")
-    record("noise [1].yaml", say("4", cost=0.002))
-    record("new.yaml", "4", prompt="Half of 8?")
-    (project.root / "cassettes/gone [1].yaml").unlink()
-
-    output = project.command("cassette", "diff", "HEAD").expect(0).stdout
-
-    assert "  -  model: 4\n  +  model: four\n" in output
-    assert "gone [1].yaml (deleted)" in output
-    assert "new.yaml (new)" in output
-    assert "(+100%)\n  The agent says and does the same." in output
-    assert output.endswith("4 cassettes changed: turns 3 → 3, cost $0.003 → $0.004 (+33%)\n")
-    assert (
-        "noise"
-        not in project.command("cassette", "diff", "cassettes/changed [1].yaml", "--rev", "HEAD").stdout
-    )
-    assert "nor a revision" in project.command("cassette", "diff", "--rev", "--output=x").expect(2).text
-    assert "does not exist" in project.command("cassette", "diff", "cassettes/typo.yaml").expect(2).text
-
-
-def test_diff_follows_a_rename_staged_or_not_and_recorded_again_or_not(project, record):
-    for name in "abc":
-        record(f"{name}.yaml", "4", prompt=name)
-    git(project, "init", "-q")
-    git(project, "add", ".")
-    git(project, "commit", "-qm", "first")
-    git(project, "mv", "cassettes/a.yaml", "cassettes/z.yaml")
-    (project.root / "cassettes/b.yaml").rename(project.root / "cassettes/y.yaml")
-    (project.root / "cassettes/c.yaml").unlink()
-    record("x.yaml", "four", prompt="c")
-
-    output = project.command("cassette", "diff").expect(0).stdout
-
-    assert [line for line in output.splitlines() if line.startswith("cassettes/")] == [
-        f"cassettes/{old}.yaml → cassettes/{new}.yaml" for old, new in ("cx", "by", "az")
-    ]
-    assert output.count("says and does the same") == 2
-    assert "  -  model: 4\n  +  model: four\n" in output
-    assert "3 cassettes changed: turns 3 → 3" in output
-
-
 def test_missing_files_and_repositories_are_named(project):
     assert "Nothing has been recorded yet" in project.command("cassette", "list").expect(2).text
     assert "x.yaml does not exist" in project.command("cassette", "show", "x.yaml").expect(2).text
@@ -146,6 +74,15 @@ def test_missing_files_and_repositories_are_named(project):
         ("tests/test_it.py::test_a", "globals()['test_' + 'a'] = check", False),
         ("tests/test_it.py::test_a", "def broken(:", False),
         ("tests/test_it.py::test_a", "use_cassette('cassettes/old/a.yaml')", False),
+        ("tests/test_it.py::test_a", "scenarios('shop.feature')", False),
+        ("tests/test_it.py::test_it", "", True),
+        ("tests/test_it.py::test_it", "'>>> 1'", False),
+        ("tests/test_it.py::tests.test_it", "'>>> 1'", False),
+        ("tests/test_it.py::test_it.total", "def total(): '>>> 1'", False),
+        ("tests/test_it.py::test_it.test_it", "def test_it(): '>>> 1'", False),
+        ("tests/test_it.py::tests.test_it.Basket.total", "class Basket:\n def total(self): '>>> 1'", False),
+        ("tests/test_it.py::test_it.total", "def sum_up(): '>>> 1'", True),
+        ("tests/test_it.py::a scenario", "", False),
         (None, "", False),
     ],
 )

@@ -25,7 +25,7 @@ def transcript_of(tape: Transcript) -> str:
     return repr(Trace(view_of(run) for run in with_nested(tape.runs)))
 
 
-def setups_of(tape: Transcript) -> dict[str, RequestConfig]:
+def configs_of(tape: Transcript) -> dict[str, RequestConfig]:
     """How each agent was first set up."""
     setups: dict[str, RequestConfig] = {}
     for run in with_nested(tape.runs):
@@ -46,7 +46,7 @@ def describe(tape: Transcript) -> str:
             f"answered by {_models(turns)} on {one_line(min(turn.recorded_at for turn in turns), 10)}"
         )
     lines = [", ".join(facts), ""]
-    for agent, setup in setups_of(tape).items():
+    for agent, setup in configs_of(tape).items():
         lines += _setup_lines(agent, setup)
     lines += ["", transcript_of(tape)]
     exchanges = len(tape.http) + sum(len(effect.http) for turn in turns for effect in turn.tool_results)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import click
@@ -49,7 +49,8 @@ def list_(paths: tuple[Path, ...]) -> None:
 @cassette.command()
 @_paths
 @click.option("--rev", metavar="REVISION", help="Compare each PATH with this git revision (default: HEAD).")
-def diff(paths: tuple[Path, ...], rev: str | None) -> None:
+@click.option("--full", is_flag=True, help="Also show how each conversation changed.")
+def diff(paths: tuple[Path, ...], rev: str | None, full: bool) -> None:
     """Show what the agent does differently: between two files, or since a git revision.
 
     A PATH that does not exist is taken as the revision, as in `agentroute cassette diff main`.
@@ -57,7 +58,7 @@ def diff(paths: tuple[Path, ...], rev: str | None) -> None:
     from ..cassettes.files.storage import read_tape
     from ..config import load_config
     from ..files import shown
-    from .cassette_diff import differences
+    from .diff.report import Pair, differences
     from .git import changed_since
 
     with bad_input_exits():
@@ -66,12 +67,10 @@ def diff(paths: tuple[Path, ...], rev: str | None) -> None:
             rev, paths = revisions[0].as_posix(), tuple(path for path in paths if path not in revisions)
         if rev is None and len(paths) == 2 and not any(path.is_dir() for path in paths):
             old, new = map(read_tape, _files(paths))
-            lines = differences([(f"{shown(paths[0])} → {shown(paths[1])}", old, new)])
+            pairs: Iterable[Pair] = [(f"{shown(paths[0])} → {shown(paths[1])}", old, new)]
         else:
-            lines = differences(
-                changed_since(rev or "HEAD", list(paths) or [load_config(Path.cwd()).cassettes])
-            )
-        for line in lines:
+            pairs = changed_since(rev or "HEAD", list(paths) or [load_config(Path.cwd()).cassettes])
+        for line in differences(pairs, full=full):
             click.echo(line)
 
 

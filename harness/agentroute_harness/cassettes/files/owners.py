@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 
-from ...files import source_files
+from ...files import read_bytes, source_files
 from ...yaml_text import parse_yaml
 from .layout import cassette_files
 
@@ -20,6 +20,9 @@ EVAL_OWNER = "eval "
 _FILE_NAME = re.compile(rb"""[/"']([^/"'\n]{1,120}\.yaml)""")
 _MAKES_TESTS_AT_RUN_TIME = re.compile(
     r"import \*|\b(?:globals|locals|vars|exec)\(|(?<![.\w])setattr\(|metaclass="
+    # A call at the top of the file, such as pytest-bdd's scenarios(), that may add tests to its caller.
+    r"|^(?:\w+\.)*\w*(?:scenario|test)\w*\(",
+    re.MULTILINE,
 )
 
 
@@ -35,7 +38,11 @@ def read_owner(path: Path) -> str | None:
 
 
 class Owners:
-    """Tells from the source alone whether a test is gone, so no selection or skip can mislead it."""
+    """The owners of a project's cassettes, as their files named them when this was made.
+
+    It tells from the source alone whether a test is gone, so that no selection or skip can mislead it. In
+    any doubt, the test still exists. The cassettes whose paths are `in_use` are not looked at.
+    """
 
     def __init__(self, root: Path, cassettes: Path, *, in_use: Container[str] = ()) -> None:
         self._root = root
@@ -58,8 +65,8 @@ class Owners:
     def _named_files(self) -> set[bytes]:
         names: set[bytes] = set()
         for file in source_files(self._root):
-            with suppress(OSError):
-                names.update(_FILE_NAME.findall(file.read_bytes()))
+            with suppress(OSError, ValueError):
+                names.update(_FILE_NAME.findall(read_bytes(file)))
         return names
 
     def _is_gone(self, owner: str) -> bool:
@@ -69,7 +76,10 @@ class Owners:
         if not (self._root / file).exists():
             return True
         scope: ast.Module | ast.ClassDef | None = self._module(file)
-        for name in filter(None, test.partition("[")[0].split("::")):
+        is_modules_doctest = test.rpartition(".")[2] == _module_name(file)
+        if scope and is_modules_doctest and ">>>" in (ast.get_docstring(scope) or ""):
+            return False
+        for name in _names_to_find(file, test):
             if scope is None:
                 return False
             bound = self._bindings(scope).get(name)
@@ -80,7 +90,7 @@ class Owners:
 
     def _read_module(self, file: str) -> ast.Module | None:
         try:
-            source = (self._root / file).read_bytes()
+            source = read_bytes(self._root / file)
             return (
                 None
                 if _MAKES_TESTS_AT_RUN_TIME.search(source.decode(errors="replace"))
@@ -88,6 +98,21 @@ class Owners:
             )
         except (OSError, SyntaxError, ValueError):
             return None
+
+
+def _names_to_find(file: str, test: str) -> list[str]:
+    """The names that the file must bind for the test to exist, outermost first. Empty if unknown."""
+    names = list(filter(None, test.partition("[")[0].split("::")))
+    # A doctest is named after its module and then its object, as in `shop.prices.Basket.total`.
+    if doctest := re.fullmatch(rf"(?:\w+\.)*{re.escape(_module_name(file))}\.(\w+)[\w.]*", test):
+        return [doctest[1]]
+    # Any other plugin may name its tests as it likes.
+    return names if all(name.isidentifier() for name in names) else []
+
+
+def _module_name(file: str) -> str:
+    path = Path(file)
+    return path.parent.name if path.stem == "__init__" else path.stem
 
 
 def _bindings(scope: ast.AST) -> dict[object, list[ast.AST]]:

@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from ...files import delete_file, digest, ignored_folder
+from ...files import delete_file, digest, ignored_folder, read_bytes
 from .layout import WORK_FOLDER
 
 _RESUME_SECONDS = 24 * 3600
@@ -31,19 +31,17 @@ class Renewal:
 
 def note_renewed(cassette: Path) -> None:
     """Stamp a cassette that was just recorded anew. Its time alone would not do: git changes that too."""
-    with suppress(FileNotFoundError):
+    with suppress(OSError):  # Without the stamp, the cassette itself is still saved.
         content = _content(cassette)
         (ignored_folder(cassette.parent / WORK_FOLDER) / f"{cassette.name}.renewed").write_bytes(content)
 
 
 def is_renewed(cassette: Path, since: float | None) -> bool:
     stamp = cassette.parent / WORK_FOLDER / f"{cassette.name}.renewed"
-    with suppress(FileNotFoundError):
-        return (
-            since is not None and stamp.stat().st_mtime > since and stamp.read_bytes() == _content(cassette)
-        )
+    with suppress(FileNotFoundError, ValueError):
+        return since is not None and stamp.stat().st_mtime > since and read_bytes(stamp) == _content(cassette)
     return False
 
 
 def _content(cassette: Path) -> bytes:
-    return hashlib.sha256(cassette.read_bytes()).digest()
+    return hashlib.sha256(read_bytes(cassette)).digest()
