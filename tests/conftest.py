@@ -23,7 +23,8 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(autouse=True)
 def loopback_only(monkeypatch):
     """No test sees the developer's key, or can reach a real provider by default."""
-    for name in ("AGENTROUTE_API_KEY", "OPENROUTER_API_KEY", "AGENTROUTE_RECORD", "GITHUB_STEP_SUMMARY"):
+    github = ("GITHUB_STEP_SUMMARY", "GITHUB_BASE_REF", "GITHUB_REF")
+    for name in ("AGENTROUTE_API_KEY", "OPENROUTER_API_KEY", "AGENTROUTE_RECORD", *github):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("AGENTROUTE_BASE_URL", "http://127.0.0.1:9/v1")
 

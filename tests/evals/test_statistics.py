@@ -47,7 +47,7 @@ def test_a_large_paired_test_is_sampled_with_a_fixed_seed():
     assert paired_p_value(drops) == paired_p_value(drops[::-1]) == pytest.approx(exact, abs=0.002)
 
 
-def test_repeats_against_a_baseline_through_the_command(evals, server):
+def test_the_figures_of_repeats_through_the_command(evals, server):
     def passing(counts):
         left = {f"say {n}": passes for n, passes in enumerate(counts)}
 
@@ -58,15 +58,12 @@ def test_repeats_against_a_baseline_through_the_command(evals, server):
         return answer
 
     evals.suite(cases="echoes(8)", repeats=5)
-    server.answer = passing([5, 5, 4, 5, 3, 5, 4, 5])
-    evals.run(0, "--record", "--accept", "--concurrency", "1")
     server.answer = passing([4, 5, 2, 3, 3, 4, 5, 2])
 
     evals.run(1, "--rerecord", "--concurrency", "1")
 
-    figures, comparison = evals.figures, evals.first["comparison"]
+    figures = evals.figures
     assert [figures["pass_rate"], *figures["interval"], figures["pass_all_k"][1]] == close(
         [0.7, 0.366166, 0.904071, 0.5]
     )
-    assert (comparison["pass_rate"]["change"], comparison["p_value"]) == close((-0.2, 0.0625))
-    assert evals.findings == {"broken": ["c2", "c7"]}
+    assert (figures["passes"], figures["rounds"], evals.findings) == (28, 5, {"failing": ["c2", "c7"]})

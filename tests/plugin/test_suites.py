@@ -34,8 +34,11 @@ def test_each_case_is_a_test_and_the_gate_is_one_more(project, server):
 
     server.answer = lambda request: say(last_text(request), cost=0.002)
     project.pytest("evals", "--rerecord", "-k", "not c1").expect(0)
-    assert len(server.requests) == 7
-    assert "cost rose 75%" in project.pytest("evals", "--record", "-k", "gate").expect(1).text
+    paid = len(server.requests)
+    assert "say 1" not in [last_text(request) for request in server.requests[4:]]
+    assert "--record" in project.pytest("evals", "--record", "-k", "gate").expect(1).text
+    assert len(server.requests) == paid
+    assert "cost rose 75%" in project.pytest("evals", "--record").expect(1).text
 
 
 def test_a_bad_suite_is_a_collection_error_with_its_line(project):
@@ -60,3 +63,23 @@ def test_suites_from_a_helper_or_a_test_file_run_under_both_runners_and_need_dis
 
     project.edit("evals/test_two.py", "'two'", "'one'")
     assert "Two suites are called 'one'" in project.pytest("evals").expect(2).text
+
+
+def test_pytest_takes_the_samples_and_reaches_the_verdict_that_the_command_does(project, server):
+    project.write("evals/echo.py", SUITE)
+    server.answer = last_text
+    project.command("eval", "--record", "--accept").expect(0)
+    slips = ["wrong"]
+    answers = {"say 1": lambda: slips.pop() if slips else "say 1", "say 3": lambda: "wrong"}
+    server.answer = lambda request: answers.get(last_text(request), lambda: last_text(request))()
+
+    server.requests.clear()
+    output = project.pytest("evals", "--rerecord", "-n", "2", plugins=["xdist"]).expect(1).text
+    assert "2 failed, 3 passed" in output
+    assert "c3: passed 5 of 5, now 0 of" in output
+    paid, files = len(server.requests), project.cassettes()
+
+    assert "broken  c3" in project.command("eval").expect(1).text
+    slips.append("wrong")
+    project.command("eval", "--rerecord").expect(1)
+    assert (len(server.requests), project.cassettes()) == (2 * paid, files)

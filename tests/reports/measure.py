@@ -14,7 +14,7 @@ from statistics import median
 
 from playwright.sync_api import sync_playwright
 
-from agentroute_harness.evals.gate import decide
+from agentroute_harness.evals.gate.decision import decide
 from agentroute_harness.evals.merging import read_run
 from agentroute_harness.reports.html import render_html
 from tests.reports.conftest import OFFLINE

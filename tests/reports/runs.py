@@ -2,12 +2,12 @@
 
 from agentroute import Usage
 from agentroute_harness.cassettes.causes import Cause
-from agentroute_harness.evals.gate import decide
+from agentroute_harness.evals.baseline.entry import BaselineCase
+from agentroute_harness.evals.gate.decision import decide
 from agentroute_harness.evals.outcome import CheckResult
 from agentroute_harness.evals.results import (
     FORMAT,
     Attempt,
-    BaselineCase,
     CaseResult,
     Finding,
     RunResult,

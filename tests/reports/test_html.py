@@ -56,7 +56,7 @@ def test_names_every_missing_case_though_the_table_has_none(render):
 
 def test_filters_searches_and_sorts(show):
     page = show(runs.regression())
-    assert page.inner_text("h1").split() == ["Failed", "4", "of", "7", "cases", "passed"]
+    assert page.inner_text("h1").split() == ["Failed", "worse", "than", "the", "baseline"]
     assert "+22% $0.01 → $0.0122" in page.inner_text(".scorecard")
     assert ids(page)[:3] == ["late", "gift", "hard"]
     press(page, "th.cost button")

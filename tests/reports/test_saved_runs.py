@@ -87,7 +87,7 @@ def test_runs_that_do_not_belong_together_are_refused(parts, words):
     [
         (lambda text: text[:200], "cannot be read"),
         (lambda text: "[]", "not a report written by"),
-        (lambda text: text.replace('"format":1', '"format":2'), "format 2, and this version reads up to 1"),
+        (lambda text: text.replace('"format":2', '"format":3'), "format 3, and this version reads up to 2"),
         (lambda text: text.replace('"status":"passed"', '"status":"fine"'), "status"),
         (lambda text: text.replace('"model":null,"repeats":1', '"model":null,"repeats":2'), "do not fit"),
         (lambda text: text.replace('"passes":1,"repeats":1', '"passes":1,"repeats":0'), "do not fit"),

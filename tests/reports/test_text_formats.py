@@ -107,20 +107,20 @@ def test_markdown_fits_a_github_comment_and_keeps_its_ending(render):
     text = render(run(*(crowded(f"suite-{at}") for at in range(30))), ".md")
     assert len(text.encode()) < 65_536
     assert "more suites." in text
-    assert text.endswith("`agentroute eval --accept`\n")
+    assert text.endswith("`agentroute eval --record --accept`\n")
 
 
 @pytest.mark.parametrize(
     ("result", "words"),
     [
         (run(suite([case("a")], size=4), shard=Shard(2, 4, "p")), ["Shard 2/4", "agentroute report"]),
-        (run(suite([], size=4), shard=Shard(1, 9, "p")), ["PASSED: 0 of 0 cases", "Shard 1/9"]),
+        (run(suite([], size=4), shard=Shard(1, 9, "p")), ["PASSED: no failure in 0 cases", "Shard 1/9"]),
         (run(suite([case("a")], {"a": was(0)})), ["fixed  a", "this result: agentroute eval --accept"]),
         (run(suite([case("a")], {"a": was(cost=0)})), ["$0.002 (up from 0)", "$0.00 -> $0.002\n"]),
         (run(suite([case("a", stale(cost=None))])), ["(2 calls, cost unknown)"]),
         (
             run(suite([case("a", attempt(), attempt(False), attempt())], {"a": was(3, 3)})),
-            ["2 of 3, was 3 of 3"],
+            ["passed 3 of 3, now 2 of 3"],
         ),
         (run(suite([case(str(at), attempt(at > 0)) for at in range(300)])), ["299/300", "99.7% (98-100%)"]),
     ],

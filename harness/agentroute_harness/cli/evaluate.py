@@ -6,6 +6,7 @@ import re
 import shlex
 import sys
 from contextlib import redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ from .failures import bad_input_exits
 from .report import report_option
 
 if TYPE_CHECKING:
+    from ..evals.executors import RunOptions
     from ..evals.plan import Plan, Selection
     from ..evals.results import RunResult
 
@@ -36,7 +38,9 @@ def _parse_shard(
 @click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="[PATH]...")
 @click.option("--record", is_flag=True, help="Replay what still matches, and pay for and record the rest.")
 @click.option("--rerecord", is_flag=True, help="Pay for and record every model call again.")
-@click.option("--accept", is_flag=True, help="Write this run as the baseline.")
+@click.option("--fresh", is_flag=True, help="Sample the live model and gate it. Changes no cassette.")
+@click.option("--accept", is_flag=True, help="Add this run to the baseline.")
+@click.option("--against", metavar="REV", help="Also compare with the baseline at this git revision.")
 @click.option("--model", "models", multiple=True, metavar="NAME", help="Run on this model. Repeatable.")
 @click.option("--repeats", type=click.IntRange(1), metavar="N", help="Attempts at each case.")
 @click.option("-k", "keyword", metavar="TEXT", help="Only cases with TEXT in their id, tags or suite's name.")
@@ -63,7 +67,9 @@ def evaluate(
     paths: tuple[Path, ...],
     record: bool,
     rerecord: bool,
+    fresh: bool,
     accept: bool,
+    against: str | None,
     models: tuple[str, ...],
     repeats: int | None,
     keyword: str | None,
@@ -80,6 +86,10 @@ def evaluate(
     """
     if record and rerecord:
         raise click.UsageError("Give --record or --rerecord, not both.")
+    if fresh and (record or rerecord or accept):
+        raise click.UsageError(
+            "--fresh changes no file, so it cannot go with --record, --rerecord or --accept."
+        )
     if not all(name.strip() for name in models):
         raise click.UsageError("--model needs a name.")
     if scheduler is not None and not scheduler.strip():
@@ -88,63 +98,71 @@ def evaluate(
         raise click.UsageError("--send goes with --scheduler.")
 
     from ..config import load_config
-    from ..evals.baseline import abandoned_baselines
+    from ..evals.baseline import revision
+    from ..evals.baseline.accept import why_not_acceptable
     from ..evals.discovery import find_suites
-    from ..evals.executors import ErrorWorkers, RunOptions, Workers
+    from ..evals.executors import RunOptions, Workers
     from ..evals.plan import Selection, make_plan
-    from ..evals.runner import run_plan
     from ..evals.strays import no_stray_calls
     from ..reports import check_report_path, publish
-    from ..text import visible
-    from .progress import showing_progress
 
     with bad_input_exits():
         for path in reports:
             check_report_path(path)
-        mode = "all" if rerecord else "missing" if record else None
+        mode = "all" if rerecord else "missing" if record else "none" if fresh else None
         config = load_config(paths[0] if paths else Path.cwd(), fallback=Path.cwd()).with_flags(
             record=mode, **settings
         )
+        earlier = revision.Revision.named(against, config.root) if against is not None else None
         selection = Selection(keyword, models, repeats, shard)
+        searched = list(paths) or [Path("evals") if Path("evals").exists() else config.root / "evals"]
+        whole_folders = [] if keyword or models else [path for path in searched if path.is_dir()]
         # What a target prints is not part of the report.
         with no_stray_calls(config), redirect_stdout(sys.stderr):
-            default = Path("evals") if Path("evals").exists() else config.root / "evals"
-            elsewhere = Workers(paths or [default], workers, scheduler, extras)
-            suites = find_suites(paths or [default], config.root)
-            plan = make_plan(suites, selection)
-            if not keyword and not models and (shard is None or shard[0] == 1):
-                plan.abandoned = abandoned_baselines(paths or [default], suites)
+            elsewhere = Workers(searched, workers, scheduler, extras)
+            plan = make_plan(find_suites(searched, config.root), selection, config, mend=accept)
+            if shard is None or shard[0] == 1:
+                plan.find_abandoned(whole_folders)
             options = RunOptions(config, _record_command(paths, selection), elsewhere)
-            try:
-                with showing_progress(len(plan.jobs), is_recording=config.record != "none") as advance:
-                    run = run_plan(plan, options, advance)
-            except KeyboardInterrupt:
-                click.echo(f"\nInterrupted. {_KEPT}", err=True)
-                raise SystemExit(130) from None
-            except ErrorWorkers as error:
-                click.echo(f"No verdict. {visible(str(error))} {_KEPT * (config.record != 'none')}", err=True)
-                raise SystemExit(3) from None
-        if accept:
-            _accept(plan, run)
+            run = _run_fresh(plan, options) if fresh else _run(plan, options, to_accept=accept)
+        if earlier:
+            run.against = revision.compare_with(earlier, plan, whole_folders)
+        else:
+            run.against = revision.compare_in_pull_request(config.root, plan, whole_folders)
         publish(run, list(reports))
         if accept and not run.accepted:
-            click.echo("The baseline was not written, because some cases have no verdict.", err=True)
+            click.echo(f"The baseline was not written, because {why_not_acceptable(run)}.", err=True)
     raise SystemExit(run.exit_code)
 
 
-def _accept(plan: Plan, run: RunResult) -> None:
-    from ..evals.baseline import accept
-    from ..files import shown
+def _run(plan: Plan, options: RunOptions, *, to_accept: bool = False) -> RunResult:
+    """Run the plan, and end the command if it is interrupted or loses its workers."""
+    from ..evals.executors import ErrorWorkers
+    from ..evals.runner import run_plan
+    from ..text import visible
+    from .progress import showing_progress
 
-    if any(finding.decision == "undecided" for suite in run.suites for finding in suite.findings):
-        return
-    for suite in dict.fromkeys(section.suite for section in plan.sections):
-        results = [result for result in run.suites if result.name == suite.name and result.size]
-        superseded = [section.former_model for section in plan.sections if section.suite is suite]
-        run.accepted.append(shown(accept(suite, results, superseded)))
-    for path in plan.abandoned:
-        path.unlink()
-    run.exit_code = 0
+    is_recording = options.config.record != "none"
+    try:
+        with showing_progress(is_recording=is_recording) as watcher:
+            return run_plan(plan, options, watcher, to_accept=to_accept)
+    except KeyboardInterrupt:
+        click.echo(f"\nInterrupted. {_KEPT}", err=True)
+        raise SystemExit(130) from None
+    except ErrorWorkers as error:
+        click.echo(f"No verdict. {visible(str(error))} {_KEPT if is_recording else ''}", err=True)
+        raise SystemExit(3) from None
+
+
+def _run_fresh(plan: Plan, options: RunOptions) -> RunResult:
+    from ..evals.fresh import FreshSamples
+
+    samples = FreshSamples(options.config, f"{options.record_command} {plan.shard}")
+    run = _run(plan, replace(options, config=samples.config))
+    run.is_fresh = True
+    if not any(finding.rule in ("outage", "capped") for suite in run.suites for finding in suite.findings):
+        samples.discard()
+    return run
 
 
 def _record_command(paths: tuple[Path, ...], selection: Selection) -> str:

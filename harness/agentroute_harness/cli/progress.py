@@ -1,29 +1,34 @@
-"""The progress bar of a recording run."""
+"""What `agentroute eval` shows on standard error while it records."""
 
 from __future__ import annotations
 
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import click
 
 from agentroute.usage import Usage
 
-from ..evals.executors import Done
-from ..evals.plan import Job
 from ..evals.results import Attempt
-from ..text import count, money
+from ..evals.runner import Watcher
+from ..text import count, forecast, money
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 
 @contextmanager
-def showing_progress(total: int, *, is_recording: bool) -> Iterator[Done | None]:
+def showing_progress(*, is_recording: bool) -> Iterator[Watcher]:
+    """A progress bar on a terminal. Elsewhere, only the price of filling the baseline is told."""
     if not is_recording or not sys.stderr.isatty():
-        yield None
+        yield _PriceTeller()
         return
 
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-    spent = Usage()
     columns = (
         TextColumn("Recording"),
         BarColumn(),
@@ -32,14 +37,29 @@ def showing_progress(total: int, *, is_recording: bool) -> Iterator[Done | None]
         TextColumn("{task.description}"),
     )
     with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
-        task = progress.add_task("nothing spent", total=total)
+        yield _Bar(progress)
 
-        def advance(job: Job, made: Attempt) -> None:
-            spent.add(made.spent)
-            progress.update(
-                task,
-                advance=1,
-                description=f"{money(spent.cost)} spent on {count(spent.model_calls, 'call')}",
-            )
 
-        yield advance
+class _PriceTeller(Watcher):
+    def baseline_needs(self, samples: int, calls: int, cost: float | None) -> None:
+        message = f"Taking {count(samples, 'more sample')} for the baseline: {forecast(calls, cost)}."
+        click.echo(message, file=sys.stderr)
+
+
+class _Bar(_PriceTeller):
+    """Its total grows with each round."""
+
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+        self._task = progress.add_task("nothing spent", total=0)
+        self._total = 0
+        self._spent = Usage()
+
+    def round_begins(self, jobs: int) -> None:
+        self._total += jobs
+        self._progress.update(self._task, total=self._total)
+
+    def attempt_ends(self, made: Attempt) -> None:
+        self._spent.add(made.spent)
+        description = f"{money(self._spent.cost)} spent on {count(self._spent.model_calls, 'call')}"
+        self._progress.update(self._task, advance=1, description=description)

@@ -1,4 +1,4 @@
-"""Running one job: the target and its checks, inside the job's own cassette."""
+"""Making one attempt: running the target and then grading it, inside the job's own cassette."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any
 
 from agentroute.agent import Agent
 from agentroute.intercept import Halt
-from agentroute.memory.isolation import private_memories
+from agentroute.memory.isolation import ErrorSharedMemory, private_memories
 from agentroute.memory.store import Memory
 from agentroute.result import Result
 from agentroute.workers import call_any
@@ -21,7 +21,8 @@ from ..config import Config, Mode
 from .case_cassette import close_cassette, measured, open_cassette
 from .cases import Case
 from .errors import ErrorSuite
-from .outcome import Outcome, is_interruption, run_check
+from .grading import critical_failures, grade
+from .outcome import Outcome, is_interruption
 from .plan import Job
 from .results import Attempt
 from .suite import Suite
@@ -32,6 +33,7 @@ async def attempt(job: Job, config: Config, mode: Mode, terms: CassettePolicy) -
     suite, case = job.suite, job.case
     given, deps = _fresh(suite, case)
     cassette = open_cassette(job, config, mode, terms)
+    checks = (*suite.checks, *case.checks)
     made = Attempt("passed")
     try:
         with scope.inserted(cassette), private_memories():
@@ -39,13 +41,14 @@ async def attempt(job: Job, config: Config, mode: Mode, terms: CassettePolicy) -
                 output = await _call_target(suite.target, given, deps)
                 made.output = as_text(output)
                 outcome = Outcome(output, cassette.trace, case, cassette.deck.tracer.offered)
-                made.checks = [await run_check(check, outcome) for check in (*suite.checks, *case.checks)]
-        if not all(check.passed for check in made.checks):
-            made.status = "error" if any(check.is_error for check in made.checks) else "failed"
+                made.status, made.checks = await grade(outcome, checks)
     except BaseException as error:
         if is_interruption(error):
             cassette.close(passed=False, interrupted=True)
             raise
+        if isinstance(error, ErrorSharedMemory):
+            cassette.close(passed=False, interrupted=True)
+            raise ErrorSuite(f"Suite {suite.name}: {error}") from None
         made.status, made.error = "error", f"{type(error).__name__}: {error}"
         if deadline.expired():
             # While recording, the time went to the provider, and the journal lets the next run carry on.
@@ -53,6 +56,8 @@ async def attempt(job: Job, config: Config, mode: Mode, terms: CassettePolicy) -
             made.error = f"The case ran past its time limit of {suite.timeout:g} s. See Suite(timeout=...)."
         elif isinstance(error, Halt):
             made.status = "outage" if cassette.deck.is_recording else "stale"
+        if made.status == "error":
+            made.checks = await critical_failures(Outcome(None, cassette.trace, case), checks)
     close_cassette(cassette, made, case.id)
     return measured(made, cassette, case)
 

@@ -8,58 +8,65 @@ from statistics import fmean
 from agentroute.usage import Usage
 
 from ..cassettes.causes import total_cost
-from .results import UNDECIDED, Attempt, CaseResult, Figures, RunResult, Spending, Totals, is_majority
+from .baseline.entry import is_majority
+from .results import UNDECIDED, Attempt, CaseResult, Figures, RunResult, Spending, Totals
 from .statistics import pass_all_k, pass_at_k, wilson_interval
 
 
-def settle_case(case: CaseResult) -> None:
+def settle_case(case: CaseResult, *, is_in_doubt: bool) -> None:
+    """Fill in a case's own figures. It passes when more than half of its samples do."""
     attempts = case.attempts
-    repeats, usage = len(attempts), Usage.total(attempt.usage for attempt in attempts)
+    samples, usage = len(attempts), Usage.total(attempt.usage for attempt in attempts)
     open_attempts = [attempt for attempt in attempts if attempt.status in UNDECIDED]
     case.passes = sum(attempt.status == "passed" for attempt in attempts)
-    case.decision = (
-        "undecided" if open_attempts else "passed" if is_majority(case.passes, repeats) else "failed"
-    )
-    case.is_flaky = not open_attempts and 0 < case.passes < repeats
     case.reason = next((_reason(each) for each in open_attempts or attempts if each.status != "passed"), "")
-    case.turns = usage.model_calls / repeats
-    case.cost = _divide(usage.cost, repeats)
-    case.seconds = round(sum(attempt.seconds for attempt in attempts) / repeats, 3)
-    case.tools = ", ".join(call.name for run in attempts[0].runs for call in run.tool_calls)
+    if critical := case.critical_failure:
+        case.decision, case.reason = "failed", f"{critical.name}: {critical.reason}"
+    elif open_attempts or is_in_doubt:
+        case.decision = "undecided"
+    else:
+        case.decision = "passed" if is_majority(case.passes, samples) else "failed"
+    case.is_flaky = case.decision != "undecided" and not open_attempts and 0 < case.passes < samples
+    case.turns = usage.model_calls / samples
+    case.cost = _divide(usage.cost, samples)
+    case.seconds = round(sum(attempt.seconds for attempt in attempts) / samples, 3)
+    case.tools = attempts[0].tools
 
 
-def suite_figures(cases: list[CaseResult], repeats: int) -> Figures:
+def suite_figures(cases: list[CaseResult]) -> Figures:
     decided = [case for case in cases if case.decision != "undecided"]
     passed = sum(case.decision == "passed" for case in decided)
     figures = Figures(len(cases), passed, len(decided) - passed, len(cases) - len(decided))
     if not decided:
         return figures
-    attempts = [attempt for case in decided for attempt in case.attempts]
-    by_passes = Counter(case.passes for case in decided)
-    passes_per_round = sum(case.passes for case in decided) / repeats
+    rounds = figures.rounds = min(len(case.attempts) for case in decided)
+    attempts = [attempt for case in decided for attempt in case.attempts[:rounds]]
+    by_passes = Counter(sum(each.status == "passed" for each in case.attempts[:rounds]) for case in decided)
+    figures.passes = sum(by_passes.elements())
+    passes_per_round = figures.passes / rounds
     figures.pass_rate = passes_per_round / len(decided)
     figures.interval = wilson_interval(figures.pass_rate, len(decided))
     figures.pass_at_k, figures.pass_all_k = (
         [
-            fmean([chance(repeats, passes, k) for passes in by_passes], list(by_passes.values()))
-            for k in range(1, repeats + 1)
+            fmean([chance(rounds, passes, k) for passes in by_passes], list(by_passes.values()))
+            for k in range(1, rounds + 1)
         ]
         for chance in (pass_at_k, pass_all_k)
     )
     figures.flaky = [case.id for case in decided if case.is_flaky]
     whole = Usage.total(attempt.usage for attempt in attempts)
-    figures.total = _spending("all", whole, whole, repeats)
+    figures.total = _spending("all", whole, whole, rounds)
     figures.turns, figures.cost = figures.total.turns, figures.total.cost
     figures.cost_per_case = _divide(figures.cost, len(decided))
     figures.cost_per_pass = _divide(figures.cost, passes_per_round)
     figures.seconds = round(sum(case.seconds for case in decided), 3)
-    figures.judge_cost = _divide(total_cost(attempt.judge_usage.cost for attempt in attempts), repeats)
+    figures.judge_cost = _divide(total_cost(attempt.judge_usage.cost for attempt in attempts), rounds)
     figures.unplayed = sum(attempt.unplayed for attempt in attempts)
     by_agent: defaultdict[str, Usage] = defaultdict(Usage)
     for attempt in attempts:
         for run in attempt.runs:
             by_agent[run.agent].add(run.usage)
-    figures.by_agent = [_spending(agent, usage, whole, repeats) for agent, usage in by_agent.items()]
+    figures.by_agent = [_spending(agent, usage, whole, rounds) for agent, usage in by_agent.items()]
     return figures
 
 
@@ -84,14 +91,14 @@ def _reason(attempt: Attempt) -> str:
     )
 
 
-def _spending(agent: str, usage: Usage, whole: Usage, repeats: int) -> Spending:
+def _spending(agent: str, usage: Usage, whole: Usage, rounds: int) -> Spending:
     return Spending(
         agent,
-        turns=usage.model_calls / repeats,
-        fresh_input_tokens=max(usage.input_tokens - usage.cached_tokens, 0) / repeats,
-        cached_tokens=usage.cached_tokens / repeats,
-        output_tokens=usage.output_tokens / repeats,
-        cost=_divide(usage.cost, repeats),
+        turns=usage.model_calls / rounds,
+        fresh_input_tokens=max(usage.input_tokens - usage.cached_tokens, 0) / rounds,
+        cached_tokens=usage.cached_tokens / rounds,
+        output_tokens=usage.output_tokens / rounds,
+        cost=_divide(usage.cost, rounds),
         share=_divide(usage.cost, whole.cost),
     )
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from ..cassettes.files.owners import EVAL_OWNER, Owners
 from ..config import Config
 from ..files import safe_name
-from .baseline import read_baseline
+from .baseline.file import baseline_path, read_baseline
 from .discovery import python_files, suites_in
 from .plan import CASSETTE_FOLDER
 from .strays import no_stray_calls
@@ -29,7 +29,11 @@ def unused_eval_cassettes(config: Config, owners: Owners) -> Iterator[Path]:
     with no_stray_calls(config), redirect_stdout(sys.stderr):
         for file in python_files(config.root / "evals"):
             for suite in suites_in(file, config.root):
-                accepted = [case_id for cases in read_baseline(suite).models.values() for case_id in cases]
+                accepted = [
+                    case_id
+                    for cases in read_baseline(baseline_path(suite)).models.values()
+                    for case_id in cases
+                ]
                 names = map(safe_name, [*accepted, *(case.id for case in suite.loaded_cases)])
                 in_use.setdefault(config.cassettes / CASSETTE_FOLDER / safe_name(suite.name), set()).update(
                     names

@@ -12,10 +12,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from agentroute.schema import describe_problems
 
-from ..files import shown
+from ..files import read_text, shown
 from .errors import ErrorSuite
-from .gate import decide
-from .results import FORMAT, RunResult, Shard, SuiteResult
+from .gate.decision import decide
+from .results import FORMAT, Against, RunResult, Shard, SuiteResult
 
 
 def dump_run(run: RunResult) -> str:
@@ -25,18 +25,18 @@ def dump_run(run: RunResult) -> str:
 
 def read_run(path: Path) -> RunResult:
     try:
-        data = json.loads(path.read_text(encoding="utf-8-sig"))
+        data = json.loads(read_text(path))
         if not isinstance(data, dict) or not isinstance(data.get("format"), int) or "suites" not in data:
             raise ValueError("it is not a report written by `agentroute eval --report FILE.json`")
         if data["format"] > FORMAT:
             raise ValueError(f"it has format {data['format']}, and this version reads up to {FORMAT}")
         run = _adapter().validate_python(data)
-        if any(not len(case.attempts) == suite.repeats > 0 for suite in run.suites for case in suite.cases):
+        if any(not len(case.attempts) >= suite.repeats > 0 for suite in run.suites for case in suite.cases):
             raise ValueError("a case's attempts do not fit its suite's repeats")
         if not run.suites:
             raise ValueError("it has no suites")
         olds = (old for suite in run.suites for old in (suite.baseline or {}).values())
-        if any(not 0 <= old.passes <= old.repeats > 0 for old in olds):
+        if any(not old.is_possible for old in olds):
             raise ValueError("a baseline case's passes do not fit its repeats")
         return run
     except (OSError, ValueError, RecursionError) as error:
@@ -62,7 +62,20 @@ def merge_runs(runs: list[RunResult]) -> RunResult:
         suite.cases.sort(key=lambda case: case.position)
     accepted = runs[0].accepted if len(runs) == 1 else []
     command = "; ".join(dict.fromkeys(run.record_command for run in runs))
-    return decide(RunResult(FORMAT, list(merged.values()), command, accepted=accepted))
+    whole = RunResult(FORMAT, list(merged.values()), command, accepted=accepted, against=_against(runs))
+    whole.thin_cases = runs[0].thin_cases if accepted else 0
+    whole.is_fresh = all(run.is_fresh for run in runs)
+    return decide(whole)
+
+
+def _against(runs: list[RunResult]) -> Against | None:
+    """Each run has compared whole baselines, so the shards of one suite all say the same of it."""
+    parts = [run.against for run in runs if run.against]
+    if not parts:
+        return None
+    drifts = {drift.title: drift for part in parts for drift in part.suites}
+    problem = next((part.problem for part in parts if part.problem), None)
+    return Against(parts[0].revision, list(drifts.values()), problem)
 
 
 def _require_whole(shards: list[Shard], reports: int) -> None:

@@ -1,33 +1,45 @@
-"""What an eval run is to do: one job for each case, model and repeat."""
+"""What an eval run is to do at first: one job for each case, model and repeat."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+import glob
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from agentroute.models.base import Model
 from agentroute.models.resolve import resolve_model
 
 from ..cassettes.files.owners import EVAL_OWNER
+from ..config import Config
 from ..files import digest, safe_name
 from ..secrets import Scrubber
-from .baseline import OWN_MODELS, read_baseline
+from .baseline.file import OWN_MODELS, BaselineFile, Lines, baseline_path, read_baseline, unclaimed_baselines
+from .baseline.renames import former_baseline, former_ids
 from .cases import Case
 from .errors import ErrorSuite
-from .results import Attempt, BaselineCase, CaseResult, Shard, SuiteResult
-from .suite import Suite
+from .results import Attempt, CaseResult, Shard, SuiteResult
+from .suite import Gate, Suite
 
 CASSETTE_FOLDER = "evals"
+FURTHER_MARK = "+extra"
+"""In the file name of a further sample. A safe name holds no "+", so that is never another case's file."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Job:
+    """One attempt to make: one sample of one case on one model, in a cassette of its own."""
+
     suite: Suite
     model: str | Model | None
     position: int
     repeat: int
     """From 1."""
+    further: int = 0
+    """From 1, for a sample that the gate or the baseline asks for beyond the repeats."""
+    former_name: tuple[str, str] | None = None
+    """After a rename, the suite's folder and the case's file name under which the recordings still lie."""
 
     @property
     def case(self) -> Case:
@@ -38,14 +50,21 @@ class Job:
         return f"{EVAL_OWNER}{self.suite.name}: {self.case.id}"
 
     def cassette(self, cassettes: Path) -> Path:
-        folder = f"{CASSETTE_FOLDER}/{safe_name(self.suite.name)}/{_model_folder(self.model)}"
-        # A safe name holds no "+", so a repeat's file is never another case's.
-        repeat = f"+{self.repeat}" if self.repeat > 1 else ""
-        return cassettes / f"{folder}/{safe_name(self.case.id)}{repeat}.yaml"
+        suite, case = self.former_name or (safe_name(self.suite.name), safe_name(self.case.id))
+        if self.further:
+            case += f"{FURTHER_MARK}{self.further}"
+        elif self.repeat > 1:
+            case += f"+{self.repeat}"
+        return cassettes / f"{CASSETTE_FOLDER}/{suite}/{_model_folder(self.model)}/{case}.yaml"
+
+    def further_sample(self, number: int) -> Job:
+        return replace(self, repeat=1, further=number)
 
 
 @dataclass(frozen=True, slots=True)
 class Selection:
+    """The command's flags that choose what to run."""
+
     keyword: str | None = None
     """Text to find in a suite's name, or a case's id or tags."""
     models: Sequence[str] = ()
@@ -61,11 +80,26 @@ class Section:
     suite: Suite
     model: str | Model | None
     repeats: int
-    baseline: dict[str, BaselineCase] | None
+    baseline: Lines | None
     jobs: dict[int, list[Job]] = field(default_factory=dict)
     """The repeats of each chosen case, by its position."""
     former_model: str | None = None
     """Whose section of the baseline it takes over."""
+    is_own_model: bool = True
+    """False for a model that --model asks for."""
+
+    @property
+    def model_name(self) -> str | None:
+        return model_name(self.model)
+
+    @property
+    def title(self) -> str:
+        return f"{self.suite.name} on {self.model_name}" if self.model else self.suite.name
+
+    def folders(self, cassettes: Path) -> set[Path]:
+        """Where its cassettes lie. There are two such folders only after the suite was renamed."""
+        by_name = {jobs[0].former_name and jobs[0].former_name[0]: jobs[0] for jobs in self.jobs.values()}
+        return {job.cassette(cassettes).parent for job in by_name.values()}
 
     def result(self, attempts: Mapping[Job, Attempt], positions: Iterable[int] | None = None) -> SuiteResult:
         """The result, not decided yet, of all the chosen cases or of some."""
@@ -80,7 +114,7 @@ class Section:
         suite = self.suite
         return SuiteResult(
             suite.name,
-            model_name(self.model),
+            self.model_name,
             self.repeats,
             suite.gate,
             self.baseline,
@@ -91,45 +125,93 @@ class Section:
 
 @dataclass(slots=True)
 class Plan:
+    """The sections of a run, and the baseline files that are not where their suites would have them."""
+
     sections: list[Section]
     shard: Shard | None = None
+    former_baselines: dict[Suite, Path] = field(default_factory=dict)
+    """For a suite that was renamed, its baseline under the old name."""
     abandoned: dict[Path, SuiteResult] = field(default_factory=dict)
     """Baseline files whose suite is gone, each as a result with every case missing."""
+
+    @property
+    def suites(self) -> list[Suite]:
+        return list(dict.fromkeys(section.suite for section in self.sections))
 
     @property
     def jobs(self) -> list[Job]:
         return [job for section in self.sections for repeats in section.jobs.values() for job in repeats]
 
+    def find_abandoned(self, folders: Iterable[Path]) -> None:
+        """Note the baselines under `folders` whose suite is gone. Only for a plan of all that is in them."""
+        for path, stored in unclaimed_baselines(folders, self.suites):
+            if path.resolve() not in {former.resolve() for former in self.former_baselines.values()}:
+                lines = next(iter(stored.models.values()))
+                self.abandoned[path] = SuiteResult(path.stem, None, 1, Gate(), lines, 0, [])
 
-def make_plan(suites: Iterable[Suite], selection: Selection) -> Plan:
-    sections: list[Section] = []
+    def move_renamed_cassettes(self, cassettes: Path) -> None:
+        """Give the recordings of renamed suites and cases their new names, as the baseline now has them."""
+        for section in self.sections:
+            for job, *_ in section.jobs.values():
+                if job.former_name:
+                    old, new = job.cassette(cassettes), replace(job, former_name=None).cassette(cassettes)
+                    for path in [old, *old.parent.glob(f"{glob.escape(old.stem)}+*.yaml")]:
+                        if path.exists():
+                            os.renames(path, new.with_name(new.stem + path.name.removeprefix(old.stem)))
+
+
+def make_plan(suites: Iterable[Suite], selection: Selection, config: Config, *, mend: bool = False) -> Plan:
+    """With `mend`, a baseline that has merge conflict markers is read rather than refused."""
+    plan = Plan([])
     for suite in suites:
         chosen = [
             at for at, case in enumerate(suite.loaded_cases) if _is_chosen(suite, case, selection.keyword)
         ]
         if not chosen:
             continue
-        stored, repeats = read_baseline(suite), selection.repeats or suite.repeats
-        baseline = stored.models
-        # A name that the suite has a model for means that one, with its server and price.
-        own = {model_name(model): model for model in suite.models}
-        models: list[str | Model | None] = [
-            own.get(name, name) for name in dict.fromkeys(selection.models)
-        ] or list(suite.models)
-        keys = [model_name(model) or OWN_MODELS for model in models or [None]]
-        # A suite that has changed its model is gated against the one before.
-        unclaimed = iter([] if selection.models else [key for key in stored.own if key not in keys])
-        for model, key in zip(models or [None], keys, strict=True):
-            jobs = {at: [Job(suite, model, at, repeat) for repeat in range(1, repeats + 1)] for at in chosen}
-            former = None if key in baseline else next(unclaimed, None)
-            sections.append(Section(suite, model, repeats, baseline.get(former or key), jobs, former))
-    if not sections:
+        path = baseline_path(suite)
+        if not path.exists() and (former := former_baseline(suite, config.root)):
+            path = plan.former_baselines[suite] = former
+        for section in _sections(suite, selection, read_baseline(path, mend=mend)):
+            _add_jobs(section, chosen, path.stem, config.cassettes)
+            plan.sections.append(section)
+    if not plan.sections:
         raise ErrorSuite(f"No suite's name, and no case's id or tag, contains {selection.keyword!r}.")
-    return Plan(sections, _take_shard(sections, *selection.shard) if selection.shard else None)
+    plan.shard = _take_shard(plan.sections, *selection.shard) if selection.shard else None
+    return plan
 
 
 def model_name(model: str | Model | None) -> str | None:
     return None if model is None else resolve_model(model).name
+
+
+def _sections(suite: Suite, selection: Selection, stored: BaselineFile) -> Iterator[Section]:
+    # A name that the suite has a model for means that one, with its server and price.
+    own = {model_name(model): model for model in suite.models}
+    asked = [own.get(name, name) for name in dict.fromkeys(selection.models)]
+    models: list[str | Model | None] = [*(asked or suite.models)] or [None]
+    keys = [model_name(model) or OWN_MODELS for model in models]
+    # A suite that has changed its model is gated against the one before.
+    unclaimed = iter([] if asked else [key for key in stored.own if key not in keys])
+    for model, key in zip(models, keys, strict=True):
+        former = None if key in stored.models else next(unclaimed, None)
+        repeats, lines = selection.repeats or suite.repeats, stored.models.get(former or key)
+        yield Section(suite, model, repeats, lines, former_model=former, is_own_model=not asked)
+
+
+def _add_jobs(section: Section, chosen: Iterable[int], suite_folder: str, cassettes: Path) -> None:
+    """A renamed case takes over its line of the baseline and, until it is accepted, its old files."""
+    suite, lines = section.suite, section.baseline or {}
+    old_ids = former_ids(suite, lines)
+    for new_id, old_id in old_ids.items():
+        lines[new_id] = lines.pop(old_id)
+    is_suite_renamed = suite_folder != safe_name(suite.name)
+    for position in chosen:
+        job = Job(suite, section.model, position, 1)
+        if (is_suite_renamed or job.case.id in old_ids) and not job.cassette(cassettes).exists():
+            old_id = old_ids.get(job.case.id, job.case.id)
+            job = replace(job, former_name=(suite_folder, safe_name(old_id)))
+        section.jobs[position] = [job, *(replace(job, repeat=at) for at in range(2, section.repeats + 1))]
 
 
 def _model_folder(model: str | Model | None) -> str:

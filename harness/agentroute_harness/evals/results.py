@@ -12,10 +12,11 @@ from agentroute.usage import Usage
 
 from ..cassettes.causes import Cause
 from ..transcript.view import TracedRun
+from .baseline.entry import BaselineCase
 from .outcome import CheckResult
 from .suite import Gate
 
-FORMAT = 1
+FORMAT = 2
 
 Status = Literal["passed", "failed", "error", "ungraded", "stale", "outage", "capped"]
 """Of one attempt. An error is a target or check that raised, and counts as a failure.
@@ -23,18 +24,20 @@ Status = Literal["passed", "failed", "error", "ungraded", "stale", "outage", "ca
 An attempt is ungraded when no check failed, and one had no verdict.
 """
 UNDECIDED = ("ungraded", "stale", "outage", "capped")
-Change = Literal["same", "broken", "fixed", "new", "edited"]
+Change = Literal["same", "noise", "broken", "fixed", "new", "edited"]
+"""`broken` and `fixed` are confirmed. `noise` is a difference that chance can explain."""
+Basis = Literal["exact", "sampled", "format_1"]
+"""How a case is compared: on the recordings that the baseline saw, or by statistics on new ones.
+
+Where both baseline and cassette have format 1, neither says which it is, and they are compared as they stand.
+"""
 Decision = Literal["passed", "failed", "undecided"]
 EXIT_CODES: dict[Decision, int] = {"passed": 0, "failed": 1, "undecided": 3}
 
 
-def is_majority(passes: int, repeats: int) -> bool:
-    return 2 * passes > repeats
-
-
 @dataclass(slots=True)
 class Attempt:
-    """One repeat of one case on one model."""
+    """One sample: one run of one case on one model, graded."""
 
     status: Status
     output: str | None = None
@@ -56,26 +59,29 @@ class Attempt:
     case_texts: tuple[str, str | None] | None = field(default=None, compare=False, metadata={"exclude": True})
     """The case's input and expected value, less the secrets that this attempt met. For its `CaseResult`."""
 
-
-@dataclass(slots=True)
-class BaselineCase:
-    fingerprint: str
-    passes: int
-    repeats: int
-    turns: float
-    cost: float | None
-    tools: str
-    """The tools called in the first repeat, in order, joined by commas."""
-    output: str
-    """The start of the first repeat's output or error."""
+    @property
+    def tools(self) -> str:
+        """The tools that were called, in order, joined by commas."""
+        return ", ".join(call.name for run in self.runs for call in run.tool_calls)
 
     @property
-    def passed(self) -> bool:
-        return is_majority(self.passes, self.repeats)
+    def calls_a_model(self) -> bool:
+        return bool(self.usage.model_calls or self.judge_usage.model_calls)
+
+
+@dataclass(slots=True)
+class CheckChange:
+    """How often one check passed, and of how many samples, in the baseline and now."""
+
+    name: str
+    before: tuple[int, int]
+    after: tuple[int, int]
 
 
 @dataclass(slots=True)
 class CaseResult:
+    """One case on one model."""
+
     id: str
     position: int
     fingerprint: str
@@ -83,7 +89,8 @@ class CaseResult:
     expected: str | None
     tags: list[str]
     attempts: list[Attempt]
-    # The rest is worked out from the above. Turns, cost and seconds are means over the repeats.
+    """One for each repeat, and then the further samples."""
+    # The rest is worked out from the above. Turns, cost and seconds are means over the attempts.
     decision: Decision = "undecided"
     passes: int = 0
     is_flaky: bool = False
@@ -98,6 +105,25 @@ class CaseResult:
     baseline: BaselineCase | None = None
     turns_delta: float | None = None
     cost_delta: float | None = None
+    rate_delta: float | None = None
+    basis: Basis | None = None
+    changed_checks: list[CheckChange] = field(default_factory=list)
+    """The checks that broke, in a broken case, or that were fixed, in a fixed one."""
+    wanted: int = 0
+    """How many more samples the verdict needs than there are."""
+
+    @property
+    def critical_failure(self) -> CheckResult | None:
+        judged = (made for made in self.attempts if made.status in ("failed", "error"))
+        return next(
+            (check for made in judged for check in made.checks if check.is_critical and check.failed), None
+        )
+
+    def price_of(self, samples: int) -> tuple[int, float | None]:
+        """The calls and USD that so many more samples should take, the judge's included."""
+        usage = Usage.total(part for made in self.attempts for part in (made.usage, made.judge_usage))
+        share = samples / len(self.attempts)
+        return round(usage.model_calls * share), None if usage.cost is None else usage.cost * share
 
     @property
     def cost_change(self) -> float | None:
@@ -122,16 +148,23 @@ class Spending:
 
 @dataclass(slots=True)
 class Figures:
-    """Over the decided cases. Turns, cost and seconds are for one pass over them, whatever the repeats."""
+    """Over the decided cases. Turns, cost and seconds are for one pass over them.
+
+    Further samples go to the cases that fail, so the rate, turns and cost use only the `rounds` samples that
+    every case has.
+    """
 
     cases: int = 0
     passed: int = 0
     failed: int = 0
     undecided: int = 0
+    rounds: int = 1
+    passes: int = 0
+    """Among the `rounds` samples of each decided case."""
     pass_rate: float | None = None
     interval: tuple[float, float] | None = None
     pass_at_k: list[float] = field(default_factory=list)
-    """For k from 1 to the number of repeats."""
+    """For k from 1 to `rounds`."""
     pass_all_k: list[float] = field(default_factory=list)
     flaky: list[str] = field(default_factory=list)
     turns: float = 0.0
@@ -148,7 +181,7 @@ class Figures:
 
 @dataclass(slots=True)
 class Totals:
-    """Over every suite and model of a run. The costs are of all the repeats of the decided cases."""
+    """Over every suite and model of a run. The costs are of all the samples of the decided cases."""
 
     cases: int
     passed: int
@@ -161,10 +194,14 @@ class Totals:
 
 @dataclass(slots=True)
 class Shift:
+    """A figure of the whole suite, in the baseline and now."""
+
     before: float | None
     after: float | None
     change: float | None
     """A difference for the pass rate. A ratio less one for turns and cost, and None from zero."""
+    is_noise: bool = False
+    """Whether chance can explain the change."""
 
 
 @dataclass(slots=True)
@@ -184,6 +221,22 @@ class Comparison:
     cost_movers: list[str]
     """The few cases that moved the cost most, in the direction that the total moved."""
     turn_movers: list[str]
+    noise: list[str] = field(default_factory=list)
+    exact_p_value: float = 1.0
+    """Of a drop among the cases that are compared exactly."""
+    sampled: int = 0
+    """How many cases have new recordings."""
+    exact: int = 0
+    """How many have the recordings that the baseline saw."""
+    thin: int = 0
+    """How many have fewer samples in the baseline than the gate aims for."""
+    noticeable_drop: float | None = None
+    """The fall in the pass rate that these samples would show about four times in five."""
+    solid_cases: int = 0
+    """How many of the sampled cases would be found broken if they stopped passing."""
+    answered_by: list[str] = field(default_factory=list)
+    """The models and providers that answered now, and never did in the baseline."""
+    was_answered_by: list[str] = field(default_factory=list)
 
     @property
     def cost_per_case_before(self) -> float | None:
@@ -195,6 +248,7 @@ class Finding:
     """One reason that the gate did not pass."""
 
     rule: Literal[
+        "critical",
         "failing",
         "broken",
         "new",
@@ -205,6 +259,8 @@ class Finding:
         "stale",
         "outage",
         "capped",
+        "ungraded",
+        "doubt",
         "unpriced",
     ]
     decision: Decision
@@ -235,6 +291,10 @@ class SuiteResult:
     def is_partial(self) -> bool:
         return len(self.cases) < self.size
 
+    def is_thin(self, line: BaselineCase) -> bool:
+        """Whether `line` holds fewer samples than the gate aims for. With no model call, one is enough."""
+        return line.repeats < self.gate.samples and line.turns > 0
+
     @property
     def title(self) -> str:
         return f"{self.name} on {self.model}" if self.model else self.name
@@ -249,13 +309,57 @@ class Shard:
 
 
 @dataclass(slots=True)
+class DriftedCase:
+    """A case that the baseline has accepted as broken. A `check` with no name is the case as a whole."""
+
+    id: str
+    check: CheckChange
+
+
+@dataclass(slots=True)
+class Drift:
+    """One suite's baseline now, against what it was at a git revision."""
+
+    title: str
+    common: int
+    pass_rate: Shift
+    turns: Shift
+    cost: Shift
+    broken: list[DriftedCase]
+    removed: list[str]
+    new_failures: list[str]
+    reasons: list[str] = field(default_factory=list)
+    """Each way in which it is worse than the gate allows. Empty when it is not."""
+
+
+@dataclass(slots=True)
+class Against:
+    """What `--against` found. It informs the reviewer, and never changes the exit code."""
+
+    revision: str
+    suites: list[Drift]
+    problem: str | None = None
+    """Why the revision could not be read."""
+
+    @property
+    def is_worse(self) -> bool:
+        return any(drift.reasons for drift in self.suites)
+
+
+@dataclass(slots=True)
 class RunResult:
+    """A whole run: every suite on every model."""
+
     format: int
     suites: list[SuiteResult]
     record_command: str
     shard: Shard | None = None
     accepted: list[str] = field(default_factory=list)
     """The baseline files that --accept wrote."""
+    thin_cases: int = 0
+    """How many cases --accept left with fewer samples than the gate aims for."""
+    is_fresh: bool = False
+    against: Against | None = None
     # The rest is worked out from the above.
     decision: Decision = "undecided"
     exit_code: int = 3
@@ -264,3 +368,5 @@ class RunResult:
     stale: list[Cause] = field(default_factory=list)
     forecast_calls: int = 0
     forecast_cost: float | None = None
+    """Of the part that can be priced. None when no part can."""
+    forecast_unpriced: list[str] = field(default_factory=list)

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from agentroute.agent import Agent
+from agentroute.memory.isolation import ErrorSharedMemory, require_copyable
 from agentroute.models.base import Model
 from agentroute.models.resolve import resolve_model
 
@@ -23,17 +24,25 @@ from .outcome import Check
 
 @dataclass(frozen=True, kw_only=True)
 class Gate:
-    """How much worse than its baseline a run may be. None turns a rule off."""
+    """How much worse than its baseline a run may be. None turns a rule off.
+
+    Example:
+        Suite("support", target=agent, cases="cases.csv", gate=Gate(max_cost_increase=0.25, samples=3))
+    """
 
     max_broken: int | None = 0
     max_new_failures: int | None = 0
     max_missing: int | None = 0
     alpha: float | None = 0.05
-    """A drop in the pass rate fails when the paired test's p is below this."""
+    """How often chance alone may fail an unchanged agent. None turns off the rule on the pass rate."""
     max_cost_increase: float | None = 0.10
     max_turns_increase: float | None = 0.10
+    samples: int = 5
+    """How many samples of each case a baseline aims to hold."""
 
     def __post_init__(self) -> None:
+        if type(self.samples) is not int or self.samples < 1:
+            raise ErrorSuite(f"Gate's samples is a whole number, 1 or more. Got {self.samples!r}.")
         for rule in fields(self):
             value = getattr(self, rule.name)
             if value is not None and not (isinstance(value, int | float) and value >= 0):
@@ -42,7 +51,11 @@ class Gate:
 
 @dataclass(eq=False)
 class Suite:
-    """
+    """A target, the cases to run it on, the checks of each outcome, and the gate that guards them.
+
+    Example:
+        suite = Suite("capitals", target=agent, cases="capitals.csv", checks=[checks.Contains()])
+
     Args:
         target: An agent, or a function of the case's input, sync or async.
         cases: A list, or the name of a CSV, JSONL, JSON or YAML file beside the suite.
@@ -77,6 +90,11 @@ class Suite:
             raise ErrorSuite(f"Suite {self.name}: models is a list. Got {self.models!r}.")
         self._require_distinct("models", [resolve_model(model).name for model in self.models])
         self.checks = check_list(self.checks)
+        if isinstance(self.target, Agent):
+            try:
+                require_copyable(self.target.memory)
+            except ErrorSharedMemory as error:
+                raise ErrorSuite(f"Suite {self.name}: {error}") from None
 
     @cached_property
     def loaded_cases(self) -> list[Case]:
@@ -99,7 +117,8 @@ class Suite:
                 )
             for check in (*self.checks, *case.checks):
                 try:
-                    getattr(check, "check_case", bool)(case)
+                    if check_case := getattr(check, "check_case", None):
+                        check_case(case)
                 except ValueError as error:
                     raise ErrorSuite(f"Suite {self.name}, case {case.id}: {error}.") from None
         if not cases:

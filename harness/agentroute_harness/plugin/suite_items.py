@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,10 +13,12 @@ from ..config import Mode
 from ..evals.discovery import claim_name, suites_in
 from ..evals.errors import ErrorSuite
 from ..evals.executors import InProcess
-from ..evals.gate import decide_suite
+from ..evals.gate.decision import decide_suite
 from ..evals.plan import Job, Section, Selection, make_plan, model_name
 from ..evals.results import Attempt, SuiteResult
+from ..evals.sampling import Sampler, sample_for_verdict
 from ..evals.suite import Suite
+from ..reports.changes import blamed_cases, failure_reason, why_undecided
 from ..text import one_line, visible
 from .host import PytestHost
 
@@ -38,7 +40,7 @@ class SuiteFile(pytest.File):
             ]
             for suite in suites:
                 claim_name(suite, self.config.stash.setdefault(_SUITES, {}))
-            sections = make_plan(suites, Selection()).sections if suites else []
+            sections = make_plan(suites, Selection(), self._host.library.config).sections if suites else []
         except ValueError as error:
             raise self.CollectError(str(error)) from None
         for section in sections:
@@ -47,13 +49,14 @@ class SuiteFile(pytest.File):
 
 
 class SectionNode(pytest.Collector):
-    """One suite on one model. It keeps the attempts, so that the gate does not run the cases again."""
+    """One suite on one model. It keeps the attempts, so that no item runs a case again."""
 
     def __init__(self, *, host: PytestHost, section: Section, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.host = host
         self.section = section
-        self._attempts: dict[Job, Attempt] = {}
+        self._first: dict[Job, Attempt] = {}
+        self._sampled: SuiteResult | None = None
 
     def collect(self) -> Iterator[pytest.Item]:
         for position in self.section.jobs:
@@ -63,24 +66,53 @@ class SectionNode(pytest.Collector):
             yield item
         yield GateItem.from_parent(self, name="gate")
 
-    def evaluate(self, item: pytest.Item, positions: list[int], mode: Mode | None = None) -> SuiteResult:
+    def glance(self, item: CaseItem) -> SuiteResult:
+        """One case, on its first attempts alone."""
+        self._run_first(item, [item.position], self.host.library.config.record)
+        result = self.section.result(self._first, [item.position])
+        decide_suite(result)
+        return result
+
+    def sample(self, item: pytest.Item) -> SuiteResult:
+        """All the selected cases, with the same further samples that `agentroute eval` would take."""
+        if self._sampled:
+            return self._sampled
+        config = self.host.library.config
+        chosen = sorted(
+            each.position for each in self.session.items if isinstance(each, CaseItem) and each.node is self
+        )
+        # On its own, the gate replays every case. It never pays for one that was not selected.
+        positions, mode = chosen or list(self.section.jobs), config.record if chosen else "none"
+        self._run_first(item, positions, mode)
+        sampler = Sampler(self.section, self._first, config.cassettes, mode, positions=positions)
+        sample_for_verdict(
+            [sampler], lambda jobs, may_record: self._run(item, jobs, mode if may_record else "none")
+        )
+        self._sampled = result = sampler.result
+        decide_suite(result)
+        if mode != "none" and not result.figures.undecided:
+            sampler.delete_further_samples(keep_needed=True)
+        return result
+
+    def _run_first(self, item: pytest.Item, positions: list[int], mode: Mode) -> None:
+        jobs = [
+            job for position in positions for job in self.section.jobs[position] if job not in self._first
+        ]
+        self._first |= self._run(item, jobs, mode)
+
+    def _run(self, item: pytest.Item, jobs: Sequence[Job], mode: Mode) -> dict[Job, Attempt]:
         library = self.host.library
         terms = library.terms(item)
         library.share(terms)  # Under xdist, the gate needs cases that another worker may be recording.
         if isinstance(item, GateItem) and (note := terms.on_close):
             # What the gate only replays is counted in the summary by the case's own test.
             terms.on_close = lambda cassette: note(cassette) if cassette.spent.model_calls else None
-        jobs = [
-            job for position in positions for job in self.section.jobs[position] if job not in self._attempts
-        ]
-        work = [(job, mode or library.config.record) for job in jobs]
+        attempts: dict[Job, Attempt] = {}
         try:
-            InProcess(library.config, terms).run(work, self._attempts.__setitem__)
+            InProcess(library.config, terms).run([(job, mode) for job in jobs], attempts.__setitem__)
         except ErrorSuite as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
-        result = self.section.result(self._attempts, positions)
-        decide_suite(result)
-        return result
+        return attempts
 
 
 class _EvalItem(pytest.Item):
@@ -99,28 +131,30 @@ class CaseItem(_EvalItem):
         self.position = position
 
     def runtest(self) -> None:
-        result = self.node.evaluate(self, [self.position])
+        result = self.node.glance(self)
         (case,) = result.cases
-        reason = visible(case.reason).replace("\n", "\n  | ") if case.decision == "failed" else case.reason
-        if case.decision == "failed" and not any(finding.decision == "failed" for finding in result.findings):
+        if case.wanted:  # How many samples a doubt takes depends on the other cases too.
+            result = self.node.sample(self)
+            case = next(each for each in result.cases if each.position == self.position)
+        name = one_line(case.id, 200)
+        if case.id in blamed_cases(result):
+            reason = visible(failure_reason(case)).replace("\n", "\n  | ")
+            pytest.fail(f"{name}: {reason}", pytrace=False)
+        if case.decision == "undecided":
+            pytest.fail(f"{name}: {why_undecided(case)}", pytrace=False)
+        if case.decision == "failed":
             pytest.xfail(f"the baseline or the gate allows this failure: {one_line(case.reason, 200)}")
-        if case.decision != "passed":
-            pytest.fail(f"{one_line(case.id, 200)}: {reason}", pytrace=False)
 
 
 class GateItem(_EvalItem):
     def runtest(self) -> None:
-        chosen = sorted(
-            item.position
-            for item in self.session.items
-            if isinstance(item, CaseItem) and item.node is self.node
-        )
-        # On its own, the gate replays every case. It never pays for one that was not selected.
-        result = self.node.evaluate(self, chosen or list(self.node.section.jobs), None if chosen else "none")
+        result = self.node.sample(self)
         if result.findings:
             lines = [
                 finding.message
                 + (f": {one_line(', '.join(finding.cases[:_MOST_NAMED]), 400)}" if finding.cases else "")
                 for finding in result.findings
             ]
+            if any(finding.rule == "doubt" for finding in result.findings):
+                lines.append("To take them, run the whole suite with --record.")
             pytest.fail("\n".join([f"The gate of {result.title} did not pass:", *lines]), pytrace=False)

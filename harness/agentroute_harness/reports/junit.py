@@ -7,7 +7,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from ..evals.results import CaseResult, RunResult, SuiteResult
 from ..transcript.text import transcript
-from . import wording
+from . import drift, verdict, wording
+from .changes import blamed_cases, failure_reason, why_undecided
 from .columns import inert
 
 _COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
@@ -25,12 +26,7 @@ def render_junit(run: RunResult) -> str:
         properties = SubElement(element, "properties")
         for name, value in wording.scores(suite).items():
             SubElement(properties, "property", name=name, value=value)
-        blamed = {
-            case_id
-            for finding in ([] if run.accepted else suite.findings)
-            if finding.rule in ("failing", "broken", "new")
-            for case_id in finding.cases
-        }
+        blamed = set() if run.accepted else blamed_cases(suite)
         element.extend(_case(suite, case, is_blamed=case.id in blamed) for case in suite.cases)
         element.append(_gate(run, suite))
         _tally(element)
@@ -41,14 +37,16 @@ def render_junit(run: RunResult) -> str:
 
 def _case(suite: SuiteResult, case: CaseResult, *, is_blamed: bool) -> Element:
     test = _test(suite, f"case[{case.id}]", case.seconds)
-    if case.decision == "passed":
+    if case.decision == "passed" and not is_blamed:
         return test
     if case.decision == "undecided":
-        _outcome(test, "error", case.reason, case.reason)
+        reason = why_undecided(case)
+        _outcome(test, "error", reason, reason)
     elif not is_blamed:
         _outcome(test, "skipped", f"The baseline or the gate allows this failure: {case.reason}")
     else:
-        _outcome(test, "failure", case.reason, case.reason)
+        reason = failure_reason(case)
+        _outcome(test, "failure", reason, reason)
         attempt = next(attempt for attempt in case.attempts if attempt.status != "passed")
         SubElement(test, "system-out").text = _lines(transcript(attempt.runs))
     return test
@@ -60,8 +58,12 @@ def _gate(run: RunResult, suite: SuiteResult) -> Element:
         lines = [wording.aside(each.message, ", ".join(each.cases[:_MOST_NAMED])) for each in suite.findings]
         message = "; ".join(finding.message for finding in suite.findings)
         _outcome(test, "failure" if suite.decision == "failed" else "error", message, "\n".join(lines))
-    if notes := [*wording.scope(run), *wording.remarks(suite)]:
-        SubElement(test, "system-out").text = "\n".join(notes)
+    notes = [*verdict.scope(run), *wording.remarks(suite), wording.new_providers(suite)]
+    if run.against:
+        drifts = (each for each in run.against.suites if each.title == suite.title)
+        notes += [f"The baseline, against {run.against.revision}: {drift.summary(each)}." for each in drifts]
+    if any(notes):
+        SubElement(test, "system-out").text = _lines("\n".join(filter(None, notes)))
     return test
 
 

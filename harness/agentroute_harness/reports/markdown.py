@@ -6,18 +6,18 @@ Whatever is not our own words stands in a code span, where GitHub makes no marku
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ..evals.results import Finding, RunResult, SuiteResult
 from ..text import count
-from . import wording
-from .changes import changes, noteworthy
+from . import drift, verdict, wording
+from .changes import Group, changes, noteworthy
 from .columns import inert
 
 LIMIT = 60_000
 """In bytes. GitHub takes 65,536 characters in a comment, and the rest is for what a workflow adds."""
 
-_SIGNS = {"PASSED": "✅", "ACCEPTED": "✅", "FAILED": "❌", "NO VERDICT": "⚠️"}
+_SIGNS = {"PASSED": "✅", "ACCEPTED": "✅", "FAILED": "❌", "NO VERDICT": "⚠️", "ACCEPTED REGRESSION": "⚠️"}
 _LONGEST_NAME = 100
 
 
@@ -25,6 +25,7 @@ def render_markdown(run: RunResult) -> str:
     for most in (25, 12, 6, 3, 1):
         blocks = [
             _verdict(run, most),
+            _against(run, most),
             _scores(run, most),
             _details(run, most),
             _stale(run, most),
@@ -37,12 +38,25 @@ def render_markdown(run: RunResult) -> str:
 
 
 def _verdict(run: RunResult, most: int) -> Iterator[str]:
-    verdict = wording.verdict(run)
-    yield f"## {_SIGNS[verdict]} Evals: {verdict.lower()}"
-    yield " ".join([f"{wording.headline(run)}.", *wording.scope(run)])
-    findings = wording.findings(run)
+    word = verdict.verdict(run)
+    yield f"## {_SIGNS[word]} Evals: {word.lower()}"
+    headline = verdict.headline(run)
+    yield " ".join([f"{headline[0].upper()}{headline[1:]}.", *verdict.scope(run)])
+    findings = verdict.findings(run)
     yield "\n".join(f"- {_title(suite)}: {_message(finding)}" for suite, finding in findings[: 2 * most])
     yield _more(len(findings) - 2 * most, "finding")
+
+
+def _against(run: RunResult, most: int) -> Iterator[str]:
+    against = run.against
+    if against and against.problem:
+        yield f"Not compared with {_code(against.revision)}: {against.problem}."
+    elif against and against.suites:
+        yield f"### The baseline, against {_code(against.revision)}"
+        for each in drift.worst_first(against)[:most]:
+            yield f"{_code(each.title)}: {drift.summary(each)}."
+            yield _cases(drift.groups(each, most))
+        yield _more(len(against.suites) - most, "suite")
 
 
 def _scores(run: RunResult, most: int) -> Iterator[str]:
@@ -58,21 +72,23 @@ def _details(run: RunResult, most: int) -> Iterator[str]:
     suites = noteworthy(run)
     for suite in suites[:most]:
         yield f"### {_title(suite)}"
-        rows = []
-        for group in changes(suite, most):
-            for mention in group.mentions:
-                words = ": ".join(filter(None, (mention.figures, _code(mention.reason, 300))))
-                rows.append([group.kind, _code(mention.case_id), words])
-                if mention.alike:
-                    rows.append(
-                        [group.kind, "", f"{wording.same_reason(mention.alike)} {_ids(mention.alike)}"]
-                    )
-            if group.left_out:
-                rows.append([group.kind, f"and {group.left_out:,} more", ""])
-        if rows:
-            yield _table(["change", "case", "detail"], rows, [":--"] * 3)
+        yield _cases(changes(suite, most))
         yield " ".join(wording.remarks(suite))
+        yield _code(wording.new_providers(suite), 600)
     yield _more(len(suites) - most, "suite")
+
+
+def _cases(groups: Iterable[Group]) -> str:
+    rows = []
+    for group in groups:
+        for mention in group.mentions:
+            words = ": ".join(filter(None, (mention.figures, _code(mention.reason, 300))))
+            rows.append([group.kind, _code(mention.case_id), words])
+            if mention.alike:
+                rows.append([group.kind, "", f"{wording.same_reason(mention.alike)} {_ids(mention.alike)}"])
+        if group.left_out:
+            rows.append([group.kind, f"and {group.left_out:,} more", ""])
+    return _table(["change", "case", "detail"], rows, [":--"] * 3) if rows else ""
 
 
 def _stale(run: RunResult, most: int) -> Iterator[str]:
@@ -87,11 +103,17 @@ def _stale(run: RunResult, most: int) -> Iterator[str]:
 
 
 def _closing(run: RunResult) -> Iterator[str]:
-    yield " ".join(wording.accounts(run))
+    yield " ".join(verdict.accounts(run))
     if run.accepted:
         yield f"Wrote {', '.join(map(_code, run.accepted[:20]))}{', …' if run.accepted[20:] else '.'}"
-    for step in wording.next_steps(run):
-        yield wording.aside(f"{step.advice} {_code(step.command, 2000)}".rstrip(), step.note)
+    for step in verdict.next_steps(run):
+        yield wording.aside(f"{step.advice} {_code(step.command, 2000)}".rstrip(), _note(step.note))
+
+
+def _note(note: str) -> str:
+    """A forecast may end with the ids of cases."""
+    words, colon, ids = note.partition(": ")
+    return f"{words}{colon}{_code(ids, 600)}"
 
 
 def _title(suite: SuiteResult) -> str:
@@ -99,7 +121,7 @@ def _title(suite: SuiteResult) -> str:
 
 
 def _message(finding: Finding) -> str:
-    quotes_error = finding.rule in ("outage", "capped")
+    quotes_error = finding.rule in ("outage", "capped", "ungraded")
     names_file = finding.rule == "missing" and not re.fullmatch(r"[a-z\d, ]+", finding.message)
     return _code(wording.flowing(finding.message), 500) if quotes_error or names_file else finding.message
 

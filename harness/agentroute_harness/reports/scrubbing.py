@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..evals.gate import decide
-from ..evals.results import Attempt, RunResult
+from ..evals.baseline.entry import BaselineCase
+from ..evals.gate.decision import decide
+from ..evals.results import Against, Attempt, RunResult
 from ..files import digest
 from ..secrets import PLACEHOLDER, Scrubber
 
@@ -29,15 +30,34 @@ def scrub_names(run: RunResult) -> None:
     for suite in run.suites:
         suite.name, suite.model = names[suite.name], suite.model and names[suite.model]
         suite.baseline = suite.baseline and {
-            names[case_id]: replace(old, tools=names[old.tools], output=names[old.output])
-            for case_id, old in suite.baseline.items()
+            names[case_id]: _scrubbed_line(old, names) for case_id, old in suite.baseline.items()
         }
         for case in suite.cases:
             case.id, case.tags = names[case.id], [names[tag] for tag in case.tags]
             for attempt in case.attempts:
                 _scrub_attempt(attempt, names)
+    if run.against:
+        _scrub_against(run.against, names)
     if any(name != clean for name, clean in names.items()):
         decide(run)  # Findings, reasons and figures quote the names.
+
+
+def _scrubbed_line(line: BaselineCase, names: _Names) -> BaselineCase:
+    return replace(
+        line,
+        tools=names[line.tools],
+        output=names[line.output],
+        answered_by=[names[name] for name in line.answered_by],
+    )
+
+
+def _scrub_against(against: Against, names: _Names) -> None:
+    for drift in against.suites:
+        drift.title = names[drift.title]
+        drift.removed = [names[case_id] for case_id in drift.removed]
+        drift.new_failures = [names[case_id] for case_id in drift.new_failures]
+        for case in drift.broken:
+            case.id = names[case.id]
 
 
 def _scrub_attempt(attempt: Attempt, names: _Names) -> None:

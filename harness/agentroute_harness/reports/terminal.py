@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..evals.results import RunResult, SuiteResult
 from ..text import count
-from . import wording
+from . import drift, verdict, wording
 from .changes import Group, changes, noteworthy
 from .columns import WIDTH, clip, inert, table, width, wrap
 
@@ -39,9 +39,9 @@ _ROOMS = (
 
 _RED, _GREEN, _YELLOW, _BOLD = 31, 32, 33, 1
 _COLOURS = {
-    **dict.fromkeys(("FAILED", "failed", "broken", "missing"), _RED),
+    **dict.fromkeys(("FAILED", "failed", "critical", "broken", "fell", "missing"), _RED),
     **dict.fromkeys(("PASSED", "ACCEPTED", "fixed"), _GREEN),
-    **dict.fromkeys(("NO VERDICT", "flaky", "unpriced"), _YELLOW),
+    **dict.fromkeys(("NO VERDICT", "ACCEPTED REGRESSION", "flaky", "in doubt", "unpriced"), _YELLOW),
 }
 
 Paint = Callable[[str], str]
@@ -54,7 +54,8 @@ def render_terminal(run: RunResult, *, colour: bool = False) -> str:
     closing, suites = list(_closing(run, paint)), noteworthy(run)
     for room in _ROOMS:
         details = _details(suites, room, paint)
-        blocks = [_verdict(run, room, paint), _scores(run, room), *details, _stale(run, room), closing]
+        opening = [_verdict(run, room, paint), _against(run, room, paint), _scores(run, room)]
+        blocks = [*opening, *details, _stale(run, room), closing]
         report = "\n\n".join(text for block in blocks if (text := "\n".join(block)))
         if report.count("\n") < (_MOST_LINES_WHEN_STALE if run.stale else _MOST_LINES):
             break
@@ -62,12 +63,25 @@ def render_terminal(run: RunResult, *, colour: bool = False) -> str:
 
 
 def _verdict(run: RunResult, room: _Room, paint: Paint) -> Iterator[str]:
-    yield f"{paint(wording.verdict(run))}: {wording.headline(run)}"
-    findings = wording.findings(run)
+    yield f"{paint(verdict.verdict(run))}: {verdict.headline(run)}"
+    findings = verdict.findings(run)
     for suite, finding in findings[: room.findings]:
         yield from _indented(f"{_name(suite.title)}: {inert(wording.flowing(finding.message))}", 3)
     yield from _more(len(findings) - room.findings, "finding")
-    yield from (f"  {sentence}" for sentence in wording.scope(run))
+    yield from (f"  {sentence}" for sentence in verdict.scope(run))
+
+
+def _against(run: RunResult, room: _Room, paint: Paint) -> Iterator[str]:
+    against = run.against
+    if against and against.problem:
+        yield from wrap(inert(f"Not compared with {against.revision}: {against.problem}."), WIDTH, 2)
+    elif against and against.suites:
+        yield f"The baseline, against {_name(against.revision)}:"
+        for each in drift.worst_first(against)[: max(room.suites, 1)]:
+            yield from _indented(f"{_name(each.title)}: {drift.summary(each)}", 3)
+            groups = list(drift.groups(each, room.cases)) if room.cases else []
+            yield from (f"  {line}" for line in _cases(groups, paint))
+        yield from _more(len(against.suites) - max(room.suites, 1), "suite")
 
 
 def _scores(run: RunResult, room: _Room) -> Iterator[str]:
@@ -86,7 +100,8 @@ def _scores(run: RunResult, room: _Room) -> Iterator[str]:
 def _details(suites: list[SuiteResult], room: _Room, paint: Paint) -> Iterator[list[str]]:
     for suite in suites[: room.suites]:
         groups = list(changes(suite, room.cases))
-        lines = [*_cases(groups, paint), *wording.remarks(suite)]
+        remarks = filter(None, [*wording.remarks(suite), inert(wording.new_providers(suite))])
+        lines = [*_cases(groups, paint), *(line for text in remarks for line in wrap(text, WIDTH - 2, 3))]
         yield [paint(clip(inert(suite.title), WIDTH)), *(f"  {line}" for line in lines)]
     yield list(_more(len(suites) - room.suites, "suite"))
 
@@ -120,14 +135,15 @@ def _stale(run: RunResult, room: _Room) -> Iterator[str]:
 
 
 def _closing(run: RunResult, paint: Paint) -> Iterator[str]:
-    yield from wrap(" ".join(wording.accounts(run)), WIDTH, 2)
+    yield from wrap(" ".join(verdict.accounts(run)), WIDTH, 2)
     for path in run.accepted[:_MOST_FILES]:
         yield f"Wrote {clip(inert(path), WIDTH - 6, keep_end=True)}"
     yield from _more(len(run.accepted) - _MOST_FILES, "file")
-    for step in wording.next_steps(run):
+    for step in verdict.next_steps(run):
         # A command is never cut or wrapped, so that it can be copied.
         command = step.command and paint(inert(step.command, 20_000))
-        parts = list(filter(None, (step.advice, command, step.note and f"({step.note})")))
+        note = wrap(f"({inert(step.note)})", WIDTH - 2, 2) if step.note else []
+        parts = list(filter(None, (step.advice, command, *note)))
         yield (" " if width(" ".join(parts)) <= WIDTH else "\n  ").join(parts)
 
 

@@ -16,7 +16,7 @@ from markupsafe import Markup
 
 from ...evals.results import RunResult, SuiteResult
 from ...text import count, money, visible
-from .. import wording
+from .. import drift, verdict, wording
 from ..changes import changes
 from . import charts
 from .cases import case_data
@@ -27,7 +27,7 @@ def render_html(run: RunResult) -> str:
     for suite in run.suites:
         by_name.setdefault(suite.name, []).append(suite)
     groups = list(by_name.values())
-    data = [[[case_data(case, suite) for case in suite.cases] for suite in group] for group in groups]
+    data = [[[case_data(case) for case in suite.cases] for suite in group] for group in groups]
     style, script = _asset("report.css"), _asset("dom.js") + _asset("case.js") + _asset("table.js")
     policy = (
         f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; img-src data:; "
@@ -58,7 +58,15 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.globals.update(wording=wording, charts=charts, changes=changes, count=count, money=money)
+    environment.globals.update(
+        wording=wording,
+        verdict=verdict,
+        drift=drift,
+        charts=charts,
+        changes=changes,
+        count=count,
+        money=money,
+    )
     return environment
 
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from agentroute.usage import Usage
 
-from ...evals.results import Attempt, BaselineCase, CaseResult, SuiteResult
+from ...evals.baseline.entry import BaselineCase
+from ...evals.results import Attempt, CaseResult
 from ...text import count, money, visible
 from ...transcript.text import call_text, run_title
 from ...transcript.view import TracedRun
@@ -15,7 +16,7 @@ from ..changes import is_cut_short, passes
 from ..wording import NOTHING, number, signed
 
 
-def case_data(case: CaseResult, suite: SuiteResult) -> dict[str, Any]:
+def case_data(case: CaseResult) -> dict[str, Any]:
     is_decided = case.decision != "undecided"
     turns_moved = [f"{case.turns_delta:+.3g}" if case.turns_delta else "", _tone(case, case.turns_delta)]
     cost_moved = [signed(case.cost_change), _tone(case, case.cost_delta)]
@@ -25,7 +26,7 @@ def case_data(case: CaseResult, suite: SuiteResult) -> dict[str, Any]:
         "decision": case.decision,
         "change": "" if case.change == "same" else case.change or "",
         "flaky": case.is_flaky,
-        "passes": passes(case) if is_decided and suite.repeats > 1 else "",
+        "passes": passes(case) if is_decided and (len(case.attempts) > 1 or case.basis == "sampled") else "",
         "reason": visible(case.reason) if case.decision != "passed" else "",
         "turns": [case.turns, number(case.turns), *turns_moved] if is_decided else [None, NOTHING],
         "cost": [case.cost, money(case.cost), *cost_moved] if is_decided else [None, NOTHING],

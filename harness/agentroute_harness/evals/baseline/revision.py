@@ -1,0 +1,198 @@
+"""`--against`: what the baselines have accepted since a git revision.
+
+The gate compares a run with the baseline as it is now, so it passes a drop that was accepted on the branch.
+This sets the baseline itself beside the earlier one. It needs no model call.
+"""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from pathlib import Path
+
+from ...files import MAX_FILE_BYTES, check_size, shown
+from ...text import count, money
+from ..errors import ErrorSuite
+from ..gate.comparison import shift
+from ..gate.rules import exceeds, is_past, rise
+from ..plan import Plan, Section
+from ..results import Against, CheckChange, Drift, DriftedCase, Shift
+from ..statistics import paired_p_value
+from ..suite import Gate
+from .entry import BaselineCase
+from .file import OWN_MODELS, BaselineFile, Lines, baseline_path, parse_baseline, read_baseline
+from .renames import former_ids
+
+
+class Revision:
+    """A commit of the project's repository, under the name that the user knows it by."""
+
+    def __init__(self, name: str, commit: str, root: Path) -> None:
+        self.name = name
+        self._commit = commit
+        self._root = root
+
+    @classmethod
+    def named(cls, name: str, root: Path) -> Revision:
+        if commit := _commit_of(name, root):
+            return cls(name, commit, root)
+        raise ErrorSuite(f"--against {name}: that is no revision of a git repository at {shown(root)}.")
+
+    @classmethod
+    def of_pull_request(cls, base: str, root: Path) -> Revision | None:
+        """The branch `base` as GitHub checks a pull request out: the first parent of a merge, or a ref."""
+        names = [f"origin/{base}", base]
+        if os.environ.get("GITHUB_REF", "").endswith("/merge") and _commit_of("HEAD^2", root):
+            names.insert(0, "HEAD^1")
+        commit = next(filter(None, (_commit_of(name, root) for name in names)), None)
+        return cls(base, commit, root) if commit else None
+
+    def baselines_in(self, folder: Path) -> dict[Path, BaselineFile]:
+        """The baselines that lay under `folder` at this revision."""
+        listing = _git(self._root, "ls-tree", "-rlz", self._commit, "--", str(folder.resolve())) or b""
+        found = {}
+        for entry in filter(None, listing.split(b"\0")):
+            description, name = entry.split(b"\t", 1)
+            path = Path(os.path.normpath(self._root.resolve() / os.fsdecode(name)))
+            _, kind, blob, size = description.decode().split()
+            if kind == "blob" and path.suffix == ".json" and path.parent.name == "baselines":
+                try:
+                    check_size(int(size), MAX_FILE_BYTES)
+                    text = (_git(self._root, "cat-file", "blob", blob) or b"").decode("utf-8-sig")
+                    found[path] = parse_baseline(text)
+                except ValueError:  # It may be a file of the user's own.
+                    continue
+        return found
+
+
+def compare_in_pull_request(root: Path, plan: Plan, whole_folders: Iterable[Path]) -> Against | None:
+    """Compare with the branch that a pull request goes into, if GitHub Actions is running one."""
+    base = os.environ.get("GITHUB_BASE_REF")
+    if not base:
+        return None
+    if revision := Revision.of_pull_request(base, root):
+        return compare_with(revision, plan, whole_folders)
+    return Against(base, [], "it is not in this checkout. Give the checkout step fetch-depth: 2")
+
+
+def compare_with(revision: Revision, plan: Plan, whole_folders: Iterable[Path]) -> Against:
+    """How each of the plan's baselines differs. One that is gone from `whole_folders` is a difference too."""
+    paths = {suite: baseline_path(suite).resolve() for suite in plan.suites}
+    searched = [folder.resolve() for folder in whole_folders]
+    earlier: dict[Path, BaselineFile] = {}
+    for folder in {*searched, *(path.parent for path in paths.values())}:
+        earlier |= revision.baselines_in(folder)
+    drifts = []
+    for section in plan.sections:
+        path = paths[section.suite]
+        if path in earlier and (before := _section_of(earlier[path], section)):
+            now = _section_of(read_baseline(path, mend=True), section) or {}
+            before = dict(before)
+            for new_id, old_id in former_ids(section.suite, before).items():
+                if new_id in now:
+                    before[new_id] = before.pop(old_id)
+            drifts.append(_drift(section.title, before, now, section.suite.gate))
+    # A baseline that has only moved, with its suite or to a new name, has lost nothing.
+    still_held = {
+        line.fingerprint
+        for path in paths.values()
+        if path not in earlier
+        for lines in read_baseline(path, mend=True).models.values()
+        for line in lines.values()
+    }
+    for path, stored in sorted(earlier.items()):
+        is_gone = not path.exists() and path not in paths.values()
+        if is_gone and any(path.is_relative_to(folder) for folder in searched):
+            lines = next(iter(stored.models.values()), {})
+            if lost := {key: line for key, line in lines.items() if line.fingerprint not in still_held}:
+                drifts.append(_drift(path.stem, lost, {}, Gate()))
+    return Against(revision.name, drifts)
+
+
+def _section_of(stored: BaselineFile, section: Section) -> Lines | None:
+    """A suite that has changed its own model is compared with the one before."""
+    key = section.model_name or OWN_MODELS
+    if key in stored.models or not section.is_own_model:
+        return stored.models.get(key)
+    return next((stored.models[own] for own in stored.own if own in stored.models), None)
+
+
+def _drift(title: str, before: Lines, now: Lines, gate: Gate) -> Drift:
+    pairs = {
+        case_id: (old, now[case_id])
+        for case_id, old in before.items()
+        if case_id in now and now[case_id].fingerprint == old.fingerprint
+    }
+    rate = Shift(None, None, None)
+    if pairs:
+        old_rate = sum(old.rate for old, _ in pairs.values()) / len(pairs)
+        new_rate = sum(new.rate for _, new in pairs.values()) / len(pairs)
+        rate = Shift(round(old_rate, 12), round(new_rate, 12), round(new_rate - old_rate, 12))
+    priced = [(old.cost, new.cost) for old, new in pairs.values() if None not in (old.cost, new.cost)]
+    drift = Drift(
+        title,
+        common=len(pairs),
+        pass_rate=rate,
+        turns=shift(sum(old.turns for old, _ in pairs.values()), sum(new.turns for _, new in pairs.values())),
+        cost=shift(sum(old or 0 for old, _ in priced), sum(new or 0 for _, new in priced)),
+        broken=[case for case_id, pair in pairs.items() if (case := _broken(case_id, *pair))],
+        removed=[case_id for case_id in before if case_id not in now],
+        new_failures=[case_id for case_id, new in now.items() if case_id not in pairs and not new.passed],
+    )
+    drops = [
+        Fraction(old.passes, old.repeats) - Fraction(new.passes, new.repeats) for old, new in pairs.values()
+    ]
+    drift.reasons = list(_reasons(drift, paired_p_value(drops), gate))
+    return drift
+
+
+def _broken(case_id: str, old: BaselineCase, new: BaselineCase) -> DriftedCase | None:
+    """Evidence begins afresh when a change is accepted. Evidence that has only grown shows no break."""
+    if new.since == old.since and not new.began_broken and new.repeats > old.repeats:
+        return None
+    tallies = [CheckChange("", (old.passes, old.repeats), (new.passes, new.repeats))]
+    tallies += [
+        CheckChange(name, old.checks[name], new.checks[name]) for name in new.checks if name in old.checks
+    ]
+    worst = max(tallies, key=_drop)
+    is_confirmed = new.began_broken and (new.since, True) != (old.since, old.began_broken)
+    if _drop(worst) == 1 or (is_confirmed and _drop(worst) > 0):
+        return DriftedCase(case_id, worst)
+    return None
+
+
+def _drop(change: CheckChange) -> Fraction:
+    return Fraction(*change.before) - Fraction(*change.after)
+
+
+def _reasons(drift: Drift, p_value: float, gate: Gate) -> Iterator[str]:
+    """Each way in which the baseline is worse than the suite's gate allows a run to be."""
+    rate, cost, turns = drift.pass_rate, drift.cost, drift.turns
+    if gate.alpha is not None and (rate.change or 0) < 0 and p_value < gate.alpha:
+        yield f"the pass rate fell from {rate.before:.0%} to {rate.after:.0%}"
+    if exceeds(len(drift.broken), gate.max_broken):
+        yield f"{count(len(drift.broken), 'case')} broke"
+    if exceeds(len(drift.new_failures), gate.max_new_failures):
+        yield f"{count(len(drift.new_failures), 'new case')} failed"
+    if exceeds(len(drift.removed), gate.max_missing):
+        yield f"{count(len(drift.removed), 'case')} left the baseline"
+    if is_past(cost, gate.max_cost_increase):
+        yield f"cost rose {rise(cost)} from {money(cost.before)} to {money(cost.after)}"
+    if is_past(turns, gate.max_turns_increase):
+        yield f"turns rose {rise(turns)} from {turns.before:g} to {turns.after:g}"
+
+
+def _commit_of(name: str, root: Path) -> str | None:
+    found = _git(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
+    return found.decode().strip() if found else None
+
+
+def _git(root: Path, *args: str) -> bytes | None:
+    """What git prints, or None when it fails or is not installed."""
+    try:
+        done = subprocess.run(["git", "--literal-pathspecs", *args], cwd=root, capture_output=True)
+    except OSError:
+        return None
+    return None if done.returncode else done.stdout

@@ -1,0 +1,47 @@
+"""Filling in a run's figures, findings and decisions from its attempts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from agentroute.usage import Usage
+
+from ..figures import settle_case, suite_figures
+from ..results import EXIT_CODES, UNDECIDED, Decision, RunResult, SuiteResult
+from .comparison import compare
+from .forecast import add_forecast
+from .rules import gaps, regressions
+from .weighing import Weighing
+
+
+def decide(run: RunResult) -> RunResult:
+    """Work out everything in `run` that follows from its attempts and baselines. It needs nothing else."""
+    for suite in run.suites:
+        decide_suite(suite)
+    run.decision = _worst(suite.decision for suite in run.suites)
+    run.exit_code = 0 if run.accepted else EXIT_CODES[run.decision]
+    spent = Usage.total(
+        attempt.spent for suite in run.suites for case in suite.cases for attempt in case.attempts
+    )
+    run.spent_calls, run.spent_cost = spent.model_calls, spent.cost
+    add_forecast(run)
+    return run
+
+
+def decide_suite(suite: SuiteResult) -> None:
+    weighing = Weighing(suite)
+    wanted, verdict = weighing.wanted(), weighing.verdict()
+    in_doubt = weighing.in_doubt() if wanted else {}
+    for case in suite.cases:
+        is_cut_short = any(made.status in UNDECIDED for made in case.attempts)
+        case.wanted = 0 if is_cut_short else wanted.get(case.id, 0)
+        settle_case(case, is_in_doubt=bool(case.wanted) and case.id in in_doubt)
+    suite.figures = suite_figures(suite.cases)
+    suite.comparison = None if suite.baseline is None else compare(suite, verdict)
+    suite.findings = [*regressions(suite, verdict), *gaps(suite)]
+    suite.decision = _worst(finding.decision for finding in suite.findings)
+
+
+def _worst(decisions: Iterable[Decision]) -> Decision:
+    seen = set(decisions)
+    return "failed" if "failed" in seen else "undecided" if "undecided" in seen else "passed"

@@ -1,0 +1,46 @@
+"""What it will cost to record all that a run lacks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ...cassettes.causes import Cause, group_causes
+from ..results import CaseResult, RunResult, SuiteResult
+
+
+def add_forecast(run: RunResult) -> None:
+    """Group the stale cases by cause, price what can be priced, and name the cases that cannot."""
+    qualify = len(run.suites) > 1
+    stale = [cause for suite in run.suites for cause in _stale(suite, qualify)]
+    run.stale = group_causes(stale)
+    parts = [*stale, *(part for suite in run.suites for part in _further_samples(suite, qualify))]
+    priced = [part.cost for part in parts if part.cost is not None]
+    run.forecast_calls = sum(part.calls for part in parts)
+    run.forecast_cost = round(sum(priced), 12) if priced or not parts else None
+    run.forecast_unpriced = list(dict.fromkeys(part.affected[0] for part in parts if part.cost is None))
+
+
+def _stale(suite: SuiteResult, qualify: bool) -> Iterator[Cause]:
+    figures = suite.figures
+    for case in suite.cases:
+        for made in case.attempts:
+            if made.cause:
+                cause = replace(made.cause, affected=[_name(suite, case, qualify)])
+                # With no recording to go by, the baseline or the suite's other cases give the forecast.
+                if not cause.calls and case.baseline:
+                    cause.calls, cause.cost = round(case.baseline.turns), case.baseline.cost
+                elif not cause.calls and (decided := figures.passed + figures.failed):
+                    cause.calls, cause.cost = round(figures.turns / decided), figures.cost_per_case
+                yield cause
+
+
+def _further_samples(suite: SuiteResult, qualify: bool) -> Iterator[Cause]:
+    for case in suite.cases:
+        if case.wanted:
+            calls, cost = case.price_of(case.wanted)
+            yield Cause("", "", "", [_name(suite, case, qualify)], calls, cost)
+
+
+def _name(suite: SuiteResult, case: CaseResult, qualify: bool) -> str:
+    return f"{suite.title}: {case.id}" if qualify else case.id

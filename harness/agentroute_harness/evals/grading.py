@@ -1,0 +1,29 @@
+"""Grading what a run came to. It needs the outcome and the checks, and nothing of how the case was run."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .outcome import Check, CheckResult, Outcome, run_check
+from .results import Status
+
+
+async def grade(outcome: Outcome, checks: Sequence[Check]) -> tuple[Status, list[CheckResult]]:
+    """Apply every check, in order. One that fails outweighs one that has no verdict."""
+    results = [await run_check(check, outcome) for check in checks]
+    if any(result.is_error for result in results):
+        return "error", results
+    if any(result.failed for result in results):
+        return "failed", results
+    return "passed" if all(result.has_verdict for result in results) else "ungraded", results
+
+
+async def critical_failures(outcome: Outcome, checks: Sequence[Check]) -> list[CheckResult]:
+    """For a run that raised: the Critical checks that it had already broken by then."""
+    prohibitions = [
+        check
+        for check in checks
+        if getattr(check, "is_critical", False) and getattr(check, "is_prohibition", False)
+    ]
+    _, results = await grade(outcome, prohibitions)
+    return [result for result in results if result.failed]

@@ -1,0 +1,147 @@
+"""The baseline across renames, merges and git revisions, through the command."""
+
+import subprocess
+
+import pytest
+
+from tests.support.server import last_text, say
+
+BASELINE = "evals/baselines/echo.json"
+
+
+@pytest.fixture
+def git(project):
+    def run(*args, check=True):
+        identity = ["-c", "user.name=Tests", "-c", "user.email=tests@example.invalid"]
+        return subprocess.run(["git", *identity, *args], cwd=project.root, check=check, capture_output=True)
+
+    def commit():
+        run("add", "-A")
+        run("commit", "-m", "Change")
+
+    project.write(".gitignore", "run.json\n")
+    run("init", "-b", "main")
+    run.commit = commit
+    return run
+
+
+@pytest.fixture
+def on_a_branch(evals, git):
+    evals.suite(cases="echoes(8)")
+    evals.run(0, "--record", "--accept")
+    git.commit()
+    git("switch", "-c", "work")
+    return evals
+
+
+def wrong_on(*prompts):
+    return lambda request: "no idea" if last_text(request) in prompts else last_text(request)
+
+
+def test_a_drop_that_was_accepted_on_the_branch_is_told_in_a_pull_request(
+    on_a_branch, project, server, monkeypatch
+):
+    evals = on_a_branch
+    server.answer = wrong_on("say 1", "say 5")
+    evals.run(0, "--rerecord", "--accept")
+    assert evals.run(0).text.startswith("PASSED")
+    paid = len(server.requests)
+
+    assert evals.run(0, "--against", "main").text.startswith("ACCEPTED REGRESSION")
+    assert "2 cases broke" in evals.text
+    assert "broken  c5  passed 5 of 5, now 0 of" in evals.text
+
+    monkeypatch.setenv("GITHUB_BASE_REF", "main")
+    evals.run(0, *(f"--report=r.{suffix}" for suffix in ("md", "xml", "html")))
+    assert project.read("r.md").startswith("## ⚠️ Evals: accepted regression")
+    for suffix in ("md", "xml", "html"):
+        assert "2 cases broke; pass rate 100%" in project.read(f"r.{suffix}")
+    assert "ACCEPTED REGRESSION" in project.command("report", "run.json").expect(0).text
+    assert len(server.requests) == paid
+
+
+def test_evidence_that_has_only_grown_is_no_worse(on_a_branch, server):
+    slips = ["no idea"]
+    server.answer = lambda request: slips.pop() if slips else last_text(request)
+    on_a_branch.run(0, "--rerecord", "--accept")
+
+    assert on_a_branch.run(0, "--against", "main").text.startswith("PASSED")
+    assert "no worse in 8 cases" in on_a_branch.text
+
+
+def test_a_dearer_remade_or_deleted_baseline_is_told(on_a_branch, project, server):
+    evals = on_a_branch
+    (project.root / BASELINE).unlink()
+    server.answer = lambda request: say(last_text(request), cost=0.002)
+    evals.suite(cases="echoes(7)")
+    evals.run(0, "--rerecord", "--accept")
+    assert "1 case left the baseline; cost rose 100%" in evals.run(0, "--against", "main").text
+
+    (project.root / BASELINE).unlink()
+    project.write(
+        "evals/echo.py",
+        "from agentroute_harness import *\nsuite = Suite('x', target=str, cases=[Case('a', '')])",
+    )
+    assert "echo: 8 cases left the baseline" in evals.run(0, "--against", "main").text
+
+
+def test_a_revision_that_is_not_there(on_a_branch, server, monkeypatch):
+    paid = len(server.requests)
+    assert "no revision" in on_a_branch.run(2, "--rerecord", "--against=--output=x").text
+    assert len(server.requests) == paid
+
+    monkeypatch.setenv("GITHUB_BASE_REF", "develop")
+    assert "Not compared with develop" in on_a_branch.run(0).text
+    assert "fetch-depth" in on_a_branch.text
+
+
+def test_branches_that_accept_different_cases_merge_and_accept_mends_a_conflict(on_a_branch, git, project):
+    evals = on_a_branch
+    for branch, case in (("work", "c1"), ("main", "c6")):
+        git("switch", branch)
+        evals.run(0, "--rerecord", "--accept", "-k", case)
+        git.commit()
+    git("merge", "work", "-m", "Merge")
+    evals.run(0)
+
+    for branch, case in (("work", "c3"), ("main", "c4")):
+        git("switch", branch)
+        evals.run(0, "--rerecord", "--accept", "-k", case)
+        git.commit()
+    assert git("merge", "work", check=False).returncode == 1
+    assert "merge conflict markers" in evals.run(2).text
+
+    evals.run(0, "--accept")
+    firmer = [name for name, line in evals.baseline["default"].items() if line["repeats"] > 5]
+    assert firmer == ["c1", "c3", "c4", "c6"]
+
+
+def test_a_git_lfs_pointer_is_never_overwritten(on_a_branch, project):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 12\n"
+    project.write(BASELINE, pointer)
+
+    assert "git lfs pull" in on_a_branch.run(2, "--accept").text
+    assert project.read(BASELINE) == pointer
+
+
+def test_a_renamed_case_and_suite_take_over_their_recordings_and_baseline(on_a_branch, project, server):
+    evals, paid = on_a_branch, len(server.requests)
+    evals.suite(cases="[*echoes(7), Case('last', 'say 7', expected='say 7')]")
+    project.edit("evals/echo.py", "Suite('echo'", "Suite('parrot'")
+
+    assert evals.run(0, "--record").first["comparison"]["exact"] == 8
+    evals.run(0, "--accept")
+
+    assert [path.name for path in (project.root / "evals/baselines").iterdir()] == ["parrot.json"]
+    assert project.cassettes()[-1] == "evals/parrot/default/last.yaml"
+    assert len(project.cassettes()) == 8
+    assert evals.run(0, "--against", "main").text.startswith("PASSED")
+    assert len(server.requests) == paid
+
+
+def test_a_new_suite_on_the_same_cases_does_not_take_its_neighbours_baseline(on_a_branch, project):
+    project.write("evals/twin.py", project.read("evals/echo.py").replace("Suite('echo'", "Suite('twin'"))
+
+    on_a_branch.run(0, "evals/twin.py", "--record", "--accept")
+
+    assert on_a_branch.run(0).report["suites"][0]["comparison"]["exact"] == 8
