@@ -56,7 +56,7 @@ def measured(made: Attempt, cassette: Cassette, case: Case) -> Attempt:
     made.judge_usage, made.spent = cassette.deck.tracer.bystanders.usage, cassette.spent
     made.output, made.error = made.output and scrub(made.output), made.error and scrub(made.error)
     made.case_texts = case.texts(cassette.deck.matcher.scrubber)
-    if cassette.path.is_file():
+    if made.status not in ("stale", "outage") and cassette.path.is_file():
         text = cassette.path.read_text(encoding="utf-8-sig")
         made.cassette_format = 1 if text.startswith("format: 1") else 2
         made.recording = digest(f"{text}{made.cassette_format == 1 or cassette.path.stat().st_mtime_ns}")
