@@ -8,7 +8,6 @@ import pytest
 
 from tests.support.server import call, fail, last_text, say
 
-
 ASKED = {"role": "user", "content": "say 0"}
 
 

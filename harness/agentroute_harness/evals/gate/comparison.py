@@ -56,7 +56,7 @@ def compare(suite: SuiteResult, verdict: Verdict | None) -> Comparison:
         thin=sum(suite.is_thin(line) for _, line in pairs),
     )
     if verdict:
-        _add_statistics(comparison, verdict)
+        _add_statistics(comparison, verdict, [case for case, _ in pairs if case.id not in verdict.cases])
     comparison.answered_by, comparison.was_answered_by = _new_providers(pairs, lines.values())
     return comparison
 
@@ -141,16 +141,22 @@ def _amount_shift(amounts: list[tuple[float | None, float | None]]) -> Shift:
     return shift(round(before, 12), round(before + sum(delta for _, delta in known), 12))
 
 
-def _add_statistics(comparison: Comparison, verdict: Verdict) -> None:
+def _add_statistics(comparison: Comparison, verdict: Verdict, exact: Sequence[CaseResult]) -> None:
     comparison.noticeable_drop, comparison.solid_cases = verdict.noticeable_drop, verdict.solid_cases
     has_confirmed_change = verdict.pass_rate.failed or comparison.broken or comparison.fixed
     comparison.pass_rate.is_noise = not has_confirmed_change
-    comparison.turns.is_noise = _is_noise(verdict.turns)
-    comparison.cost.is_noise = _is_noise(verdict.cost)
+    comparison.turns = _weighed(comparison.turns, verdict.turns, [case.turns_delta for case in exact])
+    comparison.cost = _weighed(comparison.cost, verdict.cost, [case.cost_delta for case in exact])
 
 
-def _is_noise(weighed: statistics.Shift | None) -> bool:
-    return weighed is not None and not weighed.failed and _CHANCE <= weighed.p_value <= 1 - _CHANCE
+def _weighed(amount: Shift, weighed: statistics.Shift | None, exact_deltas: Sequence[float | None]) -> Shift:
+    """`amount` with the rise that the statistics found, which may rest on more samples of some cases."""
+    if weighed is None or amount.before is None or amount.after is None:
+        return amount
+    rise = weighed.after - weighed.before + sum(delta or 0 for delta in exact_deltas)
+    amount = shift(amount.before, round(amount.before + rise, 12))
+    amount.is_noise = not weighed.failed and _CHANCE <= weighed.p_value <= 1 - _CHANCE
+    return amount
 
 
 def _new_providers(pairs: _Pairs, lines: Iterable[BaselineCase]) -> tuple[list[str], list[str]]:

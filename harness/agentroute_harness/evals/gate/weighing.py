@@ -57,7 +57,9 @@ class Weighing:
 
     def wanted_to_accept(self) -> dict[str, int]:
         """By case id, the further samples that give the baseline as many as the gate aims for."""
-        wanted = self._referee.wanted_to_accept(self._new_samples()) if self._referee else {}
+        wanted: dict[str, int] = {}
+        if self._referee:
+            wanted = self._referee.wanted_to_accept(self._new_samples(), partial=self._suite.is_partial)
         for case in self._suite.cases:
             if case.basis != "sampled":
                 wanted[case.id] = self._room(case) - len(case.attempts)
@@ -69,9 +71,9 @@ class Weighing:
         """Each case's evidence once the run is accepted, and the cases for which it begins afresh."""
         evidence: dict[str, Evidence] = {}
         afresh: set[str] = set()
-        if self._referee:
+        if self._referee and (verdict := self.verdict()):
             samples = self._new_samples()
-            evidence, verdict = self._referee.absorb(samples), self._referee.verdict(samples)
+            evidence = self._referee.absorb(samples, partial=self._suite.is_partial)
             totals = (verdict.pass_rate, verdict.turns, verdict.cost)
             has_moved = any(total and total.failed for total in totals)
             afresh = set(samples) if has_moved else {*verdict.broken, *verdict.fixed}
