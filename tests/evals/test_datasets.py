@@ -3,6 +3,7 @@
 import pytest
 
 from agentroute_harness import Case, Suite
+from agentroute_harness.evals.datasets import load_cases
 
 CLEAN = [
     Case("007", "Où, then?", expected="4", tags=["a", "b"]),
@@ -52,7 +53,7 @@ def load(tmp_path):
     [
         ("clean.csv", CSV),
         ("excel.CSV", EXCEL),
-        ("remarks.csv", CSV.replace("tags\n", "tags,Remarks\n").replace('b"\n', 'b",check this\n')),
+        ("other-words.csv", CSV.replace("id,input,expected", "Case ID,Question,expectedOutput")),
         ("hinted.csv", "sep=;\n" + EXCEL[1:]),
         ("tabs.tsv", EXCEL.replace(";", "\t").replace("a\t b", "a|b")),
         ("old-mac.csv", CSV.replace("\n", "\r")),
@@ -60,7 +61,10 @@ def load(tmp_path):
         ("lines.jsonl", "\ufeff" + "\r\n\r\n".join(RECORDS)),
         ("list.json", f"[{','.join(RECORDS)}]"),
         ("wrapped.json", f'{{"cases": [{",".join(RECORDS)}]}}'),
+        ("noted.json", f'{{"authors": ["x"], "rows": [{",".join(RECORDS)}], "note": {{}}}}'),
+        ("lines.json", "\n".join(RECORDS)),
         ("list.yaml", YAML),
+        ("noted.yaml", "note: from March\nexamples:\n" + YAML),
         ("wrapped.yml", "\ufeffcases:\r\n" + YAML.replace("\n", "\r\n")),
     ],
 )
@@ -95,12 +99,9 @@ BOMB = "- &a0 [x, x]\n" + "".join(f"- &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in r
     [
         ("a.csv", 'id,input\na,"x\ny"\nb,y\na,z\n', "a.csv, line 5: the id 'a' is already used on line 2"),
         ("a.csv", "Title\nid,input,expcted\n", "line 2: unknown column 'expcted'. Did you mean 'expected'?"),
-        ("a.csv", "id,input,answer\n", "line 1: unknown column 'answer'"),
-        *(
-            ("a.csv", f"{heading};Input;Expected\n", f"unknown column {heading!r}. Did you mean 'id'?")
-            for heading in ("Name", "key", "Case", "No.", "Test case", "case_id", "testId", "Ticket #")
-        ),
-        ("a.csv", "input,answer,notes\n", "line 1: unknown column 'answer'"),
+        ("a.csv", "question,prompt\n", "line 1: the input could be 'question' or 'prompt'. Say which"),
+        ("a.csv", "input,checks\n", "A row's checks go in the columns contains,"),
+        ("a.csv", "scenario,refund\n", 'has: scenario, refund. Say which it is, with Suite(columns={"input"'),
         ("a.csv", "id,input,expected,tag\n", "Did you mean 'tags'?"),
         ("a.csv", "id,input,Input\n", "line 1: the column 'input' stands twice"),
         ("a.csv", "id,expected\na,b\n", "line 1: there is no 'input'"),
@@ -112,13 +113,17 @@ BOMB = "- &a0 [x, x]\n" + "".join(f"- &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in r
         ("a.csv", "", "has no cases"),
         ("a.csv", "id,input\na,é\n".encode("cp1252"), "line 2: this is not UTF-8"),
         ("a.csv", "id,input\na,x\n".encode("utf-16-le"), "not UTF-8"),
-        ("a.xlsx", "", "Save a spreadsheet as CSV"),
+        ("a.xlsx", "", "it is not an Excel workbook"),
+        ("a.xls", "", "a dataset is one of"),
         ("a.jsonl", '{"input": "x"}\n\n{"input": \n', "line 3: this is not one JSON object"),
         ("a.jsonl", '"text"', "line 1: a case is an object"),
         ("a.jsonl", '{"id": [1], "input": "x"}', "line 1: the id [1] is not text"),
         ("a.json", '[\n{"input": "x"},\n\n {"inptu": "y"}]', "line 4: unknown column 'inptu'"),
         ("a.json", '[\n{"input": "x"}\n{', "line 3: this is not valid JSON"),
         ("a.json", '{"input": "x"}', "a list of cases"),
+        ("a.json", '{"note": [1],\n"rows": [\n{"input": ""}]}', "line 3: the input is empty"),
+        ("a.json", '{"train": [{}], "test": [{}]}', "train, test may each hold cases"),
+        ("a.yaml", "never_call: refund\ncases: [{input: x}]", "'never_call' belongs in each case"),
         ("a.json", "[" * 100_000, "cannot be read"),
         ("a.yaml", "- input: x\n- input: y\n  input: z\n", "line 3: the key 'input' stands twice"),
         ("a.yaml", "- input: x\n- input: a: b\n", "line 2"),
@@ -136,9 +141,29 @@ def test_bad_input_names_the_file_the_line_and_the_cause(load, name, content, me
     assert message in str(raised.value)
 
 
-@pytest.mark.parametrize("heading", ["Notes", "Case notes", "Owner", "Paid"])
-def test_a_column_of_the_users_own_is_skipped_with_no_id_too(heading, project):
-    def loaded(text):
-        return Suite("s", target=str, cases=project.write("a.csv", text), checks=[len]).loaded_cases
+def test_a_file_past_the_limit_is_refused(tmp_path):
+    with open(tmp_path / "a.csv", "wb") as file:
+        file.truncate(257 * 2**20)
 
-    assert loaded(f"Input;Expected;Tags;{heading}\nHi;4;a;x\n") == loaded("Input;Expected;Tags\nHi;4;a\n")
+    with pytest.raises(ValueError, match="larger than the limit of 256 MiB"):
+        load_cases(tmp_path / "a.csv")
+
+
+def test_a_yaml_case_may_have_very_many_keys_and_be_merged_twice(load):
+    keys = ", ".join(f"k{n}: {n}" for n in range(20_000))
+    (wide,) = load("a.yaml", f"- input: {{{keys}}}")
+    merged = load("b.yaml", "- input: &a {x: 1}\n- input: &b {<<: *a, x: 2}\n- input: [*b]")
+
+    assert len(wide.input) == 20_000
+    assert [case.input for case in merged] == [{"x": 1}, {"x": 2}, [{"x": 2}]]
+
+
+def test_a_rows_other_columns_leave_its_name_and_fingerprint_as_they_were(load):
+    (plain,) = load("a.csv", "Input;Expected\nHi;4\n")
+    (full,) = load("a.csv", "Input;Expected;Name;answer;contains\nHi;4;x;y;z\n")
+
+    assert (plain.id, plain.fingerprint) == (full.id, full.fingerprint) == ("hi-3639ef", "a40ba0e399")
+
+
+def test_rows_with_one_input_and_no_id_are_cases_of_their_own(load):
+    assert [case.id for case in load("a.csv", "input\nHi\nHi\n")] == ["hi-3639ef", "hi-3639ef-2"]

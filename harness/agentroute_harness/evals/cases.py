@@ -18,7 +18,17 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Case:
-    """`input` is a prompt, a list of user turns for an agent, or anything that a function target takes."""
+    """One input for a suite's target, and what is known about the right outcome.
+
+    Args:
+        input: A prompt, a list of user turns, a list of chat messages that ends with the user's turn, or
+            anything that a function target takes.
+        checks: Run for this case, after the suite's.
+        data: Whatever else a check or `Suite(deps=...)` needs. From a dataset, the row's other columns.
+
+    Example:
+        Case("late", "Where is order 12?", expected="shipped", data={"order": 12})
+    """
 
     id: str
     input: Any
@@ -27,10 +37,13 @@ class Case:
     deps: Any = field(default=None, repr=False)
     checks: Sequence[Check] = ()
     tags: Sequence[str] = ()
+    data: dict[str, Any] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.id, str | int) or not str(self.id).strip():
             raise ErrorSuite(f"A case's id is a string that is not empty. Got {self.id!r}.")
+        if not isinstance(self.data, dict):
+            raise ErrorSuite(f"Case {self.id}: data is a dict. Got {self.data!r:.80}.")
         object.__setattr__(self, "id", without_secret(str(self.id)))
         object.__setattr__(self, "tags", (self.tags,) if isinstance(self.tags, str) else tuple(self.tags))
         object.__setattr__(self, "checks", check_list(self.checks))
@@ -42,9 +55,15 @@ class Case:
 
     def texts(self, scrubber: Scrubber) -> tuple[str, str | None]:
         """The input and the expected value for a report. The input goes first: it may label a secret."""
-        return scrubber.text(as_text(self.input)), None if self.expected is None else scrubber.text(
-            as_text(self.expected)
-        )
+        given = scrubber.text(as_text(self.input))
+        return given, None if self.expected is None else scrubber.text(as_text(self.expected))
+
+
+def is_chat(given: Any) -> bool:
+    """Whether a case's input is a list of chat messages."""
+    if not isinstance(given, list | tuple) or not given:
+        return False
+    return all(isinstance(message, dict) and "role" in message for message in given)
 
 
 def check_list(checks: Sequence[Check]) -> tuple[Check, ...]:

@@ -4,63 +4,71 @@ from __future__ import annotations
 
 import csv
 import io
-import json
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice, zip_longest
 
+from ...files import MAX_FILE_BYTES
 from ...text import count
-from .rows import COLUMNS, MAX_BYTES, BadLine, Rows, column_names
+from .columns import Columns, likeness_to_headings
+from .rows import BadLine, Table
+
+MOST_TITLE_ROWS = 20
 
 _DELIMITERS = ",;\t|"
-_MOST_TITLE_ROWS = 20
 
 
-def csv_rows(text: str) -> Rows:
-    if not text.strip():
-        return
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))
+def csv_table(text: str, columns: Columns) -> Table:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_FILE_BYTES))
     lines = io.StringIO(text).readlines()
-    start, delimiter = _find_header(lines)
+    filled = (number for number, line in enumerate(lines) if line.strip(_DELIMITERS + " \n"))
+    candidates = [(number, sign) for number in islice(filled, MOST_TITLE_ROWS) for sign in _DELIMITERS]
+    if not candidates:
+        return Table()
+
+    def likeness(candidate: tuple[int, str]) -> tuple[int, int]:
+        return likeness_to_headings(lines[candidate[0]][:10_000].split(candidate[1]), columns)
+
+    start, delimiter = max(candidates, key=likeness)
+    advice = f"Put quotes around text that holds a {delimiter!r}"
+    return table_of(_cells(lines, start, delimiter), advice)
+
+
+def table_of(rows: Iterable[tuple[int, list[str]]], advice: str) -> Table:
+    """A table from numbered rows, headings first. `advice` is for a row with a cell under no heading."""
+    rows = iter(rows)
+    line, typed = next(rows)
+    headings = _distinct([heading.strip() for heading in typed])
+    table = Table(headings={tuple(filter(None, headings)): line}, is_all_text=True)
+    repeated_heading = [heading.strip().lower() for heading in typed]
+    for line, cells in rows:
+        cells = [cell.strip() for cell in cells]
+        if not any(cells) or [cell.lower() for cell in cells] == repeated_heading:
+            continue
+        pairs = list(zip_longest(headings, cells, fillvalue=""))
+        if any(cell and not heading for heading, cell in pairs):
+            sizes = f"{count(len(cells), 'cell')} under {count(len(headings), 'heading')}"
+            raise BadLine(line, f"a cell has no heading ({sizes}). {advice}")
+        table.rows.append((line, {heading: cell for heading, cell in pairs if heading}))
+    return table
+
+
+def _distinct(headings: list[str]) -> list[str]:
+    """Mark each repeat of a heading with a "*", so that no column hides another."""
+    seen: Counter[str] = Counter()
+    marked = []
+    for heading in headings:
+        marked.append(heading and heading + "*" * min(seen[heading], 9))
+        seen[heading] += 1
+    return marked
+
+
+def _cells(lines: list[str], start: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
     line = start + 1
     try:
-        headings = next(reader)
-        names = column_names(line, headings)
-        line = start + reader.line_num + 1
         for cells in reader:
-            cells = [cell.strip() for cell in cells]
-            if any(cells) and [cell.lower() for cell in cells] != names:
-                if any(
-                    cell and not name for cell, name in zip(cells, names + [""] * len(cells), strict=False)
-                ):
-                    raise BadLine(
-                        line,
-                        f"a cell has no heading ({count(len(cells), 'cell')} "
-                        f"under {count(len(names), 'heading')}). "
-                        f"Put quotes around text that holds a {delimiter!r}",
-                    )
-                row = dict(zip(names, cells + [""] * len(names), strict=False))
-                yield line, row | {"input": _turns(row["input"])}
+            yield line, cells
             line = start + reader.line_num + 1
     except csv.Error as error:
         raise BadLine(line, f"a quoted cell is not closed properly ({error})") from None
-
-
-def _find_header(lines: list[str]) -> tuple[int, str]:
-    """The row, and the delimiter, that give the most known column names. Title rows come before it."""
-
-    def known_names(candidate: tuple[int, str]) -> int:
-        cells = lines[candidate[0]][:10_000].split(candidate[1])
-        return len({cell.strip().strip('"').strip().lower() for cell in cells}.intersection(COLUMNS))
-
-    rows = [number for number, line in enumerate(lines[:1000]) if line.strip(_DELIMITERS + " \n")][
-        :_MOST_TITLE_ROWS
-    ]
-    return max(((row, delimiter) for row in rows or [0] for delimiter in _DELIMITERS), key=known_names)
-
-
-def _turns(cell: str) -> str | list[str]:
-    """A cell that holds a JSON list of strings is a conversation."""
-    try:
-        turns = json.loads(cell) if cell.startswith("[") else None
-    except (ValueError, RecursionError):
-        return cell
-    return turns if turns and all(isinstance(turn, str) for turn in turns) else cell

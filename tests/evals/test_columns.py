@@ -1,0 +1,146 @@
+"""What a dataset's columns mean: public shapes, `columns=`, a row's own checks, and its data."""
+
+import json
+
+import pytest
+
+from agentroute import Agent
+from agentroute_harness import checks
+from agentroute_harness.evals.datasets import default_judge_model, load_cases
+from agentroute_harness.evals.row_data import UnusedColumn, unused_columns
+
+CHAT = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hi"}]
+
+
+@pytest.fixture
+def case_of(project):
+    def case_of(row, **options):
+        (case,) = load_cases(project.write("a.jsonl", json.dumps(row)), **options)
+        return case
+
+    return case_of
+
+
+@pytest.mark.parametrize(
+    ("row", "given", "expected", "data"),
+    [
+        ({"question": "Q", "answer": "A"}, "Q", "A", {}),
+        ({"input": "Q", "target": "A"}, "Q", "A", {}),
+        ({"input": CHAT, "ideal": "A"}, CHAT, "A", {}),
+        ({"problem": "Q", "solution": "S", "answer": "A"}, "Q", "A", {"solution": "S"}),
+        ({"task_id": "t/1", "prompt": "Q", "canonical_solution": "A", "test": "T"}, "Q", "A", {"test": "T"}),
+        ({"Question": "Q", "Level": 1, "Final answer": "A"}, "Q", "A", {"Level": 1}),
+        ({"question_id": 81, "turns": ["a", "b"]}, ["a", "b"], None, {}),
+        ({"text": "Q", "label": 0}, "Q", 0, {}),
+        ({"question": "Q", "label": "hard"}, "Q", None, {"label": "hard"}),
+        ({"inputs": {"q": "Q"}, "outputs": {"a": "A"}}, {"q": "Q"}, {"a": "A"}, {}),
+        ({"question": "Q", "choices": ["x"], "answer": 0}, {"question": "Q", "choices": ["x"]}, 0, {}),
+        ({"instruction": "I", "input": "", "output": "A"}, {"instruction": "I"}, "A", {}),
+        ({"instruction": "I", "input": "Q", "expected": "A"}, "Q", "A", {"instruction": "I"}),
+        ({"messages": [*CHAT, {"role": "assistant", "content": "A"}]}, CHAT, "A", {}),
+        ({"messages": CHAT, "tools": [{"function": {}}]}, CHAT, None, {"tools": [{"function": {}}]}),
+    ],
+)
+def test_well_known_shapes_load_as_they_are(case_of, row, given, expected, data):
+    case = case_of(row)
+
+    assert (case.input, case.expected, case.data, case.checks) == (given, expected, data, ())
+
+
+def test_columns_names_the_files_own_headings(case_of, project):
+    row = {"_id": "a", "vars": {"goal": "G"}, "input": "I", "Must not say": "x", "judge": "Ann"}
+    columns = {"id": "_id", "input": "vars.goal", "not_contains": "must_not_say", "judge": None}
+    case = case_of(row, columns=columns)
+    assert (case.id, case.input, case.checks) == ("a", "G", (checks.NotContains(["x"]),))
+    assert case.data == {"vars": {"goal": "G"}, "input": "I", "judge": "Ann"}
+
+    assert case_of({"a": 1, "b": 2}, columns={"input": ["a", "b"]}).input == {"a": 1, "b": 2}
+
+    sheet = project.write("a.csv", "Refunds, March\nScenario;Refund\nLate;12\n")
+    (case,) = load_cases(sheet, {"input": "scenario"})
+    assert (case.input, case.data["refund"]) == ("Late", "12")
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"scenario": "input"}, "Each key is one of id, input"),
+        ({"input": "goal"}, "there is no column 'goal'. The file has: scenario"),
+        ({"input": "scenario.goal"}, "there is no column 'scenario.goal'"),
+        ({"input": None}, "is the heading of a column"),
+        (["scenario"], "columns is a dict"),
+    ],
+)
+def test_a_slip_in_columns_is_named(case_of, columns, message):
+    with pytest.raises(ValueError, match=message):
+        case_of({"scenario": "x"}, columns=columns)
+
+
+def test_a_cell_of_chat_messages_is_a_conversation(project):
+    (case,) = load_cases(project.write("a.tsv", f"id\tinput\na\t{json.dumps(CHAT)}"))
+
+    assert case.input == CHAT
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "made"),
+    [
+        ("contains", "8,000; Oslo\nNorway", [checks.Contains(["8,000", "Oslo", "Norway"])]),
+        ("contains", 0, [checks.Contains(["0"])]),
+        ("Not contains", '["a;b", 4]', [checks.NotContains(["a;b", "4"])]),
+        ("matches", "[1]|a;b", [checks.Matches("[1]|a;b")]),
+        ("matches", ["a", "b"], [checks.Matches("a"), checks.Matches("b")]),
+        ("tools", "find, look-up -> refund", [checks.CalledTools("find", "look-up", "refund")]),
+        ("tools", '["a", ["b", {"n": 1}]]', [checks.CalledTools("a", ("b", {"n": 1}))]),
+        ("never_call", "refund", [checks.NeverCalled("refund")]),
+        ("Max turns", "3.0", [checks.MaxTurns(3)]),
+        ("max_cost", "$0,02", [checks.MaxCost(0.02)]),
+        ("max_cost", 0.00001, [checks.MaxCost(0.00001)]),
+        ("judge", "Polite; brief.", [checks.Judge("Polite; brief.", "vendor/judge")]),
+        *(("tools", empty, []) for empty in ("", " ", None, [], "[]")),
+    ],
+)
+def test_a_check_column_adds_its_check_to_the_row(case_of, column, cell, made):
+    assert case_of({"input": "x", column: cell}, judge_model="vendor/judge").checks == tuple(made)
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "message"),
+    [
+        ("matches", "(", "not a regular expression"),
+        ("never_call", "refund order", "is not a tool's name"),
+        ("tools", "n/a", "is not a tool's name"),
+        ("max_turns", "2.5", "not a whole number"),
+        ("max_turns", True, "not a number"),
+        ("max_cost", "1,000", "thousands or decimals"),
+        ("contains", {"a": 1}, "not a text"),
+        ("judge", "Polite.", "the judge has no model"),
+    ],
+)
+def test_a_cell_that_makes_no_check_is_an_error(case_of, column, cell, message):
+    with pytest.raises(ValueError, match=f"a.jsonl, line 1: in the column '{column}', .*{message}"):
+        case_of({"input": "x", column: cell})
+
+
+def test_a_rows_judge_takes_its_own_model_or_the_suites_judges_or_the_agents(case_of):
+    agent = Agent("clerk", model="vendor/agent")
+    row = {"input": "x", "judge": "Polite.", "judge_model": "vendor/own"}
+
+    assert case_of(row, judge_model="vendor/other").checks[0].model == "vendor/own"
+    assert default_judge_model([checks.Critical(checks.Judge("x", "vendor/judge"))], agent) == "vendor/judge"
+    assert [model.name for model in default_judge_model([len], agent)] == ["vendor/agent"]
+
+
+def test_a_column_is_unused_until_something_reads_it(project):
+    text = "input,Order ID,must_not_say,notes,blank,owner,# own\na,12,sorry,,,Ann,x\nb,13,,later,,Ann,x\n"
+    first, second = (case.data for case in load_cases(project.write("a.csv", text)))
+
+    assert first.get("order_id") == "12"
+    assert unused_columns([first, second], read=["owner"]) == [
+        UnusedColumn("must_not_say", looks_like_a_check=True),
+        UnusedColumn("notes", looks_like_a_check=False),
+    ]
+    with pytest.raises(KeyError, match="It has: Order ID, must_not_say"):
+        first["refund"]
+    assert "{notes}".format(**second) == "later"
+    assert unused_columns([first, second]) == []
