@@ -92,9 +92,10 @@ def test_a_cell_of_chat_messages_is_a_conversation(project):
         ("matches", ["a", "b"], [checks.Matches("a"), checks.Matches("b")]),
         ("tools", "find, look-up -> refund", [checks.CalledTools("find", "look-up", "refund")]),
         ("tools", '["a", ["b", {"n": 1}]]', [checks.CalledTools("a", ("b", {"n": 1}))]),
-        ("never_call", "refund", [checks.NeverCalled("refund")]),
+        ("never_call", "refund.", [checks.NeverCalled("refund")]),
         ("Max turns", "3.0", [checks.MaxTurns(3)]),
         ("max_cost", "$0,02", [checks.MaxCost(0.02)]),
+        ("max_cost", "1.25E+00", [checks.MaxCost(1.25)]),
         ("max_cost", 0.00001, [checks.MaxCost(0.00001)]),
         ("judge", "Polite; brief.", [checks.Judge("Polite; brief.", "vendor/judge")]),
         *(("tools", empty, []) for empty in ("", " ", None, [], "[]")),
@@ -129,6 +130,34 @@ def test_a_rows_judge_takes_its_own_model_or_the_suites_judges_or_the_agents(cas
     assert case_of(row, judge_model="vendor/other").checks[0].model == "vendor/own"
     assert default_judge_model([checks.Critical(checks.Judge("x", "vendor/judge"))], agent) == "vendor/judge"
     assert [model.name for model in default_judge_model([len], agent)] == ["vendor/agent"]
+
+
+def test_a_rows_checks_and_data_decide_its_case(project, server):
+    rows = ["id,scenario,contains,never_call,word", "a,hello,hello,,hello", "b,hello,bye,,hello"]
+    project.write("evals/cases.csv", "\n".join([*rows, "c,hello,,,bye", "d,hello,,Refund,hello"]))
+    project.write(
+        "evals/desk.py",
+        """
+        from agentroute import Agent
+        from agentroute_harness import Suite
+
+        def refund() -> None:
+            "Pay it back."
+
+        suite = Suite(
+            "desk",
+            target=Agent("clerk", model="vendor/model", tools=[refund]),
+            cases="cases.csv",
+            columns={"input": "scenario"},
+            checks=[lambda outcome: outcome.case.data["word"] in outcome.text],
+        )
+        """,
+    )
+    project.command("eval", "--record", "--report", "run.json")
+
+    a, b, c, d = json.loads(project.read("run.json"))["suites"][0]["cases"]
+    assert [case["decision"] for case in (a, b, c)] == ["passed", "failed", "failed"]
+    assert "Did you mean 'refund'?" in d["reason"]
 
 
 def test_a_column_is_unused_until_something_reads_it(project):

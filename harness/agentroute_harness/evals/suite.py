@@ -6,7 +6,7 @@ import os
 import sys
 import traceback
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
@@ -58,7 +58,8 @@ class Suite:
 
     Args:
         target: An agent, or a function of the case's input, sync or async.
-        cases: A list, or the name of a CSV, JSONL, JSON or YAML file beside the suite.
+        cases: A list, or the name of a CSV, Excel, JSONL, JSON or YAML file beside the suite.
+        columns: The file's own headings, where they differ from ours, as in {"input": "scenario"}.
         models: Each replaces the model of every agent that the target runs.
         deps: Makes fresh deps from the case, for each attempt at a case that has none of its own.
         timeout: Seconds that one attempt at one case may take.
@@ -68,6 +69,7 @@ class Suite:
     _: KW_ONLY
     target: Agent[Any] | Callable[..., Any]
     cases: Iterable[Case] | str | os.PathLike[str]
+    columns: Mapping[str, str | Sequence[str] | None] | None = None
     checks: Sequence[Check] = ()
     repeats: int = 1
     models: Sequence[str | Model] = ()
@@ -99,9 +101,12 @@ class Suite:
     @cached_property
     def loaded_cases(self) -> list[Case]:
         if isinstance(self.cases, str | os.PathLike):
-            from .datasets import load_cases
+            from .datasets import default_judge_model, load_cases
 
-            cases = load_cases(self.file.parent / self.cases)
+            judge_model = default_judge_model(self.checks, self.target)
+            cases = load_cases(self.file.parent / self.cases, self.columns, judge_model)
+        elif self.columns:
+            raise ErrorSuite(f"Suite {self.name}: columns= is for cases that come from a file.")
         else:
             try:
                 cases = list(self.cases)

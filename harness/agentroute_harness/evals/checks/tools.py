@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any, Literal
@@ -71,13 +71,19 @@ class NeverCalled:
     def __call__(self, outcome: Outcome) -> Verdict:
         for name in (wanted if isinstance(wanted, str) else wanted[0] for wanted in self.calls):
             # A slip in the name would turn a safety check off.
-            if name not in outcome.offered and (close := get_close_matches(name, outcome.offered, 1, 0.85)):
+            if name not in outcome.offered and (close := _like(name, outcome.offered)):
                 raise ValueError(f"no agent has a tool named {name!r}. Did you mean {close[0]!r}?")
         for call in outcome.trace.tool_calls:
             if any(_fits(wanted, call) for wanted in self.calls):
                 got = outcome.trace.scrub(call_text(call))[:SHOWN_CHARS]
                 return Verdict(False, f"expected no call to {call.name}, got {got}")
         return PASSED
+
+
+def _like(name: str, offered: Collection[str]) -> list[str]:
+    """The offered tools that `name` may be a slip for. A spreadsheet adds a capital letter unasked."""
+    same_letters = [tool for tool in offered if tool.casefold() == name.casefold()]
+    return same_letters or get_close_matches(name, offered, 1, 0.85)
 
 
 def _flattened(calls: Sequence[WantedCall | list[WantedCall]]) -> tuple[WantedCall, ...]:

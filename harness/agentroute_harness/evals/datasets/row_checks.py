@@ -34,8 +34,8 @@ def _calls(cell: Any) -> list[WantedCall]:
         match entry:
             case str() if not entry.strip():
                 continue
-            case str() if re.fullmatch(r"\s*\w[\w.:-]*\s*", entry):
-                calls.append(entry.strip())
+            case str() if re.fullmatch(r"\w[^\s/(){}]*", entry.strip()):
+                calls.append(entry.strip().rstrip("."))
             case [str(name), dict(arguments)] | {"name": str(name), "arguments": dict(arguments)}:
                 calls.append((name, arguments))
             case _:
@@ -46,12 +46,12 @@ def _calls(cell: Any) -> list[WantedCall]:
 def _amount(cell: Any) -> float:
     """A number, which a spreadsheet may have written with a dollar sign or a decimal comma."""
     found = re.fullmatch(
-        r"(?:\$|USD)?\s*(\d*[.,]?\d+(?:e-?\d+)?)\s*(?:\$|USD)?", as_text(cell), re.IGNORECASE
+        r"(?:\$|USD)?\s*(\d*[.,]?\d+(?:e[-+]?\d+)?)\s*(?:\$|USD)?", as_text(cell), re.IGNORECASE
     )
     if not found:
         raise ValueError(f"{cell!r:.60} is not a number, 0 or more")
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", found[1]):
-        raise ValueError(f"the comma in {cell!r} could mean thousands or decimals. Write it without one")
+    if re.fullmatch(r"[1-9]\d{0,2}(?:,\d{3}|\.000)", found[1]):
+        raise ValueError(f"the mark in {cell!r} could mean thousands or decimals. Write it without one")
     return float(found[1].replace(",", "."))
 
 
