@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
-from .amounts import AMOUNTS
+from .amounts import AMOUNTS, Amount
 from .evidence import Evidence, Spread, Tally, evidence_from
 from .inquiry import Inquiry
 from .verdict import CaseVerdict, Verdict
@@ -13,7 +12,9 @@ from .verdict import CaseVerdict, Verdict
 MOST_EVIDENCE = 40
 """Evidence stops growing here. The oldest samples are the ones kept, so it cannot follow a slow decay."""
 
-_IMPROVEMENT_LEVEL = 0.001
+_LEAST_MOVE = 0.05
+_MOVE_LEVEL = 0.001
+"""A change of the whole suite that no rule fails, such as one for the better, is confirmed at this level."""
 
 
 @dataclass(frozen=True)
@@ -29,59 +30,60 @@ class _CasePlan:
 class Acceptance:
     """Decides, for a run with a verdict, which old evidence still holds and which new samples join it.
 
-    Only samples that were taken whatever their case did are added. Those that a failure drew would drag the
-    baseline down.
+    Where old evidence is kept, only the samples that were taken whatever their case did are added to it.
+    Those that a failure drew would drag the baseline down.
     """
 
     def __init__(self, inquiry: Inquiry, verdict: Verdict) -> None:
-        self._inquiry = inquiry
-        self._rounds = verdict.rounds
-        self._rate_changed = verdict.pass_rate.failed
-        self._amounts_changed = verdict.turns.failed or bool(verdict.cost and verdict.cost.failed)
-        if verdict.cases:
-            counts = dict.fromkeys(verdict.cases, verdict.rounds)
-            tests = [inquiry.amount_test(amount, counts) for amount in AMOUNTS]
-            self._amounts_changed |= any(test.fell(_IMPROVEMENT_LEVEL) for test in tests)
-        self._plans = self._plan(verdict.cases, self._rate_changed)
-        if self._rate_rose(verdict):
-            self._ideal = self._plan(verdict.cases, True)
-        else:
-            self._ideal = self._plans
+        self._inquiry, self._verdict = inquiry, verdict
+        self._amounts_changed = any(map(self._amount_changed, AMOUNTS))
+        self._plans = self._plan(rate_changed=verdict.pass_rate.failed or self._rate_moved())
 
     def wanted(self) -> dict[str, int]:
         """The further samples that bring each case's evidence up to `Rules.samples`."""
-        held = self._inquiry.samples
-        return {
-            key: plan.aim - len(held[key]) for key, plan in self._ideal.items() if plan.aim > len(held[key])
-        }
+        missing = {key: plan.aim - len(self._inquiry.samples[key]) for key, plan in self._plans.items()}
+        return {case_id: more for case_id, more in missing.items() if more > 0}
 
     def evidence(self) -> dict[str, Evidence]:
-        # Without those further samples, a rise is pooled: firm evidence is not given up for a thin one.
         is_topped_up = not self.wanted()
+        # Firm tallies are given up for thin ones only if keeping them would leave the gate red.
+        plans = self._plans if is_topped_up else self._plan(rate_changed=self._verdict.pass_rate.failed)
         evidence = {}
-        for case_id, plan in (self._ideal if is_topped_up else self._plans).items():
+        for case_id, plan in plans.items():
             samples = self._inquiry.samples[case_id][: plan.aim if is_topped_up else plan.least]
             evidence[case_id] = _join(self._inquiry.baseline[case_id], evidence_from(samples), plan)
         return evidence
 
-    def _rate_rose(self, verdict: Verdict) -> bool:
-        ids = [case_id for case_id, case in verdict.cases.items() if case.change != "fixed"]
-        return self._inquiry.rate_test(ids, self._rounds).rose(_IMPROVEMENT_LEVEL)
+    def _amount_changed(self, amount: Amount) -> bool:
+        shift = getattr(self._verdict, amount)
+        if shift and shift.failed:
+            return True
+        test = self._inquiry.amount_test(amount, dict.fromkeys(self._verdict.cases, self._verdict.rounds))
+        # A rise that its rule allows is pooled, or a run of such rises could add up unseen.
+        directions = (-1, 1) if self._inquiry.rules.tolerance(amount) is None else (-1,)
+        return any(test.moved(direction, _LEAST_MOVE, _MOVE_LEVEL) for direction in directions)
 
-    def _plan(self, cases: Mapping[str, CaseVerdict], rate_changed: bool) -> dict[str, _CasePlan]:
-        plans = {}
-        for case_id, case in cases.items():
+    def _rate_moved(self) -> bool:
+        ids = [case_id for case_id, case in self._verdict.cases.items() if not _is_confirmed(case)]
+        test = self._inquiry.rate_test(ids, self._verdict.rounds)
+        directions = (1,) if self._inquiry.rules.alpha else (-1, 1)
+        return any(test.moved(direction, _LEAST_MOVE, _MOVE_LEVEL) for direction in directions)
+
+    def _plan(self, *, rate_changed: bool) -> dict[str, _CasePlan]:
+        rounds, plans = self._verdict.rounds, {}
+        for case_id, case in self._verdict.cases.items():
             old = self._inquiry.baseline[case_id]
-            is_changed = any(
-                one.change in ("broken", "fixed") for one in (case.passed, *case.checks.values())
-            )
-            keeps_tallies = not (is_changed or rate_changed)
+            keeps_tallies = not (rate_changed or _is_confirmed(case))
             keeps_spreads = keeps_tallies and not self._amounts_changed
             kept = min(old.passed.samples, old.turns.weight) if keeps_spreads else 0
-            least = max(self._rounds, case.samples) if is_changed else self._rounds
+            least = max(rounds, case.samples) if _is_confirmed(case) else rounds
             aim = max(least, self._inquiry.rules.samples - kept)
             plans[case_id] = _CasePlan(keeps_tallies, keeps_spreads, least, aim)
         return plans
+
+
+def _is_confirmed(case: CaseVerdict) -> bool:
+    return any(one.change in ("broken", "fixed") for one in (case.passed, *case.checks.values()))
 
 
 def _join(old: Evidence, new: Evidence, plan: _CasePlan) -> Evidence:

@@ -129,8 +129,10 @@ class AmountTest:
             left -= variance
         return sorted(cases)
 
-    def fell(self, level: float) -> bool:
-        """Whether the total is lower than chance explains. Where nothing varies, any fall is."""
-        if self.is_noiseless:
-            return self.total.change < 0 and max(self.rises.values()) <= 0
-        return self.total.change < 0 and any(_NORMAL.cdf(view.z) <= level / 2 for view in self.views)
+    def moved(self, direction: int, least_change: float, level: float) -> bool:
+        """Whether the total went up (1) or down (-1) by this share, and by more than chance explains."""
+        if direction * self.total.change <= least_change:
+            return False
+        if self.is_noiseless and all(direction * rise >= 0 for rise in self.rises.values()):
+            return True
+        return any(_NORMAL.cdf(-direction * view.z) <= level / 2 for view in self.views)

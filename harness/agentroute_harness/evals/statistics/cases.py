@@ -16,7 +16,7 @@ from .evidence import Evidence, Sample, Tally
 from .verdict import CaseVerdict, Change, TallyChange
 
 _MOST_SAMPLES = 40
-"""No case is sampled more often than this. A suite of under 30 cases stops at 10 more than its size."""
+_MOST_SAMPLES_IF_THIN = 200
 _LOOSEST_LEVEL = 0.005
 """Also the level where a mistake cannot turn the gate red: a fix, or the cases of a suite that fell."""
 _SAMPLES_TO_NAME_A_FIX = 5
@@ -51,7 +51,11 @@ class CaseRule:
     def __init__(self, baseline: Mapping[str, Evidence], level: float) -> None:
         self._baseline = baseline
         self._level = level / (1 + sum(map(_share_of_level, baseline.values())))
-        self._limit = min(_MOST_SAMPLES, 10 + len(baseline))
+        # Against a thin baseline, the false alarms come from a case that seldom passes and happened to.
+        # The more cases failed there, the more such cases there can be, and the longer one has to fail.
+        thin_failures = sum(_is_thin(one.passed) and one.passed.failures > 0 for one in baseline.values())
+        self._thin_limit = min(_MOST_SAMPLES_IF_THIN, 10 + len(baseline), 20 + 2 * thin_failures)
+        self._firm_limit = min(_MOST_SAMPLES, 10 + len(baseline))
         self._lowest_rate = _lowest_followed_rate(baseline)
 
     def read(
@@ -70,7 +74,7 @@ class CaseRule:
         before = self._baseline[case_id]
         level = self._level * together
         check_level = level / max(len(before.checks), 1)
-        limit = self._limit
+        limit = self._limit(before)
         if suite_fell:
             level, check_level, limit = _LOOSEST_LEVEL, _LOOSEST_LEVEL, _SAMPLES_TO_NAME_A_BREAK
         used = rounds
@@ -92,7 +96,11 @@ class CaseRule:
 
     def is_solid(self, case_id: str) -> bool:
         """Whether the case would be called broken if it never passed again."""
-        return self._read(self._baseline[case_id].passed, [False], self._level, self._limit - 1).wanted > 0
+        before = self._baseline[case_id]
+        return self._read(before.passed, [False], self._level, self._limit(before) - 1).wanted > 0
+
+    def _limit(self, before: Evidence) -> int:
+        return self._thin_limit if _is_thin(before.passed) else self._firm_limit
 
     def _read(self, before: Tally, outcomes: list[bool], level: float, room: int) -> Reading:
         counts = before.passes, before.samples, sum(outcomes), len(outcomes)
@@ -157,6 +165,10 @@ def fisher_p_value(before: Tally, after: Tally) -> float:
     return ways / math.comb(both.samples, after.samples)
 
 
+def _is_thin(tally: Tally) -> bool:
+    return tally.samples < _FIRM_SAMPLES
+
+
 def _mirror(tally: Tally) -> Tally:
     return Tally(tally.failures, tally.samples)
 
@@ -170,7 +182,7 @@ def _share_of_level(evidence: Evidence) -> float:
     """
 
     def may_be_flaky(tally: Tally) -> bool:
-        return 0 < tally.passes < tally.samples or tally.samples < _FIRM_SAMPLES
+        return 0 < tally.passes < tally.samples or _is_thin(tally)
 
     checks = list(evidence.checks.values())
     if not checks or checks == [evidence.passed]:

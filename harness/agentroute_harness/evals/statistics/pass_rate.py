@@ -20,6 +20,8 @@ LEAST_DROP = 0.03
 
 _NORMAL = NormalDist()
 _NEGLIGIBLE = 1e-15
+_MOST_EXACT_VARIANCE = 16
+"""Past this variance of the number of passes, the exact sum is slow and the normal curve is close to it."""
 _POWER_Z = 1.1
 """Each of two hurdles is cleared with this many standard deviations to spare, so both are 4 times in 5."""
 
@@ -40,6 +42,7 @@ class RateTest:
                 shortfall += times * (rounds * both.rate - passes)
                 variance += times * old_samples * rounds * both.rate * (1 - both.rate) / (both.samples - 1)
                 lost += times * (old_passes / old_samples - passes / rounds)
+        self._variance = variance
         self.cases_lost = lost
         """The fall in the number of cases that one run can be expected to pass."""
         self.drop = shortfall / weights if weights else 0.0
@@ -48,18 +51,17 @@ class RateTest:
         """The standard deviation of `drop` for an unchanged agent."""
         self.z = self.drop / self.sd if self.sd else 0.0
 
-    def rose(self, level: float) -> bool:
-        """Whether the pass rate is higher than chance explains, by the normal curve."""
-        return _NORMAL.cdf(self.z) <= level
+    def moved(self, direction: int, least_change: float, level: float) -> bool:
+        """Whether the pass rate went up (1) or down (-1) by this much, and by more than chance explains."""
+        return -direction * self.drop > least_change and _NORMAL.cdf(direction * self.z) <= level
 
     @cached_property
     def p_value(self) -> float:
         """The chance of so few new passes from an unchanged agent."""
         if not self._groups:
             return 1.0
-        # The exact sum over many cases is slow, and is needed only where a decision is close.
-        if sum(times for _, _, times in self._groups) > 50 and not 1.5 < self.z < 6:
-            return _NORMAL.cdf(-self.z)
+        if self._variance > _MOST_EXACT_VARIANCE:
+            return self._approximate_p_value()
         # chances[i] is the chance of `least + i` new passes in the cases added so far.
         seen, least, chances = 0, 0, [1.0]
         for both, passes, times in self._groups:
@@ -73,6 +75,20 @@ class RateTest:
                 while chances[-1] < _NEGLIGIBLE:
                     del chances[-1]
         return min(sum(chances[: max(seen - least + 1, 0)]), 1.0)
+
+    def _approximate_p_value(self) -> float:
+        """The normal curve, corrected for whole numbers of passes and for skew."""
+        third_moment = 0.0
+        for both, _, times in self._groups:
+            chances = _chances_of_passes(both, self._rounds)
+            mean = self._rounds * both.rate
+            third_moment += times * sum(
+                chance * (mean - passes) ** 3 for passes, chance in enumerate(chances)
+            )
+        skew = third_moment / self._variance**1.5
+        z = self.z - 0.5 / math.sqrt(self._variance)
+        # The correction is for the near tail, and is held still beyond it.
+        return _NORMAL.cdf(skew * (min(z**2, 25) - 1) / 6 - z)
 
 
 def _chances_of_passes(both: Tally, drawn: int) -> list[float]:
