@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: eval test test-live test-lowest coverage lint bench bench-wide
+.PHONY: eval test test-live test-lowest coverage lint bench bench-wide bench-gate
 
 eval: .venv/.runtime  ## Replay the example suites and print their report.
 	$(BIN)/agentroute eval
@@ -37,6 +37,9 @@ bench:  ## Time this project beside its peers. For options: make bench ARGS=--he
 
 bench-wide:  ## Time the other features at two sizes, with their peak memory.
 	$(PYTHON) -m benchmarks.wide $(ARGS)
+
+bench-gate: .venv/.runtime  ## Simulate the gate, and print its error rates. For options: ARGS=--help
+	$(BIN)/python -m benchmarks.gate $(ARGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -1,7 +1,5 @@
 """A small, seeded part of `make bench-gate`. Its bounds leave room for the few trials."""
 
-import os
-from pathlib import Path
 from statistics import fmean
 
 import pytest
@@ -9,7 +7,6 @@ import pytest
 from benchmarks.gate.agents import cost_rises, solid_cases_fall, suite_falls, unchanged
 from benchmarks.gate.populations import POPULATIONS
 from benchmarks.gate.studies import red_share, reds_over_rounds
-from benchmarks.gate.trials import held_out_failed, read_trials
 
 AIRLINE = "tau2 airline, GPT-4.1"
 
@@ -18,7 +15,7 @@ AIRLINE = "tau2 airline, GPT-4.1"
 def test_an_unchanged_agent_seldom_fails_and_costs_little(size, trials):
     results = [red_share(name, size, unchanged, trials) for name in POPULATIONS]
     assert fmean(red for red, _ in results) <= 0.05
-    assert fmean(passes for _, passes in results) <= (1.5 if size == 100 else 2.2)
+    assert fmean(passes for _, passes in results) <= (1.7 if size == 100 else 2.2)
 
 
 @pytest.mark.parametrize(

@@ -94,6 +94,14 @@ def test_one_failure_is_noise_and_its_extra_samples_do_not_move_the_rate():
     assert referee.absorb(samples)["c0"].passed == Tally(5, 6)
 
 
+def test_a_change_is_noise_only_where_something_varies():
+    varied = [priced(cost) for cost in (0.008, 0.012, 0.01, 0.009, 0.011)]
+    *_, verdict = gate(baseline_of(50, c0=varied), c0=[priced(0.0105)], c1=[BAD] + [GOOD] * 9)
+    assert verdict.cost.is_noise and verdict.pass_rate.is_noise and not verdict.turns.is_noise
+    *_, verdict = gate(baseline_of(2), c0=[priced(0.0105)], c1=[BAD])
+    assert not verdict.cost.is_noise and not verdict.pass_rate.is_noise
+
+
 def test_a_case_that_crashes_is_broken():
     *_, verdict = gate(baseline_of(3), c0=[CRASH])
     assert verdict.broken == ["c0"] and verdict.cases["c0"].checks == {}
@@ -219,6 +227,22 @@ class TestAccepting:
 
     def test_a_saving_is_locked_in(self):
         assert gate(self.accept(baseline_of(1), priced(0.005), top_up=False))[2].cost.failed
+
+    @pytest.mark.parametrize("top_up", [True, False])
+    @pytest.mark.parametrize("cost", [0.005, 0.015])
+    def test_one_case_whose_cost_moved_starts_its_cost_afresh(self, cost, top_up):
+        accepted = self.accept(baseline_of(100), top_up=top_up, c0=[priced(cost)])
+        assert accepted["c0"].cost.mean == cost and accepted["c0"].passed.samples > 5
+        assert accepted["c1"].cost.samples == 6
+
+    def test_a_freak_run_does_not_replace_a_spread(self):
+        usual = [priced(cost) for cost in (0.009, 0.01, 0.011, 0.01, 0.01)]
+        accepted = self.accept(baseline_of(100, c0=usual), c0=[priced(0.04), *usual])
+        assert (accepted["c0"].cost.mean, accepted["c0"].cost.samples) == (pytest.approx(0.015), 6)
+
+    def test_a_case_accepted_by_name_keeps_its_new_cost(self):
+        referee = Referee(baseline_of(9, c0=[priced(0.01), priced(0.02)] * 3), Rules())
+        assert referee.absorb({"c0": [priced(10.0)]}, partial=True)["c0"].cost.mean == 10.0
 
     def test_small_rises_cannot_creep_past_the_tolerance(self):
         baseline = self.accept(baseline_of(3), priced(0.0108))

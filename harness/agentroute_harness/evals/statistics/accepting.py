@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .amounts import AMOUNTS, Amount
@@ -15,6 +16,9 @@ MOST_EVIDENCE = 40
 _LEAST_MOVE = 0.05
 _MOVE_LEVEL = 0.001
 """A change of the whole suite that no rule fails, such as one for the better, is confirmed at this level."""
+_FAR_RATIO = 1.25
+_FAR_SDS = 4
+_SAMPLES_TO_CONFIRM_A_MOVE = 3
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,7 @@ class _CasePlan:
     """How many of the new samples can be used in any event."""
     aim: int
     """How many would bring the evidence up to `Rules.samples`."""
+    wanted: int
 
 
 class Acceptance:
@@ -40,9 +45,8 @@ class Acceptance:
         self._plans = self._plan(rate_changed=verdict.pass_rate.failed or self._rate_moved())
 
     def wanted(self) -> dict[str, int]:
-        """The further samples that bring each case's evidence up to `Rules.samples`."""
-        missing = {key: plan.aim - len(self._inquiry.samples[key]) for key, plan in self._plans.items()}
-        return {case_id: more for case_id, more in missing.items() if more > 0}
+        """The further samples that fill a case's evidence up, or show whether its cost or turns moved."""
+        return {case_id: plan.wanted for case_id, plan in self._plans.items() if plan.wanted}
 
     def evidence(self) -> dict[str, Evidence]:
         is_topped_up = not self.wanted()
@@ -74,16 +78,40 @@ class Acceptance:
         for case_id, case in self._verdict.cases.items():
             old = self._inquiry.baseline[case_id]
             keeps_tallies = not (rate_changed or _is_confirmed(case))
-            keeps_spreads = keeps_tallies and not self._amounts_changed
+            samples = self._inquiry.samples[case_id]
+            is_far = _are_far(old.cost, [one.cost for one in samples]) or _are_far(
+                old.turns, [one.turns for one in samples]
+            )
+            # One far value may be a freak run, unless the cost never varied or the case is accepted by name.
+            is_sure = (
+                len(samples) >= _SAMPLES_TO_CONFIRM_A_MOVE or self._inquiry.partial or _is_constant(old.cost)
+            )
+            keeps_spreads = keeps_tallies and not self._amounts_changed and not (is_far and is_sure)
             kept = min(old.passed.samples, old.turns.weight) if keeps_spreads else 0
             least = max(rounds, case.samples) if _is_confirmed(case) else rounds
             aim = max(least, self._inquiry.rules.samples - kept)
-            plans[case_id] = _CasePlan(keeps_tallies, keeps_spreads, least, aim)
+            wanted = max(aim - len(samples), 1 if is_far and not is_sure else 0)
+            plans[case_id] = _CasePlan(keeps_tallies, keeps_spreads, least, aim, wanted)
         return plans
 
 
 def _is_confirmed(case: CaseVerdict) -> bool:
     return any(one.change in ("broken", "fixed") for one in (case.passed, *case.checks.values()))
+
+
+def _are_far(old: Spread | None, values: Sequence[float | None]) -> bool:
+    """Whether all the values lie well outside the old spread, on one side of it."""
+    known = [value for value in values if value is not None]
+    if old is None or not known:
+        return False
+    reach = _FAR_SDS * (old.sd or 0.0)
+    is_above = min(known) > max(old.mean * _FAR_RATIO, old.mean + reach)
+    return is_above or max(known) < min(old.mean / _FAR_RATIO, old.mean - reach)
+
+
+def _is_constant(spread: Spread | None) -> bool:
+    """A free model's cost is constant too, which says nothing of how the agent varies."""
+    return spread is not None and spread.sd == 0 and spread.mean > 0
 
 
 def _join(old: Evidence, new: Evidence, plan: _CasePlan) -> Evidence:

@@ -13,6 +13,9 @@ from .pass_rate import noticeable_drop, sign_p_value
 from .rules import Rules
 from .verdict import CaseVerdict, Shift, Verdict
 
+_NOISE_LEVEL = 0.01
+"""A change that fails no rule is still more than noise if it is as unlikely as this."""
+
 
 class Referee:
     """Says which samples a comparison with one baseline needs, and what they show.
@@ -66,7 +69,7 @@ class Referee:
             cases=cases,
             too_many_broken=self._rules.max_broken is not None and broken > self._rules.max_broken,
             pass_rate=self._rate_shift(inquiry, cases, rounds),
-            turns=_amount_shift(inquiry, "turns", counts) or Shift(False, 0.0, 0.0, 1.0, []),
+            turns=_amount_shift(inquiry, "turns", counts) or Shift(False, 0.0, 0.0, 1.0, [], False),
             cost=_amount_shift(inquiry, "cost", counts),
             rounds=rounds,
             is_complete=not inquiry.wanted,
@@ -101,8 +104,12 @@ class Referee:
         by_sign = sign_p_value(changes.count("broken"), changes.count("fixed"))
         many_broke = not inquiry.wanted and after < before and by_sign < (self._rules.alpha or 0)
         failed = (inquiry.rate_failed or many_broke) and not inquiry.partial
-        p_value = min(by_sign, inquiry.rate_test(cases, rounds).p_value)
-        return Shift(failed, before, after, p_value, _largest_first(drops))
+        test = inquiry.rate_test(cases, rounds)
+        # Where no case differs by chance, the change is that of the confirmed cases.
+        has_noise = any(case.passed.change == "noise" for case in cases.values())
+        has_moved = failed or any(test.moved(direction, 0.0, _NOISE_LEVEL) for direction in (-1, 1))
+        p_value = min(by_sign, test.p_value)
+        return Shift(failed, before, after, p_value, _largest_first(drops), has_noise and not has_moved)
 
     def _noticeable_drop(self, cases: Mapping[str, CaseVerdict], rounds: int) -> float | None:
         if not cases or not self._rules.alpha:
@@ -122,7 +129,11 @@ def _amount_shift(inquiry: Inquiry, amount: Amount, counts: Mapping[str, int]) -
     if not test.rises and not test.total.before:
         return None
     failed = amount in inquiry.failed_amounts and not inquiry.partial
-    return Shift(failed, test.total.before, test.total.after, test.p_value, _largest_first(test.rises))
+    has_moved = failed or any(test.moved(direction, 0.0, _NOISE_LEVEL) for direction in (-1, 1))
+    is_noise = any(test.rises.values()) and not has_moved
+    return Shift(
+        failed, test.total.before, test.total.after, test.p_value, _largest_first(test.rises), is_noise
+    )
 
 
 def _largest_first(changes: Mapping[str, float]) -> list[str]:

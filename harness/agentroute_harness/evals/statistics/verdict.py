@@ -43,9 +43,11 @@ class Shift:
     before: float
     after: float
     p_value: float
-    """How often chance alone gives a change for the worse as large as this."""
+    """How often an unchanged agent gives a change for the worse as large as this."""
     movers: list[str]
     """The cases that changed for the worse, largest change first."""
+    is_noise: bool
+    """Whether chance can explain the change, up or down."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +65,7 @@ class Verdict:
     is_complete: bool
     """False while samples are wanted. A failure is then already certain, but a pass is no verdict."""
     noticeable_drop: float | None
-    """The fall in the pass rate that is caught about four times in five. None if no fall would be."""
+    """The fall in the pass rate that is caught at least four times in five. None if no fall would be."""
     solid_cases: int
     """How many of the sampled cases would be called broken if they stopped passing."""
 
