@@ -13,8 +13,6 @@ from ..statistics import CaseVerdict, Verdict, paired_p_value
 from .weighing import checks_of, providers_of
 
 _MOST_MOVERS = 5
-_CHANCE = 0.05
-"""A rise or fall in cost or turns that chance gives more often than this is shown as noise."""
 
 _Pairs = Sequence[tuple[CaseResult, BaselineCase]]
 
@@ -155,7 +153,7 @@ def _weighed(amount: Shift, weighed: statistics.Shift | None, exact_deltas: Sequ
         return amount
     rise = weighed.after - weighed.before + sum(delta or 0 for delta in exact_deltas)
     amount = shift(amount.before, round(amount.before + rise, 12))
-    amount.is_noise = not weighed.failed and _CHANCE <= weighed.p_value <= 1 - _CHANCE
+    amount.is_noise = weighed.is_noise
     return amount
 
 
