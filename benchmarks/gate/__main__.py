@@ -19,6 +19,7 @@ TABLES = {
         tables.thin,
         tables.shards,
         tables.claims,
+        tables.choices,
     )
 }
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from statistics import fmean, median
 
 from .agents import Edit, cost_rises, solid_cases_fall, suite_falls, turns_rise, unchanged
+from .choosing import FIELDS, contests
 from .gates import Gate, adaptive, five_repeats, one_sample
 from .populations import FITTED, POPULATIONS
 from .studies import claimed_drop_caught, red_share, reds_over_rounds, seconds_to_decide, sharded
@@ -126,6 +127,23 @@ def claims(effort: float) -> Rows:
         drop, caught = claimed_drop_caught(name, 100, _times(100, effort))
         seconds = median(seconds_to_decide(name, 1000) for _ in range(3))
         yield [name, f"{100 * drop:.0f} points", _percent(caught), f"{1000 * seconds:.0f} ms"]
+
+
+def choices(effort: float) -> Rows:
+    """Six candidates on 100 cases: the right choice, one 10 points worse or more, and the passes paid."""
+    yield [
+        "Candidates",
+        "Right",
+        "Right, worst population",
+        "10 points worse",
+        "Passes",
+        "Passes, worst population",
+    ]
+    for title, field in FIELDS.items():
+        rows = [contests(name, 100, field, _times(20, effort)) for name in POPULATIONS]
+        right, bad, passes = zip(*rows, strict=True)
+        shares = [_percent(fmean(right)), _percent(min(right)), _fine(fmean(bad))]
+        yield [title, *shares, f"{fmean(passes):.1f}", f"{max(passes):.1f}"]
 
 
 def _caught(name: str, size: int, trials: int, gate: Gate, samples: int = 5) -> list[float | None]:

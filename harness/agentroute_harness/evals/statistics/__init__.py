@@ -1,9 +1,12 @@
-"""The gate's statistics: which samples to take, and what they show.
+"""The statistics of evals: which samples to take, and what they show.
 
-Everything here is a pure function of its arguments, so a replay reaches the verdict that the recording did.
-Start at `Referee`. docs/gate-method.md gives the method and its measured error rates.
+Nothing here reads a file or depends on chance, so a replay reaches the verdict that the recording did.
+Start at `Referee` for the gate, and at `Contest` for choosing among candidates. docs/gate-method.md gives the
+methods and their measured error rates.
 """
 
+from .candidates import Candidate, Score, Standing
+from .contest import Choice, Contest, Side
 from .estimates import paired_p_value, pass_all_k, pass_at_k, wilson_interval
 from .evidence import Evidence, Sample, Spread, Tally, evidence_from
 from .referee import Referee
@@ -11,14 +14,20 @@ from .rules import Rules
 from .verdict import CaseVerdict, Change, Shift, TallyChange, Verdict
 
 __all__ = [
+    "Candidate",
     "CaseVerdict",
     "Change",
+    "Choice",
+    "Contest",
     "Evidence",
     "Referee",
     "Rules",
     "Sample",
+    "Score",
     "Shift",
+    "Side",
     "Spread",
+    "Standing",
     "Tally",
     "TallyChange",
     "Verdict",
