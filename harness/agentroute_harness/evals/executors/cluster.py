@@ -75,9 +75,11 @@ class _Connection:
         self._executor = client.get_executor(workers=[self._machine], pure=False)
         load[self._machine] += 1
 
-    def exchange(self, orders: bytes) -> list[bytes]:
+    def exchange(self, orders: bytes, gather_seconds: float) -> list[bytes]:
         try:
-            reply: Future[list[bytes]] = self._executor.submit(_exchange, self._process, orders)
+            reply: Future[list[bytes]] = self._executor.submit(
+                _exchange, self._process, orders, gather_seconds
+            )
             # Dask would wait for ever for the one machine that can run it.
             while wait([reply], _CHECK_SECONDS).not_done:
                 if self._machine not in _machines(self._client):
@@ -108,9 +110,9 @@ class _Hosted:
         weakref.finalize(self, threading.Thread(target=_clean_up, args=(self.process, folder)).start)
 
 
-def _exchange(hosted: _Hosted, orders: bytes) -> list[bytes]:
+def _exchange(hosted: _Hosted, orders: bytes, gather_seconds: float) -> list[bytes]:
     distributed.secede()  # It only waits, so it should not take up one of the worker's threads.
-    return hosted.process.exchange(orders)
+    return hosted.process.exchange(orders, gather_seconds)
 
 
 def _clean_up(process: WorkerProcess, folder: str) -> None:

@@ -28,7 +28,8 @@ from .messages import Answer, Setup, Task, pack
 from .process import GRACE_SECONDS
 from .project import Project
 
-_MAX_READ_AHEAD = 64
+_MAX_READ_AHEAD = 128
+_GATHER_SECONDS = 0.01
 _CRASHES_BEFORE_ALONE = 2
 _MAX_FALSE_STARTS = 3
 
@@ -36,7 +37,7 @@ _MAX_FALSE_STARTS = 3
 class Connection(Protocol):
     """The way to one worker: a `WorkerProcess` on this machine, or one on a Dask cluster."""
 
-    def exchange(self, orders: bytes) -> list[bytes]: ...
+    def exchange(self, orders: bytes, gather_seconds: float) -> list[bytes]: ...
 
     def close(self) -> None: ...
 
@@ -134,7 +135,10 @@ class Pool:
             is_busy = worker.jobs or worker.unsent or not worker.is_ready
             if (is_busy or with_idle) and worker not in self._exchanges:
                 orders, worker.unsent = b"".join(map(pack, worker.unsent)), []
-                self._exchanges[worker] = self._threads.submit(worker.connection.exchange, orders)
+                # Results of replays are taken in batches. A worker that records is waiting for answers.
+                only_replays = all(pending.mode == "none" for pending in worker.jobs.values())
+                gather = _GATHER_SECONDS if only_replays else 0.0
+                self._exchanges[worker] = self._threads.submit(worker.connection.exchange, orders, gather)
         replied, _ = wait(self._exchanges.values(), GRACE_SECONDS, FIRST_COMPLETED)
         for worker in [worker for worker, future in self._exchanges.items() if future in replied]:
             for message in self._exchanges.pop(worker).result():

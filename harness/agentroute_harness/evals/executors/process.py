@@ -11,6 +11,7 @@ import pickle
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from queue import Empty, SimpleQueue
@@ -45,9 +46,10 @@ class WorkerProcess:
         self._said: SimpleQueue[bytes] = SimpleQueue()
         threading.Thread(target=self._listen, name="agentroute-worker", daemon=True).start()
 
-    def exchange(self, orders: bytes) -> list[bytes]:
-        """Send packed messages, and return those that the worker has sent, after a short wait for one."""
+    def exchange(self, orders: bytes, gather_seconds: float) -> list[bytes]:
+        """Send packed messages, and return what the worker says in `gather_seconds`, or else soon after."""
         _write(self._input, orders)
+        time.sleep(gather_seconds)
         try:
             said = [self._said.get(timeout=_WAIT_SECONDS)]
         except Empty:
@@ -111,7 +113,7 @@ class Line:
         self.orders.put(None)
         self._answers.put(None)
         # A target that blocks must not keep the process alive.
-        threading.Event().wait(GRACE_SECONDS)
+        time.sleep(GRACE_SECONDS)
         os._exit(1)
 
 
