@@ -7,7 +7,7 @@ import pytest
 from agentroute import Agent
 from agentroute_harness import checks
 from agentroute_harness.evals.datasets import default_judge_model, load_cases
-from agentroute_harness.evals.row_data import UnusedColumn, unused_columns
+from agentroute_harness.evals.row_data import column_use
 
 CHAT = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hi"}]
 
@@ -160,16 +160,35 @@ def test_a_rows_checks_and_data_decide_its_case(project, server):
     assert "Did you mean 'refund'?" in d["reason"]
 
 
-def test_a_column_is_unused_until_something_reads_it(project):
-    text = "input,Order ID,must_not_say,notes,blank,owner,# own\na,12,sorry,,,Ann,x\nb,13,,later,,Ann,x\n"
-    first, second = (case.data for case in load_cases(project.write("a.csv", text)))
+def test_a_column_is_unread_until_something_looks_at_it(project):
+    (case,) = load_cases(project.write("a.csv", "input,Order ID,notes,blank,# own\na,12,later,,x\n"))
 
-    assert first.get("order_id") == "12"
-    assert unused_columns([first, second], read=["owner"]) == [
-        UnusedColumn("must_not_say", looks_like_a_check=True),
-        UnusedColumn("notes", looks_like_a_check=False),
-    ]
-    with pytest.raises(KeyError, match="It has: Order ID, must_not_say"):
-        first["refund"]
-    assert "{notes}".format(**second) == "later"
-    assert unused_columns([first, second]) == []
+    assert case.data.get("order_id") == "12"
+    assert column_use(case.data) == {"Order ID": True, "notes": False}
+    with pytest.raises(KeyError, match="It has: Order ID, notes"):
+        case.data["refund"]
+    assert "{notes}".format(**case.data) == "later"
+    assert all(column_use(case.data).values())
+
+
+@pytest.mark.parametrize("flags", [(), ("--workers", "2")])
+def test_every_report_names_the_columns_that_nothing_read(project, flags):
+    project.write("evals/cases.csv", "input,word,must_not_say,<b>owner\na,a,,Ann\nb,b,sorry,Ann\n")
+    project.write(
+        "evals/desk.py",
+        """
+        from agentroute_harness import Suite
+
+        checks = [lambda outcome: outcome.case.data["word"] == outcome.text]
+        suite = Suite("desk", target=str, cases="cases.csv", checks=checks)
+        """,
+    )
+    names = ["run.md", "run.xml", "run.html"]
+    reports = [f"--report={name}" for name in (*names, "run.json")]
+    finished = project.command("eval", *flags, *reports).expect(0)
+
+    assert json.loads(project.read("run.json"))["suites"][0]["unused_columns"] == ["<b>owner", "must_not_say"]
+    for text in (finished.stdout, project.command("report", "run.json").stdout, *map(project.read, names)):
+        assert "NOT CHECKED in desk: no check reads must_not_say" in text
+        assert "Unused columns in desk: " in text
+    assert "<b>owner" not in project.read("run.html")

@@ -20,6 +20,7 @@ from .baseline.renames import former_baseline, former_ids
 from .cases import Case
 from .errors import ErrorSuite
 from .results import Attempt, CaseResult, Shard, SuiteResult
+from .row_data import column_use
 from .suite import Gate, Suite
 
 CASSETTE_FOLDER = "evals"
@@ -108,8 +109,11 @@ class Section:
             case = self.suite.loaded_cases[position]
             made = [attempts[job] for job in self.jobs[position]]
             text, expected = made[0].case_texts or case.texts(Scrubber())
+            columns = column_use(case.data) | {name: True for each in made for name in each.columns_read}
             cases.append(
-                CaseResult(case.id, position, case.fingerprint, text, expected, list(case.tags), made)
+                CaseResult(
+                    case.id, position, case.fingerprint, text, expected, list(case.tags), made, columns
+                )
             )
         suite = self.suite
         return SuiteResult(

@@ -58,6 +58,8 @@ class Attempt:
     cassette_format: int = 1
     case_texts: tuple[str, str | None] | None = field(default=None, compare=False, metadata={"exclude": True})
     """The case's input and expected value, less the secrets that this attempt met. For its `CaseResult`."""
+    columns_read: list[str] = field(default_factory=list, compare=False, metadata={"exclude": True})
+    """The columns of the case's data that a worker process looked at. For its `CaseResult`."""
 
     @property
     def tools(self) -> str:
@@ -90,6 +92,8 @@ class CaseResult:
     tags: list[str]
     attempts: list[Attempt]
     """One for each repeat, and then the further samples."""
+    columns: dict[str, bool] = field(default_factory=dict)
+    """The row's own columns, and whether anything read each."""
     # The rest is worked out from the above. Turns, cost and seconds are means over the attempts.
     decision: Decision = "undecided"
     passes: int = 0
@@ -286,6 +290,8 @@ class SuiteResult:
     findings: list[Finding] = field(default_factory=list)
     figures: Figures = field(default_factory=Figures)
     comparison: Comparison | None = None
+    unused_columns: list[str] = field(default_factory=list)
+    """The dataset's own columns that nothing read, for any case."""
 
     @property
     def is_partial(self) -> bool:

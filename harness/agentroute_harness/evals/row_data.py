@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import ItemsView, Iterable, Iterator, Mapping, ValuesView
-from dataclasses import dataclass
 from typing import Any
 
 _WORDS_OF_A_CHECK = re.compile(
@@ -51,9 +50,9 @@ class RowData(dict[str, Any]):
     def values(self) -> ValuesView[Any]:  # type: ignore[override]
         return ValuesView(self)
 
-    def unread(self) -> list[str]:
-        """The columns that hold something in this row, and that nothing has looked at."""
-        return [name for name, cell in super().items() if name not in self.read and not is_empty(cell)]
+    def filled(self) -> list[str]:
+        """The columns that hold something in this row. Asking does not count as reading them."""
+        return [name for name, cell in super().items() if not is_empty(cell)]
 
     def _heading(self, name: object) -> str | None:
         if not isinstance(name, str):
@@ -68,31 +67,13 @@ def is_empty(cell: Any) -> bool:
     return cell is None or cell == [] or (isinstance(cell, str) and not cell.strip())
 
 
-@dataclass(frozen=True, slots=True)
-class UnusedColumn:
-    name: str
-    looks_like_a_check: bool
-    """Whether its name suggests that its author expects it to be enforced, as `must_not_say` does."""
+def column_use(data: Mapping[str, Any]) -> dict[str, bool]:
+    """For each column of a case's `data` that is filled or was read, whether this process read it."""
+    if not isinstance(data, RowData):
+        return {}
+    return dict.fromkeys(data.filled(), False) | dict.fromkeys(sorted(data.read), True)
 
 
-def columns_read(data: Mapping[str, Any]) -> list[str]:
-    """The columns of a case's `data` that have been looked at in this process."""
-    return sorted(data.read) if isinstance(data, RowData) else []
-
-
-def unused_columns(rows: Iterable[Mapping[str, Any]], read: Iterable[str] = ()) -> list[UnusedColumn]:
-    """The columns that were looked at in none of `rows`, which are the `data` of a suite's cases.
-
-    `read` adds the columns that other processes have looked at.
-    """
-    unread: dict[str, None] = {}
-    used = set(read)
-    for row in rows:
-        if isinstance(row, RowData):
-            unread.update(dict.fromkeys(row.unread()))
-            used.update(row.read)
-    return [
-        UnusedColumn(name, _WORDS_OF_A_CHECK.search(heading_key(name)) is not None)
-        for name in unread
-        if name not in used
-    ]
+def looks_like_a_check(heading: str) -> bool:
+    """Whether a column's name suggests that its author expects it to be enforced, as `must_not_say` does."""
+    return _WORDS_OF_A_CHECK.search(heading_key(heading)) is not None

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ..evals.results import Finding, RunResult, SuiteResult
 from ..text import count
-from . import drift, verdict, wording
+from . import drift, unused, verdict, wording
 from .changes import Group, changes, noteworthy
 from .columns import inert
 
@@ -42,6 +42,7 @@ def _verdict(run: RunResult, most: int) -> Iterator[str]:
     yield f"## {_SIGNS[word]} Evals: {word.lower()}"
     headline = verdict.headline(run)
     yield " ".join([f"{headline[0].upper()}{headline[1:]}.", *verdict.scope(run)])
+    yield from (f"⚠️ {_code(line, 400)}" for line in unused.run_lines(run))
     findings = verdict.findings(run)
     yield "\n".join(f"- {_title(suite)}: {_message(finding)}" for suite, finding in findings[: 2 * most])
     yield _more(len(findings) - 2 * most, "finding")

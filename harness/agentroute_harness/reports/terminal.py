@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..evals.results import RunResult, SuiteResult
 from ..text import count
-from . import drift, verdict, wording
+from . import drift, unused, verdict, wording
 from .changes import Group, changes, noteworthy
 from .columns import WIDTH, clip, inert, table, width, wrap
 
@@ -69,6 +69,8 @@ def _verdict(run: RunResult, room: _Room, paint: Paint) -> Iterator[str]:
         yield from _indented(f"{_name(suite.title)}: {inert(wording.flowing(finding.message))}", 3)
     yield from _more(len(findings) - room.findings, "finding")
     yield from (f"  {sentence}" for sentence in verdict.scope(run))
+    for line in unused.run_lines(run):
+        yield from _indented(inert(line), 4)
 
 
 def _against(run: RunResult, room: _Room, paint: Paint) -> Iterator[str]:

@@ -23,6 +23,7 @@ from ..discovery import find_suites
 from ..errors import ErrorSuite
 from ..plan import Job
 from ..results import Attempt
+from ..row_data import column_use
 from ..strays import no_stray_calls
 from ..suite import Suite
 from .lending import Borrower
@@ -109,7 +110,9 @@ class Worker:
             _task_number.set(task.number)
             if self._copy:
                 self._copy.write(task.files)
-            made = await attempt(self._job(task), self._config, task.mode, self._policy)
+            job = self._job(task)
+            made = await attempt(job, self._config, task.mode, self._policy)
+            made.columns_read = [name for name, is_read in column_use(job.case.data).items() if is_read]
             if self._copy:
                 self._name_paths_as_at_home(made)
             self._line.send(Finished(task.number, made))

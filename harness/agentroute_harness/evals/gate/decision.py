@@ -37,9 +37,17 @@ def decide_suite(suite: SuiteResult) -> None:
         case.wanted = 0 if is_cut_short else wanted.get(case.id, 0)
         settle_case(case, is_in_doubt=bool(case.wanted) and case.id in in_doubt)
     suite.figures = suite_figures(suite.cases)
+    suite.unused_columns = _unused_columns(suite)
     suite.comparison = None if suite.baseline is None else compare(suite, verdict)
     suite.findings = [*regressions(suite, verdict), *gaps(suite)]
     suite.decision = _worst(finding.decision for finding in suite.findings)
+
+
+def _unused_columns(suite: SuiteResult) -> list[str]:
+    """Only a case whose checks ran can show that they leave a column unread."""
+    read = {name for case in suite.cases for name, is_read in case.columns.items() if is_read}
+    graded = (case for case in suite.cases if case.attempts[0].status in ("passed", "failed"))
+    return list(dict.fromkeys(name for case in graded for name in case.columns if name not in read))
 
 
 def _worst(decisions: Iterable[Decision]) -> Decision:

@@ -16,7 +16,7 @@ from markupsafe import Markup
 
 from ...evals.results import RunResult, SuiteResult
 from ...text import count, money, visible
-from .. import drift, verdict, wording
+from .. import drift, unused, verdict, wording
 from ..changes import changes
 from . import charts
 from .cases import case_data
@@ -61,6 +61,7 @@ def _environment() -> Environment:
     environment.globals.update(
         wording=wording,
         verdict=verdict,
+        unused=unused,
         drift=drift,
         charts=charts,
         changes=changes,
