@@ -176,6 +176,13 @@ def test_shards_of_a_deterministic_suite_take_all_that_the_merge_wants():
     assert Referee(baseline, Rules()).verdict(merged) == gate(baseline, **scripts)[2]
 
 
+@pytest.mark.parametrize(("cost", "most"), [(0.0101, 1), (0.005, 2)])
+def test_a_shard_pays_little_for_a_steady_change_in_cost_that_cannot_fail(cost, most):
+    referee = Referee(baseline_of(20), Rules())
+    samples = take(lambda own: referee.wanted(own, partial=True), {"c0": [], "c1": []}, priced(cost))
+    assert len(samples["c0"]) == most
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_the_verdict_ignores_order_surplus_samples_and_earlier_questions(seed):
     random = Random(seed)

@@ -100,8 +100,8 @@ class AmountTest:
 
     def __init__(self, pairs: Mapping[str, tuple[Spread, Spread]], unchanged: Sequence[float]) -> None:
         cases = [_case_rise(old, new) for old, new in pairs.values()]
-        self.rises = {case_id: case.rise for case_id, case in zip(pairs, cases, strict=True)}
-        self._variances = {case_id: case.variance for case_id, case in zip(pairs, cases, strict=True)}
+        self._cases = dict(zip(pairs, cases, strict=True))
+        self.rises = {case_id: case.rise for case_id, case in self._cases.items()}
         self.total = Rise(cases, [1.0] * len(cases), sum(unchanged))
         weights = [case.weight for case in cases]
         self.typical = Rise(cases, weights, sum(mean > 0 for mean in unchanged))
@@ -118,16 +118,21 @@ class AmountTest:
         is_shown = any(view.exceeds(tolerance, errors) and view.p_value <= level / 2 for view in self.views)
         return is_shown and self.total.exceeds(tolerance)
 
-    def unsettled(self, part: float) -> list[str]:
-        """The fewest cases that make up this part of the total's variance."""
-        left = part * sum(self._variances.values())
-        cases = []
-        for case_id, variance in sorted(self._variances.items(), key=lambda item: -item[1]):
-            if not variance or (left <= 0 and part < 1):
+    def cases_past(self, direction: int, tolerance: float) -> list[str]:
+        """The cases that by themselves went up (1) or down (-1) by more than the tolerance."""
+        share = tolerance + _ROUNDING
+        return [key for key, case in self._cases.items() if direction * case.rise > share * case.before]
+
+    def most_uncertain(self) -> list[str]:
+        """The fewest cases that make up four fifths of the total's variance."""
+        left = 0.8 * sum(case.variance for case in self._cases.values())
+        ids = []
+        for case_id, case in sorted(self._cases.items(), key=lambda item: -item[1].variance):
+            if left <= 0:
                 break
-            cases.append(case_id)
-            left -= variance
-        return sorted(cases)
+            ids.append(case_id)
+            left -= case.variance
+        return sorted(ids)
 
     def moved(self, direction: int, least_change: float, level: float) -> bool:
         """Whether the total went up (1) or down (-1) by this share, and by more than chance explains."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from .amounts import AMOUNTS, Amount, AmountTest
@@ -21,7 +21,7 @@ _CASES_LOST_IN_A_FALL = 5
 _SHARD_CERTAINTY = 0.001
 """A shard stops on a failure only at this share of the level, so that the merge is sure to stop too."""
 _SHARD_DROP = 0.3
-_PART_OF_THE_DOUBT = 0.8
+"""A shard takes the suite to have fallen only if its own pass rate fell this far."""
 _ROUNDS_TO_TRUST_A_RISE = 5
 """Before this round, a rise must be past the tolerance by two standard errors."""
 
@@ -64,12 +64,14 @@ class Inquiry:
         return all(list(samples[case_id][: len(seen)]) == seen for case_id, seen in self.samples.items())
 
     def advance(self, samples: Samples) -> None:
+        """Take in the new samples, go on as far as they allow, and set `wanted`."""
         for case_id, seen in self.samples.items():
             if len(samples[case_id]) > len(seen):
                 seen += samples[case_id][len(seen) :]
         self.wanted = next(self._steps, {})
 
     def rate_test(self, ids: Iterable[str], rounds: int) -> RateTest:
+        """The test of the first `rounds` samples of these cases."""
         cases = [
             (self.baseline[case_id].passed, sum([one.passed for one in self.samples[case_id][:rounds]]))
             for case_id in ids
@@ -175,14 +177,14 @@ class Inquiry:
 
     def _judge_amount(self, amount: Amount, tolerance: float) -> Requests:
         counts: dict[str, int] = {}
-        in_doubt = list(self.samples)
+        in_doubt, was_noiseless = list(self.samples), False
         for look in AMOUNT_LOOKS:
             rounds = self.rules.repeats + look.rounds - 1
-            if len(in_doubt) == len(self.samples):
-                yield from self._take_rounds(rounds)
-            yield from self._collect(in_doubt, rounds)
-            counts |= dict.fromkeys(in_doubt, rounds)
-            test = self.amounts[amount] = self.amount_test(amount, counts)
+            test = yield from self._sample_amount(amount, in_doubt, rounds, counts)
+            if was_noiseless and not test.is_noiseless:
+                # The cases were picked on the belief that nothing varies, and alone they would mislead.
+                test = yield from self._sample_amount(amount, list(self.samples), rounds, counts)
+            self.amounts[amount], was_noiseless = test, test.is_noiseless
             level = look.share * self.rules.amount_level * self._certainty
             errors = 2.0 if look.rounds < _ROUNDS_TO_TRUST_A_RISE else 0.0
             # A thin baseline or a strict level can put the test out of reach of a rise that never varies.
@@ -194,14 +196,28 @@ class Inquiry:
             if not in_doubt:
                 return
 
+    def _sample_amount(
+        self, amount: Amount, ids: list[str], rounds: int, counts: dict[str, int]
+    ) -> Generator[dict[str, int], None, AmountTest]:
+        """Bring these cases up to `rounds` samples, note that in `counts`, and test the amount."""
+        if len(ids) == len(self.samples):
+            yield from self._take_rounds(rounds)
+        yield from self._collect(ids, rounds)
+        counts |= dict.fromkeys(ids, rounds)
+        return self.amount_test(amount, counts)
+
     def _cases_in_doubt(self, test: AmountTest, look: Look, tolerance: float) -> list[str]:
         """The cases to sample again for an amount: none, all, or the few that the doubt comes from."""
         is_shard = self._part < 1
         if test.is_noiseless:
-            return test.unsettled(1.0) if is_shard or test.total.exceeds(tolerance) else []
+            if not is_shard and not test.total.exceeds(tolerance):
+                return []
+            # A second sample of the cases that fell is enough to show whether they vary.
+            fallen = test.cases_past(-1, tolerance) if look is AMOUNT_LOOKS[0] else []
+            return sorted(test.cases_past(1, tolerance) + fallen)
         total, typical = (
             look.wants_more(view.score, view.change, view.sd, tolerance, self._part) for view in test.views
         )
         if typical or (total and is_shard):
             return list(self.samples)
-        return test.unsettled(_PART_OF_THE_DOUBT) if total else []
+        return test.most_uncertain() if total else []
