@@ -15,15 +15,15 @@ BLOCK = re.compile(r"^```(\w+) ?(\S*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 # A page's top-level code is a script, which the plugin would refuse to let call a model at import.
 CONFTEST = """
     import pytest
-    from agentroute_harness.cassettes import scope
+    from agentroute_harness.calls import current
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collection():
-        host, scope.host = scope.host, None
+        runner, current.runner = current.runner, current.Runner()
         try:
             return (yield)
         finally:
-            scope.host = host
+            current.runner = runner
 """
 
 

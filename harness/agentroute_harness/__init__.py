@@ -2,7 +2,11 @@
 
 from typing import TYPE_CHECKING
 
+from agentroute import intercept
 from agentroute._exports import export_lazily
+
+from .calls import current
+from .http import hooks
 
 __all__ = [
     "Case",
@@ -65,3 +69,18 @@ else:
             ".evals": "checks",
         },
     )
+
+
+def _agent_interceptors() -> list[intercept.Interceptor]:
+    if current.is_idle():
+        return []
+
+    from .calls.agent_adapter import current_interceptors
+
+    return current_interceptors()
+
+
+# The two ways in: an `Agent` asks for its interceptors as a run begins, and other SDKs are met at the
+# network. Neither does anything while no cassette, script or faults are in use.
+intercept.sources.append(_agent_interceptors)
+hooks.install(when=current.may_intercept)

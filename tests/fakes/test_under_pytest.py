@@ -162,16 +162,15 @@ def test_another_sdk_is_never_paid_for_under_a_fake(project, server):
     )
     text = project.pytest(plugins=["hypothesispytest"]).expect(1).text
 
-    assert "= 5 failed in " in text
+    assert "= 3 failed, 2 passed in " in text
     assert server.requests == []
-    for name in ("test_script", "test_property"):
-        assert "Scripts are for agentroute's agents" in failure(text, name)
+    assert "Put the run inside `with script:`" in failure(text, "test_property")
+    assert "There is no cassette yet" in failure(text, "test_faults")
     assert "script = Script(" in failure(text, "test_explained")
     assert "varied together" not in text
 
-    text = project.pytest("--record", "-k", "test_faults or test_script").expect(1).text
+    project.pytest("--record", "-k", "test_faults or test_script").expect(0)
     assert len(server.requests) == 1
-    assert "Faults are for agentroute's agents" in failure(text, "test_faults")
 
 
 def test_snapshots_are_stable_and_the_outline_survives_new_wording(project, server):

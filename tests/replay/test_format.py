@@ -129,6 +129,8 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
     ],
 )
 def test_a_damaged_file_is_an_error_that_names_it(record, path, server, mode, damage, cause):
+    if (mode, cause) == ("missing", "conflict markers"):
+        pytest.skip("Recording mends a conflict.")
     record(lambda: agent.run("go"))
     path.write_text(damaged := damage(path.read_text()))
 

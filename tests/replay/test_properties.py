@@ -70,7 +70,7 @@ conversations = st.builds(
     st.just("same") | texts,
     texts,
     st.lists(texts, max_size=3).map(tuple),
-    words,
+    texts.filter(str.strip),  # A blank reply is asked for again.
 )
 
 

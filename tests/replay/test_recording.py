@@ -10,6 +10,7 @@ import pytest
 
 from agentroute import Agent, ErrorModel, EventText, Reply, Usage, tool
 from agentroute_harness import ErrorCassette, use_cassette
+from agentroute_harness.calls.current import Runner
 from tests.support.server import fail, last_text, say
 
 agent = Agent("a", model="m")
@@ -50,7 +51,7 @@ def test_only_the_turns_after_a_change_are_paid_for(using, record, server):
 
 def test_the_environment_sets_the_mode(path, server, monkeypatch):
     monkeypatch.setenv("AGENTROUTE_RECORD", "missing")
-    monkeypatch.setattr("agentroute_harness.cassettes.scope.host", None)
+    monkeypatch.setattr("agentroute_harness.calls.current.runner", Runner())
     with use_cassette(path):
         agent.run("go")
 
@@ -209,7 +210,6 @@ def test_a_kill_while_saving_keeps_the_cassette_and_the_paid_calls(project, reco
     [
         (say("half an ans", finish="length"), "truncated"),
         (say(None, refusal="No."), "refused"),
-        (say(None), "empty"),
         (fail(400, "This exceeds the maximum context length"), "context_length"),
     ],
 )

@@ -1,22 +1,28 @@
-"""Swapping the model of every agent."""
+"""Swapping the model of the agents under test, for `model=` and `--model`."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from agentroute.intercept import Interceptor, Layer, Proceed
+from agentroute import intercept
+from agentroute.intercept import Layer
 from agentroute.models.base import ModelChoice
 from agentroute.models.resolve import resolve_chain
 from agentroute.result import Result
 from agentroute.run import Run
 
-from ..transcript.tracer import is_bystander
+from .chain import Call, Flow, Handler, Proceed, Response
+from .runs import current_role
 
 __tracebackhide__ = True
 
 
-class ModelOverride(Interceptor):
-    """A name is looked up on the agent's own server. The agent's `price` stays with its own model."""
+class ModelOverride(Handler):
+    """Sends the calls of every agent under test to `model`. Judges and simulated users keep their own.
+
+    A name is looked up on the caller's own server. An `Agent` chooses among its fallbacks before a call
+    enters the chain, so its models are swapped as its run begins, and its `price` stays with its own model.
+    """
 
     layer = Layer.OVERRIDE
 
@@ -24,11 +30,13 @@ class ModelOverride(Interceptor):
         resolve_chain(model, api_key=None, base_url=None)
         self._model = model
 
-    async def run(self, run: Run, proceed: Proceed[Run, Result[Any]]) -> Result[Any]:
-        if is_bystander.get():
-            return await proceed(run)
-        models = resolve_chain(self._model, api_key=run.agent.api_key, base_url=run.agent.base_url)
-        if [model.name for model in models] != [model.name for model in run.models]:
-            run.price = None
-        run.models = models
+    def handle(self, call: Call, proceed: Proceed) -> Flow[Response]:
+        return proceed(call.with_model(self._model) if call.run.record.role == "agent" else call)
+
+    async def run(self, run: Run, proceed: intercept.Proceed[Run, Result[Any]]) -> Result[Any]:
+        if current_role() == "agent":
+            models = resolve_chain(self._model, api_key=run.agent.api_key, base_url=run.agent.base_url)
+            if [model.name for model in models] != [model.name for model in run.models]:
+                run.price = None
+            run.models = models
         return await proceed(run)

@@ -5,29 +5,54 @@ from __future__ import annotations
 import asyncio
 import json
 import threading
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from dataclasses import astuple
+import time
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
 
+from agentroute.intercept import Layer
 from agentroute.usage import Usage
 
-from ..cassettes.errors import ErrorSpendCap
 from ..text import money
+from .chain import Call, Flow, Handler, Proceed, Response, Wait, in_live_call
+from .errors import ErrorCassette, ErrorSpendCap
+
+__tracebackhide__ = True
 
 _POLL_SECONDS = 0.02
+_ABANDONED_SECONDS = 30
+"""After this long a call in flight may be a stream that nobody reads, and holds no other call back."""
+
+
+@dataclass(eq=False)
+class Caller:
+    """Who waits for a reply: a thread that blocks on it, or one task of that thread."""
+
+    thread: int = field(default_factory=threading.get_ident)
+    task: object = None
+
+    @classmethod
+    def of(cls, call: Call) -> Caller:
+        return cls(task=None if call.blocks_thread else asyncio.current_task())
+
+    def is_stalled_by(self, waiter: Caller) -> bool:
+        """Whether this caller can make no progress while `waiter` waits."""
+        return self.thread == waiter.thread and waiter.task in (None, self.task)
 
 
 class SpendCap:
-    """Shared by all the cassettes of a command. Subclasses keep the total where other processes see it.
+    """The money that one command has spent, and the most that it may. All its cassettes share one.
 
     A call's cost is known only once it is paid, so the total can pass the cap by about one call a process.
+    To keep the total where other processes see it, override `spent`, `charge` and `admit`. Each may be
+    called on any thread. The lock guards the total and the calls in flight.
     """
 
-    def __init__(self, limit: float | None = None) -> None:
+    def __init__(self, limit: float | None = None, processes: int = 1) -> None:
         self.limit = limit
+        self._processes = processes
         self._spent = Usage()
-        self._in_flight = 0
+        self._stopped_by: ErrorCassette | None = None
+        self._in_flight: dict[Caller, float] = {}
         self._lock = threading.Lock()
 
     def spent(self) -> Usage:
@@ -37,30 +62,8 @@ class SpendCap:
         with self._lock:
             self._spent.add(usage)
 
-    @asynccontextmanager
-    async def room_for_a_call(self) -> AsyncIterator[None]:
-        """Hold a call back while those in flight, at the average cost so far, may use up the cap."""
-        while not self._take_room():
-            await asyncio.sleep(_POLL_SECONDS)
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._in_flight -= 1
-
-    def _take_room(self) -> bool:
-        spent = self.spent() if self.limit is not None else None
-        with self._lock:
-            if spent and self.limit is not None and self._in_flight:
-                if not spent.model_calls:
-                    return False
-                if spent.total_cost_usd * (1 + self._in_flight / spent.model_calls) >= self.limit:
-                    return False
-            self._in_flight += 1
-            return True
-
     def admit(self) -> None:
-        """Raise unless one more call may be paid for."""
+        """Raise `ErrorSpendCap` unless one more call may be paid for."""
         if self.limit is None:
             return
         spent = self.spent()
@@ -75,12 +78,50 @@ class SpendCap:
                 "Give the agent price=(input, output), in USD per million tokens."
             )
 
+    def stop(self, error: ErrorCassette) -> None:
+        """Refuse every further live call with `error`, whatever the limit."""
+        self._stopped_by = self._stopped_by or error
+
+    def raise_if_stopped(self) -> None:
+        if error := self._stopped_by:
+            raise type(error)(*error.args)
+
+    def take_room(self, caller: Caller) -> bool:
+        """Count a call as in flight, unless those already so may, at the average cost, use up the cap."""
+        spent = Usage() if self.limit is None else self.spent()
+        with self._lock:
+            if self._may_be_used_up(spent) and self._is_worth_waiting(caller):
+                return False
+            self._in_flight[caller] = time.monotonic()
+            return True
+
+    def release_room(self, caller: Caller) -> None:
+        with self._lock:
+            self._in_flight.pop(caller, None)
+
+    def _may_be_used_up(self, spent: Usage) -> bool:
+        if self.limit is None:
+            return False
+        if not spent.model_calls:
+            return True
+        # The other processes are taken to have as many calls in flight as this one.
+        in_flight = len(self._in_flight) * self._processes
+        return spent.total_cost_usd * (1 + in_flight / spent.model_calls) >= self.limit
+
+    def _is_worth_waiting(self, caller: Caller) -> bool:
+        """Whether some call in flight can end while `caller` waits."""
+        now = time.monotonic()
+        return any(
+            now - since < _ABANDONED_SECONDS and not other.is_stalled_by(caller)
+            for other, since in self._in_flight.items()
+        )
+
 
 class SharedSpendCap(SpendCap):
     """A cap for several processes on one machine, which all append to the file `ledger`."""
 
-    def __init__(self, limit: float | None, ledger: Path) -> None:
-        super().__init__(limit)
+    def __init__(self, limit: float | None, ledger: Path, processes: int = 1) -> None:
+        super().__init__(limit, processes)
         self._ledger = ledger
         self._read_up_to = 0
 
@@ -96,3 +137,29 @@ class SharedSpendCap(SpendCap):
     def charge(self, usage: Usage) -> None:
         with self._ledger.open("a", encoding="ascii") as file:
             file.write(json.dumps(astuple(usage)) + "\n")
+
+
+class SpendGuard(Handler):
+    """Holds back or refuses a call that is about to be paid for, and charges what it cost."""
+
+    layer = Layer.RECORD
+
+    def __init__(self, cap: SpendCap) -> None:
+        self._cap = cap
+
+    def handle(self, call: Call, proceed: Proceed) -> Flow[Response]:
+        if call.is_offline:
+            return (yield from proceed(call))
+        caller = Caller.of(call)
+        # A custom model that runs an agent of its own must not wait for itself.
+        while not (in_live_call.get() or self._cap.take_room(caller)):
+            yield Wait(_POLL_SECONDS)
+        try:
+            self._cap.raise_if_stopped()
+            self._cap.admit()
+            response = yield from proceed(call)
+            if response.paid:
+                self._cap.charge(response.paid)
+            return response
+        finally:
+            self._cap.release_room(caller)

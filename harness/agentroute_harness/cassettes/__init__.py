@@ -1,1 +1,1 @@
-"""RunRecord model calls into cassettes, and replaying them."""
+"""Recording model calls into cassettes, and replaying them."""

@@ -4,30 +4,35 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from agentroute.intercept import Interceptor
 from agentroute.models.base import ModelChoice
 from agentroute.usage import Usage
 
+from ..calls import current
+from ..calls.chain import Handler
+from ..calls.log import RunLog
 from ..calls.override import ModelOverride
+from ..calls.spend import SpendGuard
 from ..config import Config, Mode, check_mode, check_texts, compile_ignores, mode_from_environment
 from ..files import shown
 from ..secrets import Scrubber
 from ..text import count
+from ..transcript.model import Role
 from ..transcript.trace import Trace
-from ..transcript.tracer import Tracer
-from . import scope
-from .deck import Deck
+from .errors import ErrorCassette
+from .handlers import Recorder, Replayer
 from .matching import Matcher
-from .policy import CassettePolicy
-from .recorder import Recorder
+from .policy import CassettePolicy, CassetteResult, Ending
+from .runner import CassetteRunner
+from .session import CassetteSession
+from .tools import ToolRecorder
 
 __tracebackhide__ = True
 
-_UNHOSTED = Config(Path(), Path())
+_NO_SETTINGS = Config(Path(), Path())
 
 
 class UnplayedWarning(UserWarning):
@@ -35,7 +40,15 @@ class UnplayedWarning(UserWarning):
 
 
 class Cassette:
-    """One use of a cassette file."""
+    """One use of a cassette file: what the `cassette` fixture and `use_cassette` give.
+
+        with use_cassette("cassettes/hello.yaml") as cassette:
+            agent.run("Hello")
+        assert cassette.trace.turns == 1
+
+    It lasts for one block, test or eval case, and can still be read afterwards. Only `path`, `trace`,
+    `replayed`, `unplayed` and `spent` are public. The rest is for whatever opens and closes it.
+    """
 
     def __init__(
         self,
@@ -46,53 +59,93 @@ class Cassette:
         record_hosts: Sequence[str] = (),
         model: ModelChoice | None = None,
         policy: CassettePolicy | None = None,
+        covers_http: bool = True,
     ) -> None:
+        policy = policy or CassettePolicy()
+        self.path = (path if isinstance(path, Path) else Path(path)).absolute()
         self.record_hosts = check_texts(record_hosts, "record_hosts")
-        self.covers_http = True
-        """Whether HTTP made outside any agent is recorded too."""
-        self.model = model
-        scrubber = Scrubber()
-        matcher = Matcher(scrubber, compile_ignores(ignore))
-        file = path if isinstance(path, Path) and path.is_absolute() else os.path.join(os.getcwd(), path)
-        self.deck = Deck(file, check_mode(record), matcher, Tracer(scrubber), policy or CassettePolicy())
-        self.interceptors: list[Interceptor] = [self.deck.tracer, Recorder(self.deck)]
-        if model is not None:
-            self.interceptors.append(ModelOverride(model))
-
-    @property
-    def path(self) -> Path:
-        return self.deck.path
+        self.scrubber = Scrubber()
+        self._covers_http = covers_http
+        self._log = RunLog(self.scrubber)
+        matcher = Matcher(self.scrubber, compile_ignores(ignore))
+        self.session = session = CassetteSession(self.path, check_mode(record), matcher, policy, self._log)
+        self._replayer = Replayer(session)
+        self.handlers: list[Handler] = [
+            *([] if model is None else [ModelOverride(model)]),
+            self._log,
+            self._replayer,
+            SpendGuard(policy.spend),
+            Recorder(session),
+            ToolRecorder(session),
+        ]
 
     @property
     def trace(self) -> Trace:
-        """What has happened so far."""
-        return self.deck.tracer.trace
+        """What the agents under test have done so far."""
+        return self._log.trace()
 
     @property
     def replayed(self) -> int:
         """The number of model calls answered from a recording."""
-        return self.deck.replayed()
+        return self.session.replayed()
 
     @property
     def spent(self) -> Usage:
         """The model calls paid for now."""
-        return self.deck.spent
+        return self.session.spent()
 
     @property
     def unplayed(self) -> int:
         """The number of recorded model calls that nothing has asked for."""
-        return self.deck.unplayed().model_calls
+        return self.session.unplayed().model_calls
 
-    def close(self, *, passed: bool, interrupted: bool = False) -> None:
-        """End this use. A recording replaces the file only if `passed`; else it waits in the journal."""
+    @property
+    def is_recording(self) -> bool:
+        return self.session.is_recording
+
+    @property
+    def covers_http(self) -> bool:
+        """Whether HTTP that is made outside any agent is recorded too."""
+        return self._covers_http
+
+    def trace_of(self, role: Role) -> Trace:
+        """What the runs of one role, such as the judges, have done so far."""
+        return self._log.trace(role)
+
+    def has_running_tools(self) -> bool:
+        return bool(self._log.running_tools())
+
+    def cover_http(self) -> None:
+        self._covers_http = True
+
+    def replay_only(self, advice: Callable[[list[str]], str]) -> None:
+        self.session.replay_only(advice)
+
+    def keep_problem(self, error: ErrorCassette) -> None:
+        self.session.problem(error)
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Make this the cassette of the block, and of the tasks and tools started in it."""
+        current.cassettes.enter(self)
         try:
-            self.deck.close(passed=passed, interrupted=interrupted)
+            yield
         finally:
-            if self.deck.terms.on_close:
-                self.deck.terms.on_close(self)
+            current.cassettes.exit(self)
+
+    def close(self, ending: Ending) -> CassetteResult:
+        """End this use, and save the file if `ending` allows. Whatever went wrong is in the result."""
+        try:
+            self._replayer.finish()
+        except ErrorCassette as error:  # A stream that was still open could not be kept.
+            self.keep_problem(error)
+        result = self.session.close(ending)
+        if on_close := self.session.policy.on_close:
+            on_close(result)
+        return result
 
     def __repr__(self) -> str:
-        return f"Cassette({shown(self.path)!r}, record={self.deck.mode!r})"
+        return f"Cassette({shown(self.path)!r}, record={self.session.mode!r})"
 
 
 @contextmanager
@@ -106,6 +159,9 @@ def use_cassette(
 ) -> Iterator[Cassette]:
     """Replay the block's model calls from `path`, or record them there.
 
+        with use_cassette("cassettes/hello.yaml", record="missing"):
+            agent.run("Hello")
+
     Args:
         record: "none" only replays, "missing" pays for what no longer matches, and "all" for everything.
             The default is what pytest's flags or AGENTROUTE_RECORD say, else "none".
@@ -113,31 +169,30 @@ def use_cassette(
         record_hosts: Loopback hosts whose HTTP is recorded rather than passed through.
         model: Replaces the model of every agent.
     """
-    config, terms = scope.host.defaults() if scope.host else (_UNHOSTED, None)
-    if not scope.host:
-        record = record or mode_from_environment()
-    cassette = Cassette(
-        path, **config.cassette_options(record, ignore, record_hosts), model=model, policy=terms
-    )
-    deck = cassette.deck
+    if isinstance(current.runner, CassetteRunner):
+        config, policy = current.runner.block_defaults()
+    else:
+        config, policy, record = _NO_SETTINGS, CassettePolicy(), record or mode_from_environment()
+    options = config.cassette_options(record, ignore, record_hosts)
+    cassette = Cassette(path, **options, model=model, policy=policy)
     try:
-        deck.require_open()
-        with scope.inserted(cassette):
+        cassette.session.open()
+        with cassette.in_use():
             yield cassette
     except BaseException as error:
-        cassette.close(passed=False, interrupted=not isinstance(error, Exception))
-        if deck.problems and isinstance(error, Exception) and (problem := deck.verdict()):
+        is_failure = isinstance(error, Exception)
+        result = cassette.close("failed" if is_failure else "stopped")
+        if is_failure and result.error and not result.outage:
             # Whatever else went wrong came of this, and the frames in between are the library's.
-            raise problem.with_traceback(None) from None
+            raise result.error.with_traceback(None) from None
         raise
-    has_failed = deck.terms.has_failed is not None and deck.terms.has_failed()
-    cassette.close(passed=not has_failed)
-    if has_failed:
+    if policy.has_failed and policy.has_failed():
+        cassette.close("failed")
         return
-    if problem := deck.verdict():
-        raise problem.with_traceback(None)
-    if deck.prunes and not deck.is_recording and (unplayed := cassette.unplayed):
-        message = (
-            f"{shown(cassette.path)} has {count(unplayed, 'unplayed call')}. Recording again drops them."
-        )
+    result = cassette.close("passed")
+    if result.error:
+        raise result.error.with_traceback(None)
+    if result.unplayed:
+        calls = count(result.unplayed, "unplayed call")
+        message = f"{shown(result.path)} has {calls}. Recording again drops them."
         warnings.warn(message, UnplayedWarning, stacklevel=3)

@@ -2,7 +2,7 @@
 
 ErrorCassette            a cassette cannot be read, locked or saved
 ├── ErrorCassetteMiss    a request is not in the cassette
-├── ErrorCassetteWrite   the disk refused a write
+├── ErrorCassetteWrite   a recording cannot be written
 └── ErrorSpendCap        recording reached its spend cap
 """
 
@@ -11,21 +11,21 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from agentroute.intercept import Halt
-
+from ..calls.errors import ErrorCassette, ErrorSpendCap
 from ..text import forecast
 
-
-class ErrorCassette(Halt):
-    pass
+__all__ = [
+    "Difference",
+    "ErrorCassette",
+    "ErrorCassetteMiss",
+    "ErrorCassetteWrite",
+    "ErrorSpendCap",
+    "look_alike",
+]
 
 
 class ErrorCassetteWrite(ErrorCassette):
     """A recording cannot be written, as on a full disk. Further replies would be lost, so stop paying."""
-
-
-class ErrorSpendCap(ErrorCassette):
-    pass
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +38,10 @@ class Difference:
 
 
 class ErrorCassetteMiss(ErrorCassette):
-    """`calls` and `cost` estimate the re-recording from what the cassette has not played."""
+    """A request is not in the cassette. The message says what changed, and how to record it.
+
+    `calls` and `cost` estimate that recording, from what the cassette has not played.
+    """
 
     def __init__(self, subject: str, cassette: str, difference: Difference, command: str) -> None:
         super().__init__(subject, cassette, difference, command)

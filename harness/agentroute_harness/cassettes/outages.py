@@ -22,8 +22,8 @@ def is_connection_failure(error: BaseException | None) -> bool:
     return False
 
 
-def tool_outage(old: Transcript, used: Transcript) -> str | None:
-    """A failure that a tool or a request met just now, and may well not meet next time."""
+def http_outage(old: Transcript, used: Transcript) -> str | None:
+    """A failure that a plain HTTP request met just now, and may well not meet next time."""
     replayed = {id(each) for each in (*old.http, *tool_results_of(old.runs))}
     replayed.update(id(each) for effect in tool_results_of(old.runs) for each in effect.http)
     effects = [effect for effect in tool_results_of(used.runs) if id(effect) not in replayed]

@@ -1,28 +1,28 @@
-"""What goes into the file when a use of a cassette is saved."""
+"""What goes into the file when a cassette is saved. Nothing here touches the disk."""
 
 from __future__ import annotations
 
 from collections import Counter
-from typing import TYPE_CHECKING
+from collections.abc import Collection
 
 from ..secrets import PLACEHOLDER
 from ..transcript.model import RunRecord, Transcript, with_nested
 from .matching import Matcher
 
-if TYPE_CHECKING:
-    from .playhead import Playhead
 
-
-def added_to(
-    old: Transcript, new: Transcript, heads: list[Playhead], matcher: Matcher, oldest: str
+def merged(
+    old: Transcript, new: Transcript, continued: Collection[RunRecord], matcher: Matcher, oldest: str
 ) -> Transcript:
-    """`old` with what is new, less only the recordings from before `oldest` that were made again."""
-    whole = {head.used_up for head in heads if head.used_up}
-    runs = [head.used for head in heads if head.source in whole or not head.is_replaying]
+    """`new`, followed by all of `old` that it does not replace.
+
+    Args:
+        continued: The runs of `old` that a run of `new` has played to their end, and so holds.
+        oldest: A recording from before this date is dropped if `new` has made it again.
+    """
 
     def is_renewed(run: RunRecord) -> bool:
         return any(turn.recorded_at < oldest for turn in run.turns) and any(
-            matcher.same_ask(run.turns[0].request, other.turns[0].request, {}) for other in runs
+            matcher.same_ask(run.turns[0].request, other.turns[0].request, {}) for other in new.runs
         )
 
     used, addresses = set(map(id, new.http)), {(each["method"], each["url"]) for each in new.http}
@@ -31,14 +31,15 @@ def added_to(
         for each in old.http
         if id(each) not in used and not (each["date"] < oldest and (each["method"], each["url"]) in addresses)
     ]
-    kept = [run for run in old.runs if run not in whole and not is_renewed(run)]
-    return Transcript(runs + kept, new.http + http, old.toolsets | new.toolsets, new.owner or old.owner)
+    kept = [run for run in old.runs if run not in continued and not is_renewed(run)]
+    return Transcript(new.runs + kept, new.http + http, old.toolsets | new.toolsets, new.owner or old.owner)
 
 
-def drop_needless_marks(tape: Transcript, matcher: Matcher) -> None:
-    """Only runs that begin alike need their session and origin, which may be new at each recording."""
-    openings = {run: PLACEHOLDER.sub("", matcher.comparable(run.prompt)) for run in with_nested(tape.runs)}
-    alike = Counter(openings.values())
-    for run, opening in openings.items():
+def drop_needless_marks(transcript: Transcript, matcher: Matcher) -> None:
+    """Clear the session and origin of each run whose prompt is unique. They may be new at each recording."""
+    runs = list(with_nested(transcript.runs))
+    openings = [PLACEHOLDER.sub("", matcher.comparable(run.prompt)) for run in runs]
+    alike = Counter(openings)
+    for run, opening in zip(runs, openings, strict=True):
         if alike[opening] == 1:
             run.session = run.origin = ""

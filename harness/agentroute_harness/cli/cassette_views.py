@@ -14,7 +14,6 @@ from ..files import shown
 from ..text import count, money, one_line, visible
 from ..transcript.model import RequestConfig, Transcript, Turn, usage_of, with_nested
 from ..transcript.trace import Trace
-from ..transcript.view import view_of
 
 
 def turns_of(tape: Transcript) -> list[Turn]:
@@ -22,7 +21,7 @@ def turns_of(tape: Transcript) -> list[Turn]:
 
 
 def transcript_of(tape: Transcript) -> str:
-    return repr(Trace(view_of(run) for run in with_nested(tape.runs)))
+    return repr(Trace.of(with_nested(tape.runs)))
 
 
 def configs_of(tape: Transcript) -> dict[str, RequestConfig]:

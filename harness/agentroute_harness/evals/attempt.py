@@ -15,7 +15,6 @@ from agentroute.memory.store import Memory
 from agentroute.result import Result
 from agentroute.workers import call_any
 
-from ..cassettes import scope
 from ..cassettes.policy import CassettePolicy
 from ..config import Config, Mode
 from .case_cassette import close_cassette, measured, open_cassette
@@ -36,26 +35,27 @@ async def attempt(job: Job, config: Config, mode: Mode, terms: CassettePolicy) -
     checks = (*suite.checks, *case.checks)
     made = Attempt("passed")
     try:
-        with scope.inserted(cassette), private_memories():
+        with cassette.in_use(), private_memories():
             async with asyncio.timeout(suite.timeout) as deadline:
                 output = await _call_target(suite.target, given, deps)
                 made.output = as_text(output)
-                outcome = Outcome(output, cassette.trace, case, cassette.deck.tracer.offered)
+                trace = cassette.trace
+                outcome = Outcome(output, trace, case, trace.offered)
                 made.status, made.checks = await grade(outcome, checks)
     except BaseException as error:
         if is_interruption(error):
-            cassette.close(passed=False, interrupted=True)
+            cassette.close("stopped")
             raise
         if isinstance(error, ErrorSharedMemory):
-            cassette.close(passed=False, interrupted=True)
+            cassette.close("stopped")
             raise ErrorSuite(f"Suite {suite.name}: {error}") from None
         made.status, made.error = "error", f"{type(error).__name__}: {error}"
         if deadline.expired():
             # While recording, the time went to the provider, and the journal lets the next run carry on.
-            made.status = "outage" if cassette.deck.is_recording else "error"
+            made.status = "outage" if cassette.is_recording else "error"
             made.error = f"The case ran past its time limit of {suite.timeout:g} s. See Suite(timeout=...)."
         elif isinstance(error, Halt):
-            made.status = "outage" if cassette.deck.is_recording else "stale"
+            made.status = "outage" if cassette.is_recording else "stale"
         if made.status == "error":
             made.checks = await critical_failures(Outcome(None, cassette.trace, case), checks)
     close_cassette(cassette, made, case.id)

@@ -3,65 +3,86 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from importlib import import_module
 
 from ..cassettes.cassette import Cassette
 from ..cassettes.causes import Cause
-from ..cassettes.errors import ErrorCassette, ErrorCassetteMiss, ErrorSpendCap
-from ..cassettes.policy import CassettePolicy
+from ..cassettes.errors import ErrorCassetteMiss, ErrorSpendCap
+from ..cassettes.policy import CassettePolicy, Ending
 from ..config import Config, Mode
 from ..files import digest
+from ..transcript.model import Transcript, Turn, with_nested
 from .cases import Case
 from .plan import Job
 from .results import Attempt
 
+_ENDINGS: dict[str, Ending] = {
+    "passed": "passed",
+    "failed": "graded down",
+    "ungraded": "graded down",
+    "error": "crashed",
+}
 
-def open_cassette(job: Job, config: Config, mode: Mode, terms: CassettePolicy) -> Cassette:
+
+def open_cassette(job: Job, config: Config, mode: Mode, policy: CassettePolicy) -> Cassette:
+    if mode != "none":
+        # An SDK on another thread may look into httpx while a judge's first call has only half imported it.
+        import_module("agentroute.models.client")
     return Cassette(
         job.cassette(config.cassettes),
         record=mode,
         ignore=config.ignore,
         record_hosts=config.record_hosts,
         model=job.model,
-        policy=replace(terms, owner=job.owner, retries_tool_errors=True),
+        policy=replace(policy, owner=job.owner, retries_tool_errors=True),
     )
 
 
 def close_cassette(cassette: Cassette, made: Attempt, name: str) -> None:
     """Save the cassette if the case ran to its own end. A problem with it overrides whatever came of that."""
-    deck = cassette.deck
-    problem = deck.verdict()
-    if deck.is_recording and made.status in ("failed", "error") and (outage := deck.tool_outage()):
-        made.status, made.error = "outage", outage
-    # What a crash kept the case from reaching will be wanted again once the crash is mended.
-    deck.prunes = made.status != "error"
-    try:
-        cassette.close(passed=made.status not in ("outage", "stale"), interrupted=True)
-    except ErrorCassette as error:
-        made.status, made.error = "outage", str(error)
-    if isinstance(problem, ErrorCassetteMiss):
-        made.status, made.error, made.cause = "stale", str(problem), Cause.of(problem, name)
-    elif isinstance(problem, ErrorSpendCap):
-        made.status, made.error = "capped", str(problem)
-    elif problem:
-        made.status = "outage" if deck.is_recording else "stale"
-        made.error = str(problem if deck.problems else deck.outage())
+    result = cassette.close(_ENDINGS.get(made.status, "stopped"))
+    if isinstance(result.error, ErrorCassetteMiss):
+        made.status, made.cause = "stale", Cause.of(result.error, name)
+    elif isinstance(result.error, ErrorSpendCap):
+        made.status = "capped"
+    elif result.error:
+        made.status = "outage" if result.was_recording else "stale"
+    if result.error:
+        made.error = result.outage or str(result.error)
     if made.status == "stale" and not made.cause:
         made.cause = Cause(" ".join(str(made.error).split()), "", "", [name], 0, None)
+    made.spent, made.unplayed = result.spent, result.unplayed
+    made.recording, made.cassette_format = _identify(result.transcript or Transcript())
 
 
 def measured(made: Attempt, cassette: Cassette, case: Case) -> Attempt:
-    trace = cassette.trace.scrubbed()
-    scrub = cassette.deck.matcher.scrubber.text
+    """`made`, with the trace and the figures of its closed cassette, and without its secrets."""
+    trace, scrub = cassette.trace.scrubbed(), cassette.scrubber.text
     made.runs, made.usage, made.seconds = trace.runs, trace.usage, trace.seconds
-    made.judge_usage, made.spent = cassette.deck.tracer.bystanders.usage, cassette.spent
+    made.judge_usage = cassette.trace_of("judge").usage
     made.output, made.error = made.output and scrub(made.output), made.error and scrub(made.error)
-    made.case_texts = case.texts(cassette.deck.matcher.scrubber)
-    if made.status not in ("stale", "outage") and cassette.path.is_file():
-        text = cassette.path.read_text(encoding="utf-8-sig")
-        made.cassette_format = 1 if text.startswith("format: 1") else 2
-        made.recording = digest(f"{text}{made.cassette_format == 1 or cassette.path.stat().st_mtime_ns}")
+    made.case_texts = case.texts(cassette.scrubber)
     for check in made.checks:
         check.reason = scrub(check.reason)
-    if made.status in ("passed", "failed") and not cassette.deck.is_recording:
-        made.unplayed = cassette.unplayed
     return made
+
+
+def _identify(transcript: Transcript) -> tuple[str, int]:
+    """A digest of all the paid replies in a cassette, and 1 if all date from format 1, or else 2."""
+    turns = [turn for run in with_nested(transcript.runs) for turn in run.turns if not turn.resumed]
+    if not turns:
+        return "", 2
+    return digest("\n".join(sorted(map(_identity, turns)))), 2 if any(map(_has_time, turns)) else 1
+
+
+def _identity(turn: Turn) -> str:
+    """When a reply was paid for. Format 1 has only the day, so there the reply itself has to tell."""
+    if _has_time(turn):
+        return turn.recorded_at
+    reply = turn.reply
+    calls = [(call["id"], call["function"]["arguments"]) for call in reply.tool_calls]
+    return repr((turn.recorded_at, float(reply.seconds), reply.text, calls))
+
+
+def _has_time(turn: Turn) -> bool:
+    return "T" in turn.recorded_at

@@ -16,8 +16,8 @@ from agentroute.intercept import Halt
 from agentroute.result import Result
 from agentroute.workers import call_sync
 
+from ..calls.runs import acting_as
 from ..transcript.trace import Trace
-from ..transcript.tracer import as_bystander
 from .values import as_text
 
 if TYPE_CHECKING:
@@ -102,7 +102,7 @@ class CheckResult:
 
 async def verdict_of(check: Check, outcome: Outcome) -> Verdict:
     answer: Any
-    with as_bystander():
+    with acting_as("judge"):
         if type(check).__module__.startswith(__package__):
             answer = check(outcome)
             answer = await answer if inspect.isawaitable(answer) else answer

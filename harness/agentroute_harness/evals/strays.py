@@ -2,61 +2,55 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import NoReturn
 
-from agentroute.intercept import Interceptor
-
+from ..calls import current
 from ..calls.spend import SpendCap
-from ..cassettes import scope
+from ..cassettes.cassette import Cassette
 from ..cassettes.policy import CassettePolicy
+from ..cassettes.runner import CassetteRunner
 from ..config import Config
 
 
 @contextmanager
 def no_stray_calls(config: Config) -> Iterator[None]:
     """Refuse model calls that belong to no case, such as those made while a suite is imported."""
-    outer, scope.host = scope.host, _NoStrays(config, SpendCap(config.max_spend))
+    outer, current.runner = current.runner, _EvalRunner(config)
     try:
         yield
     finally:
-        scope.host = outer
+        current.runner = outer
 
 
-@dataclass(frozen=True)
-class _NoStrays:
-    config: Config
-    spend: SpendCap
-    """For what a suite records with `use_cassette` as it is imported."""
+class _EvalRunner(CassetteRunner):
+    """The process's runner during an eval. Each case has its own cassette, so it gives none."""
 
-    def cassette(self) -> NoReturn:
-        raise scope.Homeless(
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._spend = SpendCap(config.max_spend)
+        """For what a suite records with `use_cassette` as it is imported."""
+
+    def cassette(self, *, may_open: bool) -> NoReturn:
+        raise current.NoActiveBlock(
             "No eval case is running, so there is no cassette. Move the run into the target.",
             only_model_calls=True,
         )
 
-    def opened(self) -> NoReturn:
-        self.cassette()
-
-    def extras(self) -> Sequence[Interceptor]:
-        return ()
-
-    def defaults(self) -> tuple[Config, CassettePolicy]:
+    def block_defaults(self) -> tuple[Config, CassettePolicy]:
         """A `use_cassette` block in a target keeps to its case's cap, and counts as the case's spending."""
-        try:
-            case = scope.current_cassette()
-        except scope.Homeless:
-            case = None
-        if case is None:
-            return self.config, CassettePolicy(spend=self.spend, max_age=self.config.max_age)
-        deck = case.deck
-        return self.config, CassettePolicy(
-            command=deck.terms.command,
-            spend=deck.terms.spend,
-            max_age=deck.terms.max_age,
-            around_recording=deck.terms.around_recording,
-            on_journal=deck.terms.on_journal,
-            on_close=lambda inner: deck.count_spent(inner.spent),
+        case = None
+        with suppress(current.NoActiveBlock):
+            case = current.cassette()
+        if not isinstance(case, Cassette):
+            return self._config, CassettePolicy(spend=self._spend, max_age=self._config.max_age)
+        session, policy = case.session, case.session.policy
+        return self._config, CassettePolicy(
+            command=policy.command,
+            spend=policy.spend,
+            max_age=policy.max_age,
+            around_recording=policy.around_recording,
+            on_journal=policy.on_journal,
+            on_close=lambda inner: session.count_spent(inner.spent),
         )

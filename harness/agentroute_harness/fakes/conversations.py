@@ -15,7 +15,7 @@ from agentroute.models.base import ToolSchema
 from agentroute.tools import Tool
 
 from .schemas import SchemaValues, Values, just_outside
-from .steps import Call, Say, answer, call, is_wrapped, say
+from .steps import Say, ScriptedCall, answer, call, say
 
 PLAIN_ANSWER = "OK."
 Chosen = Callable[[str, str], Values | None]
@@ -39,17 +39,21 @@ def conversations(
     kinds = [kind for kind, weight in _MOVES.items() if kind not in left_out for _ in range(weight)]
     by_name = {tool.name: tool for tool in tools}
 
-    def changed(made: Call, changes: dict[str, Any]) -> Call:
-        """`made` with `changes`, if its tool would take them and neither schema nor test limits them."""
+    def changed(made: ScriptedCall, changes: dict[str, Any]) -> ScriptedCall:
+        """`made` with `changes`, if its tool takes them and neither schema nor test limits them."""
         if isinstance(made.arguments, str) or made.name not in by_name:
             return made
         fields = by_name[made.name].schema["parameters"].get("properties", {})
         is_free = all(chosen(made.name, name) is None and _is_unbounded(fields.get(name)) for name in changes)
         args = made.arguments | changes
-        return Call(made.name, args) if is_free and _is_accepted(args, by_name[made.name].validate) else made
+        return (
+            ScriptedCall(made.name, args)
+            if is_free and _is_accepted(args, by_name[made.name].validate)
+            else made
+        )
 
     @st.composite
-    def moves(draw: st.DrawFn, before: Call | None) -> tuple[Call, str] | None:
+    def moves(draw: st.DrawFn, before: ScriptedCall | None) -> tuple[ScriptedCall, str] | None:
         """The call after `before`, if any, and whether it goes after it, beside it or in its place."""
         kind = draw(st.sampled_from(kinds))
         if kind == "nothing":
@@ -78,7 +82,7 @@ def conversations(
 
     @st.composite
     def conversation(draw: st.DrawFn) -> list[Say]:
-        turns: list[list[Call]] = []
+        turns: list[list[ScriptedCall]] = []
         for _ in range(most_calls):
             if move := draw(moves(turns[-1][-1] if turns else None)):
                 made, place = move
@@ -138,4 +142,4 @@ def _answers(agent: Agent[Any], chosen: Chosen) -> st.SearchStrategy[Say]:
     if output is None:
         return (st.just(PLAIN_ANSWER) | st.text(min_size=1, max_size=20)).map(say)
     values = _valid(output.tool, chosen, output.parse)
-    return values.map(lambda value: answer(value["value"] if is_wrapped(output) else value))
+    return values.map(lambda value: answer(value["value"] if output.is_wrapped else value))

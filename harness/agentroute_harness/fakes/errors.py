@@ -6,10 +6,10 @@ ErrorFault     a fault never fired, or a hanging tool has no timeout
 
 from agentroute.intercept import Halt
 
+from ..calls.errors import ErrorScript
 
-class ErrorScript(Halt):
-    pass
+__all__ = ["ErrorFault", "ErrorScript"]
 
 
 class ErrorFault(Halt):
-    pass
+    """A fault never fired, so the test did not try what it meant to, or a hanging tool has no timeout."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from types import TracebackType
 from typing import Any, Self
 
@@ -13,15 +14,17 @@ from hypothesis.vendor.pretty import pretty
 
 from agentroute.intercept import Proceed
 from agentroute.models.base import ToolSchema
-from agentroute.run import ModelCall, Run, ToolCall
+from agentroute.run import ToolCall
 from agentroute.tools import Tool, Toolset
 
+from ..calls import current
+from ..calls.chain import Call
+from ..calls.runs import ActiveRun
 from ..secrets import Scrubber
-from . import scope
+from .block import refuse_http
 from .conversations import PLAIN_ANSWER
 from .errors import ErrorScript
-from .recordings import playheads, stop_recording
-from .stage import Stage
+from .script_base import ScriptBase
 from .stand_ins import is_from_toolset, standing_in
 from .steps import OneRun, Say, say
 
@@ -30,7 +33,7 @@ __tracebackhide__ = True
 PLACEHOLDER_RESULT = "Done."
 
 
-class GeneratedScript(Stage):
+class GeneratedScript(ScriptBase):
     """Each run of an agent plays the next of that agent's conversations, starting over after the last."""
 
     def __init__(
@@ -47,6 +50,8 @@ class GeneratedScript(Stage):
         self._lock = threading.Lock()
         self._started: Counter[str] = Counter()
         self._played: defaultdict[str, list[list[Say]]] = defaultdict(list)
+        self._runs: dict[ActiveRun, tuple[list[Say], list[Say]]] = {}
+        """The steps that were generated for each run, and those that it has played."""
         self._skipped: dict[str, str] = {}
 
     def __enter__(self) -> Self:
@@ -63,8 +68,8 @@ class GeneratedScript(Stage):
         super().__exit__(kind, error, traceback)
 
     def stop_awaiting(self) -> None:
-        if self in scope.awaited:
-            scope.awaited.remove(self)
+        if self in current.awaited_scripts:
+            current.awaited_scripts.remove(self)
 
     def source(self) -> str:
         """The code of a `Script` that does what this one has done so far."""
@@ -88,35 +93,38 @@ class GeneratedScript(Stage):
 
     def _rewind(self) -> None:
         super()._rewind()
-        for record in (self._started, self._played, self._skipped):
+        for record in (self._started, self._played, self._runs, self._skipped):
             record.clear()
 
-    def _next_step(self, call: ModelCall) -> Say:
+    def _next_step(self, call: Call) -> Say:
         run = call.run
-        for playhead in playheads(run):
-            stop_recording(playhead.deck)
         with self._lock:
-            if self not in run.state:
-                run.state[self] = self._conversation(run), []
-                self._played[run.agent.name].append(run.state[self][1])
-        steps, played = run.state[self]
+            if run not in self._runs:
+                with suppress(current.NoActiveBlock):
+                    refuse_http(current.cassette(may_open=False))
+                self._runs[run] = self._conversation(call), []
+                self._played[run.record.agent].append(self._runs[run][1])
+        steps, played = self._runs[run]
         # An answer that a validator turns down is given again, until the agent gives up.
-        step: Say = steps[min(len(played), len(steps) - 1)]
+        step = steps[min(len(played), len(steps) - 1)]
         played.append(step)
         return step
 
-    def _conversation(self, run: Run) -> list[Say]:
-        agent = run.agent
-        if agent.name not in self._conversations:
-            if agent.tools or agent.output_type():
+    def _conversation(self, call: Call) -> list[Say]:
+        name = call.run.record.agent
+        if name not in self._conversations:
+            if not call.is_from_agent:
                 raise ErrorScript(
-                    f"Nothing was generated for the agent {agent.name}. Pass it to scripts(...) too."
+                    f"Nothing was generated for {name}: scripts(...) knows only the tools of agentroute's "
+                    "agents. Write a Script for another SDK."
                 )
+            if call.config.tools or call.output_type():
+                raise ErrorScript(f"Nothing was generated for the agent {name}. Pass it to scripts(...) too.")
             return [say(PLAIN_ANSWER)]
-        conversations = self._conversations[agent.name]
-        steps = conversations[self._started[agent.name] % len(conversations)]
-        self._started[agent.name] += 1
-        is_recursive = sum(above.agent.name == agent.name for above in run.lineage()) > 1
+        conversations = self._conversations[name]
+        steps = conversations[self._started[name] % len(conversations)]
+        self._started[name] += 1
+        is_recursive = sum(above.record.agent == name for above in call.run.lineage()) > 1
         return steps[-1:] if is_recursive else steps
 
     def _guard(self, call: ToolCall) -> ToolCall:
@@ -145,7 +153,7 @@ class _Paste:
 
 
 def _steps(runs: list[list[Say]]) -> list[Say | OneRun]:
-    """A script deals steps up to an answer, so a run that answered twice or never is marked out."""
+    """A run takes steps up to an answer, so a run that answered twice or never is marked out."""
     steps: list[Say | OneRun] = []
     for played in runs:
         is_plain = [step.is_answer for step in played] == [*[False] * (len(played) - 1), True]

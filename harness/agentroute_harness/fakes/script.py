@@ -10,24 +10,29 @@ from typing import Any, Self
 
 from agentroute.agent import Agent
 from agentroute.models.base import message_text
-from agentroute.run import ModelCall, Run
 
+from ..calls.chain import Call
+from ..calls.runs import ActiveRun
 from ..text import count, one_line
 from .errors import ErrorScript
-from .stage import Stage
+from .script_base import ScriptBase
 from .stand_ins import names_in, toolset_stand_ins
-from .steps import OneRun, Say, Step, as_step
+from .steps import OneRun, Say, ScriptStep, as_step
 
 __tracebackhide__ = True
 
 ByAgent = Mapping[str, Any] | Mapping[Agent[Any], Any]
-_Queue = deque[Step | OneRun]
+_Queue = deque[ScriptStep | OneRun]
 _ANY_AGENT = None
-_NO_AGENT = "none. Scripts are for agentroute's agents, and do not answer another SDK"
 
 
-class Script(Stage):
+class Script(ScriptBase):
     """Answers every model call inside its `with` block. A step that is missing or left over is an error.
+
+        with Script(call("order_total", order_id=101), "It cost $40.") as script:
+            support.run("What did order 101 cost?")
+
+    It answers our own agents and other SDKs alike. The `script` fixture is one that lasts for its test.
 
     Args:
         steps: For any agent that is not named in `agents`.
@@ -45,9 +50,13 @@ class Script(Stage):
     ) -> None:
         super().__init__(stand_ins, real)
         self._lock = threading.Lock()
+        """Guards the steps, which runs take on any thread."""
         self._written: dict[str | None, _Queue] = {}
+        """The steps by agent, as each `with` block starts out."""
         self._queues: dict[str | None, _Queue] = {}
-        self._hands: dict[Run, deque[Step]] = {}
+        """Those that no run has taken yet."""
+        self._taken: dict[ActiveRun, deque[ScriptStep]] = {}
+        """Those that each run has taken and not played yet."""
         self._agents_seen: dict[str, None] = {}
         self._tools_seen: set[str] = set()
         self(*steps, agents=agents)
@@ -78,35 +87,35 @@ class Script(Stage):
     def _rewind(self) -> None:
         super()._rewind()
         self._queues = {name: steps.copy() for name, steps in self._written.items()}
-        self._hands, self._agents_seen, self._tools_seen = {}, {}, set()
+        self._taken, self._agents_seen, self._tools_seen = {}, {}, set()
 
-    def _queue(self, run: Run) -> _Queue:
-        return self._queues.get(run.agent.name, self._queues[_ANY_AGENT])
+    def _queue(self, run: ActiveRun) -> _Queue:
+        return self._queues.get(run.record.agent, self._queues[_ANY_AGENT])
 
-    def _next_step(self, call: ModelCall) -> Step:
+    def _next_step(self, call: Call) -> ScriptStep:
         run = call.run
         with self._lock:
-            self._agents_seen[run.agent.name] = None
-            self._tools_seen.update(tool["name"] for tool in call.request.tools)
+            self._agents_seen[run.record.agent] = None
+            self._tools_seen.update(tool["name"] for tool in call.config.tools)
             queue = self._queue(run)
             # A sub-agent with no steps of its own reads on in its caller's, in the order of the calls.
-            callers = (above for above in run.lineage() if above in self._hands)
+            callers = (above for above in run.lineage() if above in self._taken)
             holder = next((above for above in callers if self._queue(above) is queue), run)
-            hand = self._hands.setdefault(holder, deque())
-            if not hand:
-                hand.extend(_deal(queue))
-            if not hand:
+            taken = self._taken.setdefault(holder, deque())
+            if not taken:
+                taken.extend(_take_steps(queue))
+            if not taken:
                 raise self._missing(call)
-            return hand.popleft()
+            return taken.popleft()
 
-    def _end_run(self, run: Run) -> None:
+    def end(self, run: ActiveRun) -> None:
         with self._lock:
-            self._queue(run).extendleft(reversed(self._hands.pop(run, ())))
+            self._queue(run).extendleft(reversed(self._taken.pop(run, ())))
 
-    def _missing(self, call: ModelCall) -> ErrorScript:
-        name, last = call.run.agent.name, call.request.messages[-1]
+    def _missing(self, call: Call) -> ErrorScript:
+        name, last = call.run.record.agent, call.messages[-1]
         lines = [
-            f"The script has no step left for {name}, turn {call.run.context.step}.",
+            f"The script has no step left for {name}, turn {call.step}.",
             f"  The last {last['role']} message: {self._shown(message_text(last))}",
         ]
         named = [agent for agent in self._queues if agent is not _ANY_AGENT]
@@ -115,8 +124,8 @@ class Script(Stage):
         return ErrorScript("\n".join(lines))
 
     def _unused(self) -> Exception | None:
-        left: list[tuple[str | None, Sequence[Step | OneRun]]] = [*self._queues.items()]
-        left += [(run.agent.name, hand) for run, hand in self._hands.items()]
+        left: list[tuple[str | None, Sequence[ScriptStep | OneRun]]] = [*self._queues.items()]
+        left += [(run.record.agent, taken) for run, taken in self._taken.items()]
         for name, steps in left:
             if steps:
                 first = getattr(steps[0], "__name__", None) or repr(steps[0])
@@ -124,7 +133,7 @@ class Script(Stage):
                 return ErrorScript(
                     f"The script has {count(total, 'step')} left over{f' for {name}' if name else ''}, "
                     f"beginning with {self._shown(first)}\n"
-                    f"  The agents that ran: {', '.join(self._agents_seen) or _NO_AGENT}."
+                    f"  The agents that ran: {', '.join(self._agents_seen) or 'none'}."
                 )
         for name in sorted(self._stand_ins.keys() - self._tools_seen):
             # A stand-in for an agent that did not run is no mistake, but a near miss is.
@@ -137,14 +146,14 @@ class Script(Stage):
         return one_line(self.trace.scrub(text), 200)
 
 
-def _deal(queue: _Queue) -> list[Step]:
+def _take_steps(queue: _Queue) -> list[ScriptStep]:
     """The steps up to the next answer. A run takes them together, so concurrent runs do not mix."""
-    dealt: list[Step] = []
+    steps: list[ScriptStep] = []
     while queue:
         step = queue.popleft()
         if isinstance(step, OneRun):
-            return [*dealt, *step.steps]
-        dealt.append(step)
+            return [*steps, *step.steps]
+        steps.append(step)
         if not isinstance(step, Say) or step.is_answer:
             break
-    return dealt
+    return steps

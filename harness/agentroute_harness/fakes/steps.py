@@ -19,7 +19,9 @@ __tracebackhide__ = True
 
 
 @dataclass(frozen=True, repr=False)
-class Call:
+class ScriptedCall:
+    """A tool call for the model to make. Text in place of the arguments is sent as it is."""
+
     name: str
     arguments: dict[str, Any] | str
 
@@ -38,7 +40,7 @@ class Say:
     """One reply. `typed` holds the typed answer, if it is one."""
 
     text: str = ""
-    calls: tuple[Call, ...] = ()
+    calls: tuple[ScriptedCall, ...] = ()
     typed: tuple[Any] | None = None
     cost: float | None = 0.0
     tokens: tuple[int, int] = (0, 0)
@@ -60,9 +62,9 @@ class Say:
             if output is None:
                 text = value if isinstance(value, str) else _json(value)
             else:
-                text = _json({"value": value} if is_wrapped(output) else value)
+                text = _json({"value": value} if output.is_wrapped else value)
                 if request.output_schema is None:
-                    text, calls = "", (Call(OUTPUT_TOOL, text),)
+                    text, calls = "", (ScriptedCall(OUTPUT_TOOL, text),)
         requested = [
             requested_call(
                 f"call_{len(request.messages)}_{position}",
@@ -75,76 +77,86 @@ class Say:
         return Reply(assistant_message(text, requested), usage, model=model)
 
     def __repr__(self) -> str:
-        options = [f"cost={self.cost!r}"] * (self.cost != 0) + [f"tokens={self.tokens!r}"] * any(self.tokens)
+        options = []
+        if self.cost != 0:
+            options.append(f"cost={self.cost!r}")
+        if any(self.tokens):
+            options.append(f"tokens={self.tokens!r}")
         if self.typed:
             return _code("answer", repr(self.typed[0]), *options)
         parts = [*([repr(self.text)] if self.text or not self.calls else []), *map(repr, self.calls)]
         return parts[0] if len(parts) == 1 and not options else _code("say", *parts, *options)
 
 
-Step = Say | Callable[[Request], Any]
+ScriptStep = Say | Callable[[Request], Any]
 
 
 @dataclass(frozen=True, repr=False)
 class OneRun:
-    steps: tuple[Step, ...]
+    """Steps that one run takes together."""
+
+    steps: tuple[ScriptStep, ...]
 
     def __repr__(self) -> str:
         return _code("one_run", *map(repr, self.steps))
 
 
-def call(name: str, arguments: Mapping[str, Any] | str | None = None, /, **named: Any) -> Call:
-    """The model calls a tool. Text in place of the arguments is sent as it is, valid JSON or not."""
+def call(name: str, arguments: Mapping[str, Any] | str | None = None, /, **named: Any) -> ScriptedCall:
+    """A step in which the model calls a tool, as in `call("refund", order_id=101)`.
+
+    Text in place of the arguments is sent as it is, valid JSON or not.
+    """
     if not isinstance(name, str):
         raise TypeError(f"call() takes the tool's name first, not {name!r:.80}.")
     if isinstance(arguments, str):
         if named:
             raise TypeError("call() takes the arguments as text or by name, not both.")
-        return Call(name, arguments)
-    return Call(name, _plain({**(arguments or {}), **named}))
+        return ScriptedCall(name, arguments)
+    return ScriptedCall(name, _plain({**(arguments or {}), **named}))
 
 
-def say(*parts: str | Call, cost: float | None = 0.0, tokens: tuple[int, int] = (0, 0)) -> Say:
-    """One reply made of text and any number of parallel calls. A `cost` of None is unknown."""
+def say(*parts: str | ScriptedCall, cost: float | None = 0.0, tokens: tuple[int, int] = (0, 0)) -> Say:
+    """A step made of text and any number of parallel calls, as in `say("One moment.", call("a"), call("b"))`.
+
+    A `cost` of None is unknown. `tokens` is (input, output).
+    """
     for part in parts:
-        if not isinstance(part, str | Call):
+        if not isinstance(part, str | ScriptedCall):
             raise TypeError(f"say() takes text and call(...), not {part!r:.80}. Typed output is answer(...).")
     text = "".join(part for part in parts if isinstance(part, str))
-    return Say(text, tuple(part for part in parts if isinstance(part, Call)), None, cost, tokens)
+    return Say(text, tuple(part for part in parts if isinstance(part, ScriptedCall)), None, cost, tokens)
 
 
 def answer(value: Any, *, cost: float | None = 0.0, tokens: tuple[int, int] = (0, 0)) -> Say:
-    """The model gives `value` as its typed output, in the form that the agent asked for."""
+    """A step that gives typed output in the form that the agent asked for, as in `answer(Ticket(id=7))`."""
     return Say(typed=(_plain(value),), cost=cost, tokens=tokens)
 
 
 def one_run(*steps: Any) -> OneRun:
-    """Steps that all go to one run, however many others of the same agent are under way."""
+    """Steps that all go to one run, however many others of the same agent are under way.
+
+    script(one_run("Too short.", "This answer passes the validator."), "Another run's answer.")
+    """
     if not steps:
         raise ValueError("one_run() needs at least one step.")
     return OneRun(tuple(map(as_step, steps)))
 
 
-def as_step(given: Any) -> Step:
+def as_step(given: Any) -> ScriptStep:
     if isinstance(given, Say):
         return given
-    if isinstance(given, str | Call):
+    if isinstance(given, str | ScriptedCall):
         return say(given)
     if not isinstance(given, type | OneRun):
         if isinstance(given, dict) or is_dataclass(given) or hasattr(given, "model_dump"):
             return answer(given)
         if callable(given):
-            function: Step = given
+            function: ScriptStep = given
             return function
     raise TypeError(
         f"{given!r:.80} is not a step. Give text, call(...), say(call(...), call(...)) for parallel calls, "
         "answer(...) for typed output, or a function of the request that returns one of these."
     )
-
-
-def is_wrapped(output: OutputType) -> bool:
-    """Whether the model writes this type inside an object, as `value`."""
-    return output.is_wrapped
 
 
 def _plain(value: Any) -> Any:

@@ -17,10 +17,10 @@ from agentroute.blocking import run_blocking
 from agentroute.models.base import ToolSchema
 from agentroute.tools import Tool
 
-from . import scope
+from ..calls import current
+from .block import refuse_http
 from .conversations import conversations
 from .generated import GeneratedScript
-from .recordings import cover_http
 from .schemas import Values
 from .stand_ins import names_in, toolset_stand_ins
 
@@ -37,6 +37,11 @@ def scripts(
     malformed: bool = True,
 ) -> st.SearchStrategy[GeneratedScript]:
     """Scripts for `agents` and their sub-agents. Use each as `with script:` around the runs.
+
+        @given(script=scripts(support, values={"order_id": [101, 999]}))
+        def test_never_crashes(script):
+            with script:
+                support.run("I want my money back.")
 
     Args:
         values: A list or a strategy for a parameter or field, under "name" or "tool.name".
@@ -67,12 +72,12 @@ def scripts(
 
         @st.composite
         def script(draw: st.DrawFn) -> GeneratedScript:
-            cover_http(may_record=False)
+            refuse_http(current.runners_cassette())
             with _unexplained():
                 drawn = {name: draw(strategy) for name, strategy in by_agent.items()}
             made = GeneratedScript(drawn, listings, given, allowed)
             cleanup(made.stop_awaiting)
-            scope.awaited.append(made)
+            current.awaited_scripts.append(made)
             return made
 
         return script()

@@ -6,12 +6,15 @@ import json
 import re
 import sys
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.error import URLError
 from urllib.parse import unquote
 
 from ..cassettes.errors import Difference, ErrorCassette, ErrorCassetteMiss, look_alike
 from ..cassettes.matching import Revealed, reveal
+from ..cassettes.misses import explainer
+from ..cassettes.session import CassetteSession
+from ..cassettes.tools import ToolScope
 from ..files import shown
 from ..providers.messages import HttpRequest, header
 from ..secrets import MARK, PLACEHOLDER
@@ -20,38 +23,38 @@ from ..transcript.model import Exchange, is_passing_failure
 from .bodies import REQUEST_FIELDS, describe, restore_response, scrub_request, store_response
 from .messages import Answer, Capture
 
-if TYPE_CHECKING:
-    from ..cassettes.deck import Deck
-    from ..cassettes.recorder import ToolScope
-
 __tracebackhide__ = True
 
 
-class Reel:
-    """Each recorded exchange plays once. Among equal requests, the one recorded first plays first."""
+class HttpReplayer:
+    """Each recorded exchange plays once. Among equal requests, the one recorded first plays first.
 
-    def __init__(self, deck: Deck, tool: ToolScope | None = None) -> None:
-        self._deck = deck
+    There is one for each tool call that makes a request, and one for the rest of the cassette. The session's
+    lock guards its lists.
+    """
+
+    def __init__(self, session: CassetteSession, tool: ToolScope | None = None) -> None:
+        self._session = session
         self._tool = tool
-        self._revealed: Revealed = tool.playhead.revealed if tool else {}
+        self._revealed: Revealed = tool.cursor.revealed if tool else {}
         self._offered: list[Exchange] = []
         self._unplayed: list[Exchange] = []
         self._used: list[Exchange] = []
         """In the order in which the requests began. One in flight has no date yet."""
         self._open: set[Capture] = set()
-        self._offer((tool.recorded.http if tool.recorded else []) if tool else deck.exchanges())
+        self._offer((tool.recorded.http if tool.recorded else []) if tool else session.exchanges())
 
     def answer(self, request: HttpRequest) -> Answer | Capture:
-        deck, live = self._deck, describe(request)
-        scrubbed = scrub_request(live, deck.matcher.scrubber)
-        with deck.lock:
+        session, live = self._session, describe(request)
+        scrubbed = scrub_request(live, session.matcher.scrubber)
+        with session.lock:
             recorded = self._take(live, scrubbed)
             if not recorded and not self._tool and self._inherit(live, scrubbed):
                 recorded = self._take(live, scrubbed)
             if recorded:
                 self._used.append(recorded)
-            elif not deck.is_recording:
-                raise deck.miss(self._subject(scrubbed), self._explain(live, scrubbed))
+            elif not session.is_recording:
+                raise session.miss(self._subject(scrubbed), self._explain(live, scrubbed))
             else:
                 return self._capture(request, live, scrubbed)
         return self._replay(reveal(recorded, self._revealed))
@@ -68,9 +71,9 @@ class Reel:
         self._offered, self._unplayed = exchanges, list(exchanges)
 
     def _inherit(self, live: Exchange, scrubbed: Exchange) -> bool:
-        self._deck.inherit(lambda tape: any(self._matches(each, live, scrubbed, {}) for each in tape.http))
+        self._session.adopt(lambda other: any(self._matches(each, live, scrubbed, {}) for each in other.http))
         offered = {id(exchange) for exchange in self._offered}
-        more = [exchange for exchange in self._deck.exchanges() if id(exchange) not in offered]
+        more = [exchange for exchange in self._session.exchanges() if id(exchange) not in offered]
         self._offered += more
         self._unplayed += more
         return bool(more)
@@ -79,12 +82,12 @@ class Reel:
         for position, recorded in enumerate(self._unplayed):
             found: Revealed = {}
             if self._matches(recorded, live, scrubbed, found):
-                self._deck.matcher.accept(found, self._revealed)
+                self._session.matcher.accept(found, self._revealed)
                 return self._unplayed.pop(position)
         return None
 
     def _matches(self, recorded: Exchange, live: Exchange, scrubbed: Exchange, found: Revealed) -> bool:
-        same = partial(self._deck.matcher.same, revealed=found)
+        same = partial(self._session.matcher.same, revealed=found)
         if recorded["method"] != live["method"] or not same(recorded["url"], live["url"]):
             return False
         old, new, hidden = map(_named_values, (recorded, live, scrubbed))
@@ -105,13 +108,13 @@ class Reel:
         if raised:
             ending = partial(_exception, raised)
         elif exchange.get("cut"):
-            ending = partial(read_past_the_end, self._deck, self._subject(exchange))
+            ending = partial(read_past_the_end, self._session, self._subject(exchange))
         headers, content = restore_response(exchange)
         return Answer(exchange["status"], exchange.get("reason", ""), headers, [content], ending)
 
     def _capture(self, request: HttpRequest, live: Exchange, exchange: Exchange) -> Capture:
         headers = [value for name, value in request.headers if name.lower() != "cookie"]
-        if self._deck.mode == "missing" and MARK in unquote(json.dumps([live, headers])):
+        if self._session.mode == "missing" and MARK in unquote(json.dumps([live, headers])):
             raise self._lacks_secret(exchange)
         self._used.append(exchange)
         capture = Capture(request, partial(self._keep, exchange))
@@ -120,8 +123,8 @@ class Reel:
 
     def _keep(self, exchange: Exchange, capture: Capture) -> None:
         self._open.discard(capture)
-        deck, error = self._deck, capture.error
-        scrubber = deck.matcher.scrubber
+        session, error = self._session, capture.error
+        scrubber = session.matcher.scrubber
         if capture.status:
             exchange |= store_response(capture, scrubber) | ({} if capture.is_whole else {"cut": True})
         elif not error:
@@ -129,38 +132,38 @@ class Reel:
         if error:
             kind = f"{type(error).__module__}.{type(error).__name__}"
             exchange["raised"] = {"type": kind, "message": scrubber.text(str(error))}
-        exchange["date"] = deck.today()
+        exchange["date"] = session.policy.clock()[:10]
         if capture.status in (401, 403) and MARK in header(capture.request.headers, "cookie"):
             self._lacks_secret(exchange)
         if capture.request.retries and not is_passing_failure(exchange):
             self._drop_failed_tries(exchange, capture.request.retries)
         if not self._tool:
-            deck.save_exchange(exchange)
+            session.journal_exchange(exchange)
 
     def _drop_failed_tries(self, success: Exchange, tries: int) -> None:
         """Only the success is stored, so that a replay does not sleep."""
-        with self._deck.lock:
+        with self._session.lock:
             alike = (each for each in self._used if _request_of(each) == _request_of(success))
             failed = [id(each) for each in alike if is_passing_failure(each)][-tries:]
             self._used = [each for each in self._used if id(each) not in failed]
 
     def _lacks_secret(self, exchange: Exchange) -> ErrorCassette:
-        return self._deck.problem(
+        return self._session.problem(
             ErrorCassette(
                 f"{one_line(self._subject(exchange), 200)} needs a secret from a replayed response, "
-                f"and {shown(self._deck.path)} holds no secrets.\n  Record it anew with --rerecord."
+                f"and {shown(self._session.path)} holds no secrets.\n  Record it anew with --rerecord."
             )
         )
 
     def _subject(self, exchange: Exchange) -> str:
-        request = self._deck.matcher.comparable(f"{exchange['method']} {exchange['url']}")
+        request = self._session.matcher.comparable(f"{exchange['method']} {exchange['url']}")
         if not self._tool:
             return request
-        playhead = self._tool.playhead
-        return f"{playhead.used.agent}, turn {len(playhead.used.turns)}, {request} by {self._tool.call.name},"
+        run = self._tool.cursor.kept
+        return f"{run.agent}, turn {len(run.turns)}, {request} by {self._tool.call.name},"
 
     def _explain(self, live: Exchange, scrubbed: Exchange) -> Difference:
-        if self._deck.tape is None:
+        if self._session.stored is None:
             return Difference("There is no cassette yet.")
         if repeats := sum(self._matches(each, live, scrubbed, {}) for each in self._used):
             return Difference(f"It is asked more often than the {count(repeats, 'time')} it was recorded.")
@@ -171,20 +174,22 @@ class Reel:
             self._unplayed,
             key=lambda each: [each.get(name) == scrubbed.get(name) for name in ("url", *REQUEST_FIELDS)],
         )
-        changed = partial(self._deck.explainer().changed, tool=self._tool.call.name if self._tool else None)
+        changed = partial(
+            explainer(self._session.matcher).changed, tool=self._tool.call.name if self._tool else None
+        )
         old, new = (f"{each['method']} {each['url']}" for each in (nearest, scrubbed))
-        if not self._deck.matcher.same(old, new):
+        if not self._session.matcher.same(old, new):
             return changed("The address of the request changed", old, new)
         was, now = _named_values(nearest), _named_values(scrubbed)
         for name in sorted(was.keys() | now.keys()):
             before, after = was.get(name, "(not sent)"), now.get(name, "(not sent)")
-            if not (self._deck.matcher.same(before, after) or _is_secret(before) or _is_secret(after)):
+            if not (self._session.matcher.same(before, after) or _is_secret(before) or _is_secret(after)):
                 return changed(f"The request's {one_line(name, 80)} changed", before, after)
         return Difference("The request changed, inside a value that looks like a secret.")
 
 
-def read_past_the_end(deck: Deck, subject: str) -> Exception:
-    miss = deck.miss(subject, Difference("Its response is now read further than when it was recorded."))
+def read_past_the_end(session: CassetteSession, subject: str) -> Exception:
+    miss = session.miss(subject, Difference("Its response is now read further than when it was recorded."))
     # Recording only what is missing would replay it again.
     if isinstance(miss, ErrorCassetteMiss):
         miss.command = re.sub(r'(?<=[="])missing', "all", miss.command.replace(" --record", " --rerecord"))

@@ -44,7 +44,7 @@ async def _middleware(session: Any, decompresses: bool, req: Any, handler: Any) 
     if found is None:
         return await handler(req)
     body = await req.body.as_bytes() if req.body != b"" else b""
-    outcome = found.answer(body)
+    outcome = await found.answer_async(body)
     if outcome is None:
         return await handler(req)
     if isinstance(outcome, Answer):

@@ -26,7 +26,7 @@ def send(original: Any, transport: Any, request: Any) -> Any:
 
 async def send_async(original: Any, transport: Any, request: Any) -> Any:
     found = _route(transport, request)
-    outcome = found.answer(await request.aread()) if found else None
+    outcome = await found.answer_async(await request.aread()) if found else None
     if outcome is None:
         return await original(transport, request)
     if isinstance(outcome, Answer):

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http.client import responses as reason_phrases
 
-from ..cassettes.recorder import in_live_call
+from ..calls.chain import in_live_call
 from ..providers.messages import Headers, HttpRequest, HttpResponse, header, without
 
 __tracebackhide__ = True

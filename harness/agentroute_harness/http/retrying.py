@@ -1,18 +1,17 @@
-"""Getting a cassette's error past SDKs that sleep and try again on an exception that they do not know."""
+"""Getting the harness's errors past SDKs that sleep and try again on an exception that they do not know."""
 
 from __future__ import annotations
 
 import json
 import sys
 
-from ..cassettes.errors import ErrorCassette
 from ..providers.messages import Headers, header
 from .messages import Answer
 
 __tracebackhide__ = True
 
 
-def past_retries(error: ErrorCassette, headers: Headers) -> Answer:
+def past_retries(error: Exception, headers: Headers) -> Answer:
     """Raise `error` if the client will let it through, or else put it in a response that is not retried.
 
     The openai SDK lets it through from version 3, and the anthropic SDK from version 2 if it is of its own

@@ -6,71 +6,57 @@ import ipaddress
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import cast
 from urllib.parse import SplitResult, urlsplit
 
+from agentroute.intercept import Halt
 from agentroute.run import current_run
 
-from ..cassettes import scope
+from ..calls import current
+from ..calls.chain import Flow, in_live_call
+from ..calls.drivers import drive, drive_async
+from ..calls.handlers import cassette_handlers, current_handlers
+from ..cassettes.cassette import Cassette
 from ..cassettes.errors import ErrorCassette
-from ..cassettes.recorder import ToolScope, current_tool, in_live_call
+from ..cassettes.tools import ToolScope, current_tool
+from ..providers.call import ProviderCall
 from ..providers.messages import Headers, HttpRequest, header
 from ..providers.registry import may_be_paid, names_model, read_call
-from .exchanges import Reel
+from .exchanges import HttpReplayer
 from .messages import Answer, Capture
 from .retrying import past_retries
-
-if TYPE_CHECKING:
-    from ..cassettes.cassette import Cassette
-    from ..cassettes.deck import Deck
-    from .conversations import Conversations
+from .sdk_adapter import answer_call
 
 __tracebackhide__ = True
 
 
-class Traffic:
-    """The HTTP of one use of a cassette."""
-
-    def __init__(self, deck: Deck) -> None:
-        self._deck = deck
-        self.reel = Reel(deck)
-        """For requests made outside any tool."""
-
-    @classmethod
-    def of(cls, deck: Deck) -> Traffic:
-        with deck.lock:
-            deck.traffic = deck.traffic or cls(deck)
-            return deck.traffic
-
-    @cached_property
-    def conversations(self) -> Conversations:
-        from .conversations import Conversations
-
-        return Conversations(self._deck)
-
-    def settle(self) -> None:
-        """Keep what has been read of the responses that are still open."""
-        self._deck.http = self.reel.finish()
-        if "conversations" in vars(self):
-            self.conversations.settle()
-
-
 @dataclass(slots=True)
 class Route:
-    """A request that a cassette may have to answer. Its body has not been read yet."""
+    """A request that the harness may have to answer. Its body has not been read yet.
+
+    A client's hook gets one from `route`, reads the body, and calls `answer` or `answer_async`. The result is
+    an `Answer` to hand to the client, a `Capture` to send for real, or None to let the request pass.
+    """
 
     cassette: Cassette | None
     method: str
     url: SplitResult
     headers: Headers
     keeps_plain_http: bool = True
+    """Whether the request is the harness's business even if it turns out to be no model call."""
     tool: ToolScope | None = None
-    homeless: str = ""
-    """Why there is no cassette."""
+    refusal: str = ""
+    """Why there is no cassette, where there has to be one."""
+    is_in_context: bool = False
+    """Whether the request was made by this task or thread, so that its scripts and faults apply."""
 
     def answer(self, body: bytes, *, retries: int = 0) -> Answer | Capture | None:
-        """None when the request is to pass through after all."""
+        return drive(self._answer(body, retries, blocks_thread=True))
+
+    async def answer_async(self, body: bytes) -> Answer | Capture | None:
+        return await drive_async(self._answer(body, 0, blocks_thread=False))
+
+    def _answer(self, body: bytes, retries: int, *, blocks_thread: bool) -> Flow[Answer | Capture | None]:
         if (sdk_retries := header(self.headers, "x-stainless-retry-count")).isdecimal():
             retries = int(sdk_retries)
         request, call = HttpRequest(self.method, self.url, self.headers, body, retries), None
@@ -79,51 +65,59 @@ class Route:
             if not (call or self.keeps_plain_http or names_model(request)):
                 return None
         try:
-            if self.cassette is None:
-                raise ErrorCassette(f"A request to {self.url.hostname} may not be sent here. {self.homeless}")
-            deck = self.cassette.deck
-            deck.require_open()
-            self._learn_secrets(deck)
-            with deck.lock:
-                traffic = Traffic.of(deck)
-                conversations = traffic.conversations if call else None
-                if self.tool and not self.tool.reel:
-                    self.tool.reel = Reel(deck, self.tool)
-            if call and conversations:
-                return conversations.answer(call, self.cassette.model, self.tool)
-            if is_loopback(self.url.hostname or ""):  # A test server's port is new on each run.
-                request = replace(request, url=self.url._replace(netloc=_netloc(self.url, None)))
-            return ((self.tool and self.tool.reel) or traffic.reel).answer(request)
-        except ErrorCassette as error:
+            if self.cassette:
+                for name, value in self.headers:
+                    self.cassette.scrubber.learn_header(name.lower(), value)
+            if call:
+                return (yield from self._answer_model_call(call, blocks_thread))
+            return self._answer_plain(request)
+        except (Halt, AssertionError) as error:  # The assertion is a script's, and is no cause for a retry.
             return past_retries(error, self.headers)
 
-    def _learn_secrets(self, deck: Deck) -> None:
-        scrubber = deck.matcher.scrubber
-        for name, value in self.headers:
-            scrubber.learn_header(name.lower(), value)
+    def _answer_model_call(self, call: ProviderCall, blocks_thread: bool) -> Flow[Answer | Capture]:
+        if self.cassette and not self.is_in_context:
+            handlers = cassette_handlers(self.cassette)
+        else:
+            handlers = current_handlers(may_open=False, is_chat=call.kind == "chat")
+        session = self.cassette.session if self.cassette else None
+        return answer_call(call, handlers, session, blocks_thread=blocks_thread)
+
+    def _answer_plain(self, request: HttpRequest) -> Answer | Capture | None:
+        if self.refusal:
+            raise ErrorCassette(f"A request to {self.url.hostname} may not be sent here. {self.refusal}")
+        if self.cassette is None:
+            return None
+        session, tool = self.cassette.session, self.tool
+        session.open()
+        with session.lock:
+            if tool:
+                log = tool.http = tool.http or HttpReplayer(session, tool)
+            else:
+                log = session.http_log(lambda: HttpReplayer(session))
+        if is_loopback(self.url.hostname or ""):  # A test server's port is new on each run.
+            request = replace(request, url=self.url._replace(netloc=_netloc(self.url, None)))
+        return cast(HttpReplayer, log).answer(request)
 
 
 def route(
     method: str, url: str, headers: Iterable[tuple[str, str]], *, is_local: bool = False
 ) -> Route | None:
-    """None for a request that is none of a cassette's business. `is_local` is for a Unix socket."""
+    """None for a request that is none of the harness's business. `is_local` is for a Unix socket."""
     if in_live_call.get() or _is_called_by_vcrpy():
         return None
-    found = Route(None, method.upper(), split_url(url), list(headers))
+    found = Route(None, method.upper(), split_url(url), list(headers), is_in_context=True)
     if header(found.headers, "upgrade").lower() == "websocket":
         return None
     try:
-        cassette = found.cassette = scope.current_cassette(may_open=False)
-    except scope.Homeless as error:
-        cassette, found.homeless, found.keeps_plain_http = None, str(error), not error.only_model_calls
+        cassette = found.cassette = _covering_cassette()
+    except current.NoActiveBlock as error:
+        cassette, found.refusal, found.keeps_plain_http = None, str(error), not error.only_model_calls
     if cassette:
-        tool = current_tool.get()
-        found.tool = tool if tool and tool.playhead.deck is cassette.deck else None
-        # A thread that a tool starts has no context, and may be that of any tool in progress.
-        if not (cassette.covers_http or current_run.get() or cassette.deck.running_tools):
+        found.tool = current_tool(cassette.session)
+    elif not found.refusal:
+        if not current.has_fakes():
             return None
-    elif not found.homeless:
-        return None
+        found.keeps_plain_http = False  # Fakes answer model calls only.
     host = found.url.hostname or ""
     listed = {name.lower() for name in cassette.record_hosts} if cassette else set()
     if (is_local or is_loopback(host)) and listed.isdisjoint((host, found.url.netloc)):
@@ -131,6 +125,15 @@ def route(
     if found.tool and found.tool.call.tool.recorded:
         found.keeps_plain_http = False  # Its result stands for all that it does.
     return found if found.keeps_plain_http or may_be_paid(found.method, found.url) else None
+
+
+def _covering_cassette() -> Cassette | None:
+    """The current cassette, if it takes the HTTP that is made here."""
+    cassette = current.cassette(may_open=False)
+    if not isinstance(cassette, Cassette):
+        return None
+    # A thread that a tool starts has no context, and may be that of any tool in progress.
+    return cassette if cassette.covers_http or current_run.get() or cassette.has_running_tools() else None
 
 
 def split_url(url: str) -> SplitResult:

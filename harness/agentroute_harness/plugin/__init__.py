@@ -6,13 +6,10 @@ from collections.abc import Generator
 
 import pytest
 
-from . import rewriting  # noqa: F401
-
-# isort: split
 from . import fixtures, options
 from .collection import SuiteCollection
 from .fake_fixtures import faults, pytest_runtest_call, script
-from .host import PytestHost
+from .runner import PytestRunner
 from .summary import Summary
 from .transcripts import Transcripts
 from .wide_fixtures import WideFixtures
@@ -26,11 +23,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_load_initial_conftests(parser: pytest.Parser) -> Generator[None]:
+def pytest_load_initial_conftests(early_config: pytest.Config, parser: pytest.Parser) -> Generator[None]:
     try:
         return (yield)
     finally:
-        options.add_short_flags(parser)
+        options.add_short_flags(parser, early_config)
 
 
 @pytest.hookimpl(trylast=True)
@@ -41,16 +38,16 @@ def pytest_configure(config: pytest.Config) -> None:
         "cassette, and record HTTP made outside agents too.",
     )
     config.addinivalue_line("markers", "live: call real models, with no cassette.")
-    host = PytestHost(config)
+    runner = PytestRunner(config)
     # Registered last, so that our `cassette` fixture is found before another plugin's.
     plugins = {
-        "host": host,
-        "wide-fixtures": WideFixtures(host),
-        "summary": Summary(host),
-        "suites": SuiteCollection(host),
+        "runner": runner,
+        "wide-fixtures": WideFixtures(runner),
+        "summary": Summary(runner),
+        "suites": SuiteCollection(runner),
         "fixtures": fixtures,
     }
-    # After the host, so that the transcript which it adds to a report can be replaced.
-    plugins["transcripts"] = Transcripts(host)
+    # After the runner, so that the transcript which it adds to a report can be replaced.
+    plugins["transcripts"] = Transcripts(runner)
     for name, plugin in plugins.items():
         config.pluginmanager.register(plugin, f"agentroute-{name}")

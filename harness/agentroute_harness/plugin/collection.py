@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from .host import PytestHost
+from .runner import PytestRunner
 
 
 class SuiteCollection:
-    def __init__(self, host: PytestHost) -> None:
-        self._host = host
+    def __init__(self, runner: PytestRunner) -> None:
+        self._runner = runner
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
         if (
@@ -25,7 +25,7 @@ class SuiteCollection:
         from .suite_items import SuiteFile
 
         return (
-            SuiteFile.from_parent(parent, path=file_path, host=self._host)
+            SuiteFile.from_parent(parent, path=file_path, runner=self._runner)
             if may_hold_suites(file_path)
             else None
         )

@@ -8,19 +8,21 @@ import pytest
 
 from ..cassettes.errors import ErrorCassette
 from ..secrets import Scrubber
-from .slot import Slot
+from .scopes import CassetteScope
 
 
-def amend_report(report: pytest.TestReport, call: pytest.CallInfo[None], slot: Slot) -> None:
+def amend_report(report: pytest.TestReport, call: pytest.CallInfo[None], scope: CassetteScope) -> None:
+    """Make a cassette's error the test's failure, whether the test raised it, caught it or never saw it."""
     raised = call.excinfo.value if call.excinfo else None
     problem = raised if isinstance(raised, ErrorCassette) else None
-    if slot.opened and not slot.has_reported_problem:
-        deck = slot.opened.deck
-        # An outage in setup may yet be made good, and one that the test raised speaks for itself.
-        if deck.problems or (call.when != "setup" and slot.passed and not report.failed):
-            problem = deck.verdict() or problem
+    if scope.opened and not scope.has_reported_problem:
+        session = scope.opened.session
+        # An outage may be made good until the test's body ends, and one that it raised speaks for itself.
+        is_over = call.when != "setup" and not scope.is_in_test_body
+        counts_outage = is_over and not (scope.has_failed or report.failed)
+        problem = (session.error() if counts_outage else session.first_problem()) or problem
     if problem:
-        slot.has_reported_problem = True
+        scope.has_reported_problem = True
         report.outcome, report.longrepr = "failed", f"{type(problem).__name__}: {problem}"
         vars(report).pop("wasxfail", None)
 

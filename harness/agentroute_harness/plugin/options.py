@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import argparse
-from contextlib import suppress
 from typing import Any
 
 import pytest
 
+_SHORT_FLAGS: pytest.StashKey[list[str]] = pytest.StashKey()
 _FLAGS: dict[str, dict[str, Any]] = {
     "record": {
         "dest": "agentroute_record",
@@ -42,21 +41,24 @@ def add_long_flags(parser: pytest.Parser) -> None:
         group.addoption(f"--agentroute-{name}", **spec | {"help": f"the same as --{name}"})
 
 
-def add_short_flags(parser: pytest.Parser) -> None:
+def add_short_flags(parser: pytest.Parser, config: pytest.Config) -> None:
     """`--record` and the like, unless a plugin or conftest has taken the name."""
     group = parser.getgroup("agentroute")
-    taken = {
-        name
-        for other in (parser._anonymous, *parser._groups)
-        for flag in other.options
-        for name in flag.names()
-    }
-    for name, spec in _FLAGS.items():
-        if f"--{name}" not in taken:
-            with suppress(argparse.ArgumentError):
-                group.addoption(f"--{name}", **spec)
+    flags = [f"--{name}" for name in _FLAGS]
+    if not _are_free(parser, flags):
+        flags = [flag for flag in flags if _are_free(parser, [flag])]
+    for flag in flags:
+        group.addoption(flag, **_FLAGS[flag.removeprefix("--")])
+    config.stash[_SHORT_FLAGS] = flags
 
 
 def record_flag(config: pytest.Config) -> str:
-    ours = config._parser.getgroup("agentroute").options
-    return "--record" if any("--record" in flag.names() for flag in ours) else "--agentroute-record"
+    """The flag that records in this project."""
+    return "--record" if "--record" in config.stash.get(_SHORT_FLAGS, []) else "--agentroute-record"
+
+
+def _are_free(parser: pytest.Parser, flags: list[str]) -> bool:
+    try:
+        return parser.parse_known_and_unknown_args(flags)[1] == flags
+    except pytest.UsageError:  # One of them is known, and lacks its value.
+        return False

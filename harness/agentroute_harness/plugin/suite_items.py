@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -20,40 +21,40 @@ from ..evals.sampling import Sampler, sample_for_verdict
 from ..evals.suite import Suite
 from ..reports.changes import blamed_cases, failure_reason, why_undecided
 from ..text import one_line, visible
-from .host import PytestHost
+from .runner import PytestRunner
 
 _MOST_NAMED = 10
 _SUITES: pytest.StashKey[dict[str, Suite]] = pytest.StashKey()
 
 
 class SuiteFile(pytest.File):
-    def __init__(self, *, host: PytestHost, **kwargs: Any) -> None:
+    def __init__(self, *, runner: PytestRunner, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self._host = host
+        self._runner = runner
 
     def collect(self) -> Iterator[pytest.Collector]:
         try:
             suites = [
                 suite
-                for suite in suites_in(self.path, self._host.library.config.root)
+                for suite in suites_in(self.path, self._runner.factory.config.root)
                 if suite.file == self.path
             ]
             for suite in suites:
                 claim_name(suite, self.config.stash.setdefault(_SUITES, {}))
-            sections = make_plan(suites, Selection(), self._host.library.config).sections if suites else []
+            sections = make_plan(suites, Selection(), self._runner.factory.config).sections if suites else []
         except ValueError as error:
             raise self.CollectError(str(error)) from None
         for section in sections:
             name = section.suite.name + (f"@{model_name(section.model)}" if section.model else "")
-            yield SectionNode.from_parent(self, name=name, host=self._host, section=section)
+            yield SectionNode.from_parent(self, name=name, runner=self._runner, section=section)
 
 
 class SectionNode(pytest.Collector):
     """One suite on one model. It keeps the attempts, so that no item runs a case again."""
 
-    def __init__(self, *, host: PytestHost, section: Section, **kwargs: Any) -> None:
+    def __init__(self, *, runner: PytestRunner, section: Section, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.host = host
+        self.runner = runner
         self.section = section
         self._first: dict[Job, Attempt] = {}
         self._sampled: SuiteResult | None = None
@@ -68,7 +69,7 @@ class SectionNode(pytest.Collector):
 
     def glance(self, item: CaseItem) -> SuiteResult:
         """One case, on its first attempts alone."""
-        self._run_first(item, [item.position], self.host.library.config.record)
+        self._run_first(item, [item.position], self.runner.factory.config.record)
         result = self.section.result(self._first, [item.position])
         decide_suite(result)
         return result
@@ -77,7 +78,7 @@ class SectionNode(pytest.Collector):
         """All the selected cases, with the same further samples that `agentroute eval` would take."""
         if self._sampled:
             return self._sampled
-        config = self.host.library.config
+        config = self.runner.factory.config
         chosen = sorted(
             each.position for each in self.session.items if isinstance(each, CaseItem) and each.node is self
         )
@@ -101,15 +102,17 @@ class SectionNode(pytest.Collector):
         self._first |= self._run(item, jobs, mode)
 
     def _run(self, item: pytest.Item, jobs: Sequence[Job], mode: Mode) -> dict[Job, Attempt]:
-        library = self.host.library
-        terms = library.terms(item)
-        library.share(terms)  # Under xdist, the gate needs cases that another worker may be recording.
-        if isinstance(item, GateItem) and (note := terms.on_close):
+        factory = self.runner.factory
+        # Under xdist, the gate needs cases that another worker may be recording.
+        policy = factory.shared(factory.policy(item))
+        if isinstance(item, GateItem) and (note := policy.on_close):
             # What the gate only replays is counted in the summary by the case's own test.
-            terms.on_close = lambda cassette: note(cassette) if cassette.spent.model_calls else None
+            policy = replace(
+                policy, on_close=lambda result: note(result) if result.spent.model_calls else None
+            )
         attempts: dict[Job, Attempt] = {}
         try:
-            InProcess(library.config, terms).run([(job, mode) for job in jobs], attempts.__setitem__)
+            InProcess(factory.config, policy).run([(job, mode) for job in jobs], attempts.__setitem__)
         except ErrorSuite as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
         return attempts

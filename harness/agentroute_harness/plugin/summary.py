@@ -8,15 +8,17 @@ from typing import Any
 
 import pytest
 
-from .host import PytestHost
 from .options import record_flag
+from .runner import PytestRunner
 
 _MOST_LISTED = 5
 
 
 class Summary:
-    def __init__(self, host: PytestHost) -> None:
-        self._host = host
+    """The hooks that collect each cassette's tally from the reports, and print the closing section."""
+
+    def __init__(self, runner: PytestRunner) -> None:
+        self._runner = runner
         self._tallies: list[dict[str, Any]] = []
         self._passed: set[str] = set()
         self._is_cut_short = False
@@ -28,11 +30,11 @@ class Summary:
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
-        self._tallies += self._host.tallies
+        self._tallies += self._runner.tallies
         stopped = exitstatus == pytest.ExitCode.INTERRUPTED or session.shouldfail or session.shouldstop
         self._is_cut_short = bool(stopped) or any(tally["is_cut_short"] for tally in self._tallies)
-        if self._host.renewal and not self._is_cut_short:
-            self._host.renewal.finish()
+        if self._runner.renewal and not self._is_cut_short:
+            self._runner.renewal.finish()
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if any(
@@ -61,7 +63,7 @@ class Summary:
         from ..files import shown
         from ..text import count
 
-        config = self._host.library.config
+        config = self._runner.factory.config
         in_use = {tally["path"] for tally in self._tallies}
         unplayed = [
             f"{shown(Path(tally['path']))} ({count(tally['unplayed'], 'call')})"
@@ -73,7 +75,7 @@ class Summary:
         # An orphan may be a stale test's own under an old name, so pruning is advised only after recording.
         is_stale = any(tally["cause"] for tally in self._tallies)
         unused = [] if is_stale else [shown(path) for path in owners.orphans()]
-        flag = record_flag(self._host.config)
+        flag = record_flag(self._runner.config)
         for paths, heading in (
             (
                 unplayed,
@@ -102,4 +104,4 @@ class Summary:
         if causes:
             calls = sum(cause.calls for cause in causes)
             estimate = f"   ({forecast(calls, total_cost(cause.cost for cause in causes))})" if calls else ""
-            yield f"If that is intended: pytest {record_flag(self._host.config)}{estimate}"
+            yield f"If that is intended: pytest {record_flag(self._runner.config)}{estimate}"

@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Generator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pytest
 
 from agentroute.errors import ErrorAgent
-from agentroute.intercept import Interceptor, Layer, Proceed
 
 from .fake_fixtures import FAKES
-from .host import PytestHost
-from .slot import Slot
+from .runner import PytestRunner
+from .scopes import CassetteScope
 
 if TYPE_CHECKING:
-    from agentroute.result import Result
-    from agentroute.run import Run
-
     from ..secrets import Scrubber
     from ..transcript.trace import Trace
+    from .examples import ReportedExample
 
 __tracebackhide__ = True
 
@@ -28,58 +25,34 @@ _MOST_LINES = 200
 _LONGEST_LINE = 500
 
 
-class _ReportedExample(Interceptor):
-    """Marks where in the trace the example begins that Hypothesis reports, which it runs last."""
-
-    layer = Layer.OVERRIDE
-
-    def __init__(self, slot: Slot) -> None:
-        self._slot = slot
-        self._example: object = None
-        self._earlier_runs: int | None = None
-
-    async def run(self, run: Run, proceed: Proceed[Run, Result[Any]]) -> Result[Any]:
-        from hypothesis.control import current_build_context, currently_in_test_context
-
-        if self._slot.opened and currently_in_test_context():
-            example = current_build_context()
-            if example is not self._example:
-                self._example = example
-                self._earlier_runs = len(self._slot.opened.trace.runs) if example.is_final else None
-        return await proceed(run)
-
-    def trace(self) -> Trace | None:
-        if self._earlier_runs is None or not self._slot.opened:
-            return None
-        trace = self._slot.opened.trace
-        del trace.runs[: self._earlier_runs]
-        return trace
-
-
 class Transcripts:
-    def __init__(self, host: PytestHost) -> None:
-        self._host = host
-        self._examples: pytest.StashKey[_ReportedExample] = pytest.StashKey()
+    """The hooks that add the transcript to a failed test's report, and take secrets out of that report."""
+
+    def __init__(self, runner: PytestRunner) -> None:
+        self._runner = runner
+        self._examples: pytest.StashKey[ReportedExample] = pytest.StashKey()
         self._scrubbers: pytest.StashKey[Scrubber] = pytest.StashKey()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_call(self, item: pytest.Item) -> None:
-        if getattr(getattr(item, "obj", None), "is_hypothesis_test", False) and self._host.slots:
-            slot = self._host.slots[0]
-            item.stash[self._examples] = example = _ReportedExample(slot)
-            slot.extras.append(example)
+        if getattr(getattr(item, "obj", None), "is_hypothesis_test", False) and self._runner.scopes:
+            from .examples import ReportedExample
+
+            scope = self._runner.scopes[0]
+            item.stash[self._examples] = example = ReportedExample(scope)
+            scope.handlers.append(example)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        # Taken first, since the host lets go of it as the test ends.
-        slot = self._host.slots[0] if self._host.slots else None
+        # Taken first, since the runner lets go of it as the test ends.
+        scope = self._runner.scopes[0] if self._runner.scopes else None
         report = yield
-        if slot is None or slot.node is not item:
+        if scope is None or scope.node is not item:
             return report
-        trace = self._trace(item, slot) if report.failed else None
-        if report.failed and (scrubber := _scrubber(slot, call, trace)):
+        trace = self._trace(item, scope) if report.failed else None
+        if report.failed and (scrubber := _scrubber(scope, call, trace)):
             item.stash[self._scrubbers] = scrubber
         # The teardown's report repeats what the failed test printed and logged.
         if self._scrubbers in item.stash:
@@ -91,26 +64,26 @@ class Transcripts:
             report.sections.append((_TITLE, _shortened(repr(trace))))
         return report
 
-    def _trace(self, item: pytest.Item, slot: Slot) -> Trace | None:
+    def _trace(self, item: pytest.Item, scope: CassetteScope) -> Trace | None:
         if example := item.stash.get(self._examples, None):
             return example.trace()
-        if slot.opened:
-            return slot.opened.trace
+        if scope.opened:
+            return scope.opened.trace
         # A live test has no cassette, but its script has a trace.
         return next(filter(None, (getattr(fake, "trace", None) for fake in item.stash.get(FAKES, []))), None)
 
 
-def _scrubber(slot: Slot, call: pytest.CallInfo[None], trace: Trace | None) -> Scrubber | None:
+def _scrubber(scope: CassetteScope, call: pytest.CallInfo[None], trace: Trace | None) -> Scrubber | None:
     """What is known of the secrets of a failed test. None if nothing shows that it ran an agent."""
     error = call.excinfo.value if call.excinfo else None
-    if not (slot.opened or trace or isinstance(error, ErrorAgent)):
+    if not (scope.opened or trace or isinstance(error, ErrorAgent)):
         return None
 
     from ..secrets import Scrubber
     from ..transcript.trace import Trace
 
-    scrubber = slot.opened.deck.matcher.scrubber if slot.opened else Scrubber()
-    runs = slot.opened.trace.runs if slot.opened else trace.runs if trace else []
+    scrubber = scope.opened.scrubber if scope.opened else Scrubber()
+    runs = scope.opened.trace.runs if scope.opened else trace.runs if trace else []
     Trace(runs, scrubber).scrubbed()  # Learns the secrets in the runs and the environment.
     if isinstance(error, ErrorAgent):  # Its run may have been live, or in a cassette of its own.
         scrubber.text(str(error))

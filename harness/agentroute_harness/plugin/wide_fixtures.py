@@ -8,15 +8,17 @@ from typing import Any
 
 import pytest
 
-from .host import PytestHost
-from .slot import Slot, has_our_fixture
+from .runner import PytestRunner
+from .scopes import CassetteScope, has_our_fixture
 
 __tracebackhide__ = True
 
 
 class WideFixtures:
-    def __init__(self, host: PytestHost) -> None:
-        self._host = host
+    """The hook that gives a wide fixture scopes of its own, so that no one test holds its calls."""
+
+    def __init__(self, runner: PytestRunner) -> None:
+        self._runner = runner
         self._variants: dict[str, str] = {}
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -24,25 +26,27 @@ class WideFixtures:
         self, fixturedef: pytest.FixtureDef[Any], request: Any
     ) -> Generator[None, Any, Any]:
         if request.scope == "function":
-            if self._host.slots:
-                self._host.slots[0].open_if_asked_for()  # Before the first fixture that might make a request.
+            if self._runner.scopes:
+                self._runner.scopes[
+                    0
+                ].open_if_asked_for()  # Before the first fixture that might make a request.
             return (yield)
         variant = self._variants[fixturedef.argname] = self._variant(fixturedef, request)
         enter = partial(self._enter, fixturedef, request.node)
-        teardown: list[Slot] = []
+        teardown: list[CassetteScope] = []
         # Finalizers run last in, first out: these two bracket the fixture's own.
         request.addfinalizer(lambda: self._leave(teardown[0]) if teardown else None)
-        slot = enter(variant)
+        scope = enter(variant)
         try:
             try:
                 value = yield
             except BaseException as error:
-                slot.passed, slot.interrupted = False, not isinstance(error, Exception)
+                scope.ending = "failed" if isinstance(error, Exception) else "stopped"
                 raise
             finally:
-                self._host.stragglers.allow_running()
+                self._runner.leaked_threads.allow_running()
                 request.addfinalizer(lambda: teardown.append(enter(f"{variant}.teardown")))
-                self._leave(slot)
+                self._leave(scope)
         except Exception as error:
             # Every test that uses the fixture must fail, even if the fixture caught its miss.
             fixturedef.cached_result = None, fixturedef.cache_key(request), (error, error.__traceback__)
@@ -51,7 +55,7 @@ class WideFixtures:
 
     @cached_property
     def _tests_with_our_fixture(self) -> list[pytest.Item]:
-        return list(filter(has_our_fixture, self._host.collected))
+        return list(filter(has_our_fixture, self._runner.collected))
 
     def _variant(self, fixturedef: pytest.FixtureDef[Any], request: Any) -> str:
         """The parameters of a wide fixture, and of those that it depends on."""
@@ -60,20 +64,24 @@ class WideFixtures:
             variant += f"[{_parameter_name(fixturedef, request.param, request.param_index)}]"
         return variant
 
-    def _enter(self, fixturedef: pytest.FixtureDef[Any], node: pytest.Collector, variant: str) -> Slot:
-        asker = self._host.slots[0].node if self._host.slots else None
+    def _enter(
+        self, fixturedef: pytest.FixtureDef[Any], node: pytest.Collector, variant: str
+    ) -> CassetteScope:
+        asker = self._runner.scopes[0].node if self._runner.scopes else None
         name, function = fixturedef.argname, fixturedef.func
-        self._host.slots.append(
-            Slot(node, lambda: self._host.library.for_fixture(node, asker, function, name, variant))
+        self._runner.scopes.append(
+            CassetteScope(
+                node, lambda: self._runner.factory.for_fixture(node, asker, function, name, variant)
+            )
         )
         # Any test that uses the fixture may be the one to set it up, so all of them have a say.
         is_wanted = any(name in getattr(item, "fixturenames", ()) for item in self._tests_with_our_fixture)
-        self._host.slots[-1].open_if_asked_for(is_wanted)
-        return self._host.slots[-1]
+        self._runner.scopes[-1].open_if_asked_for(is_wanted)
+        return self._runner.scopes[-1]
 
-    def _leave(self, slot: Slot) -> None:
-        if error := self._host.close(slot) or (slot.opened and slot.opened.deck.verdict()):
-            raise error
+    def _leave(self, scope: CassetteScope) -> None:
+        if (result := self._runner.close(scope)) and result.error:
+            raise result.error
 
 
 def _parameter_name(fixturedef: pytest.FixtureDef[Any], value: object, index: int) -> str:

@@ -121,6 +121,10 @@ class ProviderCall:
         body = self._provider.write_reply(reply)
         return self._stream(self._provider.events_of(body)) if self.is_streamed else _whole(200, body, [])
 
+    def reply_id_of(self, written: HttpResponse) -> Any:
+        """What a response from `write_reply` calls its reply, if a later call could go on from that name."""
+        return self.read_response(written, Scrubber()).id if self.history_keys("any id") else None
+
     def write_error(self, error: ErrorModel, *, retry: bool = True) -> HttpResponse:
         """A response for which the SDK raises its own error. With `retry` it may try again, as it would."""
         status = error.status or _STATUS_OF_KIND.get(error.kind, 400)

@@ -164,8 +164,9 @@ class Transcript:
 
 
 def opening_text(request: RequestDelta) -> str:
-    """The prompt in a run's first request: its last message, after any history."""
-    return message_text(request.added[-1]) if request.added else ""
+    """The prompt in a run's first request: its last message that is not the model's own."""
+    said = (message for message in reversed(request.added) if message["role"] != "assistant")
+    return next(map(message_text, said), "")
 
 
 def advance(messages: list[Message], request: RequestDelta, reply: Message | None) -> None:

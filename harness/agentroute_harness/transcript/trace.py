@@ -8,16 +8,37 @@ from dataclasses import replace
 from agentroute.usage import Usage
 
 from ..secrets import Scrubber
+from .model import RunRecord
 from .text import outline, transcript
-from .view import Step, TracedCall, TracedRun
+from .view import Step, TracedCall, TracedRun, view_of
 
 
 class Trace:
-    """Every run, in conversation order. Its repr is a scrubbed transcript with no ids, times or cost."""
+    """Every run so far, in conversation order. It is a snapshot: read `cassette.trace` again for a later one.
 
-    def __init__(self, runs: Iterable[TracedRun] = (), scrubber: Scrubber | None = None) -> None:
+        assert [call.name for call in cassette.trace.tool_calls] == ["order_total"]
+        assert cassette.trace.turns <= 3
+
+    Its repr is a transcript with no secrets, ids, times or cost, which makes a stable snapshot test.
+    """
+
+    def __init__(
+        self, runs: Iterable[TracedRun] = (), scrubber: Scrubber | None = None, offered: Iterable[str] = ()
+    ) -> None:
         self.runs = list(runs)
+        self.offered = set(offered)
+        """The names of the tools that any of the runs could have called."""
         self._scrubber = scrubber or Scrubber()
+
+    @classmethod
+    def of(cls, records: Iterable[RunRecord], scrubber: Scrubber | None = None) -> Trace:
+        """The view of runs from a transcript."""
+        records = list(records)
+        configs = [turn.request.config for record in records for turn in record.turns]
+        # The turns of a run mostly share one list of tools.
+        tool_lists = {id(config.tools): config.tools for config in configs}
+        offered = (tool["name"] for tools in tool_lists.values() for tool in tools)
+        return cls(map(view_of, records), scrubber, offered)
 
     @property
     def turns(self) -> int:
@@ -26,6 +47,7 @@ class Trace:
 
     @property
     def usage(self) -> Usage:
+        """The tokens and cost of every call, summed. In a replay they are the recorded ones."""
         return Usage.total(step.usage for run in self.runs for step in run.steps)
 
     @property
@@ -35,6 +57,7 @@ class Trace:
 
     @property
     def tool_calls(self) -> list[TracedCall]:
+        """Every tool call that a model asked for, whether or not it ran."""
         return [call for run in self.runs for call in run.tool_calls]
 
     def outline(self, *, args: bool = False) -> str:
@@ -48,10 +71,10 @@ class Trace:
     def scrubbed(self) -> Trace:
         """A copy that is safe to write down."""
         runs = self._scrubber.until_stable(lambda runs: list(map(self._scrub_run, runs)), self.runs)
-        return Trace(runs, self._scrubber)
+        return Trace(runs, self._scrubber, self.offered)
 
     def _scrub_run(self, run: TracedRun) -> TracedRun:
-        """In the order in which things were said, which shows what the model wrote first."""
+        """Scrub in the order in which things were said, so that what the model made up is no secret."""
         scrub = self._scrubber.data
         prompt = scrub(run.prompt)
         steps = list(map(self._scrub_step, run.steps))

@@ -1,4 +1,4 @@
-"""The trace: the same for a live run, its replay and a scripted one."""
+"""A run as people and checks read it: each step with its tool calls, their results, and any error."""
 
 from __future__ import annotations
 
@@ -6,11 +6,10 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from agentroute.models.base import OUTPUT_TOOL, Message, Reply, message_text
-from agentroute.tool_calls import NOT_RUN
+from agentroute.models.base import Message, RequestedCall, message_text
 from agentroute.usage import Usage
 
-from .model import RunRecord
+from .model import RunRecord, Turn
 
 
 @dataclass(slots=True)
@@ -37,42 +36,19 @@ class TracedCall:
 
 @dataclass(slots=True)
 class Step:
-    """One model call, and what came of it."""
+    """One model call, and what came of it. A typed answer is its `text`, however the model gave it."""
 
     text: str
     tool_calls: list[TracedCall]
     usage: Usage
     model: str | None = None
+    """The model that answered, in the provider's words."""
     seconds: float = 0.0
     feedback: str | None = None
     """What the model was told next, other than tool results: why its answer was turned down."""
     error: str | None = None
     provider: str | None = None
-
-    @classmethod
-    def of(cls, reply: Reply, error: str | None = None) -> Step:
-        text = reply.answer
-        calls = [
-            TracedCall(call["function"]["name"], call["function"]["arguments"]) for call in reply.tool_calls
-        ]
-        if len(calls) == 1 and calls[0].name == OUTPUT_TOOL:
-            text, calls = calls[0].arguments, []
-        return cls(
-            text, calls, reply.usage.copy(), reply.model, reply.seconds, error=error, provider=reply.provider
-        )
-
-    def take_answers(self, messages: list[Message]) -> None:
-        """Fill in what the model was told after this step: the end of `messages`, past its own reply."""
-        start = len(messages)
-        while start and messages[start - 1]["role"] != "assistant":
-            start -= 1
-        calls = iter(self.tool_calls)
-        for message in messages[start:]:
-            text = message_text(message)
-            if message["role"] == "tool" and (call := next(calls, None)):
-                call.result, call.ran = text, call.ran or not text.startswith(NOT_RUN)
-            elif not self.error:
-                self.feedback = text
+    """Who served the model, where a router says so."""
 
 
 @dataclass(slots=True)
@@ -98,18 +74,57 @@ class TracedRun:
 
     @property
     def usage(self) -> Usage:
-        """Of this run's own calls, without its sub-agents'."""
+        """The usage of this run's own calls, without its sub-agents'."""
         return Usage.total(step.usage for step in self.steps)
 
     @property
     def turns(self) -> int:
+        """The number of model calls."""
         return self.usage.model_calls
 
 
 def view_of(record: RunRecord) -> TracedRun:
-    run = TracedRun(record.agent, record.prompt, record.caller)
-    for turn in record.turns:
-        if run.steps:
-            run.steps[-1].take_answers(turn.request.added)
-        run.steps.append(Step.of(turn.reply, turn.failure.message if turn.failure else None))
-    return run
+    """The one way in which a run's record becomes a traced run, whether it is live or from a file."""
+    turns = list(record.turns)
+    sent_next = [turn.request.added for turn in turns[1:]] + [[]]
+    steps = [_step(turn, sent) for turn, sent in zip(turns, sent_next, strict=False) if not turn.is_cancelled]
+    return TracedRun(record.agent, record.prompt, record.caller, steps, record.error)
+
+
+def answers_to(calls: list[RequestedCall], messages: list[Message]) -> list[str | None]:
+    """The result of each of `calls` at the end of `messages`: by its id or, failing that, in order."""
+    results = [message for message in _after_the_reply(messages) if message["role"] == "tool"]
+    by_id: dict[str | None, list[int]] = {}
+    for position, message in enumerate(results):
+        by_id.setdefault(message.get("tool_call_id"), []).append(position)
+    paired = [by_id[call["id"]].pop(0) if by_id.get(call["id"]) else None for call in calls]
+    # Some clients make up ids of their own.
+    unpaired = iter(sorted(position for positions in by_id.values() for position in positions))
+    paired = [next(unpaired, None) if position is None else position for position in paired]
+    return [None if position is None else message_text(results[position]) for position in paired]
+
+
+def _step(turn: Turn, sent_next: list[Message]) -> Step:
+    reply, calls = turn.reply, turn.reply.tool_calls
+    step = Step(reply.answer, [], reply.usage.copy(), reply.model, reply.seconds, provider=reply.provider)
+    if turn.is_answer:
+        step.text = calls[0]["function"]["arguments"]
+    elif calls:
+        for call, result, sent in zip(calls, turn.tool_results, answers_to(calls, sent_next), strict=True):
+            text = result.text if sent is None else sent
+            name, arguments = call["function"]["name"], call["function"]["arguments"]
+            step.tool_calls.append(TracedCall(name, arguments, text, result.ran))
+    if turn.failure:
+        step.error = turn.failure.message
+    else:
+        for message in _after_the_reply(sent_next):
+            if message["role"] != "tool" or turn.is_answer:
+                step.feedback = message_text(message)
+    return step
+
+
+def _after_the_reply(messages: list[Message]) -> list[Message]:
+    start = len(messages)
+    while start and messages[start - 1]["role"] != "assistant":
+        start -= 1
+    return messages[start:]

@@ -19,7 +19,6 @@ from agentroute_harness import ErrorCassette, ErrorCassetteMiss, use_cassette
 from agentroute_harness.cassettes.cassette import Cassette
 from agentroute_harness.cassettes.files.storage import read_tape
 from agentroute_harness.cassettes.policy import CassettePolicy
-from agentroute_harness.cassettes.scope import inserted
 from tests.replay.http.clients import CLIENTS, TLS
 from tests.support.server import Raw
 
@@ -251,9 +250,9 @@ def test_a_replayed_cookie_that_the_server_turns_down_is_not_recorded(record, si
 def test_old_exchanges_are_renewed_and_a_renamed_test_inherits(record, site, get, path):
     def use(path, **terms):
         cassette = Cassette(path, record="missing", policy=CassettePolicy(**terms))
-        with inserted(cassette):
+        with cassette.in_use():
             get()
-        cassette.close(passed=True)
+        cassette.close("passed")
 
     record(get)
     tape = read_tape(path)

@@ -17,7 +17,6 @@ from agentroute_harness.calls.spend import SpendCap
 from agentroute_harness.cassettes.cassette import Cassette
 from agentroute_harness.cassettes.files.storage import read_tape
 from agentroute_harness.cassettes.policy import CassettePolicy
-from agentroute_harness.cassettes.scope import inserted
 from tests.replay.http.clients import CLIENTS
 from tests.replay.sdks.apis import Messages, Responses, client
 from tests.support.server import Raw, call, fail, last_text, say
@@ -192,9 +191,9 @@ def test_cost_comes_from_the_price_table_or_is_unknown(chat, server, path, model
 def test_the_spend_cap_stops_the_next_call(api, script, server, path):
     cassette = Cassette(path, record="missing", policy=CassettePolicy(spend=SpendCap(0.001)))
 
-    with inserted(cassette), pytest.raises(ErrorSpendCap):
+    with cassette.in_use(), pytest.raises(ErrorSpendCap):
         api.run("Weather?")
-    cassette.close(passed=False)
+    cassette.close("failed")
 
     assert len(server.requests) == 1
 

@@ -20,6 +20,7 @@ from ...providers.messages import Headers, header
 from ...transcript.model import Transcript, usage_of
 from ...yaml_text import check_expansion
 from ..cassette import Cassette
+from ..policy import CassettePolicy, now
 from .storage import read_tape
 
 
@@ -42,14 +43,16 @@ def convert(source: Path) -> Converted:
     """Raises ValueError with the cause."""
     interactions = _read(source)
     with tempfile.TemporaryDirectory() as folder:
-        cassette = Cassette(Path(folder, source.name), record="all")
+        dates = [now()]  # The last is that of the exchange that is being converted.
+        policy = CassettePolicy(clock=lambda: dates[-1])
+        cassette = Cassette(Path(folder, source.name), record="all", policy=policy)
         try:
-            Context().run(_record, cassette, interactions)
+            Context().run(_record, cassette, interactions, dates)
         except BaseException:
-            cassette.close(passed=False)
+            cassette.close("failed")
             raise
-        cassette.deck.forgive_outages()
-        cassette.close(passed=True)
+        if error := cassette.close("imported").error:
+            raise error
         if not cassette.path.exists():
             raise ValueError("it holds nothing that can be replayed")
         tape = read_tape(cassette.path)
@@ -78,19 +81,19 @@ def _read(source: Path) -> list[Any]:
     return interactions
 
 
-def _record(cassette: Cassette, interactions: list[Any]) -> None:
+def _record(cassette: Cassette, interactions: list[Any], dates: list[str]) -> None:
     for number, interaction in enumerate(interactions, 1):
         try:
-            _record_one(cassette, interaction["request"], interaction["response"])
+            _record_one(cassette, interaction["request"], interaction["response"], dates)
         except (AttributeError, LookupError, TypeError, RecursionError) as error:
             raise ValueError(f"interaction {number} is not as vcrpy writes them ({error!r})") from None
 
 
-def _record_one(cassette: Cassette, request: Any, response: Any) -> None:
+def _record_one(cassette: Cassette, request: Any, response: Any, dates: list[str]) -> None:
     headers = _headers(response)
-    cassette.deck.date = None
+    dates.append(now())
     with suppress(ValueError):
-        cassette.deck.date = parsedate_to_datetime(header(headers, "date")).date().isoformat()
+        dates.append(parsedate_to_datetime(header(headers, "date")).date().isoformat())
     route = Route(cassette, request["method"].upper(), split_url(request["uri"]), _headers(request))
     capture = route.answer(_bytes(request.get("body")))
     assert isinstance(capture, Capture)

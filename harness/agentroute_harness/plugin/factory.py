@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import suppress
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from ..cassettes.cassette import Cassette
 from ..cassettes.errors import ErrorCassette
 from ..cassettes.files.owners import EVAL_OWNER, Owners
 from ..cassettes.files.storage import read_tape
-from ..cassettes.policy import CassettePolicy
+from ..cassettes.policy import CassettePolicy, CassetteResult, Fits
 from ..config import Config, ErrorConfig, load_config
 from ..files import delete_file, shown, without_secret
 from ..transcript.model import Transcript
@@ -30,17 +31,25 @@ _SHARED_LOCK_WAIT = 1800.0
 _MARKER_OPTIONS = ("path", "record", "ignore", "record_hosts", "model")
 
 
-class Library:
+class CassetteFactory:
+    """Makes the cassette of each test and wide fixture, from the run's flags, settings and markers.
+
+    The runner makes one when the first cassette is wanted. It holds the run's spend cap, and knows which
+    cassettes have lost their test and may be taken over by a renamed one.
+    """
+
     def __init__(
         self,
         pytest_config: pytest.Config,
         started: float,
         collected: list[pytest.Item],
-        on_close: Callable[[Cassette], None],
+        failed_tests: Container[str],
+        on_close: Callable[[CassetteResult], None],
     ) -> None:
         self.started = started
         self._on_close = on_close
         self._collected = collected
+        self._failed_tests = failed_tests
         self._adopted: dict[Path, Path] = {}
         self._peeked: dict[Path, Transcript | None] = {}
         self._shown: dict[Path, str] = {}
@@ -51,11 +60,13 @@ class Library:
             max_spend=flags.agentroute_max_spend,
             max_age=flags.agentroute_max_age,
         )
-        ledger = getattr(pytest_config, "workerinput", {}).get("agentroute_ledger")
-        limit = self.config.max_spend
-        self.spend = SharedSpendCap(limit, Path(ledger)) if ledger else SpendCap(limit)
+        worker, limit = getattr(pytest_config, "workerinput", {}), self.config.max_spend
+        self.spend = SpendCap(limit)
+        if ledger := worker.get("agentroute_ledger"):
+            self.spend = SharedSpendCap(limit, Path(ledger), worker.get("workercount", 1))
 
-    def terms(self, node: pytest.Item | pytest.Collector | None) -> CassettePolicy:
+    def policy(self, node: pytest.Item | pytest.Collector | None) -> CassettePolicy:
+        """The policy for any cassette that is opened while `node` runs."""
         target = ""
         if node:
             if node.path not in self._shown:
@@ -68,6 +79,7 @@ class Library:
             command=f"pytest {target}{self._record_flag}",
             spend=self.spend,
             max_age=self.config.max_age,
+            is_rerun=node is not None and node.nodeid in self._failed_tests,
             on_close=self._on_close,
         )
 
@@ -88,9 +100,9 @@ class Library:
         chosen.pop("path", None)
         return self._open(node, asker, path, owner, chosen)
 
-    def share(self, terms: CassettePolicy) -> None:
-        """Let several tests or workers use one cassette, and pay for it once."""
-        terms.lock_wait, terms.renewed_after = _SHARED_LOCK_WAIT, self.started
+    def shared(self, policy: CassettePolicy) -> CassettePolicy:
+        """`policy` for a cassette that several tests or workers use, and that is paid for once."""
+        return replace(policy, lock_wait=_SHARED_LOCK_WAIT, renewed_after=self.started)
 
     def finish_adoption(self, path: Path) -> None:
         """Delete the orphan whose recordings were just saved to `path`."""
@@ -105,24 +117,20 @@ class Library:
         owner: str,
         chosen: dict[str, Any],
     ) -> Cassette:
-        config, terms = self.config, self.terms(asker)
+        config, policy = self.config, self.policy(asker)
         if "path" in chosen:
-            path, terms.lock_wait, terms.is_shared = config.root / chosen["path"], _SHARED_LOCK_WAIT, True
+            path = config.root / chosen["path"]
+            policy = replace(policy, lock_wait=_SHARED_LOCK_WAIT, is_shared=True)
         else:
-            terms.owner, terms.renewed_after = owner, self.started
-            terms.predecessor = lambda fits: self._predecessor(path, owner, fits)
+            predecessor = partial(self._predecessor, path, owner)
+            policy = replace(policy, owner=owner, renewed_after=self.started, predecessor=predecessor)
             if node is not asker:
-                self.share(terms)
-        cassette = Cassette(
-            path,
-            **config.cassette_options(
-                chosen.get("record"), chosen.get("ignore", ()), chosen.get("record_hosts", ())
-            ),
-            model=chosen.get("model"),
-            policy=terms,
+                policy = self.shared(policy)
+        options = config.cassette_options(
+            chosen.get("record"), chosen.get("ignore", ()), chosen.get("record_hosts", ())
         )
-        cassette.covers_http = False  # Until the marker or the fixture asks for it.
-        return cassette
+        # HTTP outside agents is covered only once the marker or the fixture asks for it.
+        return Cassette(path, **options, model=chosen.get("model"), policy=policy, covers_http=False)
 
     def _marker_options(self, node: pytest.Item | pytest.Collector) -> dict[str, Any]:
         chosen: dict[str, Any] = {}
@@ -145,7 +153,7 @@ class Library:
             if owner not in collected and not owner.startswith(EVAL_OWNER)
         }
 
-    def _predecessor(self, path: Path, owner: str, fits: Callable[[Transcript], bool]) -> Transcript | None:
+    def _predecessor(self, path: Path, owner: str, fits: Fits) -> Transcript | None:
         function = owner.partition("[")[0]
         # A parameter that is not collected today may be on another machine, so its file is only copied.
         candidates = [

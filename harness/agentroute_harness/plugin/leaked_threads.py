@@ -18,7 +18,12 @@ _POOL_LOOPS = {
 }
 
 
-class Stragglers:
+class LeakedThreads:
+    """Remembers which test each job that is still running was left by. The runner tells it as each test ends.
+
+    A pool that is not in `_POOL_LOOPS`, or whose private names have changed, is taken for plain threads.
+    """
+
     def __init__(self) -> None:
         self._allowed: set[FrameType] = set()
         self._left_by: dict[FrameType, str] = {}

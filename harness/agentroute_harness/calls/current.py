@@ -1,0 +1,144 @@
+"""Which cassette, script and faults a call belongs to.
+
+One rule serves all three: the blocks that this task or thread entered, else the only open one, else those of
+the test runner. The pytest plugin imports this module in every test run, so it imports nothing heavy.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
+
+from agentroute.intercept import Layer
+
+if TYPE_CHECKING:
+    from .chain import Handler
+    from .errors import ErrorCassette
+
+__tracebackhide__ = True
+
+T = TypeVar("T")
+
+
+class NoActiveBlock(Exception):
+    """There is no telling which cassette or fake a call belongs to. The message says what to do."""
+
+    def __init__(self, reason: str, *, only_model_calls: bool = False) -> None:
+        super().__init__(reason)
+        self.only_model_calls = only_model_calls
+        """Whether other HTTP may go ahead."""
+
+
+class OpenCassette(Protocol):
+    """A cassette, as far as the chain and the fakes need to know it."""
+
+    @property
+    def handlers(self) -> Sequence[Handler]: ...
+
+    def keep_problem(self, error: ErrorCassette) -> None:
+        """Have `error` fail this cassette's block, even if the application catches it."""
+
+    def cover_http(self) -> None:
+        """From now on, take the HTTP that is made outside any agent too."""
+
+    def replay_only(self, advice: Callable[[list[str]], str]) -> None:
+        """From now on, send nothing. `advice` words a refusal, given the tools that are running."""
+
+
+class Runner:
+    """What runs the tests or the cases, and gives a cassette to calls that are in no block.
+
+    It is process-wide, because a context variable set around a test is stale in some async tests and unset
+    in threads.
+    """
+
+    def cassette(self, *, may_open: bool) -> OpenCassette | None:
+        """The current test's cassette, or None if it runs live. Raises `NoActiveBlock` outside any test.
+
+        Without `may_open` it makes no cassette, and raises only where a model call would escape.
+        """
+        return None
+
+    def handlers(self) -> Sequence[Handler]:
+        """The current test's other handlers, such as that of its `script` fixture."""
+        return ()
+
+
+class OpenBlocks(Generic[T]):
+    """The `with` blocks of one kind that are open in this process. Each change is one list operation."""
+
+    def __init__(self, kind: str, advice: str = "") -> None:
+        self._entered: ContextVar[tuple[T, ...]] = ContextVar(f"agentroute {kind}", default=())
+        self._open: list[T] = []
+        self._ambiguity = (
+            f"Several {kind} are open, and this thread belongs to none of them. "
+            f"Start it with asyncio.to_thread, or through contextvars.copy_context().run.{advice}"
+        )
+
+    def enter(self, block: T) -> None:
+        self._entered.set((*self._entered.get(), block))
+        self._open.append(block)
+
+    def exit(self, block: T) -> None:
+        self._open.remove(block)
+        self._entered.set(tuple(other for other in self._entered.get() if other is not block))
+
+    def everywhere(self) -> list[T]:
+        return self._open.copy()
+
+    def here(self) -> Sequence[T]:
+        """The blocks that apply to this task or thread, outermost first."""
+        if entered := self._entered.get():
+            return entered
+        # A plain thread has no context, and must not slip past a block to a real model.
+        if len(everywhere := self.everywhere()) > 1:
+            raise NoActiveBlock(self._ambiguity)
+        return everywhere
+
+
+runner = Runner()
+cassettes: OpenBlocks[OpenCassette] = OpenBlocks(
+    "cassettes", " An eval can instead run with --concurrency 1."
+)
+scripts: OpenBlocks[Handler] = OpenBlocks("Script blocks")
+faults: OpenBlocks[Handler] = OpenBlocks("Faults blocks")
+awaited_scripts: list[Handler] = []
+"""Scripts that were drawn for an example and not entered yet. Until they are, no model may be called."""
+
+
+def cassette(*, may_open: bool = True) -> OpenCassette | None:
+    """The cassette of this task or thread. Raises `NoActiveBlock` if there should be one and is not."""
+    blocks = cassettes.here()
+    return blocks[-1] if blocks else runner.cassette(may_open=may_open)
+
+
+def runners_cassette() -> OpenCassette | None:
+    """The current test's own cassette, whatever blocks are open."""
+    with suppress(NoActiveBlock):
+        return runner.cassette(may_open=True)
+    return None
+
+
+def has_fakes() -> bool:
+    """Whether any script or faults are in use in this process."""
+    if scripts.everywhere() or faults.everywhere() or awaited_scripts:
+        return True
+    return any(handler.layer in (Layer.FAULT, Layer.FAKE) for handler in runner.handlers())
+
+
+def may_intercept() -> bool:
+    """Whether a request that is made now could be any of the harness's business."""
+    try:
+        return cassette(may_open=False) is not None or has_fakes()
+    except NoActiveBlock:
+        return True
+
+
+def is_idle() -> bool:
+    """Whether an agent that runs now has neither a cassette nor a fake, nor needs one."""
+    try:
+        return cassette() is None and not has_fakes()
+    except NoActiveBlock:
+        return False

@@ -1,0 +1,15 @@
+"""The errors that stop a model call before it is paid for."""
+
+from agentroute.intercept import Halt
+
+
+class ErrorCassette(Halt):
+    """A call cannot be replayed or recorded. It fails its test even if the application catches it."""
+
+
+class ErrorSpendCap(ErrorCassette):
+    """Recording has reached its spend cap. What was paid for is kept, and the same command carries on."""
+
+
+class ErrorScript(Halt):
+    """A script has a step missing or left over, or a tool has no stand-in."""

@@ -1,0 +1,127 @@
+"""Writing the transcript: a turn for each call, and the runs in an order that latency does not change.
+
+Runs form a tree. A run hangs under the one whose tool started it or, failing that, under the last run that
+its task or a parent task finished. Reading the tree depth first keeps each conversation together.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+
+from agentroute.models.base import Message, Reply
+
+from ..secrets import Scrubber
+from ..transcript.model import Role, ToolResult, Turn
+from ..transcript.trace import Trace
+from ..transcript.view import answers_to
+from .chain import Call, Flow, Handler, Proceed, Response
+from .runs import AFTER_THE_RUN, ActiveRun, Place
+
+__tracebackhide__ = True
+
+
+class TurnKeeper(Handler):
+    """Adds each call to its run's record, as the caller saw it: replayed, scripted, faulted or live."""
+
+    def handle(self, call: Call, proceed: Proceed) -> Flow[Response]:
+        run = call.run
+        request = run.conversation.delta(call.config, call.messages)
+        note_tool_results(run, request.added)
+        response = yield from proceed(call)
+        if response.is_outage:
+            return response
+        reply, calls = response.reply, response.reply.tool_calls
+        turn = Turn(
+            request,
+            copy_of(reply),
+            failure=response.failure,
+            fallback=call.fallback,
+            tool_results=[ToolResult(ran=False if call.is_from_agent else None) for _ in calls],
+            is_answer=call.is_answer(reply),
+            resumed=call.is_resumption,
+        )
+        run.record.turns.append(turn)
+        run.conversation.advance(request, None if response.failure else reply.message)
+        return response
+
+
+def note_tool_results(run: ActiveRun, messages: list[Message]) -> None:
+    """Fill in the results of the latest turn's tool calls, from the messages that follow it."""
+    turn = run.record.turns[-1] if run.record.turns else None
+    if turn is None or not turn.tool_results:
+        return
+    for result, text in zip(turn.tool_results, answers_to(turn.reply.tool_calls, messages), strict=True):
+        if text is not None:
+            result.text = text
+            if result.ran is None:  # Another SDK's tool, of which its result is all that we see.
+                result.ran = True
+
+
+def copy_of(reply: Reply) -> Reply:
+    """A copy that the caller's later pricing or editing of `reply` leaves alone."""
+    return Reply(
+        reply.message.copy(), reply.usage.copy(), reply.finish, reply.model, reply.provider, reply.seconds
+    )
+
+
+class RunLog(Handler):
+    """The runs that began under one cassette or one script, which makes it and keeps it as long as itself.
+
+    Runs may begin on any thread. Each is added in one dict operation and readers work on a copy, so there is
+    no lock.
+    """
+
+    def __init__(self, scrubber: Scrubber) -> None:
+        self._scrubber = scrubber
+        self._runs: dict[int, ActiveRun] = {}
+        self._thread = threading.current_thread()
+
+    def begin(self, run: ActiveRun) -> None:
+        for key in run.api_keys:
+            self._scrubber.expect_key(key)
+        self._runs[run.number] = run
+
+    def trace(self, role: Role = "agent") -> Trace:
+        return Trace.of((run.record for run in self.in_order() if run.record.role == role), self._scrubber)
+
+    def running_tools(self) -> list[str]:
+        """The names of the tools that are running now, the latest first."""
+        return [name for run in list(self._runs.values()) for name in run.running_tools][::-1]
+
+    def predecessor(self, run: ActiveRun) -> ActiveRun | None:
+        """The run that led to `run`, if it is in this log."""
+        return self._runs.get(run.follows[0])
+
+    def in_order(self) -> list[ActiveRun]:
+        """Every run so far, in conversation order."""
+        runs = self._runs.copy()
+        if len(runs) < 2:
+            return list(runs.values())
+        below: defaultdict[int, list[tuple[Place, ActiveRun]]] = defaultdict(list)
+        for run in runs.values():
+            above, place = run.follows if run.follows[0] in runs else (0, AFTER_THE_RUN)
+            below[above].append((place, run))
+        ordered, stack = [], list(_ordered_siblings(below[0], self._thread))[::-1]
+        while stack:
+            ordered.append(run := stack.pop())
+            stack += list(_ordered_siblings(below[run.number], run.thread))[::-1]
+        return ordered
+
+
+def _ordered_siblings(placed: list[tuple[Place, ActiveRun]], thread: threading.Thread) -> Iterator[ActiveRun]:
+    placed = sorted(placed, key=lambda entry: entry[0])
+    for (_, on_own_thread), group in groupby(placed, lambda entry: (entry[0], entry[1].thread is thread)):
+        siblings = [run for _, run in group]
+        # Tasks start in a fixed order but threads race, so theirs is settled by content.
+        if not on_own_thread and len({run.thread for run in siblings}) > 1:
+            siblings.sort(key=_content)
+        yield from siblings
+
+
+def _content(run: ActiveRun) -> tuple[str, int, str, str]:
+    record = run.record
+    history = len(record.turns[0].request.added) if record.turns else 0
+    return run.session_id, history, record.agent, record.prompt

@@ -1,0 +1,107 @@
+"""Runs in progress, whether of our `Agent` or of another SDK, and where each stands among the others."""
+
+from __future__ import annotations
+
+import itertools
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+
+from agentroute.models.base import Message
+
+from ..transcript.model import RequestConfig, RequestDelta, Role, RunRecord, advance
+
+Place = tuple[int, int]
+"""A moment in a run: the number of a turn, from 1, and the position of a tool call in its reply."""
+
+AFTER_THE_RUN: Place = (1 << 30, 0)
+
+_numbers = itertools.count(1)
+_role: ContextVar[Role] = ContextVar("agentroute_role", default="agent")
+_follows: ContextVar[tuple[int, Place]] = ContextVar("agentroute_follows", default=(0, AFTER_THE_RUN))
+
+
+@contextmanager
+def acting_as(role: Role) -> Iterator[None]:
+    """Mark the runs that begin in this block as not under test, such as a judge's.
+
+    They are recorded like any other, but stay out of `cassette.trace` and keep their own model.
+    """
+    token = _role.set(role)
+    try:
+        yield
+    finally:
+        _role.reset(token)
+
+
+def current_role() -> Role:
+    return _role.get()
+
+
+class Conversation:
+    """The messages of one run so far, against which each new request is cut down to what it adds."""
+
+    __slots__ = ("messages",)
+
+    def __init__(self) -> None:
+        self.messages: list[Message] = []
+
+    def delta(self, config: RequestConfig, messages: list[Message]) -> RequestDelta:
+        known, keep = len(self.messages), None
+        if messages[:known] != self.messages:
+            pairs = enumerate(zip(messages, self.messages, strict=False))
+            known = keep = next((position for position, (new, old) in pairs if new != old), len(messages))
+        # The messages are copied, so that a later edit to one is seen as a change.
+        return RequestDelta(config, [message.copy() for message in messages[known:]], keep)
+
+    def advance(self, request: RequestDelta, reply: Message | None) -> None:
+        advance(self.messages, request, None if reply is None else reply.copy())
+
+
+@dataclass(slots=True, eq=False)
+class ActiveRun:
+    """A run that has begun in this process, and its `record` so far.
+
+    An adapter makes one as a run begins, in the run's own task or thread, and hands it to each handler's
+    `begin`. It lives as long as a `RunLog` lists it. Only the run's own task adds turns, so it needs no lock.
+    """
+
+    record: RunRecord
+    parent: ActiveRun | None = None
+    """The run that was waiting on its tools, or a validator, when this one began."""
+    session_id: str = ""
+    deps: object = None
+    api_keys: Sequence[str] = ()
+    conversation: Conversation = field(default_factory=Conversation)
+    running_tools: list[str] = field(default_factory=list)
+    is_faulted: bool = False
+    """Whether faults lie over this run, so that it may go another way than it was recorded."""
+    number: int = field(default_factory=_numbers.__next__)
+    follows: tuple[int, Place] = field(default_factory=_follows.get)
+    """The number of the run that led to this one, and at which moment of it this one began."""
+    thread: threading.Thread = field(default_factory=threading.current_thread)
+
+    def lineage(self) -> Iterator[ActiveRun]:
+        """This run, its parent, and so on upwards."""
+        run: ActiveRun | None = self
+        while run:
+            yield run
+            run = run.parent
+
+    def lead_from(self, place: Place) -> None:
+        """Have the runs that the current task starts from now on follow this one, at `place`."""
+        _follows.set((self.number, place))
+
+
+@contextmanager
+def running_tool(run: ActiveRun, name: str, position: int) -> Iterator[None]:
+    """Surround a tool call of `run`'s latest turn, so that the runs which it starts are placed under it."""
+    token = _follows.set((run.number, (len(run.record.turns), position)))
+    run.running_tools.append(name)
+    try:
+        yield
+    finally:
+        run.running_tools.remove(name)
+        _follows.reset(token)

@@ -1,0 +1,70 @@
+"""Telling why a model call is not in a cassette, and what recording it would cost."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from agentroute.usage import Usage
+
+from ..text import count, one_line
+from ..transcript.model import RequestDelta, RunRecord, Transcript, usage_of
+from .cursor import RunCursor
+from .errors import Difference, ErrorCassetteMiss
+from .matching import Matcher
+from .policy import CassettePolicy, Fits
+from .recordings import Recordings
+
+if TYPE_CHECKING:
+    from .explain import Explainer
+
+
+def explainer(matcher: Matcher) -> Explainer:
+    from .explain import Explainer  # A replay that goes well never needs it.
+
+    return Explainer(matcher)
+
+
+def difference_of(
+    cursor: RunCursor, request: RequestDelta, recordings: Recordings, matcher: Matcher, policy: CassettePolicy
+) -> Difference:
+    """The first thing in `request` that is not as recorded."""
+    config, earlier = request.config, cursor.conversation.messages
+    # What changed may be a secret that has its label elsewhere in the request.
+    matcher.scrubber.data([config.instructions, config.settings, earlier, request.added])
+    if cursor.upcoming:
+        return explainer(matcher).turn(cursor.upcoming.request, request, earlier)
+    if cursor.source:
+        return Difference(
+            f"The run goes on past the {count(cursor.played, 'turn')} that it had when recorded."
+        )
+    if recordings.stored:
+        index = recordings.index
+        return explainer(matcher).opening(cursor.kept.agent, request, index.free(), index.taken())
+    if old := policy.predecessor and policy.predecessor(opens_with(request, matcher)):
+        cure = f"It looks renamed from {one_line(old.owner or '', 200)}: recording it costs nothing."
+        return Difference("There is no cassette under this name yet.", cure=cure)
+    return Difference("There is no cassette yet.")
+
+
+def opens_with(request: RequestDelta, matcher: Matcher) -> Fits:
+    """A test of whether some run of a cassette begins with `request`."""
+    return lambda other: any(matcher.same_ask(run.turns[0].request, request, {}) for run in other.runs)
+
+
+def unplayed_usage(stored: Transcript | None, cursors: Iterable[RunCursor]) -> Usage:
+    """The tally of the file's model calls that nothing has asked for."""
+    played = {cursor.source: cursor.played for cursor in cursors}
+    runs = stored.runs if stored else []
+    return usage_of(
+        RunRecord(run.agent, run.turns[played.get(run, 0) :])
+        for run in runs
+        if played.get(run) != len(run.turns)
+    )
+
+
+def add_estimate(miss: ErrorCassetteMiss, stored: Transcript | None, unplayed: Usage) -> None:
+    miss.calls, miss.cost = unplayed.model_calls, unplayed.cost
+    if not miss.calls and stored and (whole := usage_of(stored.runs)).model_calls:
+        # The call is new, so at least one is needed, at about what the others cost.
+        miss.calls, miss.cost = 1, whole.cost and whole.cost / whole.model_calls

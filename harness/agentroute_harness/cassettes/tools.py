@@ -1,0 +1,172 @@
+"""Recording and replaying what an `Agent`'s tools do: `recorded=True` results, their HTTP, and toolsets."""
+
+from __future__ import annotations
+
+import builtins
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+
+from agentroute.errors import Retry
+from agentroute.intercept import Halt, Layer, Proceed
+from agentroute.models.base import ToolSchema
+from agentroute.run import ToolCall
+from agentroute.tool_calls import timed_out
+from agentroute.tools import Toolset
+from agentroute.usage import Usage
+
+from ..calls.agent_adapter import active_run
+from ..calls.chain import Handler, in_live_call
+from ..calls.runs import ActiveRun
+from ..transcript.model import ToolResult, with_nested
+from .cursor import RunCursor
+from .errors import Difference, look_alike
+from .matching import reveal
+from .outages import is_connection_failure
+from .session import CassetteSession, HttpLog
+
+__tracebackhide__ = True
+
+
+@dataclass(slots=True)
+class ToolScope:
+    """A tool call in progress under a cassette. The HTTP hooks and any runs that it starts report to it."""
+
+    session: CassetteSession
+    cursor: RunCursor
+    call: ToolCall
+    recorded: ToolResult | None
+    """What the call did before, if the reply that asked for it was replayed."""
+    result: ToolResult = field(default_factory=ToolResult)
+    """What it has done this time."""
+    nested: list[RunCursor] | None = None
+    """Collects the runs made inside a `recorded=True` tool, at any depth."""
+    http: HttpLog | None = None
+    """Its HTTP, from the first request on."""
+
+
+_current: ContextVar[ToolScope | None] = ContextVar("agentroute_tool_scope", default=None)
+
+
+def current_tool(session: CassetteSession) -> ToolScope | None:
+    """The tool call that the calling code is part of, if `session` records it."""
+    scope = _current.get()
+    return scope if scope and scope.session is session else None
+
+
+class ToolRecorder(Handler):
+    """Lets a tool run and keeps what a replay could not repeat, or gives what was kept in its place."""
+
+    layer = Layer.RECORD
+
+    def __init__(self, session: CassetteSession) -> None:
+        self._session = session
+
+    async def tool(self, call: ToolCall, proceed: Proceed[ToolCall, str]) -> str:
+        session = self._session
+        cursor = session.cursor(active_run(call.run))
+        if not (cursor and cursor.holds_latest_turn):
+            return await proceed(call)  # A fake asked for this call, so no recorded turn holds it.
+        outer = current_tool(session)
+        recorded = cursor.recorded_result(call.position)
+        if recorded and self._is_reusable(recorded, call):
+            return self._replay(call, cursor, recorded)
+        scope = ToolScope(session, cursor, call, recorded, nested=outer.nested if outer else None)
+        if call.tool.recorded:
+            if not session.is_recording:
+                why = Difference(f"Tool {call.name} is recorded=True, and has no recorded result here.")
+                raise session.miss(f"{call.run.agent.name}, turn {call.context.step},", why)
+            scope.nested = []
+        token = _current.set(scope)
+        try:
+            answer = await proceed(call)
+            if call.tool.recorded:
+                scope.result.returned = answer
+            return answer
+        except Exception as error:
+            self._note_error(scope, error)
+            raise
+        finally:
+            _current.reset(token)
+            self._keep(scope)
+
+    async def toolset(
+        self, toolset: Toolset, proceed: Proceed[Toolset, list[ToolSchema]]
+    ) -> list[ToolSchema]:
+        session = self._session
+        session.open()
+        listed = recorded = session.stored.toolsets.get(toolset.name) if session.stored else None
+        if session.is_recording:
+            token = in_live_call.set(True)
+            try:
+                listed = await proceed(toolset)
+            finally:
+                in_live_call.reset(token)
+            if not session.matcher.same(recorded, listed):
+                session.note_change()
+        if listed is None:
+            why = "This toolset is new." if session.stored else "There is no cassette yet."
+            raise session.miss(f"The list of {toolset.name}'s tools", Difference(why))
+        session.use_toolset(toolset.name, listed)
+        return listed
+
+    def _is_reusable(self, recorded: ToolResult, call: ToolCall) -> bool:
+        """Whether the stored outcome stands in for running the tool."""
+        tool, session = call.tool, self._session
+        has_timed_out = tool.timeout and recorded.raised == ("TimeoutError", str(timed_out(tool)))
+        if not (recorded.has_outcome and (tool.recorded or has_timed_out)):
+            return False
+        is_error = recorded.raised is not None and recorded.raised[0] != Retry.__name__
+        return not (is_error and session.is_recording and session.policy.retries_tool_errors)
+
+    def _replay(self, call: ToolCall, cursor: RunCursor, recorded: ToolResult) -> str:
+        cursor.kept.turns[-1].tool_results[call.position] = recorded
+        nested = list(with_nested(recorded.runs))
+        for record in nested:
+            self._session.show_in_trace(ActiveRun(record))
+        # Another SDK's calls never count towards a run's own usage.
+        usage = Usage.total(turn.reply.usage for record in nested for turn in record.turns if not turn.wire)
+        if usage != Usage():
+            call.run.charge(usage)
+        if recorded.raised:
+            raise _exception(*recorded.raised)
+        return str(reveal(recorded.returned, cursor.revealed))
+
+    def _note_error(self, scope: ToolScope, error: Exception) -> None:
+        tool = scope.call.tool
+        # A request that the tool's timeout cut off has no response to replay, so the timeout is stored.
+        is_cut_off = scope.http and tool.timeout and error.args == timed_out(tool).args
+        if (tool.recorded or is_cut_off) and not isinstance(error, Halt):
+            kind = Retry.__name__ if isinstance(error, Retry) else type(error).__name__
+            scope.result.raised = kind, str(error)
+            if is_connection_failure(error):
+                self._session.note_tool_outage(f"A tool failed: {kind}: {error}")
+
+    def _keep(self, scope: ToolScope) -> None:
+        session, result, before = self._session, scope.result, scope.recorded or ToolResult()
+        if scope.http:
+            result.http = scope.http.finish()
+        if scope.call.tool.recorded:
+            # Its outcome stands for all that it did, so its HTTP need not be stored.
+            result.runs, result.http = session.nest(scope.nested or []), []
+        scope.cursor.kept.turns[-1].tool_results[scope.call.position] = result
+        if not (result.has_outcome or result.http):
+            if scope.recorded:
+                session.note_change()
+        elif session.is_recording and not session.is_closed and _doings(result) != _doings(before):
+            session.journal_turn(scope.cursor)
+
+
+def _doings(result: ToolResult) -> tuple[object, ...]:
+    return result.returned, result.raised, result.runs, result.http
+
+
+def _exception(type_name: str, text: str) -> Exception:
+    """An exception that reads like a recorded one, and is of its class if that is built in."""
+    if type_name == Retry.__name__:
+        return Retry(text)
+    base = getattr(builtins, type_name, None)
+    is_exception = isinstance(base, type) and issubclass(base, Exception)
+    # These two cannot be made without arguments of their own.
+    if base is None or not is_exception or issubclass(base, UnicodeError | ExceptionGroup):
+        base = Exception
+    return look_alike(base, type_name, text)

@@ -1,0 +1,169 @@
+"""The way into the chain for another SDK: its request becomes a `Call`, and the `Response` an HTTP answer."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from agentroute.errors import ErrorModel
+from agentroute.intercept import Halt
+from agentroute.models.base import Message, ModelChoice, Reply, assistant_message
+
+from ..calls.chain import BlockHandler, Call, Flow, Handler, Response, Send, chain
+from ..calls.drivers import resume, until_sent
+from ..cassettes.errors import ErrorCassette
+from ..cassettes.session import CassetteSession
+from ..files import shown
+from ..providers.call import DamagedWire, ProviderCall
+from ..secrets import Scrubber
+from ..transcript.model import Turn
+from .bodies import response_of
+from .conversations import Conversations
+from .exchanges import read_past_the_end
+from .messages import Answer, Capture
+
+__tracebackhide__ = True
+
+_conversations: WeakKeyDictionary[BlockHandler, Conversations] = WeakKeyDictionary()
+
+
+@dataclass(slots=True, eq=False)
+class _SdkCall(Call):
+    """A call that came as HTTP. `http` is the request that would be sent, after any swap of its model."""
+
+    http: ProviderCall = field(kw_only=True)
+    history: list[Message] | None = field(kw_only=True)
+    session: CassetteSession | None = field(kw_only=True)
+
+    def with_model(self, model: ModelChoice) -> Call:
+        """The request itself is changed, so the model that the recording names is the one that answered."""
+        try:
+            if not isinstance(model, str):
+                raise ValueError("it takes one model's name, which is sent to the SDK's own server")
+            self.http = self.http.with_model(model)
+        except ValueError as why:
+            raise self.problem(f"The model of a call by another SDK cannot be swapped: {why}.") from None
+        if self.history is not None:
+            self.http.prepend_history(self.history)
+        self.config = self.http.config
+        return self
+
+    def objection_to(self, turn: Turn) -> str | None:
+        return self.http.can_replay(turn)
+
+    def problem(self, message: str) -> ErrorCassette:
+        error = ErrorCassette(message)
+        return self.session.problem(error) if self.session else error
+
+
+def answer_call(
+    http: ProviderCall, handlers: Sequence[Handler], session: CassetteSession | None, *, blocks_thread: bool
+) -> Flow[Answer | Capture]:
+    """Take an SDK's call through `handlers`. A `Capture` finishes it once the response has been read."""
+    conversations = _conversations_of(handlers)
+    if (history := conversations.history_of(http)) is not None:
+        http.prepend_history(history)
+    run = conversations.run_of(http, handlers)
+    step = len(run.record.turns) + 1
+    call = _SdkCall(
+        run,
+        http.config,
+        http.messages,
+        step,
+        blocks_thread=blocks_thread,
+        http=http,
+        history=history,
+        session=session,
+    )
+
+    def note(response: Response, reply_id: Any) -> None:
+        if response.is_outage:
+            conversations.note_outage(run, http.config, http.messages, response.error)
+        else:
+            conversations.note_reply(
+                run, response, [] if response.failure else call.http.history_keys(reply_id)
+            )
+
+    def keep(capture: Capture) -> None:
+        conversations.open_captures.discard(capture)
+        try:
+            response, reply_id = _received(call, capture)
+            response = resume(flow, response)
+        finally:
+            flow.close()
+        if isinstance(response.error, Halt):
+            raise response.error
+        note(response, reply_id)
+
+    flow = chain(handlers)(call)
+    outcome = yield from until_sent(flow)
+    if isinstance(outcome, Send):
+        capture = Capture(call.http.for_sending(), keep)
+        conversations.open_captures.add(capture)
+        return capture
+    answer, reply_id = _written(call, outcome)
+    note(outcome, reply_id)
+    return answer
+
+
+def _conversations_of(handlers: Sequence[Handler]) -> Conversations:
+    """Those of the innermost block: the script if there is one, else the cassette, else the faults."""
+    block = next((handler for handler in reversed(handlers) if isinstance(handler, BlockHandler)), None)
+    if block is None:
+        return Conversations()
+    if found := _conversations.get(block):
+        return found
+    new = Conversations()
+    if (found := _conversations.setdefault(block, new)) is new:  # Another thread may have been first.
+        block.at_finish(lambda: _conversations.pop(block).end_captures())
+    return found
+
+
+def _received(call: _SdkCall, capture: Capture) -> tuple[Response, Any]:
+    """What the real model answered, and what its server calls that reply."""
+    is_stream = capture.status and call.http.is_streamed
+    if not (capture.is_whole or capture.error or is_stream):
+        return Response.cancelled(asyncio.CancelledError()), None
+    scrubber = call.session.matcher.scrubber if call.session else Scrubber()
+    try:
+        received = call.http.read_response(response_of(capture), scrubber, time.monotonic() - capture.started)
+    except ErrorModel as error:
+        return Response(Reply(assistant_message(None), error.usage), error, paid=error.usage), None
+    reply = received.reply
+    return Response(reply, failure=received.failure, wire=received.wire, paid=reply.usage), received.id
+
+
+def _written(call: _SdkCall, response: Response) -> tuple[Answer, Any]:
+    """The HTTP answer for a response that no server gave just now, and what that answer calls its reply."""
+    http, error = call.http, response.error
+    if response.wire is not None:
+        return _replayed(call, response)
+    if error is None:
+        written = http.write_reply(response.reply)
+        return Answer.of(written), http.reply_id_of(written)
+    if not isinstance(error, ErrorModel):
+        raise error
+    # With no HTTP status, these two are failures of the connection, as the client would meet them.
+    if error.status is None and error.kind == "timeout":
+        return Answer.timeout(), None
+    if error.status is None and error.kind == "unavailable":
+        return Answer.of(http.write_broken_stream(response.reply)), None
+    return Answer.of(http.write_error(error)), None
+
+
+def _replayed(call: _SdkCall, response: Response) -> tuple[Answer, Any]:
+    assert call.session, "Only a cassette gives a response with a wire."
+    subject = f"{call.run.record.agent}, turn {call.step},"
+    try:
+        replayed, reply_id = call.http.replay(response.wire, response.reply.message)
+    except DamagedWire as error:
+        raise call.problem(
+            f"{subject} in {shown(call.session.path)} has a damaged `wire` ({error}).\n"
+            "  Restore the file from git, or record it anew with --rerecord."
+        ) from None
+    return Answer.of(replayed, partial(read_past_the_end, call.session, subject)), reply_id

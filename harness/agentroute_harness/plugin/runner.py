@@ -1,0 +1,208 @@
+"""Giving each test its cassette, and failing the ones that missed."""
+
+from __future__ import annotations
+
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Generator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from ..calls import current
+from ..cassettes.runner import CassetteRunner
+from .leaked_threads import LeakedThreads
+from .scopes import CassetteScope
+
+if TYPE_CHECKING:
+    from ..calls.chain import Handler
+    from ..cassettes.cassette import Cassette
+    from ..cassettes.files.renewal import Renewal
+    from ..cassettes.policy import CassettePolicy, CassetteResult
+    from ..config import Config
+    from .factory import CassetteFactory
+
+__tracebackhide__ = True
+
+
+class PytestRunner(CassetteRunner):
+    """The pytest hooks that open a scope for each test, and close its cassette once it has been reported.
+
+    There is one for each pytest process, from configuration to the end. It is the process's `current.runner`
+    meanwhile, so a call that is in no `use_cassette` block gets the cassette of the running test, on any
+    thread. Only pytest's own thread changes it.
+    """
+
+    def __init__(self, config: pytest.Config) -> None:
+        self.config = config
+        self.scopes: list[CassetteScope] = []
+        """The current test's, then that of any wide fixture that it is setting up or tearing down."""
+        self.tallies: list[dict[str, Any]] = []
+        """What each cassette did that was closed since the last report. The summary adds them up."""
+        self.renewal: Renewal | None = None
+        self.collected: list[pytest.Item] = []
+        self.leaked_threads = LeakedThreads()
+        self._started = getattr(config, "workerinput", {}).get("agentroute_started") or time.time()
+        self._covered_http: set[str] = set()
+        self._failed_tests: set[str] = set()
+        self._ledger_folder: tempfile.TemporaryDirectory[str] | None = None
+        self._is_recording = False
+        self._outer_runner, current.runner = current.runner, self
+
+    @cached_property
+    def factory(self) -> CassetteFactory:
+        from .factory import CassetteFactory
+
+        return CassetteFactory(self.config, self._started, self.collected, self._failed_tests, self._tally)
+
+    def cassette(self, *, may_open: bool) -> Cassette | None:
+        if test := self.leaked_threads.origin_of_this_thread():
+            if may_open or test in self._covered_http:
+                raise current.NoActiveBlock(
+                    f"This thread has outlived {test}, which started it. "
+                    "Join it in that test or, if it serves many tests, start it in a wider fixture."
+                )
+            return None
+        scope = self.scopes[-1] if self.scopes else None
+        if scope is None and may_open:
+            raise current.NoActiveBlock(
+                "No test is running, so there is no cassette. Move the run into a test or fixture."
+            )
+        if scope is None or scope.is_live:
+            return None
+        return scope.cassette() if may_open else scope.opened
+
+    def handlers(self) -> Sequence[Handler]:
+        return self.scopes[-1].handlers if self.scopes else ()
+
+    def block_defaults(self) -> tuple[Config, CassettePolicy]:
+        if not self.scopes:
+            return self.factory.config, self.factory.policy(None)
+        scope = self.scopes[-1]
+        return self.factory.config, replace(
+            self.factory.policy(self.scopes[0].node),
+            has_failed=lambda: scope.has_failed,
+            # A block that a wide fixture holds open also serves the tests that are not selected today.
+            is_shared=not isinstance(scope.node, pytest.Item),
+        )
+
+    def close(self, scope: CassetteScope) -> CassetteResult | None:
+        """End a scope, and close its cassette if it made one."""
+        try:
+            if scope.opened is None:
+                return None
+            result = scope.opened.close(scope.ending)
+            if result.is_saved:
+                self.factory.finish_adoption(result.path)
+            return result
+        finally:
+            self.scopes.remove(scope)
+
+    def _tally(self, result: CassetteResult) -> None:
+        from .tallies import tally_of
+
+        if not (self.scopes and self.scopes[-1].is_live):
+            self.tallies.append(tally_of(result, self.scopes[0].node.nodeid if self.scopes else ""))
+
+    def pytest_sessionstart(self) -> None:
+        flags = self.config.option
+        given = flags.agentroute_record or flags.agentroute_max_age or os.environ.get("AGENTROUTE_RECORD")
+        if given in (None, "", "none") and flags.agentroute_max_spend is None:
+            return
+        try:
+            config = self.factory.config
+        except ValueError as error:
+            raise pytest.UsageError(str(error)) from None
+        if hasattr(self.config, "workerinput"):
+            return
+        self._is_recording = config.record != "none"
+        if config.record == "all":
+            from ..cassettes.files.renewal import Renewal
+
+            self.renewal = Renewal(config.cassettes, repr((self.config.args, flags.keyword, flags.markexpr)))
+            self._started = self.factory.started = self.renewal.began
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        """Give xdist's workers one clock and one spending ledger."""
+        self._ledger_folder = self._ledger_folder or tempfile.TemporaryDirectory()
+        ledger = str(Path(self._ledger_folder.name, "spent"))
+        node.workerinput.update(agentroute_started=self._started, agentroute_ledger=ledger)
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        self.collected += (node for node in report.result if isinstance(node, pytest.Item))
+
+    def pytest_collection_finish(self) -> None:
+        self.leaked_threads.allow_running()
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None]:
+        self.scopes.append(CassetteScope(item, lambda: self.factory.for_test(item)))
+        return (yield)
+
+    @pytest.hookimpl(trylast=True, specname="pytest_runtest_setup")
+    def pytest_runtest_setup_marked(self) -> None:
+        self.scopes[0].open_if_asked_for()
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self) -> Generator[None]:
+        scopes = self.scopes[:1]
+        for scope in scopes:
+            scope.is_in_test_body = True
+        try:
+            return (yield)
+        finally:
+            for scope in scopes:
+                scope.is_in_test_body = False
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if not self.scopes or self.scopes[0].node is not item:
+            return report
+        scope = self.scopes[0]
+        if scope.opened or (call.excinfo and "agentroute_harness.calls.errors" in sys.modules):
+            from .failures import amend_report
+
+            amend_report(report, call, scope)
+        scope.take_report(report)
+        if call.when == "teardown":
+            self._end_test(item, scope, report)
+        return report
+
+    def _end_test(self, item: pytest.Item, scope: CassetteScope, report: pytest.TestReport) -> None:
+        self.leaked_threads.end_test(item.nodeid)
+        if scope.opened and scope.opened.covers_http:
+            self._covered_http.add(item.nodeid)
+        result = self.close(scope)
+        if scope.has_failed:
+            self._failed_tests.add(item.nodeid)
+        else:
+            # A miss that the test expected, in a block of its own, does not make it stale.
+            self.tallies = [tally | {"cause": None} for tally in self.tallies]
+            if result and result.error:
+                report.outcome, report.longrepr = "failed", f"{type(result.error).__name__}: {result.error}"
+        if self.tallies:
+            report.agentroute, self.tallies = self.tallies, []  # type: ignore[attr-defined]
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self) -> None:
+        for scope in self.scopes[::-1]:  # Only an interruption leaves any.
+            scope.ending = "stopped"
+            self.close(scope)
+
+    def pytest_unconfigure(self) -> None:
+        current.runner = self._outer_runner
+        if self._ledger_folder:
+            self._ledger_folder.cleanup()
+        if self._is_recording:
+            from ..cassettes.files.bundles import tidy_shared
+
+            tidy_shared(self.factory.config.cassettes)

@@ -1,0 +1,93 @@
+"""The stretch of a pytest run that has one cassette: a test, or a wide fixture's setup or teardown."""
+
+from __future__ import annotations
+
+import inspect
+import threading
+from collections.abc import Callable, Container
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from ..calls.chain import Handler
+    from ..cassettes.cassette import Cassette
+    from ..cassettes.policy import Ending
+
+
+class CassetteScope:
+    """One test or wide fixture, its cassette, and how it has gone so far.
+
+    The runner makes one as the test or fixture begins, and closes it at the end. The cassette is made on
+    first use, so a test that runs no agent pays nothing. The lock keeps two threads from each making one.
+    """
+
+    def __init__(self, node: pytest.Item | pytest.Collector, open_cassette: Callable[[], Cassette]) -> None:
+        self.node = node
+        self.handlers: list[Handler] = []
+        """What fixtures add to the chain for this test, such as a script."""
+        self.opened: Cassette | None = None
+        self.ending: Ending = "passed"
+        self.is_in_test_body = False
+        """While this holds, any report is a subtest's."""
+        self.has_reported_problem = False
+        self.is_live = node.get_closest_marker("live") is not None
+        self._open_cassette = open_cassette
+        self._is_checked = False
+        self._lock = threading.Lock()
+
+    @property
+    def has_failed(self) -> bool:
+        return self.ending in ("failed", "stopped")
+
+    def take_report(self, report: pytest.TestReport) -> None:
+        # A test that is expected to fail has run to its end, and needs its cassette to fail the same way.
+        if self.has_failed or report.passed or (report.when == "call" and hasattr(report, "wasxfail")):
+            return
+        self.ending = "skipped in part" if report.skipped and self.is_in_test_body else "failed"
+
+    def open_if_asked_for(self, by_a_test: bool = False) -> None:
+        """Make the cassette now if the marker or the fixture asks for it, so that it sees all HTTP."""
+        if self._is_checked:
+            return
+        self._is_checked = True
+        has_fixture = by_a_test or has_our_fixture(self.node)
+        if (has_fixture or self.node.get_closest_marker("cassette")) and not self.is_live:
+            self.cassette().cover_http()
+
+    def cassette(self) -> Cassette:
+        with self._lock:
+            if self.opened is None:
+                self.opened = self._open_cassette()
+            return self.opened
+
+
+def has_our_fixture(node: pytest.Item | pytest.Collector) -> bool:
+    if "cassette" not in getattr(node, "fixturenames", ()):
+        return False
+    in_force = _definitions(node).get("cassette", ())[-1:]
+    return all(map(_is_ours, in_force)) and not is_for_a_rival(node)
+
+
+def is_for_a_rival(node: pytest.Item | pytest.Collector) -> bool:
+    """Whether a test's `cassette` should be another plugin's, which gives one to every test unasked."""
+    definitions = _definitions(node)
+    cassettes = definitions.get("cassette", ())
+    if not isinstance(node, pytest.Function) or len(cassettes) < 2 or not _is_ours(cassettes[-1]):
+        return False
+    askers: list[Container[str]] = [inspect.signature(node.function).parameters]
+    askers += [known[-1].argnames for known in definitions.values()]
+    askers += [mark.args for mark in node.iter_markers("usefixtures")]
+    return bool(node.get_closest_marker("vcr")) or not any("cassette" in names for names in askers)
+
+
+def _definitions(node: pytest.Item | pytest.Collector) -> dict[str, Any]:
+    """The definitions of each fixture that a test can see, the one in force last.
+
+    pytest has no public way to ask. If its private one changes, any `cassette` fixture is taken for ours.
+    """
+    return getattr(getattr(node, "_fixtureinfo", None), "name2fixturedefs", {})
+
+
+def _is_ours(definition: pytest.FixtureDef[Any]) -> bool:
+    return definition.func.__module__.startswith(__package__)

@@ -1,0 +1,23 @@
+"""A cassette's result as plain values, which can travel from an xdist worker on a test's report."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any
+
+from ..cassettes.causes import Cause
+from ..cassettes.errors import ErrorCassetteMiss
+from ..cassettes.policy import CassetteResult
+
+
+def tally_of(result: CassetteResult, test: str) -> dict[str, Any]:
+    error = result.error
+    return {
+        "path": str(result.path),
+        "replayed": result.replayed,
+        "recorded": result.spent.model_calls,
+        "cost": result.spent.cost,
+        "unplayed": result.unplayed,
+        "is_cut_short": result.was_recording and error is not None,
+        "cause": asdict(Cause.of(error, test)) if isinstance(error, ErrorCassetteMiss) else None,
+    }
