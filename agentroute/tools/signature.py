@@ -105,7 +105,8 @@ def _is_context(hint: Any) -> bool:
 
 def _resolve(parameter: Parameter, definition: Any, tool: str) -> Any:
     """The type of `parameter`, with any part of it that is written as text evaluated."""
-    if parameter.annotation is Parameter.empty:
+    # A method is first made a tool while its class is being defined, before the type of `self` exists.
+    if parameter.annotation is Parameter.empty or parameter.name == "self":
         return Any
     if isinstance(parameter.annotation, type):
         return parameter.annotation
