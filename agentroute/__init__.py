@@ -40,6 +40,7 @@ __all__ = [
     "ToolCall",
     "Usage",
     "pause",
+    "recorded",
     "resolve_model",
     "tool",
 ]
@@ -66,6 +67,7 @@ if TYPE_CHECKING:
     from .models.resolve import resolve_model
     from .models.settings import Settings
     from .prompt import PDF, Image
+    from .recording import recorded
     from .result import Result
     from .run import ToolCall
     from .tools import Tool, tool
@@ -86,6 +88,7 @@ else:
             ".models.resolve": "resolve_model",
             ".models.settings": "Settings",
             ".prompt": "PDF Image",
+            ".recording": "recorded",
             ".result": "Result",
             ".run": "ToolCall",
             ".tools": "Tool tool",

@@ -11,7 +11,7 @@ from contextvars import ContextVar
 from enum import IntEnum
 from functools import partial
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 if TYPE_CHECKING:
     from .models.base import Reply, ToolSchema
@@ -75,6 +75,22 @@ class Interceptor:
         """The pause before a retry."""
         await proceed(seconds)
 
+
+class RecordedCall(NamedTuple):
+    """One call of a function that is marked `recorded`."""
+
+    name: str
+    function: Callable[..., Any]
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    is_async: bool
+
+
+function_interceptor: Callable[[RecordedCall], Any] | None = None
+"""Makes each call of a `recorded` function, or answers in its place. For an async one it gives an awaitable.
+
+The harness sets it as it is imported. Such a call need be part of no run, so it is no `Interceptor`'s hook.
+"""
 
 _stack: ContextVar[tuple[Interceptor, ...]] = ContextVar("agentroute_interceptors", default=())
 

@@ -10,7 +10,7 @@ RUNTIME = """
     Agent Context ErrorAgent ErrorBudget ErrorMaxTurns ErrorModel ErrorOutput ErrorPaused ErrorResume
     ErrorTool Event EventOutput EventRestart EventResult EventText EventToolEnd EventToolStart
     HistorySlidingWindow HistorySummarize HistoryTruncate Image Memory MemorySQLite Message Model PDF Reply
-    Request Result Retry Settings Tool ToolCall Usage pause resolve_model tool
+    Request Result Retry Settings Tool ToolCall Usage pause recorded resolve_model tool
 """
 HARNESS = """
     Case Cassette ErrorCassette ErrorCassetteMiss ErrorFault ErrorScript ErrorSpendCap Faults Gate Judge

@@ -17,6 +17,7 @@ from ..errors import Retry
 from ..introspection import signature_of
 from ..models.base import ToolSchema
 from ..quoted_json import unquote_json
+from ..recording import recorded_as
 from ..run import ToolCall
 
 if TYPE_CHECKING:
@@ -102,7 +103,9 @@ class Tool(Generic[P, R]):
         self.schema = ToolSchema(name=self.name, description=description or "", parameters=parameters)
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
-        return self.function(*args, **kwargs)
+        """Call the function. With `recorded=True` a replay answers in its place, whoever the caller is."""
+        function: Callable[P, R] = recorded_as(self.name, self.function) if self.recorded else self.function
+        return function(*args, **kwargs)
 
     def __get__(self, instance: object, owner: type | None = None) -> Tool[..., R]:
         """On a method, the tool of one instance, whose `self` the model does not see."""

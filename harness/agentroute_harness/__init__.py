@@ -80,7 +80,14 @@ def _agent_interceptors() -> list[intercept.Interceptor]:
     return current_interceptors()
 
 
-# The two ways in: an `Agent` asks for its interceptors as a run begins, and other SDKs are met at the
-# network. Neither does anything while no cassette, script or faults are in use.
+def _recorded_call(call: intercept.RecordedCall) -> object:
+    from .calls.function_adapter import call_function
+
+    return call_function(call)
+
+
+# The ways in: an `Agent` asks for its interceptors as a run begins, a `recorded` function hands over each
+# call, and other SDKs are met at the network. None does anything without a cassette, a script or faults.
+intercept.function_interceptor = _recorded_call
 intercept.sources.append(_agent_interceptors)
 hooks.install(when=current.may_intercept)

@@ -9,8 +9,9 @@ from agentroute import Agent, Context, tool
 from agentroute_harness import Script, call
 
 if TYPE_CHECKING:
-    import agentroute
     from shop import Deps, Receipt
+
+    import agentroute
 
 pytestmark = pytest.mark.skipif(sys.version_info < (3, 14), reason="annotations are evaluated at once")
 
@@ -29,7 +30,7 @@ def test_only_the_types_that_the_model_fills_in_must_be_defined():
 
     class Till:
         @tool
-        def count(self: Till, ctx: Context[Deps] | None = None) -> Receipt:
+        def count(self, ctx: Context[Deps] | None = None) -> Receipt:
             return "counted"
 
     agent = Agent("a", model="m", tools=[pay, audit, Till().count], validators=[sign])

@@ -62,6 +62,9 @@ class _AgentCall(Call):
     def is_answer(self, reply: Reply) -> bool:
         return self.attempt.run.answer_call(reply) is not None
 
+    def is_last_turn(self) -> bool:
+        return self.step >= self.attempt.run.first_agent.max_turns
+
     def show(self, text: str, chunks: list[int]) -> None:
         if on_text := self.attempt.request.on_text:
             start = 0

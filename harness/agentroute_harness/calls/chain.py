@@ -16,7 +16,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from agentroute.errors import ErrorModel
-from agentroute.intercept import Interceptor
+from agentroute.intercept import Interceptor, RecordedCall
 from agentroute.models.base import Message, ModelChoice, Reply, Request, assistant_message
 from agentroute.usage import Usage
 
@@ -72,6 +72,10 @@ class Call:
 
     def is_answer(self, reply: Reply) -> bool:
         """Whether `reply`'s tool call is how the caller gets its typed answer."""
+        return False
+
+    def is_last_turn(self) -> bool:
+        """Whether the caller will ask no more after this, as far as the harness can know."""
         return False
 
     def with_model(self, model: ModelChoice) -> Call:
@@ -141,6 +145,7 @@ class Send:
 
 Flow = Generator[Wait | Await | Send, Any, T]
 Proceed = Callable[[Call], Flow[Response]]
+ProceedFunction = Callable[[RecordedCall], Flow[Any]]
 
 
 class Handler(Interceptor):
@@ -161,6 +166,10 @@ class Handler(Interceptor):
 
     def handle(self, call: Call, proceed: Proceed) -> Flow[Response]:
         """Answer `call`, or pass it on with `response = yield from proceed(call)`."""
+        return proceed(call)
+
+    def function(self, call: RecordedCall, proceed: ProceedFunction) -> Flow[Any]:
+        """Give the result of a call to a `recorded` function, or pass it on so that the function runs."""
         return proceed(call)
 
 

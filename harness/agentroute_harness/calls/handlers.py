@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from operator import attrgetter
+from typing import Any
 
-from agentroute.intercept import Layer
+from agentroute.intercept import Layer, RecordedCall
 
 from . import current
-from .chain import Call, Flow, Handler, Proceed, Response
+from .chain import Call, Flow, Handler, Proceed, ProceedFunction, Response
 from .errors import ErrorCassette, ErrorScript
 from .log import TurnKeeper
 
@@ -61,11 +62,19 @@ class _NoCassette(Handler):
     def handle(self, call: Call, proceed: Proceed) -> Flow[Response]:
         if call.is_offline:
             return proceed(call)
-        error = ErrorCassette(f"{call.run.record.agent} may not call its model here. {self._reason}")
+        raise self._refusal(f"{call.run.record.agent} may not call its model")
+
+    def function(self, call: RecordedCall, proceed: ProceedFunction) -> Flow[Any]:
+        if current.cassettes.everywhere():
+            raise self._refusal(f"{call.name} is recorded, and may not run")
+        return proceed(call)  # There is no cassette at all, as while a test module is imported.
+
+    def _refusal(self, subject: str) -> ErrorCassette:
+        error = ErrorCassette(f"{subject} here. {self._reason}")
         # The call belongs to one of the open cassettes, though we cannot say which.
         for cassette in current.cassettes.everywhere():
             cassette.keep_problem(error)
-        raise error
+        return error
 
 
 class _NoScript(Handler):
@@ -78,3 +87,6 @@ class _NoScript(Handler):
 
     def handle(self, call: Call, proceed: Proceed) -> Flow[Response]:
         raise ErrorScript(f"{call.run.record.agent} may not run here. {self._reason}")
+
+    def function(self, call: RecordedCall, proceed: ProceedFunction) -> Flow[Any]:
+        raise ErrorScript(f"{call.name} is recorded, and may not run here. {self._reason}")

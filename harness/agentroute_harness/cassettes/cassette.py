@@ -23,6 +23,7 @@ from ..text import count
 from ..transcript.model import Role
 from ..transcript.trace import Trace
 from .errors import ErrorCassette
+from .functions import FunctionRecorder
 from .handlers import Recorder, Replayer
 from .matching import Matcher
 from .policy import CassettePolicy, CassetteResult, Ending
@@ -77,6 +78,7 @@ class Cassette:
             SpendGuard(policy.spend),
             Recorder(session),
             ToolRecorder(session),
+            FunctionRecorder(session),
         ]
 
     @property

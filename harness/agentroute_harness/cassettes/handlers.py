@@ -14,11 +14,11 @@ from .cursor import RunCursor
 from .errors import Difference, ErrorCassette
 from .matching import reveal
 from .session import CassetteSession
-from .tools import current_tool
+from .tools import nested_runs
 
 __tracebackhide__ = True
 
-_CANCELLATION_GRACE = 0.5
+CANCELLATION_GRACE = 0.5
 
 
 class Replayer(BlockHandler):
@@ -63,9 +63,8 @@ class Replayer(BlockHandler):
 
     def _begin(self, call: Call) -> RunCursor:
         cursor = self._session.new_cursor(call.run)
-        tool = current_tool(self._session)
-        if tool and tool.nested is not None:
-            tool.nested.append(cursor)
+        if (nested := nested_runs(self._session)) is not None:
+            nested.append(cursor)
         return cursor
 
     def _replay(self, call: Call, cursor: RunCursor, request: RequestDelta, turn: Turn) -> Response:
@@ -90,7 +89,7 @@ class Replayer(BlockHandler):
         """Play a call that its caller gave up on. None if the caller now waits it out."""
         call.show(turn.reply.text, turn.chunks)
         try:
-            yield Wait(turn.reply.seconds + _CANCELLATION_GRACE)
+            yield Wait(turn.reply.seconds + CANCELLATION_GRACE)
         except asyncio.CancelledError as error:
             reply = cursor.play(request, turn, may_be_saved=self._session.is_recording)
             return Response(reply, error, turn.failure)

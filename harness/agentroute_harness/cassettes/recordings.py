@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..config import Mode
-from ..transcript.model import Exchange, RequestConfig, RunRecord, Transcript, with_nested
+from ..transcript.model import Exchange, FunctionRecord, RequestConfig, RunRecord, Transcript, with_nested
 from .cursor import RunCursor
 from .errors import ErrorCassette
 from .files.renewal import is_renewed, note_renewed
@@ -90,6 +90,12 @@ class Recordings:
         kept = [each for each in self.stored.http if each["date"] >= oldest] if self.stored else []
         return kept + (self._journal.http if self._journal else [])
 
+    def functions(self) -> list[FunctionRecord]:
+        """The calls on offer to `recorded` functions."""
+        oldest = self.oldest_date()
+        kept = [each for each in self.stored.functions if each.recorded_at >= oldest] if self.stored else []
+        return kept + (self._journal.functions if self._journal else [])
+
     def oldest_date(self) -> str:
         """The date before which a recording is made again, or "" when any will do."""
         if self.mode == "all":
@@ -107,6 +113,11 @@ class Recordings:
     def journal_exchange(self, exchange: Exchange) -> None:
         if self._journal:
             self._journal.save_exchange(exchange)
+            self._report_journal()
+
+    def journal_function(self, call: FunctionRecord) -> None:
+        if self._journal:
+            self._journal.save_function(call)
             self._report_journal()
 
     def write(self, transcript: Transcript) -> None:

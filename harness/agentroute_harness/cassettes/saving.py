@@ -32,7 +32,14 @@ def merged(
         if id(each) not in used and not (each["date"] < oldest and (each["method"], each["url"]) in addresses)
     ]
     kept = [run for run in old.runs if run not in continued and not is_renewed(run)]
-    return Transcript(new.runs + kept, new.http + http, old.toolsets | new.toolsets, new.owner or old.owner)
+    called, names = set(new.functions), {each.name for each in new.functions}
+    functions = [
+        each
+        for each in old.functions
+        if each not in called and not (each.recorded_at < oldest and each.name in names)
+    ]
+    toolsets, owner = old.toolsets | new.toolsets, new.owner or old.owner
+    return Transcript(new.runs + kept, new.http + http, toolsets, owner, new.functions + functions)
 
 
 def drop_needless_marks(transcript: Transcript, matcher: Matcher) -> None:

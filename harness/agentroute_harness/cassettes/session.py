@@ -16,7 +16,7 @@ from ..calls.runs import ActiveRun
 from ..config import Mode
 from ..files import shown
 from ..text import one_line
-from ..transcript.model import Exchange, RequestDelta, RunRecord, Transcript, Turn
+from ..transcript.model import Exchange, FunctionRecord, RequestDelta, RunRecord, Transcript, Turn
 from . import misses
 from .cursor import RunCursor
 from .errors import Difference, ErrorCassette, ErrorCassetteMiss, ErrorCassetteWrite
@@ -57,6 +57,7 @@ class CassetteSession:
         self._nested: set[RunCursor] = set()
         self._http: HttpLog | None = None
         self._toolsets: dict[str, list[ToolSchema]] = {}
+        self._functions: list[FunctionRecord] = []
         self._spent = Usage()
         self._problems: list[ErrorCassette] = []
         self._tool_outage: str | None = None
@@ -203,6 +204,25 @@ class CassetteSession:
     def note_tool_outage(self, description: str) -> None:
         self._tool_outage = self._tool_outage or description
 
+    # Functions that are marked `recorded`.
+
+    def functions(self) -> list[FunctionRecord]:
+        return self._recordings.functions()
+
+    def use_function(self, call: FunctionRecord) -> None:
+        """Give a call its place in what is saved. A live one is saved only if `keep_function` follows."""
+        self._functions.append(call)
+
+    def keep_function(self, call: FunctionRecord, cursors: list[RunCursor]) -> None:
+        """Keep a live call that has ended, with the runs that it made."""
+        with self.lock:
+            call.runs, call.recorded_at = self.nest(cursors), self.policy.clock()
+            try:
+                if not self._is_closed:
+                    self._recordings.journal_function(call)
+            except ErrorCassette as error:
+                raise self.problem(error) from None
+
     # Plain HTTP outside any tool.
 
     def http_log(self, make: Callable[[], HttpLog]) -> HttpLog:
@@ -339,9 +359,10 @@ class CassetteSession:
         in_file = set(old.runs)
         if any(cursor.source and cursor.source not in in_file for cursor in self._cursors.values()):
             return True
-        if set(map(id, http)) - set(map(id, old.http)):
+        used, known = [*http, *self._functions], [*old.http, *old.functions]
+        if set(map(id, used)) - set(map(id, known)):
             return True
-        has_leftovers = self.unplayed() != Usage() or len(http) != len(old.http)
+        has_leftovers = self.unplayed() != Usage() or len(used) != len(known)
         return has_leftovers and not self._keeps_unplayed
 
     def _save(self, http: list[Exchange]) -> Transcript | None:
@@ -356,11 +377,12 @@ class CassetteSession:
             # A run that only played a part of its recording adds nothing to it.
             cursors = [cursor for cursor in cursors if cursor.used_up or not cursor.is_replaying]
         new = Transcript([cursor.finished() for cursor in cursors], http, self._toolsets, self.policy.owner)
+        new.functions = [call for call in self._functions if call.recorded_at]
         if self._keeps_unplayed:
             continued = {cursor.used_up for cursor in cursors if cursor.used_up}
             new = merged(old, new, continued, self.matcher, self._recordings.oldest_date())
         drop_needless_marks(new, self.matcher)
-        if new.runs or new.http:
+        if new.runs or new.http or new.functions:
             self._recordings.write(new)
             return new
         if not self._keeps_unplayed:

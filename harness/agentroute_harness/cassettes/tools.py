@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import builtins
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
-from agentroute.errors import Retry
+from agentroute.errors import ErrorPaused, Retry
 from agentroute.intercept import Halt, Layer, Proceed
 from agentroute.models.base import ToolSchema
-from agentroute.run import ToolCall
+from agentroute.run import Run, ToolCall
 from agentroute.tool_calls import timed_out
 from agentroute.tools import Toolset
 from agentroute.usage import Usage
@@ -17,9 +19,9 @@ from agentroute.usage import Usage
 from ..calls.agent_adapter import active_run
 from ..calls.chain import Handler, in_live_call
 from ..calls.runs import ActiveRun
-from ..transcript.model import ToolResult, with_nested
+from ..transcript.model import RunRecord, ToolResult, with_nested
 from .cursor import RunCursor
-from .errors import Difference, look_alike
+from .errors import Difference, ErrorCassette, look_alike
 from .matching import reveal
 from .outages import is_connection_failure
 from .session import CassetteSession, HttpLog
@@ -42,15 +44,51 @@ class ToolScope:
     """Collects the runs made inside a `recorded=True` tool, at any depth."""
     http: HttpLog | None = None
     """Its HTTP, from the first request on."""
+    has_called_recorded: bool = False
+    """Whether it has called a `recorded` function."""
 
 
 _current: ContextVar[ToolScope | None] = ContextVar("agentroute_tool_scope", default=None)
+_function_runs: ContextVar[tuple[CassetteSession, list[RunCursor]] | None] = ContextVar(
+    "agentroute_function_runs", default=None
+)
 
 
 def current_tool(session: CassetteSession) -> ToolScope | None:
     """The tool call that the calling code is part of, if `session` records it."""
     scope = _current.get()
     return scope if scope and scope.session is session else None
+
+
+def nested_runs(session: CassetteSession) -> list[RunCursor] | None:
+    """The runs so far of the recorded tool or function that the calling code is part of. None outside any."""
+    tool = current_tool(session)
+    if tool and tool.nested is not None:
+        return tool.nested
+    function = _function_runs.get()
+    return function[1] if function and function[0] is session else None
+
+
+@contextmanager
+def collecting_runs(session: CassetteSession) -> Iterator[list[RunCursor]]:
+    """Surround a `recorded` function, to gather the runs that it makes."""
+    cursors: list[RunCursor] = []
+    token = _function_runs.set((session, cursors))
+    try:
+        yield cursors
+    finally:
+        _function_runs.reset(token)
+
+
+def replay_nested(session: CassetteSession, runs: list[RunRecord], caller: Run | None) -> None:
+    """Put the runs that a replayed tool or function once made in the trace, and charge them to `caller`."""
+    nested = list(with_nested(runs))
+    for record in nested:
+        session.show_in_trace(ActiveRun(record))
+    # Another SDK's calls never count towards a run's own usage.
+    usage = Usage.total(turn.reply.usage for record in nested for turn in record.turns if not turn.wire)
+    if caller and usage != Usage():
+        caller.charge(usage)
 
 
 class ToolRecorder(Handler):
@@ -83,6 +121,12 @@ class ToolRecorder(Handler):
                 scope.result.returned = answer
             return answer
         except Exception as error:
+            if call.tool.recorded and isinstance(error, ErrorPaused):
+                problem = (
+                    f"Tool {call.name} is recorded=True, and its agent paused, which cannot be replayed.\n"
+                    "  Put recorded=True on that agent's own tools instead."
+                )
+                raise session.problem(ErrorCassette(problem)) from None
             self._note_error(scope, error)
             raise
         finally:
@@ -120,21 +164,16 @@ class ToolRecorder(Handler):
 
     def _replay(self, call: ToolCall, cursor: RunCursor, recorded: ToolResult) -> str:
         cursor.kept.turns[-1].tool_results[call.position] = recorded
-        nested = list(with_nested(recorded.runs))
-        for record in nested:
-            self._session.show_in_trace(ActiveRun(record))
-        # Another SDK's calls never count towards a run's own usage.
-        usage = Usage.total(turn.reply.usage for record in nested for turn in record.turns if not turn.wire)
-        if usage != Usage():
-            call.run.charge(usage)
+        replay_nested(self._session, recorded.runs, call.run)
         if recorded.raised:
             raise _exception(*recorded.raised)
         return str(reveal(recorded.returned, cursor.revealed))
 
     def _note_error(self, scope: ToolScope, error: Exception) -> None:
         tool = scope.call.tool
-        # A request that the tool's timeout cut off has no response to replay, so the timeout is stored.
-        is_cut_off = scope.http and tool.timeout and error.args == timed_out(tool).args
+        # What the tool's timeout cut off would be answered at once or never, so the timeout is stored.
+        has_waited = scope.http or scope.has_called_recorded
+        is_cut_off = has_waited and tool.timeout and error.args == timed_out(tool).args
         if (tool.recorded or is_cut_off) and not isinstance(error, Halt):
             kind = Retry.__name__ if isinstance(error, Retry) else type(error).__name__
             scope.result.raised = kind, str(error)

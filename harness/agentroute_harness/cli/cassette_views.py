@@ -51,6 +51,9 @@ def describe(tape: Transcript) -> str:
     exchanges = len(tape.http) + sum(len(effect.http) for turn in turns for effect in turn.tool_results)
     if exchanges:
         lines += ["", f"It also holds {count(exchanges, 'HTTP exchange')}."]
+    if tape.functions:
+        names = one_line(", ".join(dict.fromkeys(call.name for call in tape.functions)), 200)
+        lines += ["", f"It also holds {count(len(tape.functions), 'call')} to recorded functions: {names}."]
     return "\n".join(lines)
 
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import copy
-import inspect
 from collections.abc import Callable
 from typing import Any
 
 from agentroute.agent import Agent
 from agentroute.intercept import Halt
+from agentroute.introspection import signature_of
 from agentroute.memory.isolation import ErrorSharedMemory, private_memories
 from agentroute.memory.store import Memory
 from agentroute.result import Result
@@ -103,4 +103,4 @@ def _is_dialogue(given: Any) -> bool:
 
 
 def _takes_deps(function: Callable[..., Any]) -> bool:
-    return "deps" in inspect.signature(function).parameters
+    return "deps" in signature_of(function).parameters

@@ -102,13 +102,30 @@ class GeneratedScript(ScriptBase):
             if run not in self._runs:
                 with suppress(current.NoActiveBlock):
                     refuse_http(current.cassette(may_open=False))
-                self._runs[run] = self._conversation(call), []
-                self._played[run.record.agent].append(self._runs[run][1])
+                if paused := self._paused_before(run):
+                    self._runs[run] = self._runs.pop(paused)
+                else:
+                    self._runs[run] = self._conversation(call), []
+                    self._played[run.record.agent].append(self._runs[run][1])
         steps, played = self._runs[run]
         # An answer that a validator turns down is given again, until the agent gives up.
         step = steps[min(len(played), len(steps) - 1)]
+        if call.is_last_turn():  # Agents that hand off share one limit on turns.
+            step = steps[-1]
         played.append(step)
         return step
+
+    def _paused_before(self, run: ActiveRun) -> ActiveRun | None:
+        """The run that `run` resumes, whose conversation it goes on with."""
+        turns = run.record.turns
+        if not (turns and turns[0].resumed):
+            return None
+        open_call = turns[0].reply.tool_calls[0]
+        for earlier in reversed(self._runs):
+            asked = [call for turn in earlier.record.turns[-1:] for call in turn.reply.tool_calls]
+            if earlier.record.agent == run.record.agent and open_call in asked:
+                return earlier
+        return None
 
     def _conversation(self, call: Call) -> list[Say]:
         name = call.run.record.agent
@@ -126,6 +143,10 @@ class GeneratedScript(ScriptBase):
         self._started[name] += 1
         is_recursive = sum(above.record.agent == name for above in call.run.lineage()) > 1
         return steps[-1:] if is_recursive else steps
+
+    def _default_stand_in(self, function: str) -> Any:
+        self._skipped[function] = PLACEHOLDER_RESULT
+        return PLACEHOLDER_RESULT
 
     def _guard(self, call: ToolCall) -> ToolCall:
         if call.tool.recorded or call.tool.needs_approval or is_from_toolset(call):

@@ -9,20 +9,20 @@ from typing import Any, Self
 
 from agentroute import intercept
 from agentroute.errors import ErrorModel
-from agentroute.intercept import Layer
+from agentroute.intercept import Layer, RecordedCall
 from agentroute.models.base import Request, ToolSchema
 from agentroute.run import ToolCall
 from agentroute.tools import Toolset
 
 from ..calls import current
-from ..calls.chain import Await, Call, Flow, Proceed, Response
+from ..calls.chain import Await, Call, Flow, Proceed, ProceedFunction, Response
 from ..calls.log import RunLog
 from ..calls.runs import ActiveRun
 from ..secrets import Scrubber
 from ..transcript.trace import Trace
 from .block import Fake
 from .errors import ErrorScript
-from .stand_ins import is_from_toolset, names_in, standing_in, toolset_stand_ins
+from .stand_ins import function_standing_in, is_from_toolset, names_in, standing_in, toolset_stand_ins
 from .steps import Say, ScriptStep, as_step
 
 __tracebackhide__ = True
@@ -91,6 +91,14 @@ class ScriptBase(Fake):
             raise self.problem(error) from None
         return await proceed(call)
 
+    def function(self, call: RecordedCall, proceed: ProceedFunction) -> Flow[Any]:
+        name = call.name.rpartition(".")[2]  # A method goes by its own name, as its tool would.
+        if name in self._stand_ins:
+            return function_standing_in(call, self._stand_ins[name])
+        if name in self._real:
+            return proceed(call)
+        return function_standing_in(call, self._default_stand_in(name))
+
     async def toolset(
         self, toolset: Toolset, proceed: intercept.Proceed[Toolset, list[ToolSchema]]
     ) -> list[ToolSchema]:
@@ -106,14 +114,14 @@ class ScriptBase(Fake):
     def _next_step(self, call: Call) -> ScriptStep:
         raise NotImplementedError
 
+    def _default_stand_in(self, function: str) -> Any:
+        """The result for a `recorded` function that has no stand-in, and was not named in `real`."""
+        raise self.problem(_not_run(function, "is recorded"))
+
     def _guard(self, call: ToolCall) -> ToolCall:
         """What to run for a call that has no stand-in, and whose tool was not named in `real`."""
         if call.tool.recorded or is_from_toolset(call):
-            raise ErrorScript(
-                f"{call.name} {'is recorded=True' if call.tool.recorded else 'belongs to a toolset'}, "
-                f'so a script does not run it. Pass stand_ins={{"{call.name}": a result or a function}}, '
-                f'or real=["{call.name}"] to run it.'
-            )
+            raise _not_run(call.name, "is recorded=True" if call.tool.recorded else "belongs to a toolset")
         return call
 
     async def _list_tools(
@@ -124,3 +132,10 @@ class ScriptBase(Fake):
     def _rewind(self) -> None:
         super()._rewind()
         self.requests, self._log = [], RunLog(Scrubber())
+
+
+def _not_run(name: str, reason: str) -> ErrorScript:
+    return ErrorScript(
+        f'{name} {reason}, so a script does not run it. Pass stand_ins={{"{name}": a result or a function}}, '
+        f'or real=["{name}"] to run it.'
+    )

@@ -8,10 +8,14 @@ from dataclasses import replace
 from typing import Any
 
 from agentroute.errors import Retry
+from agentroute.intercept import RecordedCall
+from agentroute.introspection import signature_of
 from agentroute.run import ToolCall
 from agentroute.tools import Tool
 from agentroute.workers import call_any
 
+from ..calls.chain import Await, Flow
+from ..calls.function_adapter import named_arguments
 from .errors import ErrorScript
 
 __tracebackhide__ = True
@@ -53,10 +57,21 @@ def standing_in(call: ToolCall, stand_in: Any) -> ToolCall:
     )
 
 
+def function_standing_in(call: RecordedCall, stand_in: Any) -> Flow[Any]:
+    """The result that `stand_in` gives for a call to a `recorded` function."""
+    if not callable(stand_in):
+        return stand_in
+    wanted = signature_of(stand_in).parameters
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in wanted.values())
+    arguments = {name: value for name, value in named_arguments(call).items() if takes_any or name in wanted}
+    result = stand_in(**arguments)
+    return (yield Await(result)) if inspect.isawaitable(result) else result
+
+
 def _arguments(call: ToolCall, function: Callable[..., Any]) -> dict[str, Any]:
     """Those of the call's arguments that `function` names, and the context if it asks for it."""
     named: dict[str, Any] = {}
-    for name, parameter in inspect.signature(function).parameters.items():
+    for name, parameter in signature_of(function).parameters.items():
         if parameter.kind is parameter.VAR_KEYWORD:
             named |= call.args
         elif parameter.kind is parameter.VAR_POSITIONAL:

@@ -18,7 +18,7 @@ from ..calls.drivers import drive, drive_async
 from ..calls.handlers import cassette_handlers, current_handlers
 from ..cassettes.cassette import Cassette
 from ..cassettes.errors import ErrorCassette
-from ..cassettes.tools import ToolScope, current_tool
+from ..cassettes.tools import ToolScope, current_tool, nested_runs
 from ..providers.call import ProviderCall
 from ..providers.messages import Headers, HttpRequest, header
 from ..providers.registry import may_be_paid, names_model, read_call
@@ -122,8 +122,8 @@ def route(
     listed = {name.lower() for name in cassette.record_hosts} if cassette else set()
     if (is_local or is_loopback(host)) and listed.isdisjoint((host, found.url.netloc)):
         found.keeps_plain_http = False
-    if found.tool and found.tool.call.tool.recorded:
-        found.keeps_plain_http = False  # Its result stands for all that it does.
+    if cassette and nested_runs(cassette.session) is not None:
+        found.keeps_plain_http = False  # A recorded tool's or function's result stands for all that it does.
     return found if found.keeps_plain_http or may_be_paid(found.method, found.url) else None
 
 

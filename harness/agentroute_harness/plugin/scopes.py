@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import inspect
 import threading
 from collections.abc import Callable, Container
 from typing import TYPE_CHECKING, Any
 
 import pytest
+
+from agentroute.introspection import signature_of
 
 if TYPE_CHECKING:
     from ..calls.chain import Handler
@@ -75,7 +76,7 @@ def is_for_a_rival(node: pytest.Item | pytest.Collector) -> bool:
     cassettes = definitions.get("cassette", ())
     if not isinstance(node, pytest.Function) or len(cassettes) < 2 or not _is_ours(cassettes[-1]):
         return False
-    askers: list[Container[str]] = [inspect.signature(node.function).parameters]
+    askers: list[Container[str]] = [signature_of(node.function).parameters]
     askers += [known[-1].argnames for known in definitions.values()]
     askers += [mark.args for mark in node.iter_markers("usefixtures")]
     return bool(node.get_closest_marker("vcr")) or not any("cassette" in names for names in askers)

@@ -151,6 +151,25 @@ class RunRecord:
         return messages
 
 
+@dataclass(slots=True, eq=False)
+class FunctionRecord:
+    """One call of a function that is marked `recorded`. Values are plain data, with their types noted."""
+
+    name: str
+    arguments: dict[str, Any]
+    returned: Any = None
+    raised: dict[str, Any] | None = None
+    """The exception's `type`, `message` and `fields`."""
+    cancelled_after: float | None = None
+    """If its caller gave up on it: the seconds from the cassette's opening until then."""
+    runs: list[RunRecord] = field(default_factory=list)
+    """The runs that it made."""
+    tool_call_id: str = ""
+    """The call of an `Agent`'s tool that it was part of, which tells apart calls that are alike."""
+    recorded_at: str = ""
+    """When it ended, in ISO 8601 and UTC. It is empty while the function runs."""
+
+
 @dataclass(slots=True)
 class Transcript:
     """All that one cassette holds. Its runs stand in conversation order."""
@@ -161,12 +180,15 @@ class Transcript:
     toolsets: dict[str, list[ToolSchema]] = field(default_factory=dict)
     owner: str | None = None
     """The test, fixture or eval case that recorded it."""
+    functions: list[FunctionRecord] = field(default_factory=list)
 
 
 def opening_text(request: RequestDelta) -> str:
-    """The prompt in a run's first request: its last message that is not the model's own."""
-    said = (message for message in reversed(request.added) if message["role"] != "assistant")
-    return next(map(message_text, said), "")
+    """The prompt in a run's first request: the user's last message, which tool results may follow."""
+    for message in reversed(request.added):
+        if message["role"] == "user":
+            return message_text(message)
+    return message_text(request.added[-1]) if request.added else ""
 
 
 def advance(messages: list[Message], request: RequestDelta, reply: Message | None) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..secrets import Scrubber
-from .model import RequestConfig, RequestDelta, RunRecord, ToolResult, Turn
+from .model import FunctionRecord, RequestConfig, RequestDelta, RunRecord, ToolResult, Turn
 
 
 def scrub_run(run: RunRecord, scrubber: Scrubber) -> RunRecord:
@@ -28,6 +28,17 @@ def scrub_turn(turn: Turn, scrubber: Scrubber, scrubbed_config: RequestConfig | 
         failure=turn.failure and replace(turn.failure, message=clean(turn.failure.message)),
         tool_results=[_scrub_result(result, scrubber) for result in turn.tool_results],
         wire=clean(turn.wire, from_model=True),
+    )
+
+
+def scrub_function(call: FunctionRecord, scrubber: Scrubber) -> FunctionRecord:
+    clean = scrubber.data
+    return replace(
+        call,
+        arguments=clean(call.arguments),
+        returned=clean(call.returned),
+        raised=clean(call.raised),
+        runs=[scrub_run(nested, scrubber) for nested in call.runs],
     )
 
 

@@ -10,7 +10,7 @@ from agentroute.usage import Usage
 from ..secrets import Scrubber
 from .model import RunRecord
 from .text import outline, transcript
-from .view import Step, TracedCall, TracedRun, view_of
+from .view import Step, TracedCall, TracedRun, views_of
 
 
 class Trace:
@@ -38,7 +38,7 @@ class Trace:
         # The turns of a run mostly share one list of tools.
         tool_lists = {id(config.tools): config.tools for config in configs}
         offered = (tool["name"] for tools in tool_lists.values() for tool in tools)
-        return cls(map(view_of, records), scrubber, offered)
+        return cls(views_of(records), scrubber, offered)
 
     @property
     def turns(self) -> int:

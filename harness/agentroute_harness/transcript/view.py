@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -89,6 +90,37 @@ def view_of(record: RunRecord) -> TracedRun:
     sent_next = [turn.request.added for turn in turns[1:]] + [[]]
     steps = [_step(turn, sent) for turn, sent in zip(turns, sent_next, strict=False) if not turn.is_cancelled]
     return TracedRun(record.agent, record.prompt, record.caller, steps, record.error)
+
+
+def views_of(records: list[RunRecord]) -> list[TracedRun]:
+    """The view of each record. A tool call that is open across a pause is listed once, not in both runs."""
+    views = list(map(view_of, records))
+    if any(record.turns and record.turns[0].resumed for record in records):
+        _join_paused_calls(records, views)
+    return views
+
+
+def _join_paused_calls(records: list[RunRecord], views: list[TracedRun]) -> None:
+    """List a call in the run where it began to run or, if it never did, in the last that had it open."""
+    left_open: defaultdict[str, list[tuple[Step, TracedCall]]] = defaultdict(list)
+    for record, view in zip(records, views, strict=True):
+        turns = [turn for turn in list(record.turns) if not turn.is_cancelled]
+        for turn, step in zip(turns, view.steps, strict=False):
+            for requested, call in zip(turn.reply.tool_calls, list(step.tool_calls), strict=False):
+                alike = left_open[repr((record.agent, requested["id"], call.name))]
+                listed = (step, call)
+                if turn.resumed and alike:
+                    listed = _list_once(alike.pop(0), listed)
+                if call.result is None:
+                    alike.append(listed)
+
+
+def _list_once(before: tuple[Step, TracedCall], after: tuple[Step, TracedCall]) -> tuple[Step, TracedCall]:
+    """Drop one of the two places where a call stands, before and after a pause, and return the other."""
+    kept, (step, dropped) = (before, after) if before[1].ran else (after, before)
+    kept[1].result = after[1].result
+    step.tool_calls = [call for call in step.tool_calls if call is not dropped]
+    return kept
 
 
 def answers_to(calls: list[RequestedCall], messages: list[Message]) -> list[str | None]:

@@ -12,6 +12,7 @@ from agentroute.usage import Usage
 
 from ...transcript.model import (
     Failure,
+    FunctionRecord,
     Order,
     RequestConfig,
     RequestDelta,
@@ -20,7 +21,16 @@ from ...transcript.model import (
     Transcript,
     Turn,
 )
-from .document import AgentEntry, CallEntry, Document, MetaEntry, RunEntry, SentEntry, TurnEntry
+from .document import (
+    AgentEntry,
+    CallEntry,
+    Document,
+    FunctionEntry,
+    MetaEntry,
+    RunEntry,
+    SentEntry,
+    TurnEntry,
+)
 from .format_1 import infer_facts
 
 ReadPart = Callable[[str, str], Any]
@@ -58,6 +68,7 @@ class _Decoder:
         self.transcript = Transcript(
             runs, cast(Any, document.get("http", [])), toolsets, document.get("owner")
         )
+        self.transcript.functions = list(map(self._function, document.get("functions", ())))
 
     def _config(self, entry: AgentEntry) -> RequestConfig:
         return RequestConfig(
@@ -152,6 +163,18 @@ class _Decoder:
             is_answer=entry.get("answer", False),
             resumed=entry.get("resumed", False),
             order=_order(meta),
+        )
+
+    def _function(self, entry: FunctionEntry) -> FunctionRecord:
+        return FunctionRecord(
+            entry["function"],
+            entry.get("arguments", {}),
+            entry.get("returned"),
+            dict(entry["raised"]) if "raised" in entry else None,
+            entry.get("cancelled_after"),
+            list(map(self._run, entry.get("runs", ()))),
+            entry["meta"].get("tool_call", ""),
+            entry["meta"]["date"],
         )
 
     def _tool_result(self, call: CallEntry) -> ToolResult:

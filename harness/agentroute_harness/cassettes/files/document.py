@@ -135,6 +135,27 @@ class RunEntry(TypedDict, total=False):
     error: str
 
 
+class FunctionErrorEntry(TypedDict, total=False):
+    type: Required[str]
+    message: Required[str]
+    fields: dict[str, Any]
+
+
+class FunctionMetaEntry(TypedDict, total=False):
+    date: Required[str]
+    tool_call: str
+
+
+class FunctionEntry(TypedDict, total=False):
+    function: Required[str]
+    arguments: dict[str, Any]
+    returned: Any
+    raised: FunctionErrorEntry
+    cancelled_after: float
+    runs: list[RunEntry]
+    meta: Required[FunctionMetaEntry]
+
+
 class Document(TypedDict, total=False):
     format: Required[Literal[1, 2]]
     owner: str
@@ -143,6 +164,7 @@ class Document(TypedDict, total=False):
     toolsets: dict[str, list[str] | SharedEntry]
     runs: list[RunEntry]
     http: list[ExchangeEntry]
+    functions: list[FunctionEntry]
     files: dict[str, str]
     end: Required[bool]
 

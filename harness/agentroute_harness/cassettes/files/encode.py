@@ -10,7 +10,16 @@ from typing import Any
 from agentroute.models.base import RequestedCall, assistant_message, requested_call
 from agentroute.tool_calls import tool_message
 
-from ...transcript.model import Exchange, Order, RequestConfig, RunRecord, ToolResult, Transcript, Turn
+from ...transcript.model import (
+    Exchange,
+    FunctionRecord,
+    Order,
+    RequestConfig,
+    RunRecord,
+    ToolResult,
+    Transcript,
+    Turn,
+)
 from .document import FORMAT
 from .history import EXCERPT_ROLE
 from .yaml_style import OneLine
@@ -22,6 +31,7 @@ Share = Callable[[str, Any], str | None]
 def encode(transcript: Transcript, share: Share = lambda kind, value: None) -> dict[str, Any]:
     encoder = _Encoder(share)
     runs = list(map(encoder.run, transcript.runs))
+    functions = list(map(encoder.function, transcript.functions))
     toolsets = {name: encoder.tool_list(tools) for name, tools in sorted(transcript.toolsets.items())}
     return _filled(
         format=FORMAT,
@@ -31,6 +41,7 @@ def encode(transcript: Transcript, share: Share = lambda kind, value: None) -> d
         toolsets=toolsets,
         runs=runs,
         http=list(map(_exchange, transcript.http)),
+        functions=functions,
     )
 
 
@@ -85,6 +96,17 @@ class _Encoder:
             order=run.order,
             turns=turns,
             error=run.error,
+        )
+
+    def function(self, call: FunctionRecord) -> dict[str, Any]:
+        entry = _filled(function=call.name, arguments=call.arguments)
+        if call.returned is not None:  # An empty list is a result like any other.
+            entry["returned"] = call.returned
+        return entry | _filled(
+            raised=call.raised and _filled(**call.raised),
+            cancelled_after=call.cancelled_after,
+            runs=list(map(self.run, call.runs)),
+            meta=OneLine(_filled(date=call.recorded_at, tool_call=call.tool_call_id or None)),
         )
 
     def _reference(self, kind: str, value: Any) -> OneLine | None:

@@ -16,6 +16,7 @@ from ...files import ignored_folder, shown
 from ...secrets import MARK, Scrubber
 from ...transcript.model import (
     Exchange,
+    FunctionRecord,
     RequestConfig,
     RunRecord,
     ToolResult,
@@ -23,7 +24,7 @@ from ...transcript.model import (
     Turn,
     is_passing_failure,
 )
-from ...transcript.scrubbing import scrub_turn
+from ...transcript.scrubbing import scrub_function, scrub_turn
 from ..errors import ErrorCassette, ErrorCassetteWrite
 from .decode import decode
 from .document import FORMAT, validate
@@ -42,10 +43,11 @@ class Journal:
 
     A recording opens one for its cassette, and closes it at the end. In between, it holds a lock that keeps
     other processes from recording that cassette. It is not safe for threads: its caller holds a lock.
-    `runs` and `http` are what earlier recordings left in it.
+    `runs`, `http` and `functions` are what earlier recordings left in it.
 
-    A line of the file is a request's config, a turn, an exchange or a note. A turn refers by number to its
-    config and to the history that it repeats, so the file grows in line with the conversation.
+    A line of the file is a request's config, a turn, an exchange, a function's call or a note. A turn refers
+    by number to its config and to the history that it repeats, so the file grows in line with the
+    conversation.
     """
 
     def __init__(self, cassette: Path, scrubber: Scrubber, *, wait: float, renewing: bool) -> None:
@@ -75,6 +77,7 @@ class Journal:
         self._numbers = _runs_in(lines)
         self.runs = list(self._numbers)
         self.http = _exchanges_in(lines)
+        self.functions = _functions_in(lines)
 
     def save(self, run: RunRecord, index: int, *, continues: RunRecord | None = None) -> None:
         """Write a turn of `run`, after any before it that are not written yet. It outdates `continues`."""
@@ -94,6 +97,12 @@ class Journal:
         """Write an exchange that was made outside any tool."""
         if _is_reusable(exchange):
             self._append([{"http": exchange}])
+
+    def save_function(self, call: FunctionRecord) -> None:
+        """Write the call of a `recorded` function. One that failed is left out, to be tried again."""
+        if call.raised is None and call.cancelled_after is None:
+            document = encode(Transcript(functions=[scrub_function(call, self._scrubber)]))
+            self._append([{"function": document | {"end": True}}])
 
     def close(self, *, saved: bool, finished: bool) -> None:
         """`finished` says that the test ran to its own end, rather than being stopped from outside."""
@@ -185,6 +194,14 @@ def _exchanges_in(lines: list[Any]) -> list[Exchange]:
         with suppress(LookupError, TypeError, ValueError):
             exchanges += _decoded({"format": FORMAT, "http": [line["http"]], "end": True}, {}).http
     return exchanges
+
+
+def _functions_in(lines: list[Any]) -> list[FunctionRecord]:
+    calls: list[FunctionRecord] = []
+    for line in lines:
+        with suppress(LookupError, TypeError, ValueError):
+            calls += _decoded(line["function"], {}).functions
+    return calls
 
 
 def _decoded(document: object, turns: dict[int, list[Turn]]) -> Transcript:

@@ -108,6 +108,8 @@ def _add_side(merged: Transcript, side: Transcript, turns_kept: list[int]) -> No
     _move_to_later_batches(Transcript(runs, http), by=_next_batch(merged))
     merged.runs += runs
     merged.http += http
+    known = {(call.name, call.recorded_at) for call in merged.functions}
+    merged.functions += [call for call in side.functions if (call.name, call.recorded_at) not in known]
     merged.toolsets = side.toolsets | merged.toolsets
     merged.owner = merged.owner or side.owner
 

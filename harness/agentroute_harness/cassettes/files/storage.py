@@ -16,7 +16,7 @@ from ...conflicts import first_conflict_line
 from ...files import LfsPointer, check_size, ignored_folder, read_text, replace_file, shown
 from ...secrets import Scrubber
 from ...transcript.model import Transcript
-from ...transcript.scrubbing import scrub_run
+from ...transcript.scrubbing import scrub_function, scrub_run
 from ..errors import ErrorCassette, ErrorCassetteWrite
 from .checksums import add_checks
 from .decode import ReadPart, decode
@@ -117,7 +117,9 @@ def _ready_to_write(transcript: Transcript, scrubber: Scrubber) -> Transcript:
 
     def scrub(copy: Transcript) -> Transcript:
         runs = [scrub_run(run, scrubber) for run in copy.runs]
-        return replace(copy, runs=runs, http=scrubber.data(copy.http), toolsets=scrubber.data(copy.toolsets))
+        functions = [scrub_function(call, scrubber) for call in copy.functions]
+        http, toolsets = scrubber.data(copy.http), scrubber.data(copy.toolsets)
+        return replace(copy, runs=runs, http=http, toolsets=toolsets, functions=functions)
 
     scrubbed = scrubber.until_stable(scrub, replace(transcript, runs=fold_history(transcript.runs)))
     return replace(scrubbed, owner=scrubber.data(scrubbed.owner))

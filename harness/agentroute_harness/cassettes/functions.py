@@ -1,0 +1,164 @@
+"""Recording and replaying the calls of functions that are marked `agentroute.recorded`."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import time
+from typing import Any
+
+from agentroute.intercept import Halt, Layer, RecordedCall
+from agentroute.run import current_run
+
+from ..calls.chain import Flow, Handler, ProceedFunction, Wait
+from ..calls.function_adapter import named_arguments
+from ..text import count
+from ..transcript.model import FunctionRecord
+from . import values
+from .errors import Difference, ErrorCassette
+from .handlers import CANCELLATION_GRACE
+from .matching import Revealed, reveal
+from .misses import explainer
+from .outages import is_connection_failure
+from .session import CassetteSession
+from .tools import collecting_runs, current_tool, nested_runs, replay_nested
+
+__tracebackhide__ = True
+
+
+class FunctionRecorder(Handler):
+    """Gives a function's stored outcome in place of running it, or runs it and stores the outcome.
+
+    A cassette makes one. A call is known by its function's name and its arguments. Each stored call plays
+    once, and among equal ones the first recorded plays first. The session's lock guards the lists.
+    """
+
+    layer = Layer.RECORD
+
+    def __init__(self, session: CassetteSession) -> None:
+        self._session = session
+        self._opened = time.monotonic()
+        self._known: set[FunctionRecord] = set()
+        self._unplayed: list[FunctionRecord] = []
+        self._played: list[FunctionRecord] = []
+
+    def function(self, call: RecordedCall, proceed: ProceedFunction) -> Flow[Any]:
+        session = self._session
+        if nested_runs(session) is not None:
+            return (yield from proceed(call))  # The outcome of what called it stands for it too.
+        session.open()
+        if tool := current_tool(session):
+            tool.has_called_recorded = True
+        arguments = {name: values.describe(value) for name, value in named_arguments(call).items()}
+        live = FunctionRecord(call.name, arguments, tool_call_id=tool.call.id if tool else "")
+        revealed: Revealed = {}
+        stored = self._take(live, revealed)
+        objection = None
+        if stored and stored.cancelled_after is not None:
+            objection = yield from self._await_cancellation(stored)
+        elif stored and not (stored.raised and session.is_recording and session.policy.retries_tool_errors):
+            try:
+                value, error = _outcome_of(stored, revealed)
+            except (LookupError, TypeError, ValueError, ArithmeticError) as problem:
+                objection = Difference(f"Its recorded outcome cannot be made again: {problem}.")
+            else:
+                session.use_function(stored)
+                replay_nested(session, stored.runs, current_run.get())
+                if error:
+                    raise error
+                return value
+        if not session.is_recording:
+            raise session.miss(f"A call to {call.name}", objection or self._explain(live))
+        return (yield from self._record(call, proceed, live))
+
+    def _take(self, live: FunctionRecord, revealed: Revealed) -> FunctionRecord | None:
+        session = self._session
+        with session.lock:
+            found = self._find(live)
+            if found is None:
+                session.adopt(lambda other: any(self._matches(each, live) for each in other.functions))
+                offered = [each for each in session.functions() if each not in self._known]
+                self._known.update(offered)
+                self._unplayed += offered
+                found = self._find(live) if offered else None
+            if found:
+                secrets: Revealed = {}
+                session.matcher.same(found.arguments, live.arguments, secrets)
+                session.matcher.accept(secrets, revealed)
+                self._unplayed.remove(found)
+                self._played.append(found)
+            return found
+
+    def _find(self, live: FunctionRecord) -> FunctionRecord | None:
+        """The call to play. Tools run side by side, so one that the same tool call made is preferred."""
+        first = None
+        for stored in self._unplayed:
+            if self._matches(stored, live):
+                if stored.tool_call_id == live.tool_call_id:
+                    return stored
+                first = first or stored
+        return first
+
+    def _matches(self, stored: FunctionRecord, live: FunctionRecord) -> bool:
+        return stored.name == live.name and self._session.matcher.same(stored.arguments, live.arguments)
+
+    def _await_cancellation(self, stored: FunctionRecord) -> Flow[Difference]:
+        """Play a call that its caller gave up on. It returns only if the caller now waits it out."""
+        try:
+            yield Wait((stored.cancelled_after or 0) + CANCELLATION_GRACE)
+        except asyncio.CancelledError:
+            self._session.use_function(stored)
+            replay_nested(self._session, stored.runs, current_run.get())
+            raise
+        return Difference("This call was cancelled when it was recorded, and now it is not.")
+
+    def _record(self, call: RecordedCall, proceed: ProceedFunction, live: FunctionRecord) -> Flow[Any]:
+        session = self._session
+        # Its place is taken now, so that equal calls which overlap replay in the order in which they began.
+        session.use_function(live)
+        with collecting_runs(session) as cursors:
+            try:
+                value = yield from proceed(call)
+            except asyncio.CancelledError:
+                # The caller's deadline may have run from the very start, which a replay reaches at once.
+                live.cancelled_after = round(time.monotonic() - self._opened, 3)
+                session.keep_function(live, cursors)
+                raise
+            except Halt:
+                raise
+            except Exception as error:
+                live.raised = values.store_error(error)
+                if is_connection_failure(error):
+                    session.note_tool_outage(f"{call.name} failed: {type(error).__name__}: {error}")
+                session.keep_function(live, cursors)
+                raise
+        try:
+            live.returned = values.store(value)
+        except values.Unstorable as kind:
+            raise session.problem(
+                ErrorCassette(
+                    f"{call.name} is recorded, and its result holds a {kind}, which a replay cannot make "
+                    "again.\n  Return JSON's types, dates, enums, dataclasses or pydantic models."
+                )
+            ) from None
+        session.keep_function(live, cursors)
+        return value
+
+    def _explain(self, live: FunctionRecord) -> Difference:
+        if self._session.stored is None:
+            return Difference("There is no cassette yet.")
+        if repeats := sum(self._matches(each, live) for each in self._played):
+            return Difference(f"It is called more often than the {count(repeats, 'time')} it was recorded.")
+        nearest = next((each for each in self._unplayed if each.name == live.name), None)
+        if nearest is None:
+            return Difference("This call is new: the cassette has no unplayed call to that function.")
+        shown = self._session.matcher.scrubber.data(live.arguments)
+        old, new = (json.dumps(arguments, ensure_ascii=False) for arguments in (nearest.arguments, shown))
+        return explainer(self._session.matcher).changed(f"The arguments of {live.name} changed", old, new)
+
+
+def _outcome_of(stored: FunctionRecord, revealed: Revealed) -> tuple[Any, Exception | None]:
+    """The value that a stored call returned, or the exception that it raised."""
+    if stored.raised:
+        return None, values.restore_error(reveal(stored.raised, revealed))
+    return values.restore(reveal(stored.returned, revealed)), None

@@ -1,0 +1,319 @@
+"""`agentroute.recorded`: any function, in any framework, whose outcome a replay takes from the cassette."""
+
+import asyncio
+import enum
+import inspect
+import itertools
+import threading
+import time
+import uuid
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from decimal import Decimal
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+import httpx
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from pydantic import BaseModel, ValidationError
+
+from agentroute import Agent, Context, recorded, tool
+from agentroute_harness import ErrorCassette, ErrorScript, Script, use_cassette
+from agentroute_harness import call as scripted_call
+from tests.support.server import call, last_text, say
+
+
+@pytest.fixture
+def sent():
+    return []
+
+
+@pytest.fixture
+def send(sent):
+    @recorded
+    def send(to: str, text: str = "hi") -> str:
+        """Send an email."""
+        sent.append(to)
+        return f"mail-{len(sent)}"
+
+    return send
+
+
+def test_with_no_cassette_it_is_the_function(send, sent):
+    assert (send("a"), sent) == ("mail-1", ["a"])
+    assert (send.__name__, send.__doc__) == ("send", "Send an email.")
+    assert str(inspect.signature(send)) == "(to: str, text: str = 'hi') -> str"
+    with pytest.raises(TypeError, match="goes on a function"):
+        recorded("send")
+
+
+def test_a_replay_does_not_run_it_however_its_arguments_are_passed(send, sent, record, replay):
+    assert record(lambda: [send("a"), send("b"), send("a")]) == ["mail-1", "mail-2", "mail-3"]
+
+    assert replay(lambda: [send(to="b"), send("a", "hi"), send("a")]) == ["mail-2", "mail-1", "mail-3"]
+    assert record(lambda: [send("a"), send("c")]) == ["mail-1", "mail-4"]
+    assert record(lambda: send("a"), record="all") == replay(lambda: send("a")) == "mail-5"
+    assert sent == ["a", "b", "a", "c", "a"]
+
+
+def test_a_miss_says_what_changed(send, sent, record, miss):
+    assert "no cassette yet" in miss(lambda: send("a"))
+    record(lambda: send("a", "see you soon"))
+
+    assert "[-soon-]{+later+}" in miss(lambda: send("a", "see you later"))
+    assert "more often than the 1 time" in miss(lambda: [send("a", "see you soon") for _ in "12"])
+    assert "A call to time" in miss(recorded(time.time))
+    assert sent == ["a"]
+
+
+def test_methods_async_functions_and_clients_as_arguments(record, replay):
+    numbers = itertools.count()
+
+    @dataclass
+    class FrameworkContext:
+        client: object = field(default_factory=threading.Lock)
+        run_id: uuid.UUID = field(default_factory=uuid.uuid4)
+
+    class Shop:
+        @recorded
+        async def order(self, context, delay):
+            await asyncio.sleep(delay.pop())
+            return next(numbers)
+
+        @recorded
+        @staticmethod
+        def today():
+            return next(numbers)
+
+    class Delays:
+        pop = [0, 0.02].pop
+
+    async def main():
+        orders = [Shop().order(FrameworkContext(), Delays()) for _ in "12"]
+        return *await asyncio.gather(*orders), Shop().today()
+
+    assert inspect.iscoroutinefunction(Shop.order)
+    assert record(lambda: asyncio.run(main())) == replay(lambda: asyncio.run(main())) == (1, 0, 2)
+
+
+class Colour(enum.Enum):
+    RED = 1
+
+
+class Point(NamedTuple):
+    x: int
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    cell: object
+
+
+class Receipt(BaseModel):
+    total: Decimal
+    rows: list
+
+
+def recorded_then_replayed(value, path):
+    source = [value]
+    give = recorded(lambda: source.pop())
+    with use_cassette(path, record="all"):
+        assert give() is value
+    with use_cassette(path):
+        return give()
+
+
+def test_a_result_comes_back_with_its_types(path):
+    class Local(BaseModel):
+        colour: Colour
+
+    value = [
+        Receipt(total=Decimal("1.10"), rows=[Row((1, Point(2)))]),
+        Local(colour=Colour.RED),
+        {1: {b"\xff\x00"}, (2, 3): frozenset("a"), "$type": "x"},
+        [datetime(2027, 7, 1, tzinfo=ZoneInfo("Europe/Oslo")), datetime.now(UTC), uuid.uuid4()],
+        [Path("a/b"), PurePosixPath("c"), float("inf"), -(10**30), 1.0, True, None, "no", "", {}],
+    ]
+
+    assert repr(recorded_then_replayed(value, path)) == repr(value)
+
+
+scalars = st.one_of(
+    st.text(), st.integers(), st.floats(), st.binary(), st.dates(), st.timedeltas(), st.none()
+)
+
+
+@settings(max_examples=25, suppress_health_check=list(HealthCheck))
+@given(st.recursive(scalars, lambda part: st.lists(part) | st.tuples(part) | st.dictionaries(scalars, part)))
+def test_any_plain_value_comes_back(path, value):
+    assert repr(recorded_then_replayed(value, path)) == repr(value)
+
+
+@pytest.mark.parametrize("value", [{"lock": threading.Lock()}, (letter for letter in "a")])
+def test_what_cannot_be_replayed_fails_while_it_is_recorded(path, value):
+    with pytest.raises(ErrorCassette, match=r"holds a (lock|generator), which a replay cannot make again"):
+        recorded_then_replayed(value, path)
+
+    assert not path.exists()
+
+
+class Declined(Exception):
+    def __init__(self, card, *, code):
+        super().__init__(f"{card} was declined")
+        self.code, self.client = code, threading.Lock()
+
+
+def invalid():
+    try:
+        Receipt()
+    except ValidationError as error:
+        return error
+
+
+@pytest.mark.parametrize(
+    ("error", "caught_as"),
+    [
+        (Declined("visa", code=51), Declined),
+        (KeyError("gone"), KeyError),
+        (FileNotFoundError(2, "No such file", "a.txt"), FileNotFoundError),
+        (UnicodeDecodeError("utf-8", b"\xff", 0, 1, "bad"), UnicodeDecodeError),
+        (invalid(), ValueError),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_an_exception_comes_back(record, replay, error, caught_as):
+    errors = [error]
+
+    @recorded
+    def pay():
+        raise errors.pop()
+
+    def caught():
+        with pytest.raises(caught_as) as raised:
+            pay()
+        return type(raised.value).__name__, str(raised.value), getattr(raised.value, "code", None)
+
+    assert record(caught) == replay(caught)
+
+
+def test_a_call_that_was_cancelled_waits_to_be_cancelled_again(record, replay, sent):
+    @recorded
+    async def slow():
+        sent.append("slow")
+        await asyncio.Event().wait()
+
+    def give_up():
+        with pytest.raises(TimeoutError):
+            asyncio.run(asyncio.wait_for(slow(), 0.01))
+
+    record(give_up)
+    replay(give_up)
+
+    assert sent == ["slow"]
+
+
+def test_a_tool_that_timed_out_in_one_times_out_in_the_replay(using, record, replay):
+    released = threading.Event()
+    agent = using(tool(recorded(released.wait), name="wait", timeout=0.05, on_error="report"))
+    try:
+        live = record(lambda: agent.run("go"))
+    finally:
+        released.set()
+
+    assert "TimeoutError" in live.output
+    assert replay(lambda: agent.run("go")) == live
+
+
+def test_its_outcome_stands_for_the_requests_runs_and_calls_inside_it(server, send, sent, path):
+    @recorded
+    def notify():
+        httpx.post(f"{server.url}/hooks", json={"messages": [{"content": "x"}]})
+        return [send("a"), Agent("writer", model="m").run("Write.").output]
+
+    with use_cassette(path, record="missing", record_hosts=["127.0.0.1"]) as recording:
+        live = notify()
+    server.stop()
+    with use_cassette(path, record_hosts=["127.0.0.1"]) as cassette:
+        assert notify() == live == ["mail-1", "echo: Write."]
+
+    assert (cassette.trace, cassette.trace.turns, sent) == (recording.trace, 1, ["a"])
+    assert "hooks" not in path.read_text()
+
+
+def test_parallel_tools_each_get_their_own_result(server, record, replay):
+    new_id, first_to_go = recorded(lambda: uuid.uuid4().hex), ["a"]
+
+    async def make(ctx: Context, name: str) -> str:
+        if name != first_to_go[0]:
+            await ctx.deps.wait()
+        ctx.deps.set()
+        return new_id()
+
+    agent = Agent("a", model="m", tools=[make])
+    server.script(say(None, ("make", {"name": "a"}), ("make", {"name": "b"})))
+    live = record(lambda: agent.run("go", deps=asyncio.Event()))
+    first_to_go[0] = "b"
+
+    assert replay(lambda: agent.run("go", deps=asyncio.Event())) == live
+
+
+def test_a_failed_recording_does_not_repeat_the_call_and_no_secret_is_written(record, written, monkeypatch):
+    monkeypatch.setenv("MAIL_API_KEY", key := "sk-or-v1-" + "a1b2c3d4" * 8)
+    new_id = recorded(lambda key: {"id": uuid.uuid4().hex, "raw": key.encode()})
+    seen = []
+
+    with pytest.raises(ZeroDivisionError):
+        record(lambda: (seen.append(new_id(key)), 1 / 0))
+    assert key not in written()
+
+    assert record(lambda: new_id(key)) == seen[0]
+    assert key not in written()
+
+
+def test_a_script_runs_a_stand_in_in_its_place_or_refuses(send, sent):
+    def notify() -> str:
+        return send("a")
+
+    agent = Agent("a", model="m", tools=[notify])
+
+    for options, result in [
+        ({"stand_ins": {"send": lambda to: f"to {to}"}}, "to a"),
+        ({"real": ["send"]}, "mail-1"),
+    ]:
+        with Script(scripted_call("notify"), "ok", **options):
+            assert agent.run("go").messages[2]["content"] == result
+    with pytest.raises(ErrorScript, match="send is recorded"), Script(scripted_call("notify"), "ok"):
+        agent.run("go")
+
+    assert sent == ["a"]
+
+
+@pytest.mark.parametrize("mark", [recorded, tool(recorded=True)], ids=["recorded", "tool"])
+def test_another_frameworks_tool_does_not_run_in_a_replay(server, record, replay, sent, mark):
+    import pydantic_ai
+    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    @mark
+    def send(to: str) -> dict:
+        """Send an email."""
+        sent.append(to)
+        return {"id": uuid.uuid4()}
+
+    async def ask():
+        provider = OpenAIProvider(base_url=server.url, api_key="none")
+        async with provider.client:
+            agent = pydantic_ai.Agent(OpenAIChatModel("m", provider=provider), tools=[send])
+            return (await agent.run("Write to a.")).output
+
+    def answer(request):
+        reply = call("send", to="a") if len(request["messages"]) == 1 else say(last_text(request))
+        return reply | {"id": "1", "object": "chat.completion", "created": 1, "usage": None}
+
+    server.answer = answer
+
+    assert record(lambda: asyncio.run(ask())) == replay(lambda: asyncio.run(ask()))
+    assert sent == ["a"]
