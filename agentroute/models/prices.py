@@ -87,6 +87,8 @@ def apply_price_table(usage: Usage, asked: str, answered: str | None, receipt: R
         with suppress(*_UNREADABLE):
             seller, model = _look_up(name, receipt)
             counts = _extract(receipt, seller) or _counts_in(usage)
+            if receipt.web_searches and not model.get_prices(datetime.now(UTC)).web_searches_kcount:
+                continue
             cost = _cost(seller, model, counts, _tier(receipt.body))
             if cost or name.endswith(":free"):  # An entry with no prices gives 0.
                 _take_counts(usage, counts)

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import base64
-import hashlib
 import json
 import re
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
-from email.message import Message
-from email.parser import HeaderParser
 from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl
@@ -18,10 +14,12 @@ from urllib.parse import parse_qsl
 from agentroute.errors import ErrorModel
 
 from ..providers.accounts import learn_account_ids
+from ..providers.content import as_text, form_parts, restored_bytes, stored_bytes, text_or_digest
 from ..providers.messages import Headers, HttpRequest, HttpResponse, header
 from ..secrets import MARK, PLACEHOLDER, Scrubber
 from ..secrets.labels import is_oauth_exchange, is_secret_number
 from ..transcript.model import Exchange
+from .compression import WINDOW_BITS, Decompressor, NotCompressed
 from .messages import Capture, has_body
 
 REQUEST_FIELDS = ("method", "url", "query", "send")
@@ -39,7 +37,6 @@ _BOT_COOKIES = ("__cf_bm=", "_cfuvid=")
 _STRING_OR_BARE_PLACEHOLDER = (
     rf'"(?:[^"\\]|\\.)*+"|(?P<bare>(?<![\d.])-?[\d.]*+(?:{PLACEHOLDER.pattern}[\d.]*)+)'
 )
-_WINDOW_BITS = {"gzip": 31, "deflate": 15}
 
 
 def describe(request: HttpRequest) -> Exchange:
@@ -49,7 +46,7 @@ def describe(request: HttpRequest) -> Exchange:
     if url.query:
         described["query"] = _fields(url.query)
     if request.body:
-        content = _decoded(request.body, header(request.headers, "content-encoding")) or request.body
+        content = _unpacked(request.body, header(request.headers, "content-encoding")) or request.body
         described["send"] = _sent(content, header(request.headers, "content-type"))
     return described
 
@@ -81,12 +78,15 @@ def scrub_request(described: Exchange, scrubber: Scrubber) -> Exchange:
 
 
 def content_of(capture: Capture) -> tuple[bytes, str]:
-    """The response's body, unpacked where possible, and the content-encoding that a replay should claim."""
+    """The response's body, unpacked, and the content-encoding that a replay should claim."""
     content, encoding = b"".join(capture.chunks), header(capture.headers, "content-encoding").lower()
-    decoded = content if capture.is_decoded else _decoded(content, encoding)
-    if decoded is None:
-        return content, "" if encoding in _WINDOW_BITS else encoding
-    return decoded, encoding if encoding in _WINDOW_BITS else ""
+    if not Decompressor(encoding).is_needed:
+        return content, encoding
+    unpacked = content if capture.is_decoded else _unpacked(content, encoding)
+    if unpacked is None:
+        return content, ""
+    # Only these are packed again, for a client that unpacks by itself and counts on it.
+    return unpacked, encoding if encoding in WINDOW_BITS else ""
 
 
 def response_of(capture: Capture) -> HttpResponse:
@@ -101,6 +101,7 @@ def response_of(capture: Capture) -> HttpResponse:
 
 
 def store_response(capture: Capture, scrubber: Scrubber) -> Exchange:
+    """The fields of an exchange that hold its response, without secrets."""
     content, encoding = content_of(capture)
     headers = _grouped(_kept_headers(capture.headers, scrubber))
     headers.pop("content-encoding", None)
@@ -110,29 +111,28 @@ def store_response(capture: Capture, scrubber: Scrubber) -> Exchange:
     if not content:
         return stored
     media = header(capture.headers, "content-type").partition(";")[0].strip().lower()
-    if (text := _text(content)) is not None:
+    if (text := as_text(content)) is not None:
         request = capture.request
         if re.fullmatch(_PROVIDER_HOST, request.url.hostname or ""):
             scrubber.learn_accounts(text)
         learn_from_json(text, capture.status, scrubber, request.url.geturl() + request.body.decode("latin-1"))
         return stored | {"body": _still_json(text, scrubber.text(text))}
-    # Latin-1 stands for the bytes one to one, whatever they mean.
-    text = content.decode("latin-1")
     if media.startswith("text/") or media.endswith(("json", "xml")):
-        return stored | {"body": scrubber.text(text), "charset": "latin-1"}
-    packed = base64.b64encode(scrubber.without_known(text).encode("latin-1", errors="replace")).decode()
-    return stored | {"binary": f"data:application/octet-stream;base64,{packed}"}
+        # Latin-1 stands for the bytes one to one, whatever they mean.
+        return stored | {"body": scrubber.text(content.decode("latin-1")), "charset": "latin-1"}
+    return stored | {"binary": stored_bytes(content, scrubber)}
 
 
 def restore_response(exchange: Exchange) -> tuple[Headers, bytes]:
+    """The headers and the body of a recorded response, as the server would have sent them."""
     headers = dict(exchange.get("headers", {}))
     if "binary" in exchange:
-        content = base64.b64decode(exchange["binary"].partition(",")[2])
+        content = restored_bytes(exchange["binary"])
     else:
         content = exchange.get("body", "").encode(exchange.get("charset", "utf-8"), errors="replace")
     if has_body(exchange["method"], exchange["status"]):
         is_cut = exchange.get("cut")
-        if bits := _WINDOW_BITS.get(str(headers.get("content-encoding"))):
+        if bits := WINDOW_BITS.get(str(headers.get("content-encoding"))):
             packer = zlib.compressobj(1, wbits=bits)
             content = packer.compress(content) + packer.flush(zlib.Z_SYNC_FLUSH if is_cut else zlib.Z_FINISH)
         if promised := str(headers.get("content-length", "")):
@@ -173,37 +173,15 @@ def _kept_headers(headers: Headers, scrubber: Scrubber) -> Iterable[tuple[str, s
 
 
 def _sent(content: bytes, content_type: str) -> dict[str, Any]:
-    kind = Message()
-    kind["content-type"] = content_type
-    if boundary := kind.get_boundary():
-        return {"parts": _grouped(_parts(content, boundary))}
-    text = _text(content)
+    """What is stored of a request's body, under the name of its kind."""
+    if (parts := form_parts(content, content_type)) is not None:
+        return {"parts": _grouped(parts)}
+    text = as_text(content)
     if text is not None and (parsed := _json(text)) is not None:
         return {"json": parsed}
-    if text and "=" in text and kind.get_content_type() == "application/x-www-form-urlencoded":
+    if text and "=" in text and content_type.lower().startswith("application/x-www-form-urlencoded"):
         return {"form": _fields(text)}
-    return _text_or_digest(content)
-
-
-def _parts(content: bytes, boundary: str) -> Iterable[tuple[str, dict[str, Any]]]:
-    for part in (b"\r\n" + content).split(b"\r\n--" + boundary.encode())[1:-1]:
-        head, _, payload = part.partition(b"\r\n\r\n")
-        headers = HeaderParser().parsestr(head.decode(errors="replace").lstrip())
-        name, filename = headers.get_param("name", "", "content-disposition"), headers.get_filename()
-        yield str(name), ({"filename": filename} if filename else {}) | _text_or_digest(payload)
-
-
-def _text_or_digest(content: bytes) -> dict[str, Any]:
-    """Bytes that were sent need only be recognised again."""
-    text = _text(content)
-    return {"sha256": hashlib.sha256(content).hexdigest()} if text is None else {"text": text}
-
-
-def _text(content: bytes) -> str | None:
-    try:
-        return None if b"\0" in content else content.decode()
-    except UnicodeDecodeError:
-        return None
+    return text_or_digest(content)
 
 
 def _json(text: str) -> dict[str, Any] | list[Any] | None:
@@ -219,18 +197,12 @@ def _passwords_as_text(fields: dict[str, Any]) -> dict[str, Any]:
     return {name: str(value) if is_secret_number(name, value) else value for name, value in fields.items()}
 
 
-def _decoded(content: bytes, encoding: str) -> bytes | None:
-    """None when the encoding is unknown, or is not what the content has."""
-    if not encoding or not content:
-        return content
-
-    import httpx
-
+def _unpacked(content: bytes, encoding: str) -> bytes | None:
+    """`content` without its content-encoding, or None if it is not in the encoding that is claimed."""
     try:
-        decoded = httpx.Response(200, headers={"content-encoding": encoding}, content=content).content
-    except httpx.DecodingError:
+        return Decompressor(encoding).feed(content)
+    except NotCompressed:
         return None
-    return None if decoded == content else decoded
 
 
 def _fields(encoded: str) -> dict[str, Any]:

@@ -21,6 +21,7 @@ from aiohttp.client_proto import ResponseHandler
 from aiohttp.connector import Connection
 
 from ..cassettes.errors import ErrorCassette
+from ..providers.messages import HttpRequest, without
 from .messages import Answer, Capture
 from .traffic import route
 
@@ -50,14 +51,26 @@ async def _middleware(session: Any, decompresses: bool, req: Any, handler: Any) 
     if isinstance(outcome, Answer):
         return await _replayed(req, outcome, decompresses)
     with outcome.sending():
-        if (sent := outcome.request).is_changed:
-            req.url = req.url.with_path(sent.url.path, encoded=True, keep_query=True)
-            req.headers.update(sent.headers)
-            await req.update_body(sent.body)
-        response = await handler(req)
+        response = await _send(req, handler, outcome.request)
+        if outcome.may_resend(response.status):
+            error = await response.read()
+            if not outcome.must_resend(error):
+                headers = without(response.headers.items(), "content-length")
+                outcome.begin(response.status, response.reason, headers)
+                answer = Answer(outcome.status, outcome.reason, headers, list(outcome.copying([error])))
+                return await _replayed(req, answer, decompresses=False)
+            response = await _send(req, handler, outcome.request)
     outcome.is_decoded = decompresses
     _copy(response, outcome)
     return response
+
+
+async def _send(req: Any, handler: Any, sent: HttpRequest) -> Any:
+    if sent.is_changed:
+        req.url = req.url.with_path(sent.url.path, encoded=True, keep_query=True)
+        req.headers.update(sent.headers)
+        await req.update_body(sent.body)
+    return await handler(req)
 
 
 async def _replayed(req: Any, answer: Answer, decompresses: bool) -> Any:
@@ -91,11 +104,21 @@ def _copy(response: ClientResponse, capture: Capture) -> None:
     headers = [(name.decode("latin-1"), value.decode("latin-1")) for name, value in response.raw_headers]
     capture.begin(response.status, response.reason, headers)
     content = response.content
-    capture.chunks += getattr(content, "_buffer", ())
+    # What came with the headers is in the reader's buffer already.
+    arrived = getattr(content, "_buffer", [])
+    if arrived:
+        passed = b"".join(map(capture.add, arrived)) + (capture.rest() if content.is_eof() else b"")
+        arrived.clear()
+        arrived.extend([passed] if passed else [])
+        content._size = len(passed)
 
     def feed_data(self: StreamReader, data: bytes, *args: Any) -> Any:
-        capture.chunks.append(bytes(data))
-        return StreamReader.feed_data(self, data, *args)
+        return StreamReader.feed_data(self, capture.add(bytes(data)), *args)
+
+    def feed_eof(self: StreamReader) -> None:
+        if rest := capture.rest():
+            StreamReader.feed_data(self, rest)
+        StreamReader.feed_eof(self)
 
     def set_exception(self: StreamReader, error: BaseException, *args: Any) -> None:
         # Releasing a response sets an error too, which is no failure of the server's.
@@ -105,7 +128,7 @@ def _copy(response: ClientResponse, capture: Capture) -> None:
     if content.is_eof() or content.exception():
         capture.end(is_whole=content.is_eof(), error=content.exception())
     else:
-        _override(content, feed_data=feed_data, set_exception=set_exception)
+        _override(content, feed_data=feed_data, feed_eof=feed_eof, set_exception=set_exception)
         content.on_eof(partial(capture.end, is_whole=True))
 
 

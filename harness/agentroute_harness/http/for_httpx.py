@@ -21,7 +21,14 @@ def send(original: Any, transport: Any, request: Any) -> Any:
     if isinstance(outcome, Answer):
         return _response(request, outcome)
     with outcome.sending():
-        return _copied(_library(request), outcome, original(transport, _as_sent(request, outcome)))
+        response = original(transport, _as_sent(request, outcome))
+        if outcome.may_resend(response.status_code):
+            error = b"".join(response.iter_raw())
+            is_objection = outcome.must_resend(error)
+            response = (
+                original(transport, _as_sent(request, outcome)) if is_objection else _unread(response, error)
+            )
+        return _copied(_library(request), outcome, response)
 
 
 async def send_async(original: Any, transport: Any, request: Any) -> Any:
@@ -32,7 +39,16 @@ async def send_async(original: Any, transport: Any, request: Any) -> Any:
     if isinstance(outcome, Answer):
         return _response(request, outcome)
     with outcome.sending():
-        return _copied(_library(request), outcome, await original(transport, _as_sent(request, outcome)))
+        response = await original(transport, _as_sent(request, outcome))
+        if outcome.may_resend(response.status_code):
+            error = b"".join([chunk async for chunk in response.aiter_raw()])
+            is_objection = outcome.must_resend(error)
+            response = (
+                await original(transport, _as_sent(request, outcome))
+                if is_objection
+                else _unread(response, error)
+            )
+        return _copied(_library(request), outcome, response)
 
 
 def _route(transport: Any, request: Any) -> Route | None:
@@ -69,6 +85,14 @@ def _response(request: Any, answer: Answer) -> Any:
     )
 
 
+def _unread(response: Any, content: bytes) -> Any:
+    """A response like one whose `content` has been read, for the client to read again."""
+    stream = _library(response).ByteStream(content)
+    return type(response)(
+        response.status_code, headers=response.headers, stream=stream, extensions=response.extensions
+    )
+
+
 def _copied(library: Any, capture: Capture, response: Any) -> Any:
     headers = [(name.decode("latin-1"), value.decode("latin-1")) for name, value in response.headers.raw]
     capture.begin(response.status_code, response.reason_phrase, headers)
@@ -76,9 +100,9 @@ def _copied(library: Any, capture: Capture, response: Any) -> Any:
     return response
 
 
-def _library(request: Any) -> Any:
-    """httpx or httpx2, whichever `request` is of."""
-    return sys.modules[type(request).__mro__[-2].__module__.partition(".")[0]]
+def _library(message: Any) -> Any:
+    """httpx or httpx2, whichever a request or a response is of."""
+    return sys.modules[type(message).__mro__[-2].__module__.partition(".")[0]]
 
 
 @cache
@@ -113,11 +137,14 @@ class _Copying:
     async def __aiter__(self) -> AsyncIterator[bytes]:
         try:
             async for chunk in self._stream:
-                yield self._capture.add(chunk)
+                if passed := self._capture.add(chunk):
+                    yield passed
         except Exception as error:
             self._capture.end(error=error)
             raise
         self._capture.end(is_whole=True)
+        if rest := self._capture.rest():
+            yield rest
 
     def close(self) -> None:
         try:

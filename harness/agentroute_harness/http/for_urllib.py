@@ -18,6 +18,9 @@ __tracebackhide__ = True
 _BLOCK = 2**16
 _UNREAD = {"preload_content": False, "decode_content": False, "response_conn": None}
 
+_Live = tuple[Any, Iterator[bytes]]
+"""A client's own response, and its body as it arrives."""
+
 
 def do_open(original: Any, handler: Any, http_class: Any, req: Any, **options: Any) -> Any:
     method = req.get_method()
@@ -35,12 +38,15 @@ def do_open(original: Any, handler: Any, http_class: Any, req: Any, **options: A
             raise TimeoutError("timed out")
         response: Any = _parsed(outcome, method)
     else:
-        if (sent := outcome.request).is_changed:
-            req.data, req.headers, req.unredirected_hdrs = sent.body, dict(sent.headers), {}
-            req.selector = _target(req.selector, sent)
-        with outcome.sending():
+
+        def send(sent: HttpRequest) -> _Live:
+            if sent.is_changed:
+                req.data, req.headers, req.unredirected_hdrs = sent.body, dict(sent.headers), {}
+                req.selector = _target(req.selector, sent)
             live = original(handler, http_class, req, **options)
-        response = _copied(outcome, live, live.getheaders(), partial(_read_strictly, live))
+            return live, iter(partial(_read_strictly, live), b"")
+
+        response = _sent(outcome, send)
     response.url, response.msg = req.get_full_url(), response.reason
     return response
 
@@ -53,10 +59,11 @@ def put_off_tunnel(original: Any, pool: Any, conn: Any) -> None:
 def make_request(original: Any, pool: Any, conn: Any, method: str, url: str, **options: Any) -> Any:
     import urllib3
 
-    open_tunnel = vars(conn).pop("agentroute_tunnel", lambda: None)
+    tunnels = [vars(conn).pop("agentroute_tunnel")] if "agentroute_tunnel" in vars(conn) else []
 
     def send(**changes: Any) -> Any:
-        open_tunnel()
+        if tunnels:
+            tunnels.pop()()
         return original(pool, conn, method, url, **options | changes)
 
     host = f"[{pool.host}]" if ":" in pool.host else pool.host
@@ -77,13 +84,17 @@ def make_request(original: Any, pool: Any, conn: Any, method: str, url: str, **o
             raise urllib3.exceptions.ReadTimeoutError(pool, url, "Read timed out.")
         parsed = _parsed(outcome, method)
     else:
-        if (sent := outcome.request).is_changed:
-            url = _target(url, sent)
-            options |= {"body": sent.body, "headers": dict(sent.headers)}
-        with outcome.sending():
+
+        def send_unread(sent: HttpRequest) -> _Live:
+            nonlocal url
+            if sent.is_changed:
+                url = _target(url, sent)
+                options.update(body=sent.body, headers=dict(sent.headers))
             live = send() if is_version_1 else send(**_UNREAD)
-        read = partial(_read_strictly, live) if is_version_1 else partial(live.read1, _BLOCK)
-        parsed = _copied(outcome, live, live.headers.items(), read)
+            read = partial(_read_strictly, live) if is_version_1 else partial(live.read1, _BLOCK)
+            return live, iter(read, b"")
+
+        parsed = _sent(outcome, send_unread)
     if is_version_1:
         return parsed
     response = urllib3.HTTPResponse(
@@ -144,15 +155,22 @@ def _read_strictly(live: http.client.HTTPResponse) -> bytes:
     return chunk
 
 
-def _copied(capture: Capture, live: Any, headers: Any, read: Callable[[], bytes]) -> http.client.HTTPResponse:
+def _sent(capture: Capture, send: Callable[[HttpRequest], _Live]) -> http.client.HTTPResponse:
+    """Send the capture's request, and give a response whose body is copied as the client reads it."""
+    with capture.sending():
+        live, chunks = send(capture.request)
+        if capture.may_resend(live.status):
+            error = b"".join(chunks)
+            live, chunks = send(capture.request) if capture.must_resend(error) else (live, iter([error]))
+
     def close() -> None:
         try:
             capture.end()
         finally:
             live.close()
 
-    capture.begin(live.status, live.reason, headers)
-    answer = Answer(capture.status, capture.reason, capture.headers, capture.copying(iter(read, b"")))
+    capture.begin(live.status, live.reason, live.headers.items())
+    answer = Answer(capture.status, capture.reason, capture.headers_for_client, capture.copying(chunks))
     return _parsed(answer, capture.request.method, close)
 
 

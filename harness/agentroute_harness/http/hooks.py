@@ -29,6 +29,7 @@ _TARGETS: dict[str, Sequence[tuple[str, str, str, str]]] = {
         ("HTTPSConnectionPool", "_prepare_proxy", "for_urllib", "put_off_tunnel"),
     ),
     "urllib.request": (("AbstractHTTPHandler", "do_open", "for_urllib", "do_open"),),
+    "botocore.auth": (("SigV4Auth", "add_auth", "for_botocore", "add_auth"),),
     "aiohttp.client": (("ClientSession", "_request", "for_aiohttp", "request"),),
 }
 _ASYNC = ("send_async", "request")

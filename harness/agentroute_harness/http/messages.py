@@ -6,11 +6,13 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.client import responses as reason_phrases
 
 from ..calls.chain import in_live_call
+from ..providers.additions import Addition
 from ..providers.messages import Headers, HttpRequest, HttpResponse, header, without
+from .compression import Decompressor, NotCompressed, check_size
 
 __tracebackhide__ = True
 
@@ -88,6 +90,10 @@ class Capture:
     is_ended: bool = False
     error: Exception | None = None
     started: float = field(default_factory=time.monotonic)
+    _size: int = 0
+    _decompressor: Decompressor | None = None
+    """Measures a compressed body as it arrives, so that one past the limit is refused in time."""
+    _addition: Addition | None = None
     _lock: threading.RLock = field(default_factory=threading.RLock)
 
     @contextmanager
@@ -102,22 +108,55 @@ class Capture:
         finally:
             in_live_call.reset(token)
 
+    def may_resend(self, status: int) -> bool:
+        """Whether a response may be an objection to the request's addition. If so, ask `must_resend`."""
+        return self.request.addition is not None and self.request.addition.may_be_objection(status)
+
+    def must_resend(self, error: bytes) -> bool:
+        """Whether `request` is to be sent again, now without the addition that `error` objects to."""
+        request = self.request
+        if not (request.addition and request.original and request.addition.is_objection(error)):
+            return False
+        self.request = replace(request.original, is_changed=True)
+        return True
+
     def begin(self, status: int, reason: str | None, headers: Iterable[tuple[str, str]]) -> None:
         self.status, self.reason, self.headers = status, reason or "", list(headers)
+        self._decompressor = Decompressor("" if self.is_decoded else header(self.headers, "content-encoding"))
+        if "text/event-stream" in header(self.headers, "content-type") and not self._decompressor.is_needed:
+            self._addition = self.request.addition
+
+    @property
+    def headers_for_client(self) -> Headers:
+        """The response's headers, without a length that hiding an event would make untrue."""
+        return without(self.headers, "content-length") if self._addition else self.headers
 
     def add(self, chunk: bytes) -> bytes:
         """Copy the next piece of the body, and return what the client is to get of it."""
         self.chunks.append(chunk)
-        return chunk
+        self._size += len(chunk)
+        check_size(self._size)
+        if self._decompressor:
+            try:
+                self._decompressor.feed(chunk)
+            except NotCompressed:
+                self._decompressor = None
+        return self._addition.hide(chunk) if self._addition else chunk
+
+    def rest(self) -> bytes:
+        """What the client is still to get when the body has ended."""
+        return self._addition.rest() if self._addition else b""
 
     def copying(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
-        """The whole body, passed through `add`."""
+        """The whole body for the client, passed through `add` and `rest`."""
         try:
-            yield from map(self.add, chunks)
+            yield from filter(None, map(self.add, chunks))
         except Exception as error:
             self.end(error=error)
             raise
         self.end(is_whole=True)
+        if rest := self.rest():
+            yield rest
 
     def end(self, *, is_whole: bool = False, error: BaseException | None = None) -> None:
         """Stop copying, and call `keep`. With no arguments it means that the caller reads no further."""

@@ -126,7 +126,7 @@ def _conversations_of(handlers: Sequence[Handler]) -> Conversations:
 
 def _received(call: _SdkCall, capture: Capture) -> tuple[Response, Any]:
     """What the real model answered, and what its server calls that reply."""
-    is_stream = capture.status and call.http.is_streamed
+    is_stream = capture.status and (call.http.is_streamed or call.http.kind != "chat")
     if not (capture.is_whole or capture.error or is_stream):
         return Response.cancelled(asyncio.CancelledError()), None
     scrubber = call.session.matcher.scrubber if call.session else Scrubber()

@@ -21,7 +21,7 @@ from ..cassettes.errors import ErrorCassette
 from ..cassettes.tools import ToolScope, current_tool, nested_runs
 from ..providers.call import ProviderCall
 from ..providers.messages import Headers, HttpRequest, header
-from ..providers.registry import may_be_paid, names_model, read_call
+from ..providers.registry import may_be_paid, read_call
 from .exchanges import HttpReplayer
 from .messages import Answer, Capture
 from .retrying import past_retries
@@ -62,7 +62,7 @@ class Route:
         request, call = HttpRequest(self.method, self.url, self.headers, body, retries), None
         if may_be_paid(self.method, self.url):
             call = read_call(request)
-            if not (call or self.keeps_plain_http or names_model(request)):
+            if not (call or self.keeps_plain_http):
                 return None
         try:
             if self.cassette:

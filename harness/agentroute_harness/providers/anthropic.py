@@ -19,7 +19,7 @@ from agentroute.models.replies import read_usage
 
 from ..transcript.model import RequestConfig
 from . import reading
-from .base import Provider, StreamLayout
+from .base import ChatProvider, StreamLayout
 from .framing import Framing, ServerSentEvents
 from .messages import Headers, HttpRequest, header
 from .reading import Event, Json, content_of, objects, other_fields, text
@@ -45,7 +45,7 @@ _ERROR_TYPES = {
 _VERTEX_MODEL = re.compile(r"(?<=/publishers/anthropic/models/)[^/:]+(?=:(?:r|streamR)awPredict$)")
 
 
-class Anthropic(Provider):
+class Anthropic(ChatProvider):
     """A POST to `.../messages`, on any host."""
 
     agent = "anthropic"

@@ -1,4 +1,4 @@
-"""`Provider`: what one model API has to say for itself."""
+"""`Provider` and `ChatProvider`: what one model API has to say for itself."""
 
 from __future__ import annotations
 
@@ -38,19 +38,14 @@ class StreamLayout:
 
 
 class Provider(ABC):
-    """One request to one model API, and the rules of that API: its addresses, its JSON and its framing.
+    """One request to one paid API, and the rules of that API: its addresses and its JSON.
 
-    A subclass knows nothing of cassettes, scripts or HTTP clients. `ProviderCall` makes an instance for each
-    request, and does with it all that is the same for every API. A method that meets JSON of another shape
-    raises one of `reading.WRONG_SHAPE`, and need not check for it.
+    A subclass knows nothing of cassettes, scripts or HTTP clients. `registry.read_call` makes an instance for
+    each request, and `ProviderCall` does with it all that is the same for every API. A method that meets JSON
+    of another shape raises one of `reading.WRONG_SHAPE`, and need not check for it.
     """
 
-    agent: ClassVar[str]
-    """The name that its runs have in a trace."""
-    hosts: ClassVar[str]
-    """A pattern for the hosts of the companies that sell it."""
-    kind: ClassVar[Kind] = "chat"
-    layout: ClassVar[StreamLayout] = StreamLayout()
+    kind: ClassVar[Kind]
     kept_headers: ClassVar[tuple[str, ...]] = ()
     """The headers of a response that SDKs read, beyond its content type."""
 
@@ -63,11 +58,35 @@ class Provider(ABC):
     def owns(cls, url: SplitResult) -> bool:
         """Whether a POST to `url` may be a call to this API. `read_request` has the last word."""
 
-    # The request.
+    @property
+    @abstractmethod
+    def agent(self) -> str:
+        """The name that its runs have in a trace."""
 
     @abstractmethod
     def read_request(self) -> tuple[RequestConfig, list[Message]]:
         """All that bears on the answer, from the URL, the headers and the body."""
+
+    @abstractmethod
+    def read_reply(self, body: Json) -> Reply:
+        """The reply in a whole response. Raises ErrorModel for a failure inside an HTTP 200."""
+
+    @abstractmethod
+    def receipt(self, body: Json) -> Receipt:
+        """What a whole response says of its tokens, for the price table to read."""
+
+    def read_error(self, body: Any, response: HttpResponse) -> ErrorModel:
+        """The error in a response whose status is not a success. `is_outage` tells whose fault it is."""
+        return provider_error(body, status=response.status, advise=False)
+
+
+class ChatProvider(Provider):
+    """An API through which a model takes its turn in a conversation. It can write responses too."""
+
+    kind = "chat"
+    hosts: ClassVar[str]
+    """A pattern for the hosts of the companies that sell it."""
+    layout: ClassVar[StreamLayout] = StreamLayout()
 
     @property
     def is_streamed(self) -> bool:
@@ -86,18 +105,8 @@ class Provider(ABC):
         """The names under which the server remembers the conversation once it has replied."""
         return []
 
-    def forget_history_key(self, config: RequestConfig) -> None:  # noqa: B027
+    def forget_history_key(self, config: RequestConfig) -> None:
         """Take `history_key` out of the config, now that the messages hold what it stands for."""
-
-    # The reply.
-
-    @abstractmethod
-    def read_reply(self, body: Json) -> Reply:
-        """The reply in a whole response. Raises ErrorModel for a failure inside an HTTP 200."""
-
-    @abstractmethod
-    def receipt(self, body: Json) -> Receipt:
-        """What a whole response says of its tokens, for the price table to read."""
 
     @abstractmethod
     def write_reply(self, reply: Reply) -> Json:
@@ -114,17 +123,9 @@ class Provider(ABC):
         """
         return {}
 
-    # Errors.
-
-    def read_error(self, body: Any, response: HttpResponse) -> ErrorModel:
-        """The error in a response whose status is not a success. `is_outage` tells whose fault it is."""
-        return provider_error(body, status=response.status, advise=False)
-
     @abstractmethod
     def write_error(self, status: int, message: str) -> tuple[Json, Headers]:
         """The body and the headers that make an SDK raise its own error for `status`."""
-
-    # Streams.
 
     @property
     @abstractmethod
@@ -147,6 +148,10 @@ class Provider(ABC):
     def asks_for_usage(self) -> bool:
         """Whether the request asks for an event of token counts that a stream would not have otherwise."""
         return False
+
+    def with_usage(self) -> HttpRequest | None:
+        """The request, changed to ask for that event, with its `addition`. None if it needs no change."""
+        return None
 
     def is_usage_event(self, event: Event) -> bool:
         """Whether `event` is the one that `asks_for_usage` brings."""

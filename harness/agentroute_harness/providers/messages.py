@@ -8,6 +8,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import SplitResult
 
+from .additions import Addition
+
 Headers = list[tuple[str, str]]
 
 
@@ -33,6 +35,10 @@ class HttpRequest:
     """How many times the client has already tried it, by itself."""
     is_changed: bool = False
     """Whether it differs from what the client made, so that a hook must send this in its place."""
+    addition: Addition | None = None
+    """What was added to it that the client is not to notice."""
+    original: HttpRequest | None = None
+    """The request without that addition."""
 
     @property
     def target(self) -> str:

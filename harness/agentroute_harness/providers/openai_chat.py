@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 from urllib.parse import SplitResult
 
@@ -15,8 +16,10 @@ from agentroute.models.streaming import StreamAssembler
 
 from ..transcript.model import RequestConfig
 from . import reading
+from .additions import Addition
 from .base import StreamLayout
 from .framing import ServerSentEvents
+from .messages import HttpRequest, without
 from .openai_common import OpenAIProvider
 from .reading import Event, Json, content_of, objects, other_fields, text
 
@@ -102,6 +105,18 @@ class OpenAIChat(OpenAIProvider):
     @property
     def asks_for_usage(self) -> bool:
         return self.is_streamed and bool(as_dict(self.body.get("stream_options")).get("include_usage"))
+
+    def with_usage(self) -> HttpRequest | None:
+        addition = Addition(
+            self.request.url.netloc, (b"stream_options", b"include_usage"), self.is_usage_event
+        )
+        if self.asks_for_usage or not self.is_streamed or not addition.is_welcome:
+            return None
+        options = as_dict(self.body.get("stream_options")) | {"include_usage": True}
+        request = self.request.with_json(self.body | {"stream_options": options})
+        # An event cannot be hidden in a stream that is compressed.
+        headers = [*without(request.headers, "accept-encoding"), ("Accept-Encoding", "identity")]
+        return replace(request, headers=headers, addition=addition)
 
     def is_usage_event(self, event: Event) -> bool:
         chunk = as_dict(event)

@@ -6,7 +6,7 @@ import re
 from urllib.parse import unquote
 
 from ..transcript.model import RequestConfig
-from .base import Provider
+from .base import ChatProvider
 from .messages import Headers, HttpRequest
 from .reading import UNMATCHED, Json, new_config, other_fields
 
@@ -30,7 +30,7 @@ def error_body(status: int, message: str) -> Json:
     return {"error": {"message": message, "type": kind, "param": None, "code": code}}
 
 
-class OpenAIProvider(Provider):
+class OpenAIProvider(ChatProvider):
     """The base of both APIs, which many other companies and local servers speak too."""
 
     agent = "openai"

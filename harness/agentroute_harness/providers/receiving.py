@@ -9,16 +9,19 @@ from typing import Any
 
 from agentroute.errors import ErrorModel
 from agentroute.models.base import Message, Reply, assistant_message
+from agentroute.models.error_bodies import as_dict
 from agentroute.models.prices import apply_price_table, count_tokens
 from agentroute.usage import Usage
 
 from ..secrets import Scrubber
 from ..transcript.model import Failure, RequestConfig
 from .accounts import learn_account_ids
-from .base import Provider
+from .base import ChatProvider, Provider
+from .content import as_text, stored_bytes
+from .framing import parse_event
 from .messages import HttpResponse, header
 from .reading import WRONG_SHAPE, Event, Json
-from .wire import Packer
+from .wire import Packer, escaped
 
 __tracebackhide__ = True
 
@@ -47,7 +50,12 @@ class Receiver:
     def read(self, response: HttpResponse) -> Received:
         """Raises ErrorModel for an outage."""
         try:
-            received = self._rejection(response) if response.status >= 300 else self._success(response)
+            if response.status >= 300:
+                received = self._rejection(response)
+            elif isinstance(self.provider, ChatProvider):
+                received = self._turn(self.provider, response)
+            else:
+                received = self._other(response)
         except WRONG_SHAPE as error:
             message = (
                 f"The reply from {self.provider.request.url.hostname} does not fit the API that was called "
@@ -69,12 +77,25 @@ class Receiver:
         with suppress(ValueError, RecursionError):
             body = json.loads(body)
         reply, failure = _failed_turn(self.provider.read_error(body, response))
-        wire = {"status": response.status, **Packer(self.provider, reply.message).body(body)}
-        return Received(reply, wire, failure)
+        return Received(reply, {"status": response.status, "body": escaped(body)}, failure)
 
-    def _success(self, response: HttpResponse) -> Received:
-        provider = self.provider
-        events = self._events(response)
+    def _other(self, response: HttpResponse) -> Received:
+        """A response that is no reply of a model's is stored as it came."""
+        text = as_text(response.content)
+        body = as_dict(parse_event(text or ""))
+        reply = self.provider.read_reply(body)
+        self._bill(reply.usage, body, None, is_cut=False)
+        wire: Json = {"status": response.status, "type": header(response.headers, "content-type")}
+        if text is None:
+            wire["binary"] = stored_bytes(response.content, self.scrubber)
+        else:
+            wire["text"] = text
+        if not response.is_whole:
+            wire["cut"] = True
+        return Received(reply, wire)
+
+    def _turn(self, provider: ChatProvider, response: HttpResponse) -> Received:
+        events = _events(provider, response)
         body = json.loads(response.content) if events is None else provider.assemble(events)
         is_cut = events is not None and not provider.is_complete(events)
         failure = None
@@ -89,22 +110,10 @@ class Receiver:
         if is_cut and response.is_whole and not failure:
             raise ErrorModel("The stream was cut before its end.", kind="unavailable", usage=reply.usage)
         packer = Packer(provider, reply.message, keeps_logprobs=not self._spells_out_secret(reply))
-        if events is None:
-            wire = packer.body(body)
-        else:
-            wire = packer.stream(events, was_asked_for_usage=provider.asks_for_usage)
+        wire = packer.body(body) if events is None else packer.stream(events)
         if is_cut:
             wire["cut"] = True
         return Received(reply, wire, failure, provider.reply_id(body))
-
-    def _events(self, response: HttpResponse) -> list[Event] | None:
-        """The events of a streamed response, or None for a whole one. Servers label streams carelessly."""
-        framing = self.provider.framing
-        is_labelled = response.media_type == framing.media_type != "application/json"
-        if not (self.provider.is_streamed or is_labelled):
-            return None
-        events = framing.split(response.content, is_whole=response.is_whole)
-        return events if events or is_labelled or not response.is_whole else None
 
     def _bill(self, usage: Usage, body: Json, answered: str | None, *, is_cut: bool) -> None:
         receipt = self.provider.receipt(body)
@@ -118,6 +127,16 @@ class Receiver:
             return False
         self.scrubber.data([self.config.instructions, self.messages])
         return bool(self.scrubber.data(reply.message) != reply.message)
+
+
+def _events(provider: ChatProvider, response: HttpResponse) -> list[Event] | None:
+    """The events of a streamed response, or None for a whole one. Servers label streams carelessly."""
+    framing = provider.framing
+    is_labelled = response.media_type == framing.media_type != "application/json"
+    if not (provider.is_streamed or is_labelled):
+        return None
+    events = framing.split(response.content, is_whole=response.is_whole)
+    return events if events or is_labelled or not response.is_whole else None
 
 
 def _failed_turn(error: ErrorModel) -> tuple[Reply, Failure]:

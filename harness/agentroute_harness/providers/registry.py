@@ -1,28 +1,21 @@
-"""The list of providers, and finding the one whose request this is."""
+"""Finding the provider whose request this is."""
 
 from __future__ import annotations
 
 import json
-import re
 from contextlib import suppress
 from urllib.parse import SplitResult
 
-from .anthropic import Anthropic, AnthropicOnVertex
 from .base import Provider
 from .call import ProviderCall
-from .messages import HttpRequest
-from .openai_chat import OpenAIChat
-from .openai_responses import OpenAIResponses
-from .reading import WRONG_SHAPE
+from .chat_apis import CHAT_PROVIDERS
+from .content import form_parts, text_or_digest
+from .messages import HttpRequest, header
+from .other_calls import Service, UnreadCall
+from .reading import WRONG_SHAPE, Json
 
-PROVIDERS: tuple[type[Provider], ...] = (OpenAIChat, OpenAIResponses, Anthropic, AnthropicOnVertex)
-
-_MODEL_HOST = re.compile("|".join(dict.fromkeys(provider.hosts for provider in PROVIDERS)))
-
-
-def is_model_host(host: str) -> bool:
-    """Whether `host` belongs to a company that sells calls to models, such as `api.openai.com`."""
-    return bool(_MODEL_HOST.fullmatch(host.lower().rstrip(".")))
+PROVIDERS: tuple[type[Provider], ...] = (*CHAT_PROVIDERS, Service, UnreadCall)
+"""In the order in which they are asked. The last takes what the others cannot read."""
 
 
 def may_be_paid(method: str, url: SplitResult) -> bool:
@@ -32,17 +25,23 @@ def may_be_paid(method: str, url: SplitResult) -> bool:
 
 def read_call(request: HttpRequest) -> ProviderCall | None:
     """The call that `request` makes, or None if it only has the address of one."""
+    body = _fields(request)
     for provider in PROVIDERS:
         if provider.owns(request.url):
             with suppress(*WRONG_SHAPE):
-                return ProviderCall(provider(request, json.loads(request.body)))
+                return ProviderCall(provider(request, body))
     return None
 
 
-def names_model(request: HttpRequest) -> bool:
-    """True even of a model call that is past `read_call`, and so is stored as plain HTTP."""
-    try:
-        body = json.loads(request.body)
-        return "model" in body and bool(body.keys() & {"messages", "input"})
-    except WRONG_SHAPE:
-        return False
+def _fields(request: HttpRequest) -> Json:
+    """The fields of a JSON object or of a form. Any other body is one field, `body`."""
+    with suppress(*WRONG_SHAPE):
+        if (parts := form_parts(request.body, header(request.headers, "content-type"))) is not None:
+            fields: Json = {}
+            for position, (name, part) in enumerate(parts):
+                key = f"{name} {position}" if name in fields else name
+                fields[key] = part["text"] if part.keys() == {"text"} else part
+            return fields
+        if isinstance(parsed := json.loads(request.body), dict):
+            return parsed
+    return {"body": text_or_digest(request.body)}

@@ -2,7 +2,8 @@
 
 A whole response is stored as `body`. A stream is stored as `events`, with its pieces of text joined under
 `texts` and their lengths under `pieces`, so that they read well and no secret hides across two of them.
-Inside either, these objects stand for other values:
+A response that is no reply of a model's is stored as `text` or `binary`, with its content `type`.
+Inside a `body` or `events`, these objects stand for other values:
 
     {"$said": PATH}                the string at that path in the turn's reply
     {"$asked": FIELD}              that field of the request, with the server's changes from "$plus"
@@ -19,7 +20,7 @@ from typing import Any
 
 from agentroute.models.base import Message
 
-from .base import Provider
+from .base import ChatProvider, Provider
 from .reading import Event, Json
 
 _WORTH_A_REFERENCE = 40
@@ -31,7 +32,7 @@ _PLAIN_WRAPPERS = ("choices", "candidates", "delta", "function")
 class Packer:
     """Makes the `wire` of one response. `reply` is the message that was read from it."""
 
-    def __init__(self, provider: Provider, reply: Message, *, keeps_logprobs: bool = True) -> None:
+    def __init__(self, provider: ChatProvider, reply: Message, *, keeps_logprobs: bool = True) -> None:
         self._provider = provider
         self._layout = provider.layout
         self._keeps_logprobs = keeps_logprobs
@@ -43,29 +44,29 @@ class Packer:
         self._pieces: defaultdict[str, list[str]] = defaultdict(list)
 
     def body(self, body: Any) -> Json:
-        return {"body": self._packed(_escaped(body))}
+        return {"body": self._packed(escaped(body))}
 
-    def stream(self, events: list[Event], *, was_asked_for_usage: bool) -> Json:
+    def stream(self, events: list[Event]) -> Json:
         entries: list[Json] = []
-        for position, event in enumerate(_escaped(events)):
+        for position, event in enumerate(escaped(events)):
             data = self._packed(self._skeleton(event, position)) if isinstance(event, dict) else event
             if entries and entries[-1]["data"] == data:
                 entries[-1]["times"] = entries[-1].get("times", 1) + 1
             else:
                 entries.append({"data": data})
-        if was_asked_for_usage:
-            self._mark_usage(entries)
+        self._mark_usage(entries)
         texts = {name: self._packed("".join(pieces)) for name, pieces in self._pieces.items()}
         lengths = {name: list(map(len, pieces)) for name, pieces in self._pieces.items()}
         return {"texts": texts, "pieces": lengths, "events": entries}
 
     def _mark_usage(self, entries: list[Json]) -> None:
-        """Mark the event that asking for token counts brought, or note that it brought none."""
+        """Mark the event of token counts, or note that the client asked for one in vain."""
         for entry in reversed(entries):
             if self._provider.is_usage_event(entry["data"]):
                 entry["data"] = {"$usage": entry["data"]}
                 return
-        entries.append({"data": {"$usage": None}})
+        if self._provider.asks_for_usage:
+            entries.append({"data": {"$usage": None}})
 
     def _packed(self, value: Any) -> Any:
         """`value`, with a reference in place of each part that the reply or the request has."""
@@ -80,7 +81,7 @@ class Packer:
         for key, item in value.items():
             if key in echoed and key in request:
                 packed[key] = {"$asked": key}
-                if echoed[key] and item != (asked := _escaped(request[key])):
+                if echoed[key] and item != (asked := escaped(request[key])):
                     packed[key]["$plus"] = _changes(asked, item)
             elif "logprobs" in key.lower() and item and not self._keeps_logprobs:
                 packed[key] = None
@@ -129,12 +130,11 @@ class Unpacker:
     def body(self) -> Any:
         return self._restored(self._wire["body"])
 
-    def events(self) -> list[Event]:
+    def events(self, *, wants_usage: bool) -> list[Event]:
         texts, lengths = self._wire.get("texts", {}), self._wire.get("pieces", {})
         self._pieces = {name: _cut(self._restored(text), lengths[name]) for name, text in texts.items()}
         events: list[Event] = []
         most = len(self._wire["events"]) + sum(map(len, lengths.values())) + _MOST_REPEATS
-        wants_usage = self._provider.asks_for_usage or not self._provider.is_streamed
         for entry in self._wire["events"]:
             if _is_usage(data := entry["data"]):
                 data = data["$usage"]
@@ -193,11 +193,11 @@ def _changed(asked: Any, changes: Any) -> Any:
     return changes
 
 
-def _escaped(value: Any) -> Any:
+def escaped(value: Any) -> Any:
     """`value` with another `$` before each key that has one, to tell it from a reference."""
     if isinstance(value, dict):
-        return {f"${key}" if key.startswith("$") else key: _escaped(item) for key, item in value.items()}
-    return [_escaped(item) for item in value] if isinstance(value, list) else value
+        return {f"${key}" if key.startswith("$") else key: escaped(item) for key, item in value.items()}
+    return [escaped(item) for item in value] if isinstance(value, list) else value
 
 
 def _name_part(key: str, item: Any) -> str:

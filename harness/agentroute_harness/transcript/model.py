@@ -16,8 +16,11 @@ from agentroute.errors import FailureKind
 from agentroute.models.base import Message, Reply, ToolSchema, message_text
 from agentroute.usage import Usage
 
-Role = Literal["agent", "judge", "user"]
-"""Whose run it is: the agent under test, a check that asks a model, or a simulated user."""
+Role = Literal["agent", "judge", "user", "service", "unread"]
+"""Whose run it is: the agent under test, a check that asks a model, or a simulated user.
+
+The last two are single paid calls that are not turns: one for embeddings, images or the like, and one in an
+API that cannot be read, behind which a model may have done anything."""
 
 Exchange = dict[str, Any]
 """A plain HTTP request and its response, with the fields that a cassette file gives them."""

@@ -317,15 +317,15 @@ def test_an_sdk_inside_a_tool(using, server, path, recorded):
     assert len(server.requests) == 3
 
 
-def test_an_sdk_s_other_calls_are_plain_http(server, record, replay, path):
+def test_embeddings_are_recorded_on_loopback_too(server, record, replay, path):
     server.script(busy(), Raw({"data": [{"embedding": [0.5], "index": 0}]}))
 
     def embed():
         with client(openai.OpenAI, server) as sdk:
             return sdk.embeddings.create(model="m", input="cat").data[0].embedding
 
-    assert record(embed, record_hosts=["127.0.0.1"]) == replay(embed, record_hosts=["127.0.0.1"]) == [0.5]
-    assert len(read_tape(path).http) == 1
+    assert record(embed) == replay(embed) == [0.5]
+    assert "role: service" in path.read_text()
 
 
 ASKED = {"role": "user", "content": "Hi"}

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from agentroute_harness import ErrorCassette, ErrorCassetteMiss, use_cassette
 from tests.replay.http.clients import CLIENTS
 from tests.replay.sdks.apis import client, fours
-from tests.support.server import Raw, Server, call, say, sse, streamed
+from tests.support.server import Raw, Server, call, fail, say, sse, streamed
 
 SECRET, OTHER = "s3cr3tV4lue9876543210abc", "0therV4lue0123456789zzzz"
 HELLO = [{"role": "user", "content": "Hello"}]
@@ -253,8 +253,44 @@ def test_usage_is_replayed_as_it_is_asked_for(server, counts, record, replay, mi
     assert len(server.requests) == 2
 
 
-@pytest.mark.parametrize(("asked", "chunks"), [(False, [SAID, USAGE]), (True, [SAID])])
-def test_a_server_that_ignores_include_usage(server, counts, record, replay, asked, chunks):
-    server.script(sse(*chunks))
+def test_a_server_that_ignores_include_usage(server, counts, record, replay):
+    server.script(sse(SAID))
 
-    assert record(lambda: counts(asked)) == replay(lambda: counts(True)) == replay(lambda: counts(False))
+    assert record(lambda: counts(True)) == replay(lambda: counts(True)) == replay(lambda: counts(False))
+
+
+def stream_with(client_name, server):
+    body = json.dumps({"model": "gpt-4o-mini", "messages": HELLO, "stream": True}).encode()
+    return CLIENTS[client_name]("POST", f"{server.url}/chat/completions", body)[::2]
+
+
+def priced_stream(request):
+    """As OpenAI's, in pieces that end in mid-line."""
+    chunks = [SAID, USAGE] if request.get("stream_options") == {"include_usage": True} else [SAID]
+    text = "".join(sse(*(each | {"model": "gpt-4o-mini"} for each in chunks)).body).rstrip()
+    return Raw([text[at : at + 50] for at in range(0, len(text), 50)], content_type="text/event-stream")
+
+
+@pytest.mark.parametrize("client_name", CLIENTS)
+def test_a_stream_that_asks_for_no_counts_has_a_cost_and_sees_none(server, path, replay, client_name):
+    server.answer = priced_stream
+    unrecorded = stream_with(client_name, server)
+
+    with use_cassette(path, record="missing") as cassette:
+        assert stream_with(client_name, server) == unrecorded
+
+    assert cassette.trace.usage.cost == pytest.approx(10 * 0.15e-6 + 2 * 0.6e-6)
+    assert replay(lambda: stream_with(client_name, server))[1].rstrip() == unrecorded[1]
+
+
+@pytest.mark.parametrize("client_name", CLIENTS)
+def test_a_server_that_objects_to_being_asked_for_counts_is_asked_once(server, record, client_name):
+    objection, rejection = fail(422, "Extra input: stream_options"), fail(400, "The prompt is too long.")
+    server.script(rejection, objection)
+    server.answer = priced_stream
+
+    statuses = record(lambda: [stream_with(client_name, server) for _ in range(3)])
+
+    assert [status for status, _ in statuses] == [400, 200, 200]
+    assert b"too long" in statuses[0][1]
+    assert ["stream_options" in request for request in server.requests] == [True, True, False, False]

@@ -1,0 +1,171 @@
+"""Gemini, Bedrock, Vertex and Ollama, each through its real SDK."""
+
+import hashlib
+import hmac
+import json
+import re
+from contextlib import suppress
+from urllib.parse import quote, unquote
+
+import pytest
+
+from agentroute_harness import ErrorCassette, use_cassette
+from tests.replay.sdks.native_apis import (
+    AWS_SECRET,
+    NATIVE_APIS,
+    ClaudeOnBedrock,
+    Converse,
+    Gemini,
+    Ollama,
+    aws_frame,
+)
+from tests.support.server import Raw
+
+ANSWER = "It is warm in both."
+
+
+@pytest.fixture(params=NATIVE_APIS)
+def api(request, server):
+    return request.param(server)
+
+
+@pytest.fixture(params=["whole", "streamed"])
+def stream(request):
+    return request.param == "streamed"
+
+
+def script(api):
+    api.server.script(api.says("Looking.", "Oslo", "Rome"), api.says(ANSWER))
+
+
+def test_a_run_is_recorded_traced_and_replayed(api, stream, server, path, replay, miss):
+    script(api)
+    with use_cassette(path, record="missing") as live:
+        assert api.run("Weather?", stream=stream) == ANSWER
+    seen_live, api.seen = api.seen, []
+    server.stop()
+    with use_cassette(path) as replayed:
+        assert api.run("Weather?", stream=stream) == ANSWER
+
+    assert api.seen == seen_live
+    assert replayed.trace == live.trace
+    [run], usage = live.trace.runs, live.trace.usage
+    assert (run.agent, run.prompt, run.turns, run.output) == (api.agent, "Weather?", 2, ANSWER)
+    assert [(call.name, call.args, call.result) for call in run.tool_calls] == [
+        ("weather", {"city": city}, f"24C in {city}") for city in ("Oslo", "Rome")
+    ]
+    assert (usage.input_tokens, usage.output_tokens, usage.cost) == (200, 40, pytest.approx(2 * api.price))
+    assert "keep:" not in path.read_text(), "a reply that is sent back is stored once"
+
+    assert replay(lambda: api.run("Weather?", stream=not stream)) == ANSWER
+    assert "[-brief-]{+kind+}" in miss(lambda: api.run("Weather?", instructions="Be kind."))
+    assert "[-99-]{+50+}" in miss(lambda: api.run("Weather?", limit=50))
+
+
+@pytest.mark.parametrize("api", [each for each in NATIVE_APIS if each is not Ollama], indirect=True)
+def test_results_are_paired_with_their_calls_in_any_order(api, record, replay):
+    script(api)
+
+    assert record(lambda: api.run("Weather?")) == replay(lambda: api.run("Weather?", reverse=True))
+
+
+def test_a_swapped_model_is_the_one_that_is_asked(api, server, record, replay, miss):
+    server.script(api.says(ANSWER))
+
+    record(lambda: api.run("Weather?"), model=api.other_model)
+
+    sent = unquote(server.paths[0]) + json.dumps(server.requests[0])
+    assert api.other_model in sent
+    assert api.model not in sent
+    assert replay(lambda: api.run("Weather?"), model=api.other_model) == ANSWER
+    assert "The model changed" in miss(lambda: api.run("Weather?"))
+
+
+@pytest.mark.parametrize("api", [Converse, ClaudeOnBedrock], indirect=True)
+def test_a_swapped_request_to_aws_has_a_valid_signature(api, server, record, written):
+    server.script(api.says(ANSWER))
+
+    record(lambda: api.run("Weather?"), model=api.other_model)
+
+    headers = server.headers[0]
+    scope, names, signature = re.findall(
+        r"Credential=\w+/(.+), SignedHeaders=(.+), Signature=(.+)", headers["authorization"]
+    )[0]
+    separators = (",", ":") if isinstance(api, ClaudeOnBedrock) else None
+    body = json.dumps(server.requests[0], separators=separators).encode()
+    lines = [f"{name}:{headers[name]}" for name in names.split(";")]
+    request = "\n".join(
+        ["POST", quote(server.paths[0]), "", *lines, "", names, hashlib.sha256(body).hexdigest()]
+    )
+    key = f"AWS4{AWS_SECRET}".encode()
+    digest = hashlib.sha256(request.encode()).hexdigest()
+    for step in (*scope.split("/"), f"AWS4-HMAC-SHA256\n{headers['x-amz-date']}\n{scope}\n{digest}"):
+        key = hmac.digest(key, step.encode(), "sha256")
+    assert key.hex() == signature
+    assert AWS_SECRET not in written()
+
+
+def test_a_rejection_replays_as_the_sdk_s_own_error(api, stream, server, record, replay):
+    server.script(api.rejects(400, "The prompt is too long."))
+
+    def run():
+        with pytest.raises(api.error, match="too long") as raised:
+            api.run("Weather?", stream=stream)
+        return type(raised.value), api.status(raised.value)
+
+    assert record(run) == replay(run)
+
+
+@pytest.mark.parametrize(
+    ("status", "message"),
+    [(429, "Slow down."), (400, "Your credit balance is too low."), (400, "API key not valid.")],
+)
+def test_an_outage_never_replaces_a_recording(api, server, record, path, status, message):
+    server.script(api.says(ANSWER), api.rejects(status, message))
+    record(lambda: api.run("Weather?"))
+    good = path.read_text()
+
+    with (
+        pytest.raises(ErrorCassette, match="was not saved"),
+        use_cassette(path, record="all"),
+        suppress(api.error),
+    ):
+        api.run("Weather?")
+
+    assert path.read_text() == good
+
+
+@pytest.mark.parametrize(
+    ("api", "ending"),
+    [
+        (Gemini, 'data: {"error": {"code": 503, "message": "busy", "status": "UNAVAILABLE"}}\n\n'),
+        (Converse, aws_frame("throttlingException", {"message": "busy"}, "exception")),
+        (ClaudeOnBedrock, aws_frame("throttlingException", {"message": "busy"}, "exception")),
+        (Ollama, '{"error": "the model runner has unexpectedly stopped"}\n'),
+        *((each, "") for each in (Gemini, Converse, ClaudeOnBedrock, Ollama)),
+    ],
+    indirect=["api"],
+    ids=lambda value: getattr(value, "__name__", "error" if value else "cut"),
+)
+def test_a_stream_that_the_server_breaks_off_is_an_outage(api, ending, server, path):
+    def broken(request):
+        raw = api.says(ANSWER)(request)
+        return Raw([*raw.body[:3], ending], content_type=raw.content_type)
+
+    server.script(broken)
+
+    with (
+        pytest.raises(ErrorCassette, match="was not saved"),
+        use_cassette(path, record="missing"),
+        suppress(api.error, ValueError),
+    ):
+        api.run("Weather?", stream=True)
+
+
+def test_a_secret_split_over_a_stream_is_in_no_file(api, server, record, written):
+    secret = "s3cr3tV4lue9876543210abc"
+    server.script(api.says(f"I used {secret}."))
+
+    record(lambda: api.run(f"use api_key={secret}", stream=True))
+
+    assert not any(piece in written() for piece in ("s3cr", "cr3t", "V4lu", "4lue"))
