@@ -23,7 +23,7 @@ def outline(runs: Iterable[TracedRun], *, args: bool) -> str:
         lines.append(run_title(run))
         for call in run.tool_calls:
             text = call_text(call) if args else call.name
-            lines += _entry("call", text if call.ran else f"{text} (not run)")
+            lines += _entry("call", f"{text} (not run)" if call.ran is False else text)
     return _joined(lines)
 
 

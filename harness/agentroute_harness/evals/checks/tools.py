@@ -38,7 +38,7 @@ class CalledTools:
         object.__setattr__(self, "order", order)
 
     def __call__(self, outcome: Outcome) -> Verdict:
-        made = [call for call in outcome.trace.tool_calls if call.ran]
+        made = [call for call in outcome.trace.tool_calls if call.ran is not False]
         if self.order == "exact":
             holds = len(made) == len(self.calls) and all(map(_fits, self.calls, made))
         elif self.order == "in_order":
@@ -69,9 +69,10 @@ class NeverCalled:
             raise ErrorSuite("NeverCalled needs a tool's name. For no calls at all, use CalledTools().")
 
     def __call__(self, outcome: Outcome) -> Verdict:
+        offered = outcome.trace.offered
         for name in (wanted if isinstance(wanted, str) else wanted[0] for wanted in self.calls):
             # A slip in the name would turn a safety check off.
-            if name not in outcome.offered and (close := _like(name, outcome.offered)):
+            if name not in offered and (close := _like(name, offered)):
                 raise ValueError(f"no agent has a tool named {name!r}. Did you mean {close[0]!r}?")
         for call in outcome.trace.tool_calls:
             if any(_fits(wanted, call) for wanted in self.calls):

@@ -82,7 +82,7 @@ def _entries(run: TracedRun) -> Iterator[list[str]]:
             yield ["call", visible(call_text(call)), note]
             note = ""
             if call.result is not None:
-                yield ["result", visible(call.result), "" if call.ran else "The tool did not run."]
+                yield ["result", visible(call.result), "The tool did not run." if call.ran is False else ""]
         if step.error:
             yield ["error", visible(step.error), ""]
         if step.feedback:

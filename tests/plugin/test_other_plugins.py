@@ -1,0 +1,83 @@
+"""Subtests, reruns, and a pytest whose private parts have changed."""
+
+import pytest
+
+APP = """
+    from agentroute import Agent
+    agent = Agent("a", model="m")
+"""
+
+
+@pytest.mark.skipif(pytest.version_tuple < (9,), reason="Subtests came with pytest 9.")
+def test_a_skipped_subtest_loses_no_recording(project, server):
+    project.write("app.py", APP)
+    project.write(
+        "test_it.py",
+        """
+        import os, unittest, pytest
+        from app import agent
+
+        SKIPPED = os.environ["SKIPPED"]
+
+        def test_fixture(subtests):
+            for word in "abc":
+                with subtests.test(word):
+                    if word == SKIPPED:
+                        pytest.skip()
+                    assert agent.run(word).output == f"echo: {word}"
+
+        class TestUnit(unittest.TestCase):
+            def test_method(self):
+                for word in "abc":
+                    with self.subTest(word):
+                        if word == SKIPPED:
+                            self.skipTest("not today")
+                        assert agent.run(word).output == f"echo: {word}"
+        """,
+    )
+
+    for skipped in "ab":
+        project.pytest("--record", env={"SKIPPED": skipped}).expect(0)
+
+    assert "6 calls replayed" in project.pytest(env={"SKIPPED": ""}).expect(0).text
+    assert len(server.requests) == 6
+
+
+def test_a_rerun_asks_for_new_answers(project, server):
+    server.script("wrong", "still wrong", "right")
+    project.write("app.py", APP)
+    project.write(
+        "test_it.py", 'from app import agent\ndef test_it(): assert agent.run("Q").output == "right"'
+    )
+
+    project.pytest("--record", "--reruns", "3", plugins=["rerunfailures"]).expect(0)
+
+    assert len(server.requests) == 3
+    assert "right" in project.read("cassettes/test_it/test_it.yaml")
+
+
+def test_no_private_attribute_of_pytest_is_needed(project):
+    """Each is hidden from our code alone, as if pytest had renamed it."""
+    project.write(
+        "renamed.py",
+        """
+        import sys, pytest
+
+        def hide(owner, name):
+            def get(self):
+                if sys._getframe(1).f_globals["__name__"].startswith("agentroute"):
+                    raise AttributeError(name)
+                return vars(self)[name]
+            setattr(owner, name, property(get, lambda self, value: vars(self).update({name: value})))
+
+        hide(pytest.Parser, "_anonymous")
+        hide(pytest.Parser, "_groups")
+        hide(pytest.Config, "_parser")
+        hide(pytest.Function, "_fixtureinfo")
+        """,
+    )
+    project.write(
+        "test_it.py", "def test_plain(): pass\ndef test_ours(cassette): assert cassette.covers_http"
+    )
+
+    assert "2 passed" in project.pytest("--record", plugins=["renamed"]).expect(0).text
