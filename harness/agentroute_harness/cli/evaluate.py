@@ -98,8 +98,8 @@ def evaluate(
         raise click.UsageError("--send goes with --scheduler.")
 
     from ..config import load_config
-    from ..evals.baseline import revision
-    from ..evals.baseline.accept import why_not_acceptable
+    from ..evals.accept import why_not_acceptable
+    from ..evals.against import Revision, compare_in_pull_request, compare_with
     from ..evals.discovery import find_suites
     from ..evals.executors import RunOptions, Workers
     from ..evals.plan import Selection, make_plan
@@ -113,7 +113,7 @@ def evaluate(
         config = load_config(paths[0] if paths else Path.cwd(), fallback=Path.cwd()).with_flags(
             record=mode, **settings
         )
-        earlier = revision.Revision.named(against, config.root) if against is not None else None
+        earlier = Revision.named(against, config.root) if against is not None else None
         selection = Selection(keyword, models, repeats, shard)
         searched = list(paths) or [Path("evals") if Path("evals").exists() else config.root / "evals"]
         whole_folders = [] if keyword or models else [path for path in searched if path.is_dir()]
@@ -126,9 +126,9 @@ def evaluate(
             options = RunOptions(config, _record_command(paths, selection), elsewhere)
             run = _run_fresh(plan, options) if fresh else _run(plan, options, to_accept=accept)
         if earlier:
-            run.against = revision.compare_with(earlier, plan, whole_folders)
+            run.against = compare_with(earlier, plan, whole_folders)
         else:
-            run.against = revision.compare_in_pull_request(config.root, plan, whole_folders)
+            run.against = compare_in_pull_request(config.root, plan, whole_folders)
         publish(run, list(reports))
         if accept and not run.accepted:
             click.echo(f"The baseline was not written, because {why_not_acceptable(run)}.", err=True)

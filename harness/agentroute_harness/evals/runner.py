@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ..cassettes.files.bundles import tidy_shared
 from ..cassettes.files.renewal import Renewal, is_renewed
 from ..config import Mode
-from .baseline.accept import accept, why_not_acceptable
+from .accept import accept, why_not_acceptable
 from .executors import Executor, RunOptions, open_executor
 from .gate.decision import decide
 from .plan import Job, Plan

@@ -1,1 +1,1 @@
-"""The committed evidence of how each case does: its file, accepting a run, and an earlier revision of it."""
+"""The committed evidence of how each case does: a line of it, its file, and following renames."""

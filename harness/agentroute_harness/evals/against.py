@@ -12,18 +12,18 @@ from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
 
-from ...files import MAX_FILE_BYTES, check_size, shown
-from ...text import count, money
-from ..errors import ErrorSuite
-from ..gate.comparison import shift
-from ..gate.rules import exceeds, is_past, rise
-from ..plan import Plan, Section
-from ..results import Against, CheckChange, Drift, DriftedCase, Shift
-from ..statistics import paired_p_value
-from ..suite import Gate
-from .entry import BaselineCase
-from .file import OWN_MODELS, BaselineFile, Lines, baseline_path, parse_baseline, read_baseline
-from .renames import former_ids
+from ..files import MAX_FILE_BYTES, check_size, shown
+from ..text import count, money
+from .baseline.entry import BaselineCase
+from .baseline.file import OWN_MODELS, BaselineFile, Lines, baseline_path, parse_baseline, read_baseline
+from .baseline.renames import former_ids
+from .errors import ErrorSuite
+from .gate.comparison import shift
+from .gate.rules import exceeds, is_past, rise
+from .plan import Plan, Section
+from .results import Against, CheckChange, Drift, DriftedCase, Shift
+from .statistics import paired_p_value
+from .suite import Gate
 
 
 class Revision:

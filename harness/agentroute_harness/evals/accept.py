@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ...files import shown
-from ...text import count, one_line
-from ..gate.weighing import Weighing, failed_checks, providers_of
-from ..plan import Plan, model_name
-from ..results import CaseResult, RunResult, SuiteResult
-from ..statistics import Evidence
-from ..suite import Suite
-from .entry import BaselineCase, SeenRecording
-from .file import OWN_MODELS, Lines, baseline_path, read_baseline, write_baseline
+from ..files import shown
+from ..text import count, one_line
+from .baseline.entry import BaselineCase, SeenRecording
+from .baseline.file import OWN_MODELS, Lines, baseline_path, read_baseline, write_baseline
+from .gate.weighing import Weighing, failed_checks, providers_of
+from .plan import Plan, model_name
+from .results import CaseResult, RunResult, SuiteResult
+from .statistics import Evidence
+from .suite import Suite
 
 _OUTPUT_CHARS = 160
 _TOOLS_CHARS = 400
