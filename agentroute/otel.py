@@ -15,7 +15,7 @@ from .models.base import Message, Model, Reply, message_text
 from .models.resolve import ChatModel
 from .result import Result
 from .run import ModelCall, Run, ToolCall
-from .tool_calls import result_text
+from .tools.results import result_text
 from .usage import Usage
 
 try:

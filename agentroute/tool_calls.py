@@ -19,15 +19,6 @@ from .tools.agents import AgentTool, HandoffTool
 from .tools.results import result_text
 from .workers import call_sync
 
-__all__ = [
-    "MAX_RESULT_CHARS",
-    "NOT_RUN",
-    "CallProgress",
-    "ToolTurn",
-    "result_text",
-    "timed_out",
-    "tool_message",
-]
 __tracebackhide__ = True
 
 MAX_RESULT_CHARS = 16_000_000

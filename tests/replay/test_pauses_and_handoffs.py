@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from hypothesis import given, settings
 
-from agentroute import Agent, Context, ErrorPaused, Memory, pause, tool
+from agentroute import Agent, Context, ErrorPaused, Memory, Retry, pause, tool
 from agentroute_harness import ErrorCassette, Faults, Script, scripts, use_cassette
 from agentroute_harness import call as scripted_call
 from tests.support.server import call, say
@@ -172,6 +172,12 @@ def test_faults_strike_a_resumed_call():
         assert "bank down" in pause_and_decide(reporting).messages[2]["content"]
 
     assert refunds == []
+
+
+def test_a_handoff_that_a_fault_turns_down_does_not_happen():
+    with Script(scripted_call("transfer_to_billing"), "I will do it myself."), Faults() as faults:
+        faults.tool_raises("transfer_to_billing", Retry("Billing is closed."))
+        assert front.run("go").agent == "front"
 
 
 back = billing.clone()
