@@ -65,3 +65,42 @@ def test_a_failure_shows_no_secret_and_one_short_transcript(project, server):
         assert "password=left-as-it-is-1" in report
     assert text.count("- Agent transcript -") == 3
     assert text.count("more lines …") == 1
+
+
+def test_a_key_that_the_model_echoes_is_in_no_output(project, server):
+    key = "gw-" + "Zq81LmPx7TtVb3Nw5Hd2h4Kd9WmB2xRf7Tn0Lc6Y"
+    server.answer = f"Your key is {key}"
+    project.write(
+        "test_it.py",
+        """
+        import os
+
+        from agentroute import Agent
+        from agentroute_harness import use_cassette
+
+        def answer(name):
+            with use_cassette(f"{name}.yaml", record="missing"):
+                return Agent("a", model="m", api_key=os.environ["GATEWAY"]).run("Key?").output
+
+        def test_raises():
+            raise RuntimeError(answer("raises"))
+
+        def test_compares():
+            assert answer("compares") == "Your key is safe"
+
+        def test_prints():
+            print(answer("prints"))
+
+        def test_snapshot(snapshot):
+            assert {"answer": answer("snapshot")} == snapshot
+        """,
+    )
+    options = ("--junitxml=out.xml", "-o", "junit_logging=all", "-rA", "--snapshot-update")
+    shown = project.pytest(*options, plugins=["syrupy"], env={"GATEWAY": key}).expect(1).text
+    snapshot = project.read("__snapshots__/test_it.ambr")
+
+    assert "2 failed, 2 passed" in shown
+    assert "Your key is <redacted>" in snapshot
+    for text in (shown, project.read("out.xml"), snapshot):
+        assert not any(key[start : start + 10] in text for start in range(len(key) - 9))
+    project.pytest("-k", "snapshot", plugins=["syrupy"], env={"GATEWAY": "test"}).expect(0)

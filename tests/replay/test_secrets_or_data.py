@@ -90,12 +90,13 @@ def test_prose_is_left_alone(instructions):
         ("Server=db;UID=a;DB_PWD={}", "sunshine"),
     ],
 )
-def test_a_credential_is_never_written(returning, record, replay, written, carrier, secret):
+def test_a_labelled_secret_is_never_written(returning, record, replay, miss, written, carrier, secret):
     record(lambda: returning(carrier.format(secret)))
 
     assert secret not in written()
-    for live in (secret, OTHER, "test", ""):
-        assert replay(lambda live=live: returning(carrier.format(live))).startswith("got ")
+    assert replay(lambda: returning(carrier.format(secret))) == f"got {carrier.format(secret)}"
+    for live in ("Zq81LmPx7TtVb3Nw5Hd2", "********", "None", ""):
+        assert "changed" in miss(lambda live=live: returning(carrier.format(live)))
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from ..files import digest
 from ..secrets import MARK
 from ..text import steady_text
 from ..transcript.model import RequestDelta, RunRecord, ToolResult, Turn
-from .matching import Matcher, Revealed, reveal
+from .matching import Matcher, Revealed, as_recorded, reveal
 
 __tracebackhide__ = True
 
@@ -73,7 +73,10 @@ class RunCursor:
         """`kept`, marked with what tells this run from others that begin alike."""
         if not self._is_identified:
             run, before, comparable = self.run, self._predecessor, self._matcher.comparable
-            parts = _described(run.deps)
+            fields = _fields(run.deps)
+            # A key in the deps is the machine's own, also where a prompt or a tool shows it.
+            self._matcher.scrubber.sent({name: value for name, value in fields if isinstance(value, str)})
+            parts = [f"{name}={value!r}" for name, value in fields]
             if before:
                 parts.append(
                     repr((before.record.agent, before.record.prompt, before.session_id, run.follows[1]))
@@ -99,9 +102,9 @@ class RunCursor:
     def record(self, request: RequestDelta, call: Call, response: Response, recorded_at: str) -> None:
         """Keep a response that was just paid for."""
         reply = response.reply
-        kept = replace(reply, message=reveal(reply.message, {}), usage=reply.usage.copy())
+        kept = replace(reply, message=as_recorded(reply.message, self.revealed), usage=reply.usage.copy())
         turn = Turn(request, kept, recorded_at, response.failure, call.fallback, response.chunks)
-        turn.wire, turn.resumed = response.wire, call.is_resumption
+        turn.wire, turn.resumed = as_recorded(response.wire, self.revealed), call.is_resumption
         self._note_arguments(reply)
         self._add(request, turn, reply)
         self.outage = None
@@ -148,9 +151,9 @@ class RunCursor:
         return written
 
 
-def _described(deps: object) -> list[str]:
-    """`name=value` for each field of a run's deps."""
+def _fields(deps: object) -> list[tuple[object, object]]:
+    """The name and value of each field of a run's deps."""
     if deps is None:
         return []
     fields = (deps if isinstance(deps, dict) else getattr(deps, "__dict__", None)) or {"deps": deps}
-    return [f"{name}={value!r}" for name, value in list(fields.items())[:_MOST_FIELDS]]
+    return list(fields.items())[:_MOST_FIELDS]

@@ -18,6 +18,10 @@ from .errors import Difference
 from .matching import Matcher
 from .wordiff import word_diff
 
+_SECRET_CHANGED = (
+    "If it differs between machines, put it in an environment variable whose name ends in _SECRET. "
+    "If it is new on each run, cover it with ignore=, or mark its tool with recorded=True."
+)
 _VOLATILE = {
     "a UUID": r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}",
     "a time": r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.+Z-]*",
@@ -80,7 +84,7 @@ class Explainer:
             PLACEHOLDER.sub("<redacted:secret>", self._matcher.comparable(text)) for text in texts
         )
         if old_text == new_text:
-            return Difference(f"{what}, inside a value that looks like a secret.")
+            return Difference(f"{what}, inside a value that looks like a secret.", cure=_SECRET_CHANGED)
         diff = word_diff(old_text, new_text)
         for kind, pattern in _VOLATILE.items():
             if all(re.search(pattern, words) for words in (diff.removed, diff.added)):

@@ -1,76 +1,78 @@
-"""Whether a request is the one recorded: equal, but for secrets and what `ignore` covers."""
+"""Whether a request is the one recorded: equal, but for credentials and what `ignore` covers."""
 
 from __future__ import annotations
 
-import json
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from ..secrets import MARK, PLACEHOLDER, Scrubber
-from ..secrets.environment import variable_for
-from ..secrets.labels import is_password_name
-from ..secrets.placeholders import label_of, wildcard_for
+from ..secrets.placeholders import parse_placeholder
+from ..secrets.restoring import fill, is_any_password, restore
+from ..secrets.search import in_order
 from ..transcript.model import RequestConfig, RequestDelta
+from .ignoring import rename, renamed
 from .leeway import comparable_requests
 
 Revealed = dict[str, str]
-"""For each placeholder in a recording, what the live request has in its place."""
+"""What a live run has in place of each placeholder in its recording, and of each ignored path or id."""
 
 
 class Matcher:
+    """Compares live requests with recorded ones. Each use of a cassette has one, beside its scrubber.
+
+    A comparison also finds what the live request has for the recording's placeholders. Once a request has
+    matched, `accept` keeps those values, and `reveal` puts them into the recorded reply.
+    """
+
     def __init__(self, scrubber: Scrubber, ignore: Sequence[re.Pattern[str]]) -> None:
         self.scrubber = scrubber
         self.ignore = ignore
         self._equal_configs: tuple[RequestConfig, RequestConfig] | None = None
 
     def same_ask(self, recorded: RequestDelta, live: RequestDelta, revealed: Revealed) -> bool:
+        """Whether two model requests match. If they do, `revealed` gains what this one shows."""
         recorded, live = comparable_requests(recorded, live)
-        found: Revealed = {}
+        found = revealed.copy()
         same = (
             recorded.keep == live.keep
-            and self.same(recorded.added, live.added, found)
             and self._same_config(recorded.config, live.config, found)
+            and self.same(recorded.added, live.added, found)
         )
-        if same:
+        if same and found != revealed:
             self.accept(found, revealed)
         return same
 
     def accept(self, found: Revealed, revealed: Revealed) -> None:
         """Keep what a request that matched has for placeholders. Those values are this run's secrets."""
         revealed.update(found)
-        for placeholder, value in found.items():
-            self.scrubber.learn(value, label_of(placeholder))
+        for recorded, live in found.items():
+            if PLACEHOLDER.fullmatch(recorded) and not parse_placeholder(recorded).escape:
+                self.scrubber.learn_recorded(live, recorded)
 
-    def same(
-        self, recorded: Any, live: Any, revealed: Revealed | None = None, from_model: bool = False
-    ) -> bool:
+    def same(self, recorded: Any, live: Any, revealed: Revealed | None = None) -> bool:
+        """Whether two pieces of JSON-like data match. Either way, `revealed` may gain values."""
         # What equals a scrubbed recording holds no secret, so the usual case needs no scrubbing.
         if _equal(recorded, live):
             return True
+        revealed = {} if revealed is None else revealed
         if isinstance(recorded, str) and type(live) is int and MARK in recorded:
             live = str(live)
         if isinstance(recorded, str) and isinstance(live, str):
-            return self._same_text(recorded, live, {} if revealed is None else revealed, from_model)
+            return self._same_text(recorded, live, revealed)
         if isinstance(recorded, list) and isinstance(live, list | tuple) and len(recorded) == len(live):
-            return all(
-                self.same(old, new, revealed, from_model) for old, new in zip(recorded, live, strict=True)
-            )
-        if isinstance(recorded, dict) and isinstance(live, dict) and recorded.keys() == live.keys():
-            from_model = from_model or live.get("role") == "assistant"
-            return all(self.same(recorded[key], live[key], revealed, from_model) for key in live)
-        if (
-            isinstance(recorded, dict)
-            and isinstance(live, dict)
-            and any(MARK in str(key) for key in recorded)
-        ):
-            old, new = ([list(entry) for entry in mapping.items()] for mapping in (recorded, live))
-            return self.same(old, new, revealed, from_model)
-        return False
+            return all(self.same(old, new, revealed) for old, new in zip(recorded, live, strict=True))
+        if not (isinstance(recorded, dict) and isinstance(live, dict)):
+            return False
+        if recorded.keys() == live.keys():
+            return all(self.same(recorded[key], live[key], revealed) for key in live)
+        has_secret_key = any(MARK in str(key) for key in recorded)
+        return has_secret_key and self.same(list(map(list, recorded.items())), list(live.items()), revealed)
 
-    def comparable(self, text: str, from_model: bool = False) -> str:
-        """`text` as it is compared, and as a miss shows it."""
-        return self.without_ignored(self.scrubber.text(text, from_model=from_model))
+    def comparable(self, text: str) -> str:
+        """`text` with no secret and nothing that is ignored, to show in a miss or to take a digest of."""
+        # By a scrubber of its own, since looking at a text must not decide how the cassette stores a secret.
+        return self.without_ignored(Scrubber().sent(self.scrubber.without_known(text)))
 
     def without_ignored(self, text: str) -> str:
         for pattern in self.ignore:
@@ -88,30 +90,55 @@ class Matcher:
             return True
         return self.same(_parts(recorded), _parts(live), revealed)
 
-    def _same_text(self, recorded: str, live: str, revealed: Revealed, from_model: bool) -> bool:
-        if PLACEHOLDER.fullmatch(recorded) and is_password_name(label_of(recorded)):
-            revealed[recorded] = live
+    def _same_text(self, recorded: str, live: str, revealed: Revealed) -> bool:
+        if is_any_password(recorded):
+            revealed[parse_placeholder(recorded).secret] = live
             return True
-        if MARK not in recorded:
-            return bool(self.ignore) and self.without_ignored(recorded) == self.without_ignored(live)
-        # Only the recording says where a secret stood: a stand-in key may look like any other word.
-        recorded = self.without_ignored(recorded)
-        pattern = _with_wildcards(recorded)
-        found = pattern.fullmatch(self.without_ignored(live)) or pattern.fullmatch(
-            self.comparable(live, from_model)
-        )
-        if found:
-            values = map(self.scrubber.value_of, found.groups())
-            revealed.update(zip(PLACEHOLDER.findall(recorded), values, strict=True))
-        return found is not None
+        if MARK in recorded:
+            if not self._same_but_for_secrets(recorded, live, revealed):
+                return False
+        elif not self.ignore or self.without_ignored(recorded) != self.without_ignored(live):
+            return False
+        revealed.update(renamed(recorded, live, self.ignore))
+        return True
+
+    def _same_but_for_secrets(self, recorded: str, live: str, revealed: Revealed) -> bool:
+        for old, new, ignored_secrets in self._readings(recorded, live):
+            found = revealed.copy()
+            if fill(old, new, found, self.scrubber.locate, ignored_secrets):
+                revealed.update(found)
+                return True
+        return False
+
+    def _readings(self, recorded: str, live: str) -> Iterator[tuple[str, str, Collection[str]]]:
+        """The two texts as they may be compared, with the live secrets that `ignore` covers."""
+        yield recorded, live, ()
+        if self.ignore:
+            # A pattern such as `\d+` must spare the secrets, or the model could not be given the live ones.
+            secrets = in_order(self.scrubber.locate(live))
+            covered = "\n".join(found[0] for pattern in self.ignore for found in pattern.finditer(live))
+            yield (
+                self._ignored_between(recorded, [place.span() for place in PLACEHOLDER.finditer(recorded)]),
+                self._ignored_between(live, [(found.start, found.end) for found in secrets]),
+                {found.value for found in secrets if live[found.start : found.end] in covered},
+            )
+            yield self.without_ignored(recorded), self.without_ignored(live), ()
+
+    def _ignored_between(self, text: str, spared: list[tuple[int, int]]) -> str:
+        pieces: list[str] = []
+        done = 0
+        for start, end in spared:
+            pieces += self.without_ignored(text[done:start]), text[start:end]
+            done = end
+        return "".join(pieces) + self.without_ignored(text[done:])
 
 
 def reveal(value: Any, revealed: Revealed, *, is_json: bool = False) -> Any:
-    """A copy of recorded data with this run's own secrets put back: its requests', or its environment's."""
+    """A copy of recorded data with this run's own secrets, paths and ids put back."""
     if isinstance(value, str):
-        if MARK not in value:
-            return value
-        return PLACEHOLDER.sub(lambda found: _secret_for(found[0], revealed, is_json), value)
+        if revealed:
+            value = rename(value, revealed)
+        return restore(value, revealed, in_json=is_json) if MARK in value else value
     if isinstance(value, list):
         return [reveal(item, revealed) for item in value]
     if isinstance(value, dict):
@@ -119,21 +146,9 @@ def reveal(value: Any, revealed: Revealed, *, is_json: bool = False) -> Any:
     return value
 
 
-def _secret_for(placeholder: str, revealed: Revealed, is_json: bool) -> str:
-    secret = revealed.get(placeholder)
-    if secret is None:
-        secret = variable_for(placeholder) or placeholder
-    # One that was found in JSON is escaped already.
-    is_raw = is_json and not re.fullmatch(r'(?:[^"\\\n]|\\["\\/nrtu])*', secret)
-    return json.dumps(secret)[1:-1] if is_raw else secret
-
-
-def _with_wildcards(recorded: str) -> re.Pattern[str]:
-    first, *literals = map(re.escape, PLACEHOLDER.split(recorded))
-    wildcards = map(wildcard_for, PLACEHOLDER.findall(recorded))
-    pieces = [f"({wildcard}){literal}" for wildcard, literal in zip(wildcards, literals, strict=True)]
-    # Atomic groups keep a failed match linear in the number of secrets.
-    return re.compile("".join([first, *(f"(?>{piece})" for piece in pieces[:-1]), *pieces[-1:]]))
+def as_recorded(value: Any, revealed: Revealed) -> Any:
+    """A copy of a live reply with each ignored path or id as the turns replayed before it have it."""
+    return reveal(value, {live: recorded for recorded, live in revealed.items() if MARK not in recorded})
 
 
 def _equal(recorded: Any, live: Any) -> bool:
@@ -153,5 +168,5 @@ def _equal(recorded: Any, live: Any) -> bool:
     return True
 
 
-def _parts(setup: RequestConfig) -> list[Any]:
-    return [setup.models, setup.instructions, setup.tools, setup.output, setup.settings]
+def _parts(config: RequestConfig) -> list[Any]:
+    return [config.models, config.instructions, config.tools, config.output, config.settings]

@@ -6,7 +6,6 @@ import json
 import re
 import zlib
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl
@@ -16,8 +15,8 @@ from agentroute.errors import ErrorModel
 from ..providers.accounts import learn_account_ids
 from ..providers.content import as_text, form_parts, restored_bytes, stored_bytes, text_or_digest
 from ..providers.messages import Headers, HttpRequest, HttpResponse, header
-from ..secrets import MARK, PLACEHOLDER, Scrubber
-from ..secrets.labels import is_oauth_exchange, is_secret_number
+from ..secrets import MARK, Scrubber
+from ..secrets.values import is_oauth_exchange
 from ..transcript.model import Exchange
 from .compression import WINDOW_BITS, Decompressor, NotCompressed
 from .messages import Capture, has_body
@@ -34,9 +33,6 @@ _DROPPED_HEADER = re.compile(
 )
 _PROVIDER_HOST = r"(?:.*\.)?(?:openrouter\.ai|openai\.com|anthropic\.com)"
 _BOT_COOKIES = ("__cf_bm=", "_cfuvid=")
-_STRING_OR_BARE_PLACEHOLDER = (
-    rf'"(?:[^"\\]|\\.)*+"|(?P<bare>(?<![\d.])-?[\d.]*+(?:{PLACEHOLDER.pattern}[\d.]*)+)'
-)
 
 
 def describe(request: HttpRequest) -> Exchange:
@@ -61,7 +57,7 @@ def scrub_request(described: Exchange, scrubber: Scrubber) -> Exchange:
             return [clean(name, item) for item in value]
         if isinstance(value, dict) and value.keys() == {"text"}:  # A multipart field.
             return {"text": clean(name, value["text"])}
-        return parameter(name, value) if isinstance(value, str) else scrubber.payload(value)
+        return parameter(name, value) if isinstance(value, str) else value
 
     def fields(values: Any) -> Any:
         return (
@@ -73,7 +69,7 @@ def scrub_request(described: Exchange, scrubber: Scrubber) -> Exchange:
         scrubbed["query"] = fields(described["query"])
     if "send" in described:
         scrubbed["send"] = {kind: fields(content) for kind, content in described["send"].items()}
-    result: Exchange = scrubber.payload(scrubbed)
+    result: Exchange = scrubber.sent(scrubbed)
     return result
 
 
@@ -115,8 +111,9 @@ def store_response(capture: Capture, scrubber: Scrubber) -> Exchange:
         request = capture.request
         if re.fullmatch(_PROVIDER_HOST, request.url.hostname or ""):
             scrubber.learn_accounts(text)
-        learn_from_json(text, capture.status, scrubber, request.url.geturl() + request.body.decode("latin-1"))
-        return stored | {"body": _still_json(text, scrubber.text(text))}
+        if capture.status >= 400:
+            learn_account_ids(text, scrubber, request.url.geturl() + request.body.decode("latin-1"))
+        return stored | {"body": scrubber.text(text)}
     if media.startswith("text/") or media.endswith(("json", "xml")):
         # Latin-1 stands for the bytes one to one, whatever they mean.
         return stored | {"body": scrubber.text(content.decode("latin-1")), "charset": "latin-1"}
@@ -139,24 +136,6 @@ def restore_response(exchange: Exchange) -> tuple[Headers, bytes]:
             at_least = max(int(promised) if promised.isdecimal() else 0, len(content) + 1)
             headers["content-length"] = str(at_least if is_cut else len(content))
     return [(name, value) for name, values in headers.items() for value in _listed(values)], content
-
-
-def learn_from_json(text: str, status: int, scrubber: Scrubber, asked: str = "") -> None:
-    """Note the secrets that only a response's structure gives away. An id that was `asked` for is data."""
-    parsed = _json(text)
-    if status >= 400:
-        learn_account_ids(text, scrubber, asked)
-    with suppress(RecursionError):
-        scrubber.payload(parsed)
-
-
-def _still_json(text: str, scrubbed: str) -> str:
-    """A placeholder that stands for a number needs quotes."""
-    if scrubbed == text or _json(text) is None:
-        return scrubbed
-    return re.sub(
-        _STRING_OR_BARE_PLACEHOLDER, lambda found: f'"{found[0]}"' if found["bare"] else found[0], scrubbed
-    )
 
 
 def _kept_headers(headers: Headers, scrubber: Scrubber) -> Iterable[tuple[str, str]]:
@@ -186,15 +165,10 @@ def _sent(content: bytes, content_type: str) -> dict[str, Any]:
 
 def _json(text: str) -> dict[str, Any] | list[Any] | None:
     try:
-        parsed = json.loads(text, parse_constant=str, object_hook=_passwords_as_text)
+        parsed = json.loads(text, parse_constant=str)
     except (ValueError, RecursionError):
         return None
     return parsed if isinstance(parsed, dict | list) else None
-
-
-def _passwords_as_text(fields: dict[str, Any]) -> dict[str, Any]:
-    """Only text is scrubbed, and matched with a placeholder."""
-    return {name: str(value) if is_secret_number(name, value) else value for name, value in fields.items()}
 
 
 def _unpacked(content: bytes, encoding: str) -> bytes | None:

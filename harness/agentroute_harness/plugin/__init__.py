@@ -10,6 +10,7 @@ from . import fixtures, options
 from .collection import SuiteCollection
 from .fake_fixtures import faults, pytest_runtest_call, script
 from .runner import PytestRunner
+from .snapshots import scrub_snapshots
 from .summary import Summary
 from .transcripts import Transcripts
 from .wide_fixtures import WideFixtures
@@ -51,3 +52,4 @@ def pytest_configure(config: pytest.Config) -> None:
     plugins["transcripts"] = Transcripts(runner)
     for name, plugin in plugins.items():
         config.pluginmanager.register(plugin, f"agentroute-{name}")
+    scrub_snapshots(config)

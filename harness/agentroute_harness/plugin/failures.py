@@ -7,7 +7,7 @@ from typing import Any
 import pytest
 
 from ..cassettes.errors import ErrorCassette
-from ..secrets import Scrubber
+from ..secrets import Scrubber, without_credentials
 from .scopes import CassetteScope
 
 
@@ -27,12 +27,12 @@ def amend_report(report: pytest.TestReport, call: pytest.CallInfo[None], scope: 
         vars(report).pop("wasxfail", None)
 
 
-def hide_secrets(report: pytest.TestReport, scrubber: Scrubber) -> None:
+def hide_secrets(report: pytest.TestReport, scrubber: Scrubber | None) -> None:
     """Only known secrets are replaced, since the source code in a traceback is full of look-alikes."""
 
     def hidden(part: Any) -> Any:
         if isinstance(part, str):
-            return scrubber.without_known(part)
+            return without_credentials(scrubber.without_known(part) if scrubber else part)
         if type(part) in (list, tuple):
             return type(part)(map(hidden, part))
         # Changed in place, so that the report keeps its colours, location and summary line.

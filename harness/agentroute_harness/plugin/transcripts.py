@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Generator
 from typing import TYPE_CHECKING
 
@@ -55,10 +56,10 @@ class Transcripts:
         if report.failed and (scrubber := _scrubber(scope, call, trace)):
             item.stash[self._scrubbers] = scrubber
         # The teardown's report repeats what the failed test printed and logged.
-        if self._scrubbers in item.stash:
+        if self._scrubbers in item.stash or ((report.longrepr or report.sections) and may_have_used_a_key()):
             from .failures import hide_secrets
 
-            hide_secrets(report, item.stash[self._scrubbers])
+            hide_secrets(report, item.stash.get(self._scrubbers, None))
         # A report that is plain text, as that of a miss is, says all there is to say.
         if trace and trace.runs and not isinstance(report.longrepr, str):
             report.sections.append((_TITLE, _shortened(repr(trace))))
@@ -71,6 +72,11 @@ class Transcripts:
             return scope.opened.trace
         # A live test has no cassette, but its script has a trace.
         return next(filter(None, (getattr(fake, "trace", None) for fake in item.stash.get(FAKES, []))), None)
+
+
+def may_have_used_a_key() -> bool:
+    """False in a project that has neither an agent nor a cassette, whose output is left alone."""
+    return "agentroute.agent" in sys.modules or "agentroute_harness.secrets" in sys.modules
 
 
 def _scrubber(scope: CassetteScope, call: pytest.CallInfo[None], trace: Trace | None) -> Scrubber | None:

@@ -4,22 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from .known import spellings
-from .values import is_distinctive
+from .known import is_whole_word, places_of
+from .search import find_secrets
+from .spellings import spellings
 
 
 class Origins:
-    """Learns the order of a conversation as that is scrubbed, so that a plain replay pays nothing."""
+    """The texts of a cassette's conversations, in the order in which its scrubber met them.
+
+    They are only kept here. They are searched when a secret turns up, so other runs pay nothing.
+    """
 
     def __init__(self) -> None:
-        self.unplaced_arguments: set[str] = set()
-        """Of tool calls that may not have been scrubbed yet, so that what came before them is unknown."""
         self._is_from_model: dict[str, bool] = {}
         self._answers: set[str] = set()
         self._arguments: set[str] = set()
+        self._unplaced_arguments: set[str] = set()
 
     def add_input(self, text: str) -> None:
         self._is_from_model.setdefault(text, False)
+
+    def add_arguments(self, arguments: str) -> None:
+        """Note a tool call whose place in the conversation is not known yet."""
+        self._unplaced_arguments.add(arguments)
 
     def add_reply(self, text: str, arguments: list[str]) -> None:
         self._answers.add(text)
@@ -27,22 +34,32 @@ class Origins:
         for written in (text, *arguments):
             self._is_from_model.setdefault(written, True)
 
-    def has_written(self, value: str) -> bool:
-        return any(value in text for text in (*self._answers, *self._arguments))
-
-    def is_data(self, value: str, *, if_passed_on: bool) -> bool:
-        """Whether the model wrote `value` first or, with `if_passed_on`, gave it to a tool at all."""
-        if not is_distinctive(value):
+    def is_from_model(self, value: str) -> bool:
+        """Whether the model wrote `value` before anything told it."""
+        if not _first_with(value, (*self._answers, *self._arguments, *self._unplaced_arguments)):
             return False
-        forms = spellings(value)
-
-        def first_holder(texts: Iterable[str]) -> str | None:
-            return next((text for text in list(texts) if any(form in text for form in forms)), None)
-
-        if first_holder(self._arguments):
-            if if_passed_on:
-                return True
-        elif not (first_holder(self.unplaced_arguments) or first_holder(self._answers)):
-            return False
-        first = first_holder(self._is_from_model)
+        first = _first_with(value, self._is_from_model)
         return first is None or self._is_from_model[first]
+
+    def was_passed_on(self, value: str) -> bool:
+        """Whether the model gave `value` to a tool."""
+        return _first_with(value, self._arguments) is not None
+
+    def was_labelled_by_model(self, value: str) -> bool:
+        """Whether the model gave `value` to a tool as a password or the like."""
+        calls = (arguments for arguments in list(self._arguments) if value in arguments)
+        return any(found.value == value for arguments in calls for found in find_secrets(arguments))
+
+    def is_everyday_word(self, word: str) -> bool:
+        """Whether the model was also told `word` with no label, as it is `postgres` or `admin`."""
+        for text, is_from_model in list(self._is_from_model.items()):
+            if not is_from_model and word in text:
+                labelled = {found.start for found in find_secrets(text)}
+                places = (start for start in places_of(word, text) if start not in labelled)
+                if any(is_whole_word(text, start, start + len(word)) for start in places):
+                    return True
+        return False
+
+
+def _first_with(value: str, texts: Iterable[str]) -> str | None:
+    return next((text for text in list(texts) if any(form in text for form in spellings(value))), None)

@@ -1,32 +1,95 @@
-"""What is written in a secret's place, and what may stand there in a replay."""
+"""What is written in a secret's place."""
 
 from __future__ import annotations
 
+import hashlib
 import re
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from .spellings import ESCAPES
+from .values import is_unguessable
 
 MARK = "<redacted:"
 PLACEHOLDER = re.compile(r"<redacted:[\w.-]+>")
+KEY_CHARACTER = r"[A-Za-z0-9_+/=.~%:@!#$*^|-]"
 
-_PARTS = r"<redacted:(?P<label>.+?)(?:-\d+)?(?:\.w(?P<words>\d{1,6}))?>"
-_KEY_CHARACTER = r"[A-Za-z0-9_+/=.~%:@!#$*^|-]"
-_TEMPLATE = r"<[\w:.-]+>|\$?\{\w+\}"
-
-
-def placeholder_for(value: str, label: str, number: int | None = None) -> str:
-    """Ends in `.w3` for a secret of three words, since only such a placeholder may match a phrase."""
-    label = re.sub(r"[^\w.-]", "", label) or "password"
-    words = "" if re.fullmatch(f"{_KEY_CHARACTER}+", value) else ".w" + str(len(re.split(r"\s", value)))
-    return f"{MARK}{label}{f'-{number}' if number else ''}{words}>"
+_PARTS = (
+    r"<redacted:(?P<label>.+?)(?:-(?P<serial>\d{1,9}))?(?:\.w(?P<words>\d{1,6}))?"
+    r"(?:(?P<data>\.data)(?:\.(?P<check>[0-9a-f]{4}))?)?"
+    rf"(?:\.(?P<escape>{'|'.join(ESCAPES)}))?(?P<number>\.number)?>"
+)
 
 
-def label_of(placeholder: str) -> str:
-    parts = re.fullmatch(_PARTS, placeholder)
-    return parts["label"] if parts else ""
+@dataclass(frozen=True, slots=True)
+class Placeholder:
+    """The parts of a text such as `<redacted:OPENAI_API_KEY>` or `<redacted:token-2.data.9f2c.url>`."""
+
+    label: str
+    serial: int = 0
+    """Tells apart secrets that would otherwise read the same."""
+    words: int = 0
+    """How many words the secret has. 0 for one word of the characters that keys have."""
+    is_data: bool = False
+    """True for part of the conversation. False for a credential, which may differ between machines."""
+    check: str = ""
+    """Check digits, which only data that cannot be guessed has."""
+    escape: str = ""
+    """How the secret is escaped in this place."""
+    is_number: bool = False
+    """Whether the secret is a number, and not a string, in this place."""
+
+    def __str__(self) -> str:
+        parts = (
+            f"{self.label}-{self.serial}" if self.serial else self.label,
+            f"w{self.words}" if self.words else "",
+            "data" if self.is_data else "",
+            self.check,
+            self.escape,
+            "number" if self.is_number else "",
+        )
+        return f"{MARK}{'.'.join(filter(None, parts))}>"
+
+    @property
+    def secret(self) -> str:
+        """The placeholder of the secret itself, without what belongs to one place."""
+        return str(replace(self, escape="", is_number=False))
 
 
-def wildcard_for(placeholder: str) -> str:
-    """A pattern for another secret of the same form, a dummy, a placeholder or nothing."""
-    parts = re.fullmatch(_PARTS, placeholder)
-    if parts and parts["words"]:
-        return rf"\S*?(?:\s\S*?){{0,{max(int(parts['words']) - 1, 0)}}}?"
-    return f"{_TEMPLATE}|{_KEY_CHARACTER}*?"
+def credential_placeholder(value: str, name: str) -> Placeholder:
+    words = 0 if re.fullmatch(f"{KEY_CHARACTER}+", value) else len(re.split(r"\s", value))
+    return Placeholder(_label(name), words=words)
+
+
+def data_placeholder(value: str, name: str, *, is_issued: bool = False) -> Placeholder:
+    """Says nothing of a value that might be guessed, apart from how many words a phrase has."""
+    label, words = _label(name), len(value.split())
+    check = check_digits(value) if is_issued or is_unguessable(label, value) else ""
+    return Placeholder(label, words=words if words > 1 and not check else 0, is_data=True, check=check)
+
+
+def check_digits(value: str) -> str:
+    """Sixteen bits of a digest: enough to notice a change, and far too few to single out a random value."""
+    return hashlib.sha256(value.encode(errors="replace")).hexdigest()[:4]
+
+
+@lru_cache(maxsize=1024)
+def parse_placeholder(text: str) -> Placeholder:
+    """The parts of a text that `PLACEHOLDER` matches."""
+    parts = re.fullmatch(_PARTS, text)
+    assert parts, text
+    return Placeholder(
+        parts["label"],
+        serial=int(parts["serial"] or 0),
+        words=int(parts["words"] or 0),
+        is_data=bool(parts["data"]),
+        check=parts["check"] or "",
+        escape=parts["escape"] or "",
+        is_number=bool(parts["number"]),
+    )
+
+
+def _label(name: str) -> str:
+    # With no dot and no final number, a label cannot be taken for the other parts.
+    label = re.sub(r"\W+", "_", name) if re.search(r"\.|-\d+$", name) else re.sub(r"[^\w-]", "", name)
+    return label.strip("_-")[-60:] or "secret"

@@ -19,7 +19,11 @@ def scrub_run(run: RunRecord, scrubber: Scrubber) -> RunRecord:
 def scrub_turn(turn: Turn, scrubber: Scrubber, scrubbed_config: RequestConfig | None = None) -> Turn:
     request, config, clean = turn.request, turn.request.config, scrubber.data
     config = scrubbed_config or RequestConfig(
-        config.models, *map(clean, (config.instructions, config.tools, config.output, config.settings))
+        config.models,
+        clean(config.instructions),
+        clean(config.tools),
+        clean(config.output),
+        scrubber.sent(config.settings),
     )
     return replace(
         turn,

@@ -37,8 +37,9 @@ def test_a_stream_replays_as_the_same_events(api, server, record, replay, path, 
     assert len(path.read_text().splitlines()) < 130
 
 
-def test_a_secret_split_over_chunks_is_in_no_file(api, server, record, replay, written):
+def test_a_secret_split_over_chunks_is_in_no_file(api, server, record, replay, written, monkeypatch):
     def run(secret):
+        monkeypatch.setenv("SHOP_API_KEY", secret)
         given = []
         said = api.run(f"use api_key={secret}", how="stream", tool=lambda city: given.append(city) or "ok")
         return said, given

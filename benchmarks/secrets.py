@@ -1,0 +1,125 @@
+"""Measures the scrubber: the secrets that it removes, the ordinary text that it changes, and its speed.
+
+python -m benchmarks.secrets [recall] [ordinary] [speed] [--show]
+"""
+
+import argparse
+import sysconfig
+import time
+from collections import Counter
+from pathlib import Path
+from pydoc_data.topics import topics
+
+from agentroute_harness.secrets import PLACEHOLDER, Scrubber
+from agentroute_harness.secrets.search import find_secrets
+
+from .secret_forms import FORMS, OTHER_FORMS, labelled_secrets, ordinary_json
+
+HOSTILE = [
+    "password=",
+    "password: '",
+    "key ",
+    "://a:",
+    "sk-",
+    "eyJ",
+    "<password>",
+    "curl ",
+    '{"token":',
+    "\\",
+]
+HOSTILE += ["-----BEGIN PRIVATE KEY-----", "token: [", "a.", 'name="password" a="b" ', "Cookie: a=b;"]
+HOSTILE += [
+    "token=a&",
+    "password=a(",
+    "password:\n- a\n",
+    "secret: |\n ",
+    "mysql ",
+    "a:b@tcp(",
+    "password is ",
+]
+
+
+def is_removed_whole(text, secret):
+    """Whether one placeholder stands exactly where the secret stood, and nothing else has changed."""
+    before, _, after = text.rpartition(secret)
+    return PLACEHOLDER.sub("\0", Scrubber().text(text)) == f"{before}\0{after}"
+
+
+def recall(forms, seed, show):
+    removed, total = Counter(), Counter()
+    for family, text, secret in labelled_secrets(forms, seed, 2000):
+        is_removed = is_removed_whole(text, secret)
+        total[family] += 1
+        removed[family] += is_removed
+        if show and not is_removed:
+            print(f"  {text!r} -> {Scrubber().text(text)!r}")
+    for family in total:
+        print(f"{family:20}{removed[family] / total[family]:8.1%} of {total[family]}")
+    print(f"{'all':20}{removed.total() / total.total():8.1%} of {total.total()}")
+
+
+def standard_library():
+    """Each module's path and source, without the library's own tests, which are full of passwords."""
+    root = Path(sysconfig.get_path("stdlib"))
+    for path in sorted(root.rglob("*.py")):
+        if {"site-packages", "test", "tests", "idle_test"}.isdisjoint(path.relative_to(root).parts):
+            yield str(path.relative_to(root)), path.read_text(errors="replace")
+
+
+def ordinary(seed):
+    corpora = {
+        "JSON": list(enumerate(ordinary_json(seed, 5000))),
+        "prose": list(topics.items()),
+        "standard library": list(standard_library()),
+    }
+    for corpus, texts in corpora.items():
+        finds = [(name, text, found) for name, text in texts for found in find_secrets(text)]
+        size = sum(len(text) for _, text in texts)
+        print(f"{corpus}: {len(finds)} found in {len(texts)} texts of {size:,} characters in all")
+        for name, text, found in finds[:40]:
+            print(f"  {name}: {text[max(found.start - 40, 0) : found.end][:120]!r}")
+
+
+def speed(seed):
+    samples = {
+        "prose": "\n".join(topics.values()),
+        "JSON": ",".join(ordinary_json(seed, 5000)),
+        "source": "\n".join(text for _, text in standard_library()),
+    }
+    for name, sample in samples.items():
+        pieces = [sample[start : start + 1000] for start in range(0, 400_000, 1000)]
+        copies = [sample] * max(15_000_000 // len(sample), 1)
+        large = f"[{','.join(copies)}]" if name == "JSON" else ("".join(copies) + sample)[:15_000_000]
+        each = _seconds(pieces) / len(pieces)
+        print(f"{name:8} 1 KB: {each * 1e6:5.0f} µs    15 MB: {_seconds([large]):5.2f} s")
+    for unit in HOSTILE:
+        small, large = (_seconds([unit * (size // len(unit))]) for size in (50_000, 200_000))
+        print(f"{unit!r:32} 50 KB: {small:5.2f} s    200 KB: {large:5.2f} s")
+
+
+def _seconds(texts):
+    Scrubber().text("Warm up: password = hunter2, " + "a" * 30)
+    start = time.process_time()
+    for text in texts:
+        Scrubber().text(text)
+    return time.process_time() - start
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["recall", "ordinary", "speed"])
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--show", action="store_true", help="print each secret that is not removed whole")
+    options = parser.parse_args()
+    if "recall" in options.parts:
+        recall(FORMS, options.seed, options.show)
+        print("Other forms")
+        recall(OTHER_FORMS, options.seed, options.show)
+    if "ordinary" in options.parts:
+        ordinary(options.seed)
+    if "speed" in options.parts:
+        speed(options.seed)
+
+
+if __name__ == "__main__":
+    main()

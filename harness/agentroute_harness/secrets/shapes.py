@@ -1,0 +1,106 @@
+"""Keys that are known by their shape alone, with no label. To add a service, add a row."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from string import ascii_letters, digits
+
+from .found import Found
+
+KEY_SHAPES = {
+    "1password": r"ops_eyJ[\w+/=-]{100,}",
+    "age": r"AGE-SECRET-KEY-1[0-9A-Z]{58}",
+    "airtable": r"pat[A-Za-z0-9]{14}\.[0-9a-f]{64}",
+    "anthropic": r"sk-ant-[\w-]{20,}",
+    "atlassian": r"ATATT3[\w=-]{50,}",
+    "aws": r"(?:AKIA|ASIA|ABIA|ACCA)[0-9A-Z]{16}\b",
+    "aws_bedrock": r"ABSK[A-Za-z0-9+/]{80,}=*",
+    "azure": r"[A-Za-z0-9]{52}JQQJ9[A-Za-z0-9]{19,}=*",
+    "azure_client": r"[\w~.]{3}\dQ~[\w~.-]{31,34}",
+    "azure_function": r"[\w-]{44}AzFu[\w-]{6}==",
+    "azure_storage": r"[A-Za-z0-9+/]{76}(?:\+ASt|ACDb|\+ABa|\+AMC)[A-Za-z0-9+/]{6}==",
+    "cerebras": r"csk-[a-z0-9]{40,}",
+    "databricks": r"dapi[0-9a-f]{32}(?:-\d)?",
+    "digitalocean": r"do[opr]_v1_[0-9a-f]{64}",
+    "discord": r"[MNO][\w-]{23,25}\.[\w-]{6}\.[\w-]{27,38}\b",
+    "discord_webhook": r"(?<=/api/webhooks/)\d{17,20}/[\w-]{60,}",
+    "docker": r"dckr_(?:pat|oat)_[\w-]{20,}",
+    "doppler": r"dp\.(?:pt|st|sa|ct)\.[\w.-]{40,}",
+    "e2b": r"e2b_[0-9a-f]{40}",
+    "figma": r"figd_[\w-]{38,}",
+    "firecrawl": r"fc-[0-9a-f]{32}\b",
+    "fireworks": r"fw_[A-Za-z0-9]{22,}\b",
+    "github": r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}",
+    "gitlab": r"gl(?:pat|rt|dt|ptt)-[\w-]{20,}(?:\.\w{2}\.\w{9})?",
+    "google": r"AIza[\w-]{35,}",
+    "google_oauth": r"GOCSPX-[\w-]{24,}|ya29\.[\w.-]{30,}[\w-]",
+    "grafana": r"glsa_\w{32,}|glc_[\w+/]{32,}=*",
+    "groq": r"gsk_[A-Za-z0-9]{30,}",
+    "huggingface": r"hf_[A-Za-z0-9]{30,}",
+    "jina": r"jina_[0-9a-f]{32}[\w-]{20,}",
+    "jwt": r"eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]+",
+    "langsmith": r"lsv2_(?:pt|sk)_\w{32,}|ls__[0-9a-f]{32}",
+    "linear": r"lin_api_[A-Za-z0-9]{32,}",
+    "llamacloud": r"llx-[A-Za-z0-9]{40,}",
+    "mailchimp": r"[0-9a-f]{32}-us\d\d?\b",
+    "mailgun": r"key-[0-9a-f]{32}\b",
+    "netlify": r"nfp_[A-Za-z0-9]{36,}",
+    "new_relic": r"NRAK-[A-Z0-9]{27}",
+    "notion": r"ntn_[A-Za-z0-9]{40,}|secret_[A-Za-z0-9]{43}\b",
+    "npm": r"npm_[A-Za-z0-9]{36,}",
+    "nvidia": r"nvapi-[\w-]{40,}",
+    "openrouter": r"sk-or-[\w-]{20,}",
+    # After the other rows that begin alike. DeepSeek, Langfuse and more use this shape too.
+    "openai": r"sk-(?=[\w-]{0,200}[\dA-Z])[\w-]{20,}",
+    "perplexity": r"pplx-[A-Za-z0-9]{40,}",
+    "pinecone": r"pcsk_\w{40,}",
+    "planetscale": r"pscale_(?:tkn|pw|oauth)_[\w-]{32,}",
+    "postman": r"PMAK-[0-9a-f]{24}-[0-9a-f]{34}",
+    "pypi": r"pypi-Ag[\w-]{50,}",
+    "replicate": r"r8_[A-Za-z0-9]{30,}",
+    "resend": r"re_[A-Za-z0-9]{8}_[A-Za-z0-9]{24}\b",
+    "rubygems": r"rubygems_[0-9a-f]{48}",
+    "sendgrid": r"SG\.[\w-]{16,32}\.[\w-]{32,}",
+    "sentry": r"sntry[su]_[\w+/=]{40,}",
+    "shopify": r"shp(?:at|ca|pa|ss)_[0-9a-fA-F]{32}",
+    "slack": r"(?:xox[abeprs]|xapp)-[\w-]{20,}",
+    "slack_webhook": r"(?<=hooks\.slack\.com/services/)T\w+/B\w+/\w+",
+    "square": r"sq0(?:atp|csp)-[\w-]{22,}",
+    "stripe": r"[sr]k_(?:live|test)_\w{10,}|whsec_[\w+/]{24,}=*",
+    "supabase": r"sbp_[0-9a-f]{40}|sb_secret_[\w-]{22,}",
+    "tavily": r"tvly-[\w-]{24,}",
+    "telegram": r"(?:bot)?\d{8,10}:[\w-]{35}(?![\w-])",
+    "twilio": r"SK[0-9a-f]{32}\b",
+    "vault": r"hv[sb]\.[\w-]{24,}",
+    "xai": r"xai-[A-Za-z0-9]{40,}",
+}
+"""By service. Each shape has at least 18 characters, all of them in `_KEY_CHARACTERS`."""
+
+_KEY_CHARACTERS = (ascii_letters + digits + "_-./+=:~").encode()
+_AS_MASK = bytes(ord("k") if byte in _KEY_CHARACTERS else ord(" ") for byte in range(256))
+_SHORTEST_KEY = b"k" * 18
+# Not inside a word. An escape, such as `\n` or `%3D`, ends one.
+_START = r"(?:(?<![\w-])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
+_EXAMPLE = r"EXAMPLE|(?i:your[_-]|[_-]x{8,}$)"
+
+
+def find_key_shapes(text: str, ascii_text: bytes) -> Iterator[Found]:
+    """The keys in `text`, of which `ascii_text` is a copy with one byte for each character."""
+    # Finding the long words is far quicker than trying every shape, and most text has none.
+    mask = ascii_text.translate(_AS_MASK) + b" "
+    end = 0
+    while (start := mask.find(_SHORTEST_KEY, end)) >= 0:
+        end = mask.index(b" ", start)
+        for key in _any_shape().finditer(text, start, end):
+            if not re.search(_EXAMPLE, key[0]):
+                service = list(KEY_SHAPES)[(key.lastindex or 1) - 1]
+                yield Found(key.start(), key.end(), f"{service}_key", key[0], is_issued=True)
+
+
+@cache
+def _any_shape() -> re.Pattern[str]:
+    # The empty group that says which shape it was comes last, so that a wrong first letter fails at once.
+    shapes = "|".join(f"{option}()" for option in (f"(?:{shape})" for shape in KEY_SHAPES.values()))
+    return re.compile(f"{_START}(?:{shapes})", re.ASCII)

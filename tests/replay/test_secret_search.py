@@ -1,0 +1,135 @@
+"""The scrubber finds secrets in every common form, and leaves all else as it is."""
+
+import inspect
+import json
+import random
+import string
+from importlib import import_module
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from agentroute_harness.secrets import PLACEHOLDER, Scrubber
+from agentroute_harness.secrets.restoring import fill, restore
+from benchmarks.secret_forms import FORMS, OTHER_FORMS, labelled_secrets, ordinary_json
+from benchmarks.secrets import is_removed_whole
+
+
+def characters(count, alphabet=string.ascii_letters + string.digits):
+    return "".join(random.Random(count).choices(alphabet, k=count))
+
+
+def digest(count):
+    return characters(count, "0123456789abcdef")
+
+
+@pytest.mark.parametrize("forms", [FORMS, OTHER_FORMS], ids=["first", "other"])
+def test_labelled_secrets_are_removed_whole(forms):
+    removed = [is_removed_whole(text, secret) for _, text, secret in labelled_secrets(forms, 7, 100)]
+
+    assert sum(removed) >= 0.99 * len(removed)
+
+
+@pytest.mark.parametrize(
+    ("service", "key"),
+    [
+        ("sendgrid", "SG." + characters(22) + "." + characters(43)),
+        ("pypi", "pypi-" + "AgEIcHlwaS5vcmc" + characters(70)),
+        ("azure", characters(52) + "JQQJ99" + characters(26)),
+        ("azure_client", "abc8Q~" + characters(34)),
+        ("azure_storage", characters(76) + "+ASt" + characters(6) + "=="),
+        ("tavily", "tvly-" + "dev-" + characters(32)),
+        ("replicate", "r8_" + characters(37)),
+        ("langsmith", "lsv2_" + "pt_" + digest(32) + "_" + digest(10)),
+        ("perplexity", "pplx-" + characters(48)),
+        ("twilio", "SK" + digest(32)),
+        ("openrouter", "sk-" + "or-v1-" + digest(64)),
+        ("anthropic", "sk-" + "ant-api03-" + characters(90)),
+        ("aws", "AKIA" + characters(16, string.ascii_uppercase)),
+        ("npm", "npm_" + characters(36)),
+    ],
+)
+@pytest.mark.parametrize("text", ["{}", "Use {}.", '["a\\n{}"]', "next=%2F%3Fk%3D{}&x=1"])
+def test_a_key_is_known_by_its_shape(service, key, text):
+    assert is_removed_whole(text.format(key), key)
+    assert f"<redacted:{service}_key." in Scrubber().text(text.format(key))
+
+
+def test_ordinary_json_is_unchanged():
+    for text in ordinary_json(7, 300):
+        assert Scrubber().text(text) == text
+
+
+@pytest.mark.parametrize(
+    "module", ["ftplib", "getpass", "imaplib", "netrc", "smtplib", "tokenize", "zipfile"]
+)
+def test_source_code_is_unchanged(module):
+    source = inspect.getsource(import_module(module))
+
+    assert Scrubber().text(source) == source
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Password: must be at least 8 characters",
+        "Enter your password: then press OK. The password is case-sensitive.",
+        "Access denied for user 'app' (using password: YES)",
+        "Password reset\nToken limits\nSecret Santa",
+        '{"password": "Mot de passe", "pwd": "/data/app", "Password": "パスワード"}',
+        "password: ${DB_PASSWORD}\napi_key: {{ vault_key }}\ntoken: <your token>\nsecret: !Ref Db",
+        'print("password: " + password + "!")',
+        "connect(user=name, password=db_password)",
+        "tool --password PASSWORD --token TOKEN; tool --password-stdin x",
+        "git@github.com:org/repo.git, http://localhost:8080/@me, mailto:a@b.example",
+        "AKIA" + "IOSFODNN7EXAMPLE",
+    ],
+)
+def test_a_look_alike_is_unchanged(text):
+    assert Scrubber().text(text) == text
+
+
+PIECES = [
+    "password",
+    "token",
+    "pwd",
+    "=",
+    ": ",
+    '"',
+    "'",
+    "\\",
+    "\n",
+    " ",
+    "<",
+    ">",
+    "://a:",
+    "@h/",
+    "%40",
+    "&",
+]
+PIECES += ["hunter2", "4815", "é", "😀", "Zq81LmPx7TtVb3Nw5Hd2", '"password": ', "{", "}"]
+TEXTS = st.lists(st.sampled_from(PIECES), max_size=10).map("".join)
+DATA = st.recursive(
+    TEXTS | st.sampled_from([4815, -4815, 4815.5, None]),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(st.sampled_from(["password", "token", "note"]), inner)
+        | inner.map(json.dumps)
+    ),
+    max_leaves=5,
+)
+
+
+@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+@given(DATA, st.booleans())
+def test_json_stays_json_and_an_unchanged_text_matches_and_comes_back(data, ensure_ascii):
+    text = data if isinstance(data, str) else json.dumps(data, ensure_ascii=ensure_ascii)
+    scrubber, values = Scrubber(), {}
+    scrubbed = scrubber.until_stable(scrubber.text, text)
+
+    if not isinstance(data, str):
+        assert type(json.loads(scrubbed)) is type(json.loads(restore(scrubbed, {}))) is type(data)
+    if PLACEHOLDER.search(scrubbed):
+        assert fill(scrubbed, text, values, Scrubber().locate)
+        assert restore(scrubbed, values) == text
