@@ -1,6 +1,7 @@
 """`agentroute cassette import`."""
 
 import gzip
+import io
 import json
 import re
 
@@ -87,6 +88,36 @@ def test_a_run_that_ends_in_an_outage_is_kept_as_far_as_it_got(run, server):
     assert "1 model call, 0 other requests, 1 failed call left out" in run("old.json")
 
 
+@pytest.mark.parametrize("upload", [lambda: io.BytesIO(b"a report"), lambda: iter([b"a ", b"report"])])
+def test_an_upload_that_vcrpy_stored_as_an_object_is_imported(run, project, server, upload):
+    request = vcr.request.Request("PUT", "https://files.example/a", upload(), {})
+    response = {"status": {"code": 200, "message": "OK"}, "headers": {}, "body": {"string": "stored"}}
+    cassette = {"requests": [request], "responses": [response]}
+    source = project.write("old.yaml", vcr.serialize.serialize(cassette, vcr.serializers.yamlserializer))
+    assert "!!python/object" in source.read_text()
+
+    run(source)
+
+    assert read_tape("cassettes/old.yaml").http[0]["send"] == {"text": "a report"}
+
+
+def test_an_event_stream_that_is_labelled_as_json_is_a_model_call(run, project, server):
+    with vcr.use_cassette("old.yaml"):
+        Chat(server).run("Weather?", how="stream")
+    project.edit("old.yaml", "text/event-stream", "application/json")
+
+    assert "1 model call, 0 other requests" in run("old.yaml")
+    with use_cassette("cassettes/old.yaml"):
+        assert Chat(server).run("Weather?", how="stream") == "echo: Weather?"
+
+
+def test_no_code_in_a_file_is_run(run, project):
+    source = project.write("old.yaml", "interactions: [!!python/object/apply:os.mkdir [made]]")
+
+    assert "could not determine a constructor" in run(source, code=2)
+    assert not (project.root / "made").exists()
+
+
 def test_files_go_where_pytest_will_look(run, project):
     for name in ("test_a.yaml", "TestShop.test_b[x].yaml"):
         project.write(f"tests/api/cassettes/test_shop/{name}", interactions())
@@ -110,7 +141,7 @@ def test_nothing_is_overwritten_unasked(run, project):
 
     assert "exists. Pass --force" in run(source, code=2)
     assert source.read_text() == interactions()
-    assert "another file has just been imported" in run(source, "other", "--to", "out", "--force", code=2)
+    assert "another file has just been written" in run(source, "other", "--to", "out", "--force", code=2)
     run(source, "--force")
     assert read_tape(source).http[0]["body"] == "fine"
     assert "There is no vcrpy cassette there" in run("cassettes", code=2)
@@ -124,7 +155,7 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]
     [
         ("format: 1", "it is not a vcrpy cassette"),
         ("interactions: []", "it holds nothing that can be replayed"),
-        ("interactions: [{request: 1}]", "interaction 1 is not as vcrpy writes them"),
+        ("interactions: [{request: 1}]", "an interaction is not as vcrpy writes them"),
         ("interactions: [!!python/name:os.getcwd '']", "could not determine a constructor"),
         (BOMB + "interactions: *a11", "aliases expand past the limit"),
         ("- " * 5000, "nests deeper"),

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from .cassette_paths import Destinations, absolute
 from .failures import BadInput, bad_input_exits
 
 if TYPE_CHECKING:
-    from ..cassettes.files.from_vcrpy import Converted
     from ..config import Config
+    from ..vcr.importing import Converted
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 
@@ -32,43 +32,41 @@ _SUFFIXES = (".yaml", ".yml", ".json")
 def import_cassettes(sources: tuple[Path, ...], to: Path | None, force: bool) -> None:
     """Convert vcrpy cassettes, leaving out their secrets. A SOURCE is a file or a folder."""
     from ..cassettes.errors import ErrorCassette
-    from ..cassettes.files.from_vcrpy import NotVcrpy, convert
     from ..cassettes.files.storage import write_tape
     from ..config import load_config
     from ..files import shown
-    from ..secrets import Scrubber
     from ..text import count, visible
+    from ..vcr.importing import convert
+    from ..vcr.reading import NotVcrpy
 
     problems: list[str] = []
-    written: set[Path] = set()
+    destinations = Destinations(force=force)
+    named = set(map(absolute, sources))
     with bad_input_exits():
         config = load_config(Path.cwd())
         for source, inner in list(_files(sources)):
-            target = _absolute(_target(source, inner, to, config))
+            target = absolute(_target(source, inner, to, config))
             try:
                 converted = convert(source)
-                if target in written:
-                    raise ValueError(f"another file has just been imported to {shown(target)}")
-                if target.exists() and not force:
-                    raise ValueError(f"{shown(target)} exists. Pass --force to replace it")
+                destinations.check(target)
+                write_tape(target, converted.transcript, converted.scrubber)
             except (ValueError, OSError, ErrorCassette) as error:
-                if not isinstance(error, NotVcrpy) or source in map(_absolute, sources):
+                if not isinstance(error, NotVcrpy) or source in named:
                     problems.append(f"{shown(source)} was not imported: {str(error).rstrip('.')}.")
                 continue
-            write_tape(target, converted.transcript, Scrubber())
-            written.add(target)
+            destinations.written.add(target)
             click.echo(visible(f"{shown(source)} → {shown(target)}: {_contents(converted)}"))
-        if written:
-            click.echo(f"{count(len(written), 'cassette')} imported.")
+        if destinations.written:
+            click.echo(f"{count(len(destinations.written), 'cassette')} imported.")
         if problems:
             raise ErrorCassette("\n".join(problems))
-    if not written:
+    if not destinations.written:
         raise BadInput("There is no vcrpy cassette there.")
 
 
 def _files(sources: tuple[Path, ...]) -> Iterator[tuple[Path, Path]]:
     """Each file, and its path inside the source that holds it."""
-    for source in map(_absolute, sources):
+    for source in map(absolute, sources):
         if source.is_dir():
             files = (
                 file for file in sorted(source.rglob("*")) if file.suffix in _SUFFIXES and file.is_file()
@@ -100,13 +98,9 @@ def _target(source: Path, inner: Path, to: Path | None, config: Config) -> Path:
 def _contents(converted: Converted) -> str:
     from ..text import count
 
-    text = f"{count(converted.model_calls, 'model call')}, {count(converted.exchanges, 'other request')}"
+    text = f"{count(converted.model_calls, 'model call')}, {count(len(converted.transcript.http), 'other request')}"
     if converted.left_out:
         text += f", {count(converted.left_out, 'failed call')} left out"
     if converted.loopback_hosts:
         text += f" (replay needs record_hosts={converted.loopback_hosts})"
     return text
-
-
-def _absolute(path: Path) -> Path:
-    return Path(os.path.abspath(path))

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 import click
 
+from .cassette_export import export_cassettes
 from .cassette_import import import_cassettes
+from .cassette_paths import cassettes_in
 from .failures import BadInput, bad_input_exits
 
 _paths = click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="[PATH]...")
@@ -103,16 +105,8 @@ def prune(dry_run: bool) -> None:
 
 
 cassette.add_command(import_cassettes)
+cassette.add_command(export_cassettes)
 
 
-def _files(paths: tuple[Path, ...]) -> Iterator[Path]:
-    from ..cassettes.files.layout import cassette_files
-    from ..config import load_config
-    from ..files import shown
-
-    for path in paths or [load_config(Path.cwd()).cassettes]:
-        if not path.exists():
-            raise BadInput(
-                f"{shown(path)} does not exist." + ("" if paths else " Nothing has been recorded yet.")
-            )
-        yield from cassette_files(path) if path.is_dir() else [path]
+def _files(paths: tuple[Path, ...]) -> list[Path]:
+    return [file for file, _ in cassettes_in(paths)]

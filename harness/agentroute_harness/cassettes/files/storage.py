@@ -82,13 +82,12 @@ def parse_tape(text: str, read_part: ReadPart) -> Transcript:
     raise _plainer_cause(text) or cause
 
 
-def write_tape(path: Path, transcript: Transcript, scrubber: Scrubber, *, whole: bool = False) -> None:
-    """Replace the cassette at `path` in one step. A `whole` one refers to no shared part."""
+def write_tape(path: Path, transcript: Transcript, scrubber: Scrubber) -> None:
+    """Replace the cassette at `path` in one step. Its large parts are shared."""
     parts: dict[str, Any] = {}
 
     def share(kind: str, value: Any) -> str | None:
-        name = None if whole else part_name(kind, value)
-        if name:
+        if name := part_name(kind, value):
             parts[name] = value
         return name
 
@@ -105,6 +104,13 @@ def write_tape(path: Path, transcript: Transcript, scrubber: Scrubber, *, whole:
     except (OSError, TypeError, ValueError) as error:
         kind = ErrorCassetteWrite if isinstance(error, OSError) else ErrorCassette
         raise kind(f"{shown(path)} cannot be saved: {error}. What was paid for is kept.") from None
+
+
+def standalone_text(transcript: Transcript) -> str:
+    """A transcript that was read from a cassette, as the text of one that refers to no shared part."""
+    document = encode(replace(transcript, runs=fold_history(transcript.runs)))
+    add_checks(document)
+    return emit(document)
 
 
 def _store_parts(cassette: Path, parts: dict[str, Any]) -> None:

@@ -1,0 +1,1 @@
+"""Converting cassettes from and to those of vcrpy, which reads and writes its own files here."""
