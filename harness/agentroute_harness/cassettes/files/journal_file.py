@@ -30,7 +30,8 @@ class JournalFile:
         """How many secrets were known when the file was last searched for them."""
 
     def reserve_space(self) -> None:
-        with open(self._reserve, "wb") as file:
+        """Hold back as much of the reserve as fits. Raises OSError if nothing does."""
+        with open(self._reserve, "wb", buffering=0) as file:
             file.write(bytes(_RESERVE_BYTES))
 
     def release_space(self) -> None:
