@@ -83,6 +83,8 @@ async def _post(endpoint: Endpoint, body: dict[str, Any], assembler: StreamAssem
         started = time.monotonic()  # Only now, so that start-up work is not taken for latency.
         async with client.stream("POST", url, content=content, headers=headers) as response:
             completion = await _receive(response, assembler)
+    # The stream refers back to its response, so only the garbage collector would free a large request.
+    response.stream = httpx.ByteStream(b"")
     return completion, round(time.monotonic() - started, 3)
 
 

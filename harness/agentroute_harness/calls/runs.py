@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from agentroute.models.base import Message
 
 from ..transcript.model import RequestConfig, RequestDelta, Role, RunRecord, advance
+from ..transcript.repeats import MessagePool
 
 Place = tuple[int, int]
 """A moment in a run: the number of a turn, from 1, and the position of a tool call in its reply."""
@@ -43,10 +44,12 @@ def current_role() -> Role:
 class Conversation:
     """The messages of one run so far, against which each new request is cut down to what it adds."""
 
-    __slots__ = ("messages",)
+    __slots__ = ("messages", "pool")
 
-    def __init__(self) -> None:
+    def __init__(self, pool: MessagePool | None = None) -> None:
         self.messages: list[Message] = []
+        self.pool = pool
+        """Where the runs under one cassette share their copies of a history."""
 
     def delta(self, config: RequestConfig, messages: list[Message]) -> RequestDelta:
         known, keep = len(self.messages), None
@@ -54,7 +57,10 @@ class Conversation:
             pairs = enumerate(zip(messages, self.messages, strict=False))
             known = keep = next((position for position, (new, old) in pairs if new != old), len(messages))
         # The messages are copied, so that a later edit to one is seen as a change.
-        return RequestDelta(config, [message.copy() for message in messages[known:]], keep)
+        added = messages[known:]
+        if self.pool and len(added) > 2:  # It may hold a history.
+            return RequestDelta(config, list(map(self.pool.copy_of, added)), keep)
+        return RequestDelta(config, [message.copy() for message in added], keep)
 
     def advance(self, request: RequestDelta, reply: Message | None) -> None:
         advance(self.messages, request, None if reply is None else reply.copy())

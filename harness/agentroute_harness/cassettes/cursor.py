@@ -33,7 +33,7 @@ class RunCursor:
         self.source: RunRecord | None = None
         """The recorded run that it plays."""
         self.played = 0
-        self.conversation = Conversation()
+        self.conversation = Conversation(run.conversation.pool)
         self.revealed: Revealed = {}
         self.outage: BaseException | None = None
         """Why the latest live call brought nothing to store."""

@@ -9,7 +9,9 @@ from agentroute.errors import ErrorModel
 from agentroute.intercept import Layer
 
 from ..calls.chain import BlockHandler, Call, Flow, Handler, Proceed, Response, Wait
+from ..calls.runs import ActiveRun
 from ..transcript.model import RequestDelta, Turn
+from ..transcript.repeats import MessagePool
 from .cursor import RunCursor
 from .errors import Difference, ErrorCassette
 from .matching import reveal
@@ -29,6 +31,10 @@ class Replayer(BlockHandler):
     def __init__(self, session: CassetteSession) -> None:
         super().__init__()
         self._session = session
+        self._pool = MessagePool()
+
+    def begin(self, run: ActiveRun) -> None:
+        run.conversation.pool = self._pool
 
     def expects(self, call: Call) -> bool:
         cursor = self._session.cursor(call.run)

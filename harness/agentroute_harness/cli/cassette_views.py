@@ -12,28 +12,29 @@ from ..cassettes.errors import ErrorCassette
 from ..cassettes.files.storage import read_tape
 from ..files import shown
 from ..text import count, money, one_line, visible
-from ..transcript.model import RequestConfig, Transcript, Turn, usage_of, with_nested
+from ..transcript.contents import every_exchange, every_run
+from ..transcript.model import RequestConfig, Transcript, Turn
 from ..transcript.trace import Trace
 
 
-def turns_of(tape: Transcript) -> list[Turn]:
-    return [turn for run in with_nested(tape.runs) for turn in run.turns]
+def turns_of(transcript: Transcript) -> list[Turn]:
+    return [turn for run in every_run(transcript) for turn in run.turns]
 
 
-def transcript_of(tape: Transcript) -> str:
-    return repr(Trace.of(with_nested(tape.runs)))
+def transcript_of(transcript: Transcript) -> str:
+    return repr(Trace.of(every_run(transcript)))
 
 
-def configs_of(tape: Transcript) -> dict[str, RequestConfig]:
+def configs_of(transcript: Transcript) -> dict[str, RequestConfig]:
     """How each agent was first set up."""
     setups: dict[str, RequestConfig] = {}
-    for run in with_nested(tape.runs):
+    for run in every_run(transcript):
         setups.setdefault(run.agent, run.turns[0].request.config)
     return setups
 
 
-def describe(tape: Transcript) -> str:
-    usage, turns = usage_of(tape.runs), turns_of(tape)
+def describe(transcript: Transcript) -> str:
+    usage, turns = _usage(transcript), turns_of(transcript)
     facts = [
         count(usage.model_calls, "turn"),
         f"{usage.input_tokens:,} tokens in",
@@ -45,15 +46,17 @@ def describe(tape: Transcript) -> str:
             f"answered by {_models(turns)} on {one_line(min(turn.recorded_at for turn in turns), 10)}"
         )
     lines = [", ".join(facts), ""]
-    for agent, setup in configs_of(tape).items():
+    for agent, setup in configs_of(transcript).items():
         lines += _setup_lines(agent, setup)
-    lines += ["", transcript_of(tape)]
-    exchanges = len(tape.http) + sum(len(effect.http) for turn in turns for effect in turn.tool_results)
-    if exchanges:
+    lines += ["", transcript_of(transcript)]
+    if exchanges := len(every_exchange(transcript)):
         lines += ["", f"It also holds {count(exchanges, 'HTTP exchange')}."]
-    if tape.functions:
-        names = one_line(", ".join(dict.fromkeys(call.name for call in tape.functions)), 200)
-        lines += ["", f"It also holds {count(len(tape.functions), 'call')} to recorded functions: {names}."]
+    if transcript.functions:
+        names = one_line(", ".join(dict.fromkeys(call.name for call in transcript.functions)), 200)
+        lines += [
+            "",
+            f"It also holds {count(len(transcript.functions), 'call')} to recorded functions: {names}.",
+        ]
     return "\n".join(lines)
 
 
@@ -64,11 +67,11 @@ def listing(files: Iterable[Path]) -> tuple[str, list[str]]:
     rows, problems, total = [], [], Usage()
     for file in files:
         try:
-            tape = read_tape(file) or Transcript()
+            transcript = read_tape(file) or Transcript()
         except ErrorCassette as error:
             problems.append(visible(str(error)))
             continue
-        usage, turns = usage_of(tape.runs), turns_of(tape)
+        usage, turns = _usage(transcript), turns_of(transcript)
         total.add(usage)
         rows.append(
             [one_line(shown(file), 300), _models(turns), _age(turns), usage.model_calls, money(usage.cost)]
@@ -81,6 +84,10 @@ def listing(files: Iterable[Path]) -> tuple[str, list[str]]:
         ["left", "left", "right", "right", "right"],
     )
     return f"{tabulate(rows, headers, disable_numparse=True, colalign=alignment)}\n\n{footer}", problems
+
+
+def _usage(transcript: Transcript) -> Usage:
+    return Usage.total(turn.reply.usage for turn in turns_of(transcript))
 
 
 def _setup_lines(agent: str, setup: RequestConfig) -> Iterator[str]:

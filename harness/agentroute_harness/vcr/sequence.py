@@ -26,7 +26,12 @@ class _Placed:
 
 def in_request_order(transcript: Transcript) -> Iterator[tuple[RunRecord, int] | Exchange]:
     """Each turn, as its run and its position there, and each plain exchange."""
-    yield from _requests(_nested(transcript.runs))
+    runs = list(transcript.runs)
+    for run in (run for call in transcript.functions for run in call.runs):
+        # Under vcrpy a recorded function runs. Only the time tells where its runs stood among the others.
+        later = (at for at, other in enumerate(runs) if other.turns[0].recorded_at > run.turns[0].recorded_at)
+        runs.insert(next(later, len(runs)), run)
+    yield from _requests(_nested(runs))
     yield from transcript.http
 
 

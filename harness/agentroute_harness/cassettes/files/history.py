@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import replace
 from typing import cast
 
-from agentroute.models.base import Message, message_text
+from agentroute.models.base import Message
 
 from ...transcript.model import RunRecord, Turn
+from ...transcript.repeats import sketch
 
 EXCERPT_ROLE = "$earlier"
 """The role of a stand-in message, whose `run`, `start` and `stop` say which earlier messages it replaces."""
@@ -22,8 +24,8 @@ class History:
 
     def __init__(self) -> None:
         self._unindexed: dict[int, list[Turn]] = {}
-        self._last_seen: dict[tuple[str, str], tuple[int, list[Message], int]] = {}
-        """By a message's role and text: the latest run that has it, that run's messages, and its position."""
+        self._last_seen: dict[Hashable, tuple[int, list[Message], int]] = {}
+        """By a message's sketch: the latest run that has it, that run's messages, and its position."""
         self._latest: dict[int, list[Message]] = {}
 
     def add(self, number: int, turns: list[Turn]) -> None:
@@ -49,7 +51,7 @@ class History:
         folded: list[Message] = []
         position = 0
         while position < len(messages):
-            number, earlier, start = self._last_seen.get(_sketch(messages[position]), (0, [], 0))
+            number, earlier, start = self._last_seen.get(sketch(messages[position]), (0, [], 0))
             # The last message is the prompt, which a reader should see in place.
             most = min(len(earlier) - start, len(messages) - 1 - position)
             length = next((n for n in range(most) if earlier[start + n] != messages[position + n]), most)
@@ -66,7 +68,7 @@ class History:
         for number, turns in self._unindexed.items():
             messages = self._latest[number] = conversation(turns)
             for position in reversed(range(len(messages))):
-                self._last_seen[_sketch(messages[position])] = number, messages, position
+                self._last_seen[sketch(messages[position])] = number, messages, position
         self._unindexed.clear()
 
 
@@ -81,7 +83,3 @@ def fold_history(runs: list[RunRecord]) -> list[RunRecord]:
         folded.append(history.fold_run(run))
         history.add(number, run.turns)
     return folded
-
-
-def _sketch(message: Message) -> tuple[str, str]:
-    return message["role"], message_text(message)

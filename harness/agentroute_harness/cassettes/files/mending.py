@@ -11,15 +11,14 @@ from typing import Any
 from ...conflicts import conflict_sides
 from ...files import checked_bytes, read_text
 from ...secrets import Scrubber
+from ...transcript.contents import every_exchange, every_run
 from ...transcript.model import (
-    Exchange,
     RequestConfig,
     RunRecord,
     ToolResult,
     Transcript,
     Turn,
     tool_results_of,
-    with_nested,
 )
 from .checksums import true_turns
 from .shared import MissingPart, part_name, read_part, stand_in
@@ -49,7 +48,7 @@ class Found:
             if name and name in self.missing_parts:
                 self.missing_parts.remove(name)
                 self.needs_saving = True
-                for run in with_nested(self.transcript.runs):
+                for run in every_run(self.transcript):
                     for turn in run.turns:
                         if getattr(turn.request.config, kind) == stand_in(name):
                             setattr(turn.request.config, kind, value)
@@ -119,22 +118,17 @@ def _move_to_later_batches(side: Transcript, by: int) -> None:
     for timed in _timed_parts(side):
         if timed.order:
             timed.order = timed.order._replace(batch=timed.order.batch + by)
-    for exchange in _exchanges(side):
+    for exchange in every_exchange(side):
         if "order" in exchange:
             exchange["order"][0] += by
 
 
 def _next_batch(transcript: Transcript) -> int:
     orders = [timed.order for timed in _timed_parts(transcript)]
-    orders += [exchange.get("order") for exchange in _exchanges(transcript)]
+    orders += [exchange.get("order") for exchange in every_exchange(transcript)]
     return 1 + max((order[0] for order in orders if order), default=-1)
 
 
 def _timed_parts(transcript: Transcript) -> list[RunRecord | Turn | ToolResult]:
-    runs = list(with_nested(transcript.runs))
+    runs = every_run(transcript)
     return [*runs, *(turn for run in runs for turn in run.turns), *tool_results_of(runs)]
-
-
-def _exchanges(transcript: Transcript) -> list[Exchange]:
-    results = tool_results_of(with_nested(transcript.runs))
-    return [*transcript.http, *(exchange for result in results for exchange in result.http)]

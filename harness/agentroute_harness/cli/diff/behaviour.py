@@ -12,7 +12,8 @@ from enum import IntEnum
 from typing import Any
 
 from ...text import one_line
-from ...transcript.model import Transcript, tool_results_of, with_nested
+from ...transcript.contents import every_exchange, every_run
+from ...transcript.model import Transcript
 from ...transcript.view import TracedCall, view_of
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
@@ -48,7 +49,7 @@ class Behaviour:
     """What the agents under test did in one cassette. Judges and simulated users are left out."""
 
     def __init__(self, transcript: Transcript) -> None:
-        records = [run for run in with_nested(transcript.runs) if run.role == "agent"]
+        records = [run for run in every_run(transcript) if run.role == "agent"]
         self.runs = list(map(view_of, records))
         self.turns = sum(run.turns for run in self.runs)
         self.calls = [call for run in self.runs for call in run.tool_calls]
@@ -65,15 +66,15 @@ class Behaviour:
                 self.endings[f"a {last.failure.kind} error"] = last.failure.message
             elif last.reply.finish != "stop":
                 self.endings["a refusal" if last.reply.finish == "refused" else "a reply cut short"] = ""
-        in_tools = (result.http for result in tool_results_of(with_nested(transcript.runs)))
-        self.exchanges = [exchange for http in (transcript.http, *in_tools) for exchange in http]
+        self.exchanges = every_exchange(transcript)
+        self.functions = transcript.functions
 
 
 def changes_between(old: Behaviour, new: Behaviour) -> list[Change]:
     """Never empty: a change of wording, or none at all, is given as such."""
     changes = [*_outcome_changes(old, new), *_tool_changes(old, new), *_argument_changes(old, new)]
     if not changes:  # A change of calls brings these with it.
-        changes += [*_agent_changes(old, new), *_http_changes(old, new)]
+        changes += [*_agent_changes(old, new), *_function_changes(old, new), *_http_changes(old, new)]
     if not changes and old.turns != new.turns:
         what = f"takes {'more' if new.turns > old.turns else 'fewer'} turns"
         changes.append(Change(Kind.TURNS, what, f"{old.turns} → {new.turns}"))
@@ -136,6 +137,16 @@ def _agent_changes(old: Behaviour, new: Behaviour) -> Iterator[Change]:
     was, now = ([run.agent for run in side.runs] for side in (old, new))
     for agent in sorted(set(was) ^ set(now)):
         yield Change(Kind.TOOLS, f"{'now' if agent in now else 'no longer'} runs {one_line(agent, 60)}")
+
+
+def _function_changes(old: Behaviour, new: Behaviour) -> Iterator[Change]:
+    for name in sorted({call.name for call in (*old.functions, *new.functions)}):
+        was, now = ([call for call in side.functions if call.name == name] for side in (old, new))
+        function = one_line(name, 60)
+        if [call.arguments for call in was] != [call.arguments for call in now]:
+            yield Change(Kind.ARGUMENTS, f"calls the recorded function {function} differently")
+        elif [(call.returned, call.raised) for call in was] != [(call.returned, call.raised) for call in now]:
+            yield Change(Kind.ARGUMENTS, f"gets another result from the recorded function {function}")
 
 
 def _http_changes(old: Behaviour, new: Behaviour) -> Iterator[Change]:

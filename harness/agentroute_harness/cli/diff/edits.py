@@ -13,7 +13,8 @@ from agentroute.models.base import message_text
 
 from ...cassettes.wordiff import word_diff
 from ...text import count, one_line
-from ...transcript.model import RequestConfig, RunRecord, Transcript, with_nested
+from ...transcript.contents import every_run
+from ...transcript.model import RequestConfig, RunRecord, Transcript
 from ..cassette_views import configs_of
 
 _MOST_PLACES = 3
@@ -41,7 +42,7 @@ def edits_between(old: Transcript, new: Transcript) -> tuple[Edit, ...]:
     ]
     if edits:
         return tuple(edits)
-    for was, now in zip(with_nested(old.runs), with_nested(new.runs), strict=False):
+    for was, now in zip(every_run(old), every_run(new), strict=False):
         if was.agent != now.agent:
             break
         if edit := _input_edit(was, now):

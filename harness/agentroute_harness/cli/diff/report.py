@@ -11,7 +11,8 @@ from difflib import unified_diff
 from agentroute.usage import Usage
 
 from ...text import count, money, one_line
-from ...transcript.model import Transcript, with_nested
+from ...transcript.contents import every_run
+from ...transcript.model import Transcript
 from ..cassette_views import transcript_of
 from .behaviour import Behaviour, Change, Kind, changes_between
 from .edits import Edit, edits_between
@@ -34,7 +35,7 @@ class _Totals:
 
     def add(self, old: Transcript | None, new: Transcript | None) -> None:
         for side, transcript in enumerate((old, new)):
-            for run in with_nested(transcript.runs if transcript else []):
+            for run in every_run(transcript) if transcript else []:
                 totals = self.agents if run.role == "agent" else self.others
                 totals[side].add(Usage.total(turn.reply.usage for turn in run.turns))
 
@@ -91,7 +92,15 @@ def differences(pairs: Iterable[Pair], *, full: bool) -> Iterator[str]:
 
 
 def _is_same_recording(old: Transcript, new: Transcript) -> bool:
-    return [run.turns for run in old.runs] == [run.turns for run in new.runs] and old.http == new.http
+    was, now = (
+        (
+            [(run.turns, run.error) for run in every_run(side)],
+            side.http,
+            [call.recorded_at for call in side.functions],
+        )
+        for side in (old, new)
+    )
+    return was == now
 
 
 def _cause_lines(causes: dict[tuple[Edit, ...], _Cause], compared: int, room: int) -> list[str]:
