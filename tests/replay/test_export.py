@@ -12,7 +12,8 @@ import vcr
 
 from agentroute import Agent, EventText, tool
 from agentroute_harness import use_cassette
-from tests.replay.sdks.apis import Chat, Messages, Responses
+from tests.replay.sdks.apis import Chat, Messages, Responses, client
+from tests.replay.sdks.native_apis import NATIVE_APIS
 from tests.support.format_1 import exercise
 from tests.support.server import Raw, call, fail
 
@@ -52,6 +53,24 @@ def test_an_sdk_replays_under_vcrpy_and_the_export_imports_again(project, server
     project.command("cassette", "import", "exported", "--to", "back").expect(0)
     with use_cassette(project.root / "back/deep/a.yaml"):
         assert ask() == "Warm in both."
+
+
+@pytest.mark.parametrize("kind", NATIVE_APIS)
+def test_a_native_api_replays_under_vcrpy(server, round_trip, kind):
+    api = kind(server)
+    server.script(api.says("Looking.", "Oslo"), api.says("Warm."))
+
+    assert round_trip(lambda: api.run("Weather?", stream=True)) == "Warm."
+
+
+def test_embeddings_replay_under_vcrpy(server, round_trip):
+    server.script(Raw({"data": [{"index": 0, "embedding": [0.5, 1.0]}], "usage": {"prompt_tokens": 2}}))
+
+    def embed():
+        with client(openai.OpenAI, server) as sdk:
+            return sdk.embeddings.create(model="m", input="Oslo").data[0].embedding
+
+    assert round_trip(embed) == [0.5, 1.0]
 
 
 def test_a_rejected_request_replays_as_the_sdks_error(server, round_trip):
@@ -130,3 +149,18 @@ def test_a_plain_export_needs_no_shared_part_and_replaces_nothing(project, serve
 
     with use_cassette(project.root / "exported/a.yaml"):
         assert agent.run("Hi").output == "echo: Hi"
+
+
+def test_an_address_is_stored_without_its_credentials(project, server):
+    base = server.url.replace("//", f"//me:{SECRET}@") + f"/{SECRET[::-1]}/openai"
+    with (
+        use_cassette(project.root / "a.yaml", record="all"),
+        openai.OpenAI(base_url=base, api_key="k") as sdk,
+    ):
+        query = {"api-version": "1", "sig": "hush"}
+        sdk.chat.completions.create(
+            model="m", messages=[{"role": "user", "content": "Hi"}], extra_query=query
+        )
+
+    path = "/<redacted:path>/openai/chat/completions?api-version=1"
+    assert f'url: "{server.url}{path}"' in project.read("a.yaml")

@@ -158,7 +158,7 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]
         ("interactions: [{request: 1}]", "an interaction is not as vcrpy writes them"),
         ("interactions: [!!python/name:os.getcwd '']", "could not determine a constructor"),
         (BOMB + "interactions: *a11", "aliases expand past the limit"),
-        ("- " * 5000, "nests deeper"),
+        ("interactions:\n" + "- " * 5000, "nests deeper"),
     ],
     ids=range(6),
 )

@@ -12,6 +12,7 @@ from agentroute.errors import ErrorModel
 from agentroute.events import EventRestart
 from agentroute.intercept import Halt, Interceptor, Layer
 from agentroute.models.base import Reply, Request, assistant_message, message_text
+from agentroute.models.resolve import ChatModel
 from agentroute.result import Result
 from agentroute.run import ModelCall, Run, ToolCall
 from agentroute.usage import Usage
@@ -55,6 +56,10 @@ class _AgentCall(Call):
 
     def request(self) -> Request:
         return self.attempt.request
+
+    def url(self) -> str:
+        model = self.attempt.model
+        return f"{model.endpoint().base_url}/chat/completions" if isinstance(model, ChatModel) else ""
 
     def output_type(self) -> OutputType | None:
         return self.attempt.run.agent.output_type()

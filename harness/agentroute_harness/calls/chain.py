@@ -66,6 +66,10 @@ class Call:
         config = self.config
         return Request(config.instructions, self.messages, config.tools, config.output, config.settings)
 
+    def url(self) -> str:
+        """Where the real model is asked, or "" if that is unknown."""
+        return ""
+
     def output_type(self) -> OutputType | None:
         """The type that the caller wants its answer in, if the harness can know it."""
         return None
@@ -105,6 +109,8 @@ class Response:
     wire: dict[str, Any] | None = None
     paid: Usage | None = None
     """What this attempt was billed. None when no real model was asked."""
+    url: str = ""
+    """Where that model was asked, as it is stored."""
 
     @classmethod
     def failed(cls, error: ErrorModel, text: str = "") -> Response:

@@ -106,6 +106,7 @@ class RunCursor:
         turn = Turn(request, kept, recorded_at, response.failure, call.fallback, response.chunks)
         turn.wire, turn.resumed = as_recorded(response.wire, self.revealed), call.is_resumption
         self._note_arguments(reply)
+        turn.url = response.url
         self._add(request, turn, reply)
         self.outage = None
 

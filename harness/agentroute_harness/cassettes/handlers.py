@@ -12,6 +12,7 @@ from ..calls.chain import BlockHandler, Call, Flow, Handler, Proceed, Response, 
 from ..calls.runs import ActiveRun
 from ..transcript.model import RequestDelta, Turn
 from ..transcript.repeats import MessagePool
+from .addresses import stored_address
 from .cursor import RunCursor
 from .errors import Difference, ErrorCassette
 from .matching import reveal
@@ -123,6 +124,7 @@ class Recorder(Handler):
             # The caller's deadline may have run from the very start, which a replay reaches at once.
             response.reply.seconds = round(time.monotonic() - self._opened, 3)
         try:
+            response.url = stored_address(call.url(), self._session.matcher.scrubber)
             self._session.record(cursor, request, call, response)
         except ErrorCassette as error:  # The call must still be charged, so this goes up as a response.
             return Response(response.reply, error, paid=response.paid)

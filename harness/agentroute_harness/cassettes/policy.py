@@ -72,6 +72,8 @@ class CassettePolicy:
     """A file that was renewed since this time, by this same command, is not renewed again."""
     is_shared: bool = False
     """Whether the file also serves others, whose recordings must be kept."""
+    is_in_memory: bool = False
+    """Whether no file is read or written. What was recorded is then only in the result, not yet scrubbed."""
     is_rerun: bool = False
     """Whether the test has just failed and is being tried again, in the hope of other replies."""
     retries_tool_errors: bool = False

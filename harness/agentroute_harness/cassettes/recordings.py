@@ -50,7 +50,8 @@ class Recordings:
 
     @property
     def has_journal(self) -> bool:
-        return self._journal is not None
+        """Whether this has begun to record, and so has something to save."""
+        return self._journal is not None or self._policy.is_in_memory
 
     @property
     def needs_saving(self) -> bool:
@@ -58,6 +59,8 @@ class Recordings:
         return self._is_adopted or bool(self._mended and self._mended.needs_saving)
 
     def load(self, *, keeps_unplayed: bool) -> None:
+        if self._policy.is_in_memory:
+            return
         if self.mode != "none" and self._journal is None:
             self._open_journal()
         # A file that others share is read even when renewing, since their recordings must be kept.
@@ -106,9 +109,9 @@ class Recordings:
 
     def journal_turn(self, cursor: RunCursor) -> None:
         """Write a run's latest turn to the journal."""
-        assert self._journal
-        self._journal.save(cursor.kept, len(cursor.kept.turns) - 1, continues=cursor.used_up)
-        self._report_journal()
+        if self._journal:
+            self._journal.save(cursor.kept, len(cursor.kept.turns) - 1, continues=cursor.used_up)
+            self._report_journal()
 
     def journal_exchange(self, exchange: Exchange) -> None:
         if self._journal:
@@ -121,12 +124,15 @@ class Recordings:
             self._report_journal()
 
     def write(self, transcript: Transcript) -> None:
+        if self._policy.is_in_memory:
+            return
         write_tape(self._path, transcript, self._scrubber)
         if self.mode == "all" and self._policy.owner:
             note_renewed(self._path)
 
     def delete(self) -> None:
-        self._path.unlink(missing_ok=True)
+        if not self._policy.is_in_memory:
+            self._path.unlink(missing_ok=True)
 
     def close(self, *, is_saved: bool, has_failed: bool) -> None:
         """Let go of the journal, which is deleted if the file now holds all that it did."""

@@ -98,7 +98,8 @@ def _target(source: Path, inner: Path, to: Path | None, config: Config) -> Path:
 def _contents(converted: Converted) -> str:
     from ..text import count
 
-    text = f"{count(converted.model_calls, 'model call')}, {count(len(converted.transcript.http), 'other request')}"
+    others = count(len(converted.transcript.http), "other request")
+    text = f"{count(converted.model_calls, 'model call')}, {others}"
     if converted.left_out:
         text += f", {count(converted.left_out, 'failed call')} left out"
     if converted.loopback_hosts:

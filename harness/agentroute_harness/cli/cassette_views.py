@@ -43,7 +43,7 @@ def describe(transcript: Transcript) -> str:
     facts.append("cost unknown" if usage.cost is None else money(usage.cost))
     if turns:
         facts.append(
-            f"answered by {_models(turns)} on {one_line(min(turn.recorded_at for turn in turns), 10)}"
+            f"answered by {_models(turns)} on {one_line(min(turn.recorded_at for turn in turns)[:10], 10)}"
         )
     lines = [", ".join(facts), ""]
     for agent, setup in configs_of(transcript).items():

@@ -53,6 +53,9 @@ class _SdkCall(Call):
         self.config = self.http.config
         return self
 
+    def url(self) -> str:
+        return self.http.request.url.geturl()
+
     def objection_to(self, turn: Turn) -> str | None:
         return self.http.can_replay(turn)
 

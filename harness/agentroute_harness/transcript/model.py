@@ -99,6 +99,8 @@ class Turn:
     reply: Reply
     recorded_at: str = ""
     """When the reply was paid for, in ISO 8601 and UTC. A format 1 file has only the date."""
+    url: str = field(default="", kw_only=True)
+    """Where the request was sent, without credentials. It plays no part in matching."""
     failure: Failure | None = None
     fallback: int = 0
     """Which of the request's models was asked, from 0."""

@@ -101,11 +101,13 @@ class _Decoder:
         )
         config = self._configs[entry.get("setup", run.agent)]
         unanswered: list[RequestedCall] = []
+        url = ""
         for turn in entry["turns"]:
             if "setup" in turn:
                 config = self._configs[turn["setup"]]
             request = RequestDelta(config, self._sent(turn.get("send", []), unanswered), turn.get("keep"))
             run.turns.append(self._turn(turn, request))
+            run.turns[-1].url = url = turn["meta"].get("url", url)
             unanswered = list(run.turns[-1].reply.tool_calls)
         if not run.turns:
             raise ValueError(f"a run of {run.agent} has no turns")

@@ -91,6 +91,7 @@ class ErrorEntry(TypedDict):
 class MetaEntry(TypedDict, total=False):
     model: str
     provider: str
+    url: str
     input: int
     output: int
     cached: int

@@ -79,8 +79,11 @@ class _Encoder:
         key = self._setup_key(run.agent, config)
         turns = []
         unanswered: list[RequestedCall] = []
+        url = ""
         for turn in run.turns:
             entry = self._turn(turn, unanswered)
+            if turn.url != url:
+                entry["meta"]["url"] = url = turn.url
             if turn.request.config != config:
                 config = turn.request.config
                 entry = {"setup": self._setup_key(run.agent, config), **entry}
