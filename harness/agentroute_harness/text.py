@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import re
+import shlex
+import sys
+from collections.abc import Iterable
 
 _CONTROL = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
@@ -12,6 +15,20 @@ _CONTROL = re.compile(
 def visible(text: str) -> str:
     """`text` with control characters written as escapes, so that none can drive a terminal."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def command_line(words: Iterable[str], platform: str = sys.platform) -> str:
+    """A command for the user to paste into their shell."""
+    if platform != "win32":
+        return shlex.join(words)
+    return " ".join(word if re.fullmatch(r"[\w./\\:+-]+", word) else _double_quoted(word) for word in words)
+
+
+def _double_quoted(word: str) -> str:
+    """cmd.exe ignores single quotes. A doubled quote stands for one, there and in PowerShell."""
+    # Backslashes escape only a quote that follows them.
+    escaped = re.sub(r'(\\+)(?="|\Z)', r"\1\1", word).replace('"', '""')
+    return f'"{escaped}"'
 
 
 def one_line(text: str, width: int) -> str:

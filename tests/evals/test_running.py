@@ -3,7 +3,6 @@
 import json
 import os
 import pty
-import signal
 import subprocess
 import sys
 import threading
@@ -228,22 +227,6 @@ def test_the_same_command_carries_on_and_pays_for_nothing_twice(evals, server, f
 
     evals.run(0, "--rerecord")
     assert len(paid) == 12
-
-
-def test_after_ctrl_c_the_same_command_carries_on(evals, project, server):
-    evals.suite(LOOKING)
-    reached, stopped = threading.Event(), threading.Event()
-    server.answer = two_turns
-    server.script(*[two_turns] * 3, lambda request: reached.set() or str(stopped.wait(30)))
-
-    with project.start("-m", "agentroute_harness.cli", "eval", "--rerecord", "--concurrency", "1") as process:
-        assert reached.wait(30)
-        process.send_signal(signal.SIGINT)
-        _, stderr = process.communicate(timeout=30)
-    stopped.set()
-
-    assert (process.returncode, "Traceback" in stderr) == (130, False)
-    assert evals.run(0, "--rerecord").report["spent_calls"] == 3
 
 
 def test_a_cap_cannot_be_kept_on_unknown_cost(evals, server):

@@ -1,6 +1,8 @@
 import json
 import re
+import signal
 import threading
+import time
 from collections import Counter
 
 import pytest
@@ -48,6 +50,9 @@ class Shop(Project):
     def begin(self, *args):
         return self.start("-m", "agentroute_harness.cli", "eval", "--report", "run.json", *args)
 
+    def begin_pytest(self, *args):
+        return self.start("-m", "pytest", "-p", "agentroute", "-p", "xdist", *args)
+
     def use_own_cassettes(self):
         """Have the target record in files of its own."""
         target = (
@@ -93,6 +98,19 @@ class Barrier:
         self._held = threading.Semaphore(0)
         self._lifted = threading.Event()
         server.answer = self._answer
+
+    def interrupt(self, process, *, twice=False):
+        """Press Ctrl-C. The held calls are answered once it waits for them, or else pressed again."""
+        process.send_signal(signal.SIGINT)
+        assert any("Waiting for the calls in flight" in line for line in process.stderr)
+        if twice:
+            process.send_signal(signal.SIGINT)
+        else:
+            time.sleep(0.5)  # The word has to reach the workers.
+            self.lift()
+        text = "".join(process.communicate(timeout=60))
+        assert "Traceback" not in text and "INTERNALERROR" not in text, text
+        return text
 
     def wait_for(self, calls):
         for _ in range(calls):

@@ -270,6 +270,15 @@ def test_a_killed_worker_loses_no_case_and_only_its_calls_in_flight(shop, cluste
     assert len(shop.cassettes()) == 12 and not shop.journals()
 
 
+def test_ctrl_c_lets_the_calls_on_a_cluster_land(shop, cluster, server, barrier):
+    with shop.begin("--record", "--scheduler", cluster.address, "--workers", "1") as process:
+        barrier.wait_for(8)
+        barrier.interrupt(process)
+    assert (process.returncode, len(server.requests)) == (130, 16)
+    shop.command("eval", "--record").expect(0)
+    assert barrier.paid_twice() == []
+
+
 def test_losing_the_scheduler_gives_no_verdict_and_keeps_what_was_paid_for(shop, running, barrier):
     running.repair(size=1)
     with shop.begin("--record", "--scheduler", running.address, "--workers", "1") as process:

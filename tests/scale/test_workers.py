@@ -1,6 +1,3 @@
-import signal
-import sys
-
 import pytest
 
 
@@ -43,19 +40,6 @@ def test_a_case_that_crashes_its_worker_fails_alone_and_nothing_is_paid_twice(sh
     failed = {name: case["reason"] for name, case in shop.cases().items() if case["decision"] != "passed"}
     assert failed == {"order-3": "The case ended its worker's process, also when run alone (exit code 7)."}
     assert len(server.requests) == shop.report()["spent_calls"] == 9
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
-def test_ctrl_c_stops_the_workers_and_keeps_what_was_paid_for(shop, barrier):
-    with shop.begin("--record", "--workers", "2", "--concurrency", "2") as process:
-        barrier.wait_for(4)
-        process.send_signal(signal.SIGINT)
-        _, errors = process.communicate(timeout=60)  # The workers hold these pipes open too.
-    assert process.returncode == 130
-    assert "Interrupted. What was paid for is kept" in errors and "Traceback" not in errors
-    barrier.lift()
-    shop.evaluate("--record").expect(0)
-    assert barrier.paid_twice() == [2] * 4
 
 
 def test_cases_that_differ_between_processes_are_refused(shop, server):

@@ -2,6 +2,11 @@
 
 from agentroute.intercept import Halt
 
+FORKED = (
+    "This is a forked process, and its calls would never reach its parent's cassette. "
+    "Use threads, or open a `use_cassette` block in the child."
+)
+
 
 class ErrorCassette(Halt):
     """A call cannot be replayed or recorded. It fails its test even if the application catches it."""

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import asyncio
-import json
+import os
 import threading
 import time
-from dataclasses import astuple, dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field
 
+from agentroute import intercept
 from agentroute.intercept import Layer
+from agentroute.run import ToolCall
 from agentroute.usage import Usage
 
 from ..text import money
@@ -49,11 +50,23 @@ class SpendCap:
 
     def __init__(self, limit: float | None = None, processes: int = 1) -> None:
         self.limit = limit
+        self.is_held = False
+        """Set after a Ctrl-C: no new call or tool begins, while the calls in flight land."""
         self._processes = processes
+        self._pid = os.getpid()
         self._spent = Usage()
         self._stopped_by: ErrorCassette | None = None
         self._in_flight: dict[Caller, float] = {}
         self._lock = threading.Lock()
+
+    @property
+    def has_calls_in_flight(self) -> bool:
+        return bool(self._in_flight)
+
+    @property
+    def is_forked(self) -> bool:
+        """Whether this is a copy in a forked child, whose spending the command never learns of."""
+        return os.getpid() != self._pid
 
     def spent(self) -> Usage:
         return self._spent
@@ -85,11 +98,18 @@ class SpendCap:
     def raise_if_stopped(self) -> None:
         if error := self._stopped_by:
             raise type(error)(*error.args)
+        if self.limit is not None and self.is_forked:
+            raise ErrorSpendCap("The spend cap cannot be kept in a forked process. Use threads, or no cap.")
 
     def take_room(self, caller: Caller) -> bool:
         """Count a call as in flight, unless those already so may, at the average cost, use up the cap."""
         spent = Usage() if self.limit is None else self.spent()
         with self._lock:
+            if self.is_held:
+                # A stream that this caller has yet to read cannot land while it waits.
+                for other in [other for other in self._in_flight if other.is_stalled_by(caller)]:
+                    del self._in_flight[other]
+                return False
             if self._may_be_used_up(spent) and self._is_worth_waiting(caller):
                 return False
             self._in_flight[caller] = time.monotonic()
@@ -117,28 +137,6 @@ class SpendCap:
         )
 
 
-class SharedSpendCap(SpendCap):
-    """A cap for several processes on one machine, which all append to the file `ledger`."""
-
-    def __init__(self, limit: float | None, ledger: Path, processes: int = 1) -> None:
-        super().__init__(limit, processes)
-        self._ledger = ledger
-        self._read_up_to = 0
-
-    def spent(self) -> Usage:
-        with self._lock, self._ledger.open("a+b") as file:
-            file.seek(self._read_up_to)
-            for line in file:
-                if line.endswith(b"\n"):
-                    self._read_up_to += len(line)
-                    self._spent.add(Usage(*json.loads(line)))
-        return self._spent
-
-    def charge(self, usage: Usage) -> None:
-        with self._ledger.open("a", encoding="ascii") as file:
-            file.write(json.dumps(astuple(usage)) + "\n")
-
-
 class SpendGuard(Handler):
     """Holds back or refuses a call that is about to be paid for, and charges what it cost."""
 
@@ -151,11 +149,13 @@ class SpendGuard(Handler):
         if call.is_offline:
             return (yield from proceed(call))
         caller = Caller.of(call)
-        # A custom model that runs an agent of its own must not wait for itself.
-        while not (in_live_call.get() or self._cap.take_room(caller)):
+        while True:
+            self._cap.raise_if_stopped()
+            # A custom model that runs an agent of its own must not wait for itself.
+            if in_live_call.get() or self._cap.take_room(caller):
+                break
             yield Wait(_POLL_SECONDS)
         try:
-            self._cap.raise_if_stopped()
             self._cap.admit()
             response = yield from proceed(call)
             if response.paid:
@@ -163,3 +163,10 @@ class SpendGuard(Handler):
             return response
         finally:
             self._cap.release_room(caller)
+
+    async def tool(self, call: ToolCall, proceed: intercept.Proceed[ToolCall, str]) -> str:
+        # Whoever pressed Ctrl-C does not want the agent to act on the replies that land afterwards.
+        while self._cap.is_held and not in_live_call.get():
+            self._cap.raise_if_stopped()
+            await asyncio.sleep(_POLL_SECONDS)
+        return await proceed(call)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Callable, Container
 from contextlib import suppress
 from dataclasses import replace
@@ -12,7 +11,8 @@ from typing import Any
 
 import pytest
 
-from ..calls.spend import SharedSpendCap, SpendCap
+from ..calls.shared_spend import SharedSpendCap
+from ..calls.spend import SpendCap
 from ..cassettes.cassette import Cassette
 from ..cassettes.errors import ErrorCassette
 from ..cassettes.files.owners import EVAL_OWNER, Owners
@@ -20,6 +20,7 @@ from ..cassettes.files.storage import read_tape
 from ..cassettes.policy import CassettePolicy, CassetteResult, Fits
 from ..config import Config, ErrorConfig, load_config
 from ..files import delete_file, shown, without_secret
+from ..text import command_line
 from ..transcript.model import Transcript
 from . import naming, options
 
@@ -62,8 +63,8 @@ class CassetteFactory:
         )
         worker, limit = getattr(pytest_config, "workerinput", {}), self.config.max_spend
         self.spend = SpendCap(limit)
-        if ledger := worker.get("agentroute_ledger"):
-            self.spend = SharedSpendCap(limit, Path(ledger), worker.get("workercount", 1))
+        if folder := worker.get("agentroute_folder"):
+            self.spend = SharedSpendCap(limit, Path(folder), worker.get("workercount", 1))
 
     def policy(self, node: pytest.Item | pytest.Collector | None) -> CassettePolicy:
         """The policy for any cassette that is opened while `node` runs."""
@@ -74,7 +75,7 @@ class CassetteFactory:
             name, _, parameters = node.nodeid.partition("::")[2].partition("[")
             if parameters and without_secret(parameters) == parameters:
                 name += f"[{parameters}"
-            target = shlex.quote(self._shown[node.path] + (name and f"::{name}")) + " "
+            target = command_line([self._shown[node.path] + (name and f"::{name}")]) + " "
         return CassettePolicy(
             command=f"pytest {target}{self._record_flag}",
             spend=self.spend,

@@ -75,6 +75,10 @@ class PytestRunner(CassetteRunner):
             )
         if scope is None or scope.is_live:
             return None
+        if may_open and not scope.opened and scope.pid != os.getpid():
+            from ..calls.errors import FORKED
+
+            raise current.NoActiveBlock(FORKED)
         return scope.cassette() if may_open else scope.opened
 
     def handlers(self) -> Sequence[Handler]:
@@ -118,21 +122,36 @@ class PytestRunner(CassetteRunner):
             config = self.factory.config
         except ValueError as error:
             raise pytest.UsageError(str(error)) from None
+        if config.record != "none":
+            from .ctrl_c import CtrlC
+
+            plugin = CtrlC(self.config, self.factory.spend, self._shared_folder)
+            self.config.pluginmanager.register(plugin, "agentroute-ctrl-c")
         if hasattr(self.config, "workerinput"):
             return
         self._is_recording = config.record != "none"
         if config.record == "all":
             from ..cassettes.files.renewal import Renewal
 
-            self.renewal = Renewal(config.cassettes, repr((self.config.args, flags.keyword, flags.markexpr)))
+            command = repr((self.config.args, flags.keyword, flags.markexpr))
+            try:
+                self.renewal = Renewal(config.cassettes, command)
+            except OSError as error:
+                raise pytest.UsageError(f"Nothing can be recorded: {error}") from None
             self._started = self.factory.started = self.renewal.began
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        """Give xdist's workers one clock and one spending ledger."""
+        """Give xdist's workers one clock and one folder for their spending ledgers."""
         self._ledger_folder = self._ledger_folder or tempfile.TemporaryDirectory()
-        ledger = str(Path(self._ledger_folder.name, "spent"))
-        node.workerinput.update(agentroute_started=self._started, agentroute_ledger=ledger)
+        node.workerinput.update(agentroute_started=self._started, agentroute_folder=self._ledger_folder.name)
+
+    def _shared_folder(self) -> Path | None:
+        """The folder that xdist's processes share, or None without xdist."""
+        if self._ledger_folder:
+            return Path(self._ledger_folder.name)
+        folder = getattr(self.config, "workerinput", {}).get("agentroute_folder")
+        return Path(folder) if folder else None
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         self.collected += (node for node in report.result if isinstance(node, pytest.Item))

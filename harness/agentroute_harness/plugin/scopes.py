@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from collections.abc import Callable, Container
 from typing import TYPE_CHECKING, Any
@@ -25,6 +26,7 @@ class CassetteScope:
 
     def __init__(self, node: pytest.Item | pytest.Collector, open_cassette: Callable[[], Cassette]) -> None:
         self.node = node
+        self.pid = os.getpid()
         self.handlers: list[Handler] = []
         """What fixtures add to the chain for this test, such as a script."""
         self.opened: Cassette | None = None

@@ -20,6 +20,7 @@ from ..evals.results import Attempt, SuiteResult
 from ..evals.sampling import Sampler, sample_for_verdict
 from ..evals.suite import Suite
 from ..reports.changes import blamed_cases, failure_reason, why_undecided
+from ..reports.unused import unenforced
 from ..text import one_line, visible
 from .runner import PytestRunner
 
@@ -152,6 +153,8 @@ class CaseItem(_EvalItem):
 class GateItem(_EvalItem):
     def runtest(self) -> None:
         result = self.node.sample(self)
+        if warning := unenforced(result):
+            self.warn(pytest.PytestWarning(warning))
         if result.findings:
             lines = [
                 finding.message

@@ -13,6 +13,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
+from ...calls.ctrl_c import LandingCtrlC
 from ...calls.spend import SpendCap
 from ...cassettes.policy import CassettePolicy
 from .in_process import InProcess
@@ -44,6 +45,6 @@ def open_executor(options: RunOptions) -> Iterator[Executor]:
             yield pool
     else:
         spend = SpendCap(config.max_spend)
-        yield InProcess(
-            config, CassettePolicy(command=options.record_command, spend=spend, max_age=config.max_age)
-        )
+        policy = CassettePolicy(command=options.record_command, spend=spend, max_age=config.max_age)
+        with LandingCtrlC(spend):
+            yield InProcess(config, policy)

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ...cassettes.errors import ErrorCassette
 from ...cassettes.files.bundles import files_of
 from ...cassettes.files.journal import Journal
+from ...cassettes.files.journal_file import JournalFile
 from ...cassettes.files.layout import WORK_FOLDER, journal_of
 from ...cassettes.files.renewal import note_renewed
 from ...config import Config
 from ...files import ignored_folder, private, replace_file, shown
 from ...secrets import Scrubber
-from .interface import ErrorWorkers
 from .messages import Borrow, Files, Returned, Wrote
 from .process import Line
 from .project_copy import ProjectCopy
@@ -56,16 +56,24 @@ class Lender:
             return ErrorCassette(str(error))
 
     def keep(self, wrote: Wrote) -> None:
+        """Write what the worker has recorded. Raises OSError even if the space in reserve then saves it."""
         try:
-            for path, content in wrote.appended.items():
-                with open(path, "ab", opener=private) as journal:
-                    journal.write(content)
-            for path, whole in wrote.files.items():
-                _replace(path, whole)
-                if self._is_renewing and path in self._locks:
-                    note_renewed(path)
-        except OSError as error:
-            raise ErrorWorkers(f"What a worker recorded cannot be written: {error}.") from None
+            self._write(wrote)
+        except OSError:
+            with suppress(OSError):
+                for cassette in self._locks:
+                    JournalFile(journal_of(cassette), Scrubber()).release_space()
+                self._write(wrote)
+            raise
+
+    def _write(self, wrote: Wrote) -> None:
+        for path, content in wrote.appended.items():
+            with open(path, "ab", opener=private) as journal:
+                journal.write(content)
+        for path, whole in wrote.files.items():
+            _replace(path, whole)
+            if self._is_renewing and path in self._locks:
+                note_renewed(path)
 
     def release(self, cassette: Path) -> None:
         self._locks.pop(cassette).close(saved=False, finished=False)
@@ -134,7 +142,6 @@ def _replace(path: Path, content: bytes | None) -> None:
     if content is None:
         path.unlink(missing_ok=True)
     elif path.parent.name == WORK_FOLDER:
-        replace_file(path, content.decode())
-        path.chmod(0o600)
+        replace_file(path, content.decode(), is_private=True)
     else:
         replace_file(path, content.decode(), scratch=ignored_folder(path.parent / WORK_FOLDER))

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from agentroute.usage import Usage
 
+from ...cassettes.errors import ErrorCassette
 from ...config import Mode
 from ..results import Attempt
 from .interface import RunOptions
@@ -24,6 +25,7 @@ Files = dict[Path, bytes | None]
 
 class Setup(NamedTuple):
     options: RunOptions
+    processes: int
     snapshot: Snapshot | None
     """The project, for a worker that cannot see its disk."""
 
@@ -44,6 +46,10 @@ class Task:
     files: Files
 
 
+class Land:
+    """Begin no new call, and say `Landed` once none is in flight."""
+
+
 class Answer(NamedTuple):
     value: Any
 
@@ -57,6 +63,16 @@ class Ready:
 
 class Refused(NamedTuple):
     reason: str
+
+
+class Landed:
+    """None of its calls is in flight, and it begins no more."""
+
+
+class StopPaying(NamedTuple):
+    """It could not write a reply, so no worker should pay for another."""
+
+    error: ErrorCassette
 
 
 class Charged(NamedTuple):
@@ -90,7 +106,7 @@ class Ended(NamedTuple):
 
 
 class AskSpent:
-    """What has the whole run spent?"""
+    """May a call be paid for, and what has the whole run spent?"""
 
 
 class AskFile(NamedTuple):

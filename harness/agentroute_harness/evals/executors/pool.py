@@ -15,6 +15,7 @@ from typing import Protocol
 
 from agentroute.usage import Usage
 
+from ...calls.ctrl_c import PatientCtrlC
 from ...cassettes.errors import ErrorCassette
 from ...cassettes.files.renewal import is_renewed
 from ...config import Mode
@@ -69,6 +70,10 @@ class _Worker:
     is_ready: bool = False
     jobs: dict[int, _Pending] = field(default_factory=dict)
 
+    @property
+    def is_recording(self) -> bool:
+        return any(pending.mode != "none" for pending in self.jobs.values())
+
 
 class Pool:
     """Keeps up to `size` workers busy, and replaces those that die. It lives for all the rounds of a run.
@@ -86,20 +91,30 @@ class Pool:
         project: Project | None = None,
     ) -> None:
         self._config, self._size, self._connect, self._project = options.config, size, connect, project
-        self._setup = Setup(options, project.snapshot() if project else None)
+        self._setup = Setup(options, size, project.snapshot() if project else None)
         self._threads = ThreadPoolExecutor(size, "agentroute-exchange")
         self._workers: list[_Worker] = []
         self._exchanges: dict[_Worker, Future[list[bytes]]] = {}
         self._waiting: deque[_Pending] = deque()
         self._finished: list[tuple[Job, Attempt]] = []
         self._spent = Usage()
+        self._refusal: ErrorCassette | None = None
+        """Why no more calls may be paid for."""
+        self._cut_short_by: BaseException | None = None
+        """What ends the run, once the calls in flight have landed."""
         self._false_starts = 0
         self._began = time.time()
 
     def run(self, work: Work, done: Done) -> None:
         self._waiting.extend(_Pending(number, job, mode) for number, (job, mode) in enumerate(work))
-        left = len(work)
-        while left:
+        with PatientCtrlC(self._take_ctrl_c):
+            self._run_round(len(work), done)
+            if self._cut_short_by:
+                self._let_calls_land()
+                raise self._cut_short_by
+
+    def _run_round(self, left: int, done: Done) -> None:
+        while left and not self._cut_short_by:
             while self._waiting and len(self._workers) < min(self._size, left):
                 lender = Lender(self._config) if self._project else None
                 self._workers.append(_Worker(self._connect(), lender, [self._setup]))
@@ -112,6 +127,22 @@ class Pool:
                 left -= 1
                 done(*self._finished.pop())
 
+    def _take_ctrl_c(self) -> bool:
+        if not any(worker.is_recording for worker in self._workers):
+            return False
+        self._cut_short_by = KeyboardInterrupt()
+        return True
+
+    def _let_calls_land(self) -> None:
+        landing = {worker for worker in self._workers if worker.is_recording}
+        for worker in landing:
+            worker.unsent.append(messages.Land())
+        while landing:
+            for worker, message in self._exchange(with_idle=True):
+                if isinstance(message, messages.Landed | messages.Ended):
+                    landing.discard(worker)
+                self._handle(worker, message)
+
     def close(self) -> None:
         """Stop the workers, and keep what they record as they stop."""
         deadline = time.monotonic() + GRACE_SECONDS
@@ -122,8 +153,8 @@ class Pool:
                 for worker, message in self._exchange(with_idle=True):
                     if isinstance(message, messages.Ended):
                         self._remove(worker)
-                    elif isinstance(message, messages.Wrote) and worker.lender:
-                        worker.lender.keep(message)
+                    elif isinstance(message, messages.Wrote):
+                        self._handle(worker, message)
         finally:
             for worker in list(self._workers):
                 self._remove(worker)
@@ -136,8 +167,7 @@ class Pool:
             if (is_busy or with_idle) and worker not in self._exchanges:
                 orders, worker.unsent = b"".join(map(pack, worker.unsent)), []
                 # Results of replays are taken in batches. A worker that records is waiting for answers.
-                only_replays = all(pending.mode == "none" for pending in worker.jobs.values())
-                gather = _GATHER_SECONDS if only_replays else 0.0
+                gather = 0.0 if worker.is_recording else _GATHER_SECONDS
                 self._exchanges[worker] = self._threads.submit(worker.connection.exchange, orders, gather)
         replied, _ = wait(self._exchanges.values(), GRACE_SECONDS, FIRST_COMPLETED)
         for worker in [worker for worker, future in self._exchanges.items() if future in replied]:
@@ -152,7 +182,9 @@ class Pool:
             case messages.Refused(reason):
                 raise ErrorSuite(f"In a worker: {reason}")
             case messages.AskSpent():
-                worker.unsent.append(Answer(self._spent))
+                worker.unsent.append(Answer(self._refusal or self._spent))
+            case messages.StopPaying(error):
+                self._refusal = self._refusal or error
             case messages.Charged(number, usage):
                 self._spent.add(usage)
                 if number in worker.jobs:
@@ -167,9 +199,16 @@ class Pool:
             case messages.Borrow(cassette) if worker.lender:
                 worker.unsent.append(Answer(worker.lender.lend(cassette)))
             case messages.Wrote() if worker.lender:
-                worker.lender.keep(message)
+                self._keep(worker.lender, message)
             case messages.Returned(cassette) if worker.lender:
                 worker.lender.release(cassette)
+
+    def _keep(self, lender: Lender, wrote: messages.Wrote) -> None:
+        try:
+            lender.keep(wrote)
+        except OSError as error:
+            reason = f"Recording has stopped, because a write failed: {error}."
+            self._refusal, self._cut_short_by = ErrorCassette(reason), ErrorWorkers(reason)
 
     def _give_jobs(self, worker: _Worker, fair_share: int) -> None:
         room = self._config.concurrency

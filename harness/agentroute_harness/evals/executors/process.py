@@ -85,9 +85,12 @@ class Line:
         self.orders: SimpleQueue[Any] = SimpleQueue()
         self._answers: SimpleQueue[Answer | None] = SimpleQueue()
         self._sending, self._asking = threading.Lock(), threading.Lock()
+        self._pid = os.getpid()
         threading.Thread(target=self._listen, daemon=True).start()
 
     def send(self, message: object) -> None:
+        if os.getpid() != self._pid:  # A forked child would garble what its parent is sending.
+            return
         # Packed twice, so that a Dask worker can pass it on without unpacking the message itself.
         data = pickle.dumps(pack(message))
         with self._sending:
@@ -95,6 +98,8 @@ class Line:
 
     def ask(self, question: object) -> Any:
         """The answer, which also shows that the command has taken in everything sent before the question."""
+        if os.getpid() != self._pid:
+            raise ErrorCassette("A forked process cannot record on a cluster. Use threads.")
         with self._asking:
             self.send(question)
             answer = self._answers.get()

@@ -27,9 +27,23 @@ from ..row_data import column_use
 from ..strays import no_stray_calls
 from ..suite import Suite
 from .lending import Borrower
-from .messages import AskFile, AskSpent, Charged, Finished, Ready, Refused, Setup, Task
+from .messages import (
+    AskFile,
+    AskSpent,
+    Charged,
+    Finished,
+    Land,
+    Landed,
+    Ready,
+    Refused,
+    Setup,
+    StopPaying,
+    Task,
+)
 from .process import Line
 from .project_copy import ProjectCopy
+
+_POLL_SECONDS = 0.02
 
 _task_number: ContextVar[int | None] = ContextVar("task_number", default=None)
 
@@ -37,18 +51,23 @@ _task_number: ContextVar[int | None] = ContextVar("task_number", default=None)
 class _CommandsCap(SpendCap):
     """The run's spend cap, whose total the command keeps for all its workers."""
 
-    def __init__(self, limit: float | None, line: Line) -> None:
-        super().__init__(limit)
+    def __init__(self, limit: float | None, processes: int, line: Line) -> None:
+        super().__init__(limit, processes)
         self._line = line
 
     def admit(self) -> None:
         # It asks even with no limit: the answer shows that the command is there, and has every earlier reply.
-        self._spent = self._line.ask(AskSpent())
+        if not self.is_forked:
+            self._spent = self._line.ask(AskSpent())
         super().admit()
 
     def charge(self, usage: Usage) -> None:
         self._line.send(Charged(_task_number.get(), usage))
         super().charge(usage)
+
+    def stop(self, error: ErrorCassette) -> None:
+        self._line.send(StopPaying(error))
+        super().stop(error)
 
 
 class Worker:
@@ -65,7 +84,7 @@ class Worker:
         self._cases: dict[tuple[str, str], tuple[Suite, int]] = {}
         self._policy = CassettePolicy(
             command=setup.options.record_command,
-            spend=_CommandsCap(config.max_spend, line),
+            spend=_CommandsCap(config.max_spend, setup.processes, line),
             max_age=config.max_age,
         )
         self._copy = None
@@ -99,11 +118,22 @@ class Worker:
         running: set[asyncio.Task[None]] = set()
         self._line.send(Ready())
         async with asyncio.TaskGroup() as group:
-            while tasks := await in_thread(self._line.orders.get):
+            while order := await in_thread(self._line.orders.get):
                 running = {each for each in running if not each.done()}
-                running.update(group.create_task(self._run(task, slots)) for task in tasks)
+                if isinstance(order, Land):
+                    running.add(group.create_task(self._land()))
+                else:
+                    running.update(group.create_task(self._run(task, slots)) for task in order)
+            self._policy.spend.stop(ErrorCassette("The run was stopped."))
             for each in running:
                 each.cancel()
+
+    async def _land(self) -> None:
+        cap = self._policy.spend
+        cap.is_held = True
+        while cap.has_calls_in_flight:
+            await asyncio.sleep(_POLL_SECONDS)
+        self._line.send(Landed())
 
     async def _run(self, task: Task, slots: asyncio.Semaphore) -> None:
         async with slots:
