@@ -134,6 +134,8 @@ class ModelCall:
     wasted: Usage
     """What earlier, transiently failed attempts were billed. The reply's usage takes it in."""
     seconds_left: float
+    price: Price | None = None
+    """A price that an interceptor knows, for a model that has none of its own."""
 
 
 class PausedAgent(NamedTuple):

@@ -82,6 +82,23 @@ class Request:
 
 
 @dataclass(slots=True)
+class Receipt:
+    """A response, with what is needed to read its token counts and to find its prices."""
+
+    body: dict[str, Any] = field(default_factory=dict)
+    url: str = ""
+    """Where the call went. Companies sell the same model at different prices."""
+    api: tuple[str, str] = ("openai", "chat")
+    """The company that defined the response's shape, and that shape, as genai-prices names them."""
+    seller: str = ""
+    """Whose prices apply when `url` does not tell."""
+    web_searches: int = 0
+    """Searches that are billed, and that the token counts leave out."""
+    is_whole: bool = True
+    """False when a part of the bill cannot be priced, so that the cost is unknown."""
+
+
+@dataclass(slots=True)
 class Reply:
     """A model's answer to one `Request`.
 
@@ -96,6 +113,8 @@ class Reply:
     """The model that answered, in the provider's words."""
     provider: str | None = None
     seconds: float = 0.0
+    receipt: Receipt | None = field(default=None, compare=False, repr=False)
+    """The server's whole response, kept only until the call has been priced."""
 
     @property
     def text(self) -> str:

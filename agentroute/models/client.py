@@ -12,7 +12,7 @@ from typing import Any
 import httpx
 
 from ..errors import ErrorModel
-from .base import Reply, Request
+from .base import Receipt, Reply, Request
 from .connections import borrow_client
 from .endpoints import Endpoint
 from .failures import MISSING_KEY, provider_error
@@ -68,6 +68,7 @@ async def _ask_until_accepted(endpoint: Endpoint, request: Request) -> Reply:
         workarounds.remember()
         keep_notes(reply.message, raw_message(completion), origin, has_tools=bool(request.tools))
         reply.seconds = seconds
+        reply.receipt = Receipt(completion, endpoint.base_url)
         return reply
 
 

@@ -6,13 +6,12 @@ import ipaddress
 import math
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from ..usage import Usage
-from .base import Price
+from .base import Price, Receipt
 from .error_bodies import as_dict
 
 if TYPE_CHECKING:
@@ -22,23 +21,6 @@ _UNREADABLE = (LookupError, ValueError, TypeError, ArithmeticError)
 # Models that nobody can run at home. At a local address they are behind a gateway, and cost what they cost.
 _ONLY_SOLD = re.compile(r"(.*/)?(gpt-(?!oss)|chatgpt|o\d|text-embedding|claude|gemini|grok)", re.IGNORECASE)
 _LOCAL_NAME = re.compile(r"[^.:]+|.*\.(localhost|local|internal|lan)")
-
-
-@dataclass(slots=True)
-class Receipt:
-    """A response, with what is needed to read its token counts and to find its prices."""
-
-    body: dict[str, Any] = field(default_factory=dict)
-    url: str = ""
-    """Where the call went. Companies sell the same model at different prices."""
-    api: tuple[str, str] = ("openai", "chat")
-    """The company that defined the response's shape, and that shape, as genai-prices names them."""
-    seller: str = ""
-    """Whose prices apply when `url` does not tell."""
-    web_searches: int = 0
-    """Searches that are billed, and that the token counts leave out."""
-    is_whole: bool = True
-    """False when a part of the bill cannot be priced, so that the cost is unknown."""
 
 
 def check_price(price: Price | None) -> None:
@@ -107,7 +89,10 @@ def _look_up(name: str, receipt: Receipt) -> tuple[table.Provider, table.ModelIn
         if not receipt.seller and _is_local(address.hostname or "") and not _ONLY_SOLD.match(name):
             raise  # A server of the user's own may be free, under the name of a model that others sell.
         seller_id = receipt.seller or ("openrouter" if "/" in name else None)
-        seller = prices.find_provider(name.lower(), seller_id, None)
+        try:
+            seller = prices.find_provider(name.lower(), seller_id, None)
+        except LookupError:
+            seller = prices.find_provider(None, receipt.api[0], None)
     return prices.find_provider_model(name, seller, None, None)
 
 

@@ -6,13 +6,14 @@ import math
 import os
 import re
 import tomllib
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Literal, cast, get_args
 
 Mode = Literal["none", "missing", "all"]
 
+LIST_OPTIONS = ("ignore", "ignore_fields", "ignore_hosts", "record_hosts")
 _MODES = get_args(Mode)
 _DAYS = {"d": 1, "w": 7, "y": 365}
 
@@ -28,6 +29,9 @@ class Config:
     record: Mode = "none"
     ignore: Sequence[str] = ()
     record_hosts: Sequence[str] = ()
+    ignore_hosts: Sequence[str] = ()
+    ignore_fields: Sequence[str] = ()
+    prices: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     max_spend: float | None = None
     max_age: int | None = None
     """In days."""
@@ -38,13 +42,12 @@ class Config:
         given = {name: value for name, value in flags.items() if value is not None}
         return replace(self, **{name: _check(name, value, self.root) for name, value in given.items()})
 
-    def cassette_options(self, record: Mode | None, ignore: object, record_hosts: object) -> dict[str, Any]:
-        """The options of one cassette: its own mode or else ours, and its lists added to ours."""
-        return {
-            "record": record or self.record,
-            "ignore": (*self.ignore, *check_texts(ignore, "ignore")),
-            "record_hosts": (*self.record_hosts, *check_texts(record_hosts, "record_hosts")),
+    def cassette_options(self, record: Mode | None = None, **lists: object) -> dict[str, Any]:
+        """The options of one cassette: its own mode or else ours, and its `LIST_OPTIONS` added to ours."""
+        added = {
+            name: (*getattr(self, name), *check_texts(lists.get(name, ()), name)) for name in LIST_OPTIONS
         }
+        return {"record": record or self.record, "prices": self.prices, **added}
 
 
 def load_config(start: Path, fallback: Path | None = None) -> Config:
@@ -59,7 +62,7 @@ def load_config(start: Path, fallback: Path | None = None) -> Config:
     if file.exists():
         try:
             table = tomllib.loads(file.read_text(encoding="utf-8-sig")).get("tool", {}).get("agentroute", {})
-            known = [field.name for field in fields(Config)][1:]
+            known = [each.name for each in fields(Config)][1:]
             settings = {name.replace("-", "_"): value for name, value in table.items()}
             if unknown := settings.keys() - known:
                 raise ErrorConfig(
@@ -88,6 +91,22 @@ def check_texts(value: object, name: str) -> tuple[str, ...]:
     return tuple(value)
 
 
+def check_hosts(value: object, name: str) -> tuple[str, ...]:
+    hosts = check_texts(value, name)
+    if wrong := [host for host in hosts if "/" in host or not host.strip()]:
+        raise ErrorConfig(
+            f"{name} takes hosts, such as 'api.example.com', with no scheme or path. Got {wrong[0]!r}."
+        )
+    return hosts
+
+
+def check_fields(value: object) -> tuple[str, ...]:
+    names = check_texts(value, "ignore_fields")
+    if wrong := [name for name in names if name.partition(".")[0] in ("messages", "input", "contents")]:
+        raise ErrorConfig(f"ignore_fields cannot hold {wrong[0]!r}. For text in messages, use ignore.")
+    return names
+
+
 def compile_ignores(patterns: object) -> list[re.Pattern[str]]:
     try:
         return [re.compile(pattern) for pattern in check_texts(patterns, "ignore")]
@@ -102,6 +121,20 @@ def parse_age(value: object) -> int:
     return int(found[1]) * _DAYS[found[2]]
 
 
+def _check_price(model: str, price: Any) -> tuple[float, float]:
+    match price:
+        case [inward, outward] if all(
+            type(each) in (int, float) and 0 <= each < math.inf for each in (inward, outward)
+        ):
+            return inward, outward
+    # TOML reads a name with a dot in it, such as gpt-4.1, as a table inside a table.
+    advice = " Put the model's name in quotes." if isinstance(price, dict) else ""
+    raise ErrorConfig(
+        f"The price of {model} is [input, output] in USD per million tokens, such as [3, 15], "
+        f"not {price!r}.{advice}"
+    )
+
+
 def _check(name: str, value: Any, root: Path) -> Any:
     match name:
         case "record":
@@ -110,8 +143,12 @@ def _check(name: str, value: Any, root: Path) -> Any:
             return parse_age(value)
         case "ignore":
             return tuple(pattern.pattern for pattern in compile_ignores(value))
-        case "record_hosts":
-            return check_texts(value, name)
+        case "record_hosts" | "ignore_hosts":
+            return check_hosts(value, name)
+        case "ignore_fields":
+            return check_fields(value)
+        case "prices" if isinstance(value, dict):
+            return {model: _check_price(model, price) for model, price in value.items()}
         case "cassettes" if isinstance(value, str) and value.strip():
             return root / value
         case "max_spend" if type(value) in (int, float) and 0 <= value < math.inf:
@@ -120,6 +157,7 @@ def _check(name: str, value: Any, root: Path) -> Any:
             return value
     wanted = {
         "cassettes": "a folder's path",
+        "prices": "a table of models' prices",
         "max_spend": "a number of USD",
         "concurrency": "a whole number above 0",
     }

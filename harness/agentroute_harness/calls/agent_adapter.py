@@ -155,7 +155,10 @@ async def _take_through(
     try:
         outcome = await drive_async(until_sent(flow))
         if isinstance(outcome, Send):
-            outcome = resume(flow, await _ask(call.attempt, proceed))
+            outcome = resume(
+                flow,
+                await _ask(replace(call.attempt, price=call.price) if call.price else call.attempt, proceed),
+            )
         elif outcome.failure is None:
             call.show(outcome.reply.text, outcome.chunks)
     finally:

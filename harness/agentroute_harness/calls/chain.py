@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from agentroute.errors import ErrorModel
 from agentroute.intercept import Interceptor, RecordedCall
-from agentroute.models.base import Message, ModelChoice, Reply, Request, assistant_message
+from agentroute.models.base import Message, ModelChoice, Price, Reply, Request, assistant_message
 from agentroute.usage import Usage
 
 from ..transcript.model import Failure, RequestConfig, Turn
@@ -53,6 +53,8 @@ class Call:
     """Whether a paused run is only taking up its open tool calls again. No model is asked."""
     blocks_thread: bool = False
     """Whether the caller is sync, so that nothing else runs on its thread while it waits."""
+    price: Price | None = None
+    """The project's own price for the model."""
 
     is_from_agent: ClassVar[bool] = False
     """Whether the caller is our own `Agent`, whose tools and retries the harness sees."""

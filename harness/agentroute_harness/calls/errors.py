@@ -16,5 +16,9 @@ class ErrorSpendCap(ErrorCassette):
     """Recording has reached its spend cap. What was paid for is kept, and the same command carries on."""
 
 
+class ErrorBodyLimit(ErrorCassette):
+    """An HTTP body is too large to be recorded, or cannot be unpacked. Trying again will not help."""
+
+
 class ErrorScript(Halt):
     """A script has a step missing or left over, or a tool has no stand-in."""

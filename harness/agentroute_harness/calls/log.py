@@ -14,7 +14,7 @@ from itertools import groupby
 from agentroute.models.base import Message, Reply
 
 from ..secrets import Scrubber
-from ..transcript.model import Role, ToolResult, Turn
+from ..transcript.model import OTHER_CALLS, Role, ToolResult, Turn
 from ..transcript.trace import Trace
 from ..transcript.view import answers_to
 from .chain import Call, Flow, Handler, Proceed, Response
@@ -85,7 +85,8 @@ class RunLog(Handler):
         self._runs[run.number] = run
 
     def trace(self, role: Role = "agent") -> Trace:
-        return Trace.of((run.record for run in self.in_order() if run.record.role == role), self._scrubber)
+        roles = (role, *OTHER_CALLS) if role == "agent" else (role,)
+        return Trace.of((run.record for run in self.in_order() if run.record.role in roles), self._scrubber)
 
     def running_tools(self) -> list[str]:
         """The names of the tools that are running now, the latest first."""

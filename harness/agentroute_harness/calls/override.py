@@ -31,7 +31,8 @@ class ModelOverride(Handler):
         self._model = model
 
     def handle(self, call: Call, proceed: Proceed) -> Flow[Response]:
-        return proceed(call.with_model(self._model) if call.run.record.role == "agent" else call)
+        # A call that cannot be read may be the agent's, and refuses to be swapped.
+        return proceed(call.with_model(self._model) if call.run.record.role in ("agent", "unread") else call)
 
     async def run(self, run: Run, proceed: intercept.Proceed[Run, Result[Any]]) -> Result[Any]:
         if current_role() == "agent":

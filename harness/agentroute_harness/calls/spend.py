@@ -88,7 +88,8 @@ class SpendCap:
         if spent.unpriced_calls:
             raise ErrorSpendCap(
                 "The spend cap cannot be kept, because the cost of a call is unknown. "
-                "Give the agent price=(input, output), in USD per million tokens."
+                "Give the agent price=(input, output), in USD per million tokens, or set such a price "
+                "in [tool.agentroute.prices]."
             )
 
     def stop(self, error: ErrorCassette) -> None:
@@ -148,6 +149,11 @@ class SpendGuard(Handler):
     def handle(self, call: Call, proceed: Proceed) -> Flow[Response]:
         if call.is_offline:
             return (yield from proceed(call))
+        if call.run.record.role == "unread" and self._cap.limit is not None:
+            raise ErrorSpendCap(
+                f"The spend cap cannot be kept, because a call to {call.model or 'a model'} is in an API "
+                "that agentroute cannot read. Use one in docs/other-sdks.md, or record with no cap."
+            )
         caller = Caller.of(call)
         while True:
             self._cap.raise_if_stopped()

@@ -4,19 +4,28 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from agentroute.models.base import ModelChoice
+from agentroute.models.base import ModelChoice, Price
 from agentroute.usage import Usage
 
 from ..calls import current
 from ..calls.chain import Handler
 from ..calls.log import RunLog
 from ..calls.override import ModelOverride
+from ..calls.prices import GivenPrices
 from ..calls.spend import SpendGuard
-from ..config import Config, Mode, check_mode, check_texts, compile_ignores, mode_from_environment
+from ..config import (
+    Config,
+    Mode,
+    check_fields,
+    check_hosts,
+    check_mode,
+    compile_ignores,
+    mode_from_environment,
+)
 from ..files import shown
 from ..secrets import Scrubber
 from ..text import count
@@ -57,23 +66,28 @@ class Cassette:
         *,
         record: Mode = "none",
         ignore: Sequence[str] = (),
+        ignore_fields: Sequence[str] = (),
+        ignore_hosts: Sequence[str] = (),
         record_hosts: Sequence[str] = (),
+        prices: Mapping[str, Price] | None = None,
         model: ModelChoice | None = None,
         policy: CassettePolicy | None = None,
         covers_http: bool = True,
     ) -> None:
         policy = policy or CassettePolicy()
         self.path = (path if isinstance(path, Path) else Path(path)).absolute()
-        self.record_hosts = check_texts(record_hosts, "record_hosts")
+        self.record_hosts = check_hosts(record_hosts, "record_hosts")
+        self.ignore_hosts = check_hosts(ignore_hosts, "ignore_hosts")
         self.scrubber = Scrubber()
         self._covers_http = covers_http
         self._log = RunLog(self.scrubber)
-        matcher = Matcher(self.scrubber, compile_ignores(ignore))
+        matcher = Matcher(self.scrubber, compile_ignores(ignore), check_fields(ignore_fields))
         self.session = session = CassetteSession(self.path, check_mode(record), matcher, policy, self._log)
         self._replayer = Replayer(session)
         self.handlers: list[Handler] = [
             *([] if model is None else [ModelOverride(model)]),
             self._log,
+            *([GivenPrices(prices)] if prices else []),
             self._replayer,
             SpendGuard(policy.spend),
             Recorder(session),
@@ -156,6 +170,8 @@ def use_cassette(
     *,
     record: Mode | None = None,
     ignore: Sequence[str] = (),
+    ignore_fields: Sequence[str] = (),
+    ignore_hosts: Sequence[str] = (),
     record_hosts: Sequence[str] = (),
     model: ModelChoice | None = None,
 ) -> Iterator[Cassette]:
@@ -168,6 +184,8 @@ def use_cassette(
         record: "none" only replays, "missing" pays for what no longer matches, and "all" for everything.
             The default is what pytest's flags or AGENTROUTE_RECORD say, else "none".
         ignore: Regular expressions for text that plays no part in matching.
+        ignore_fields: Fields of a model request, such as "max_tokens", that play no part in matching.
+        ignore_hosts: Hosts whose HTTP is passed through and never stored. A model call never is.
         record_hosts: Loopback hosts whose HTTP is recorded rather than passed through.
         model: Replaces the model of every agent.
     """
@@ -175,7 +193,13 @@ def use_cassette(
         config, policy = current.runner.block_defaults()
     else:
         config, policy, record = _NO_SETTINGS, CassettePolicy(), record or mode_from_environment()
-    options = config.cassette_options(record, ignore, record_hosts)
+    options = config.cassette_options(
+        record,
+        ignore=ignore,
+        ignore_fields=ignore_fields,
+        ignore_hosts=ignore_hosts,
+        record_hosts=record_hosts,
+    )
     cassette = Cassette(path, **options, model=model, policy=policy)
     try:
         cassette.session.open()

@@ -15,6 +15,7 @@ from ..secrets import PLACEHOLDER
 from ..text import count, one_line
 from ..transcript.model import RequestConfig, RequestDelta, RunRecord, opening_text
 from .errors import Difference
+from .leeway import comparable_requests
 from .matching import Matcher
 from .wordiff import word_diff
 
@@ -63,7 +64,8 @@ class Explainer:
         self, recorded: RequestDelta, live: RequestDelta, earlier: list[Message], *, is_opening: bool = False
     ) -> Difference:
         """The first difference between two requests that both follow the messages `earlier`."""
-        if difference := self._setup(recorded.config, live.config):
+        configs = (each.config for each in comparable_requests(recorded, live, self._matcher.ignore_fields))
+        if difference := self._setup(*configs):
             return difference
         old, new = (earlier[: ask.keep] + ask.added for ask in (recorded, live))
         if is_opening and old and new and not self._matcher.same(old[-1], new[-1]):

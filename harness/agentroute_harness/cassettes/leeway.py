@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import Any, cast
@@ -12,28 +12,62 @@ from agentroute.models.base import Message
 from ..transcript.model import RequestConfig, RequestDelta
 
 # Format 1 did not store these, which come from a request's URL and headers.
-_LATER_SETTINGS = ("deployment", "betas")
+_LATER_SETTINGS = frozenset(("deployment", "betas"))
+# The fields inside these are stored as settings of their own.
+_LIFTED = ("generationConfig", "inferenceConfig", "toolConfig", "options")
 
 
-def comparable_requests(recorded: RequestDelta, live: RequestDelta) -> tuple[RequestDelta, RequestDelta]:
+def comparable_requests(
+    recorded: RequestDelta, live: RequestDelta, ignore_fields: Sequence[str] = ()
+) -> tuple[RequestDelta, RequestDelta]:
     """Both requests without what plays no part in matching. Those that need no change are returned as is."""
-    unrecorded = [name for name in _LATER_SETTINGS if name not in recorded.config.settings]
-    live = _without_settings(live, unrecorded)
-    if recorded.added == live.added:
-        return recorded, live
-    return replace(recorded, added=_by_position(recorded.added)), replace(
-        live, added=_by_position(live.added)
-    )
+    unrecorded = _LATER_SETTINGS.intersection(live.config.settings).difference(recorded.config.settings)
+    if ignored := [*unrecorded, *ignore_fields]:
+        recorded, live = (replace(each, config=_without(each.config, ignored)) for each in (recorded, live))
+    if recorded.added != live.added:
+        recorded, live = (replace(each, added=_by_position(each.added)) for each in (recorded, live))
+    return recorded, live
 
 
-def _without_settings(request: RequestDelta, names: Collection[str]) -> RequestDelta:
-    settings = request.config.settings
-    if settings.keys().isdisjoint(names):
-        return request
-    config: RequestConfig = replace(
-        request.config, settings={k: v for k, v in settings.items() if k not in names}
-    )
-    return replace(request, config=config)
+def _without(config: RequestConfig, fields: list[str]) -> RequestConfig:
+    config = replace(config)
+    for field in fields:
+        name, *inner = field.split(".")
+        if name in _LIFTED and inner:
+            name, *inner = inner
+        if name == "model":
+            config.models = [""] * len(config.models)
+        elif name == "tools":
+            config.tools, config.settings = (
+                [],
+                _pruned(_pruned(config.settings, ["tool_options"]), ["server_tools"]),
+            )
+        elif name in ("instructions", "system", "systemInstruction"):
+            config.instructions, config.settings = "", _pruned(config.settings, ["system"])
+        elif field in ("response_format", "text.format", "format"):
+            config.output = None
+        else:
+            config.settings = _pruned(config.settings, [name, *inner])
+            if "extra_body" in config.settings:  # An `Agent` sends these as fields of the request itself.
+                config.settings = _pruned(config.settings, ["extra_body", name, *inner])
+    return config
+
+
+def _pruned(settings: dict[str, Any], path: list[str]) -> dict[str, Any]:
+    """`settings` without the value at `path`, and without an object that this leaves empty."""
+    name, *inner = path
+    pruned = {}
+    for key, value in settings.items():
+        if _spelling(key) != _spelling(name) or (inner and not isinstance(value, dict)):
+            pruned[key] = value
+        elif inner and (left := _pruned(value, inner)):
+            pruned[key] = left
+    return pruned
+
+
+def _spelling(name: str) -> str:
+    """The same for `max_output_tokens`, as an SDK's method takes it, and `maxOutputTokens`, as it is sent."""
+    return name.replace("_", "").lower()
 
 
 def _by_position(messages: list[Message]) -> list[Message]:

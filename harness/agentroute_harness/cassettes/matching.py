@@ -25,14 +25,17 @@ class Matcher:
     matched, `accept` keeps those values, and `reveal` puts them into the recorded reply.
     """
 
-    def __init__(self, scrubber: Scrubber, ignore: Sequence[re.Pattern[str]]) -> None:
+    def __init__(
+        self, scrubber: Scrubber, ignore: Sequence[re.Pattern[str]], ignore_fields: Sequence[str] = ()
+    ) -> None:
         self.scrubber = scrubber
         self.ignore = ignore
+        self.ignore_fields = ignore_fields
         self._equal_configs: tuple[RequestConfig, RequestConfig] | None = None
 
     def same_ask(self, recorded: RequestDelta, live: RequestDelta, revealed: Revealed) -> bool:
         """Whether two model requests match. If they do, `revealed` gains what this one shows."""
-        recorded, live = comparable_requests(recorded, live)
+        recorded, live = comparable_requests(recorded, live, self.ignore_fields)
         found = revealed.copy()
         same = (
             recorded.keep == live.keep

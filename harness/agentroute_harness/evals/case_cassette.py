@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from importlib import import_module
 
+from ..calls.errors import ErrorBodyLimit
 from ..cassettes.cassette import Cassette
 from ..cassettes.causes import Cause
 from ..cassettes.errors import ErrorCassetteMiss, ErrorSpendCap
@@ -13,6 +14,7 @@ from ..config import Config, Mode
 from ..files import digest
 from ..transcript.model import Transcript, Turn, with_nested
 from .cases import Case
+from .errors import ErrorSuite
 from .plan import Job
 from .results import Attempt
 
@@ -30,9 +32,7 @@ def open_cassette(job: Job, config: Config, mode: Mode, policy: CassettePolicy) 
         import_module("agentroute.models.client")
     return Cassette(
         job.cassette(config.cassettes),
-        record=mode,
-        ignore=config.ignore,
-        record_hosts=config.record_hosts,
+        **config.cassette_options(mode),
         model=job.model,
         policy=replace(policy, owner=job.owner, retries_tool_errors=True),
     )
@@ -41,6 +41,8 @@ def open_cassette(job: Job, config: Config, mode: Mode, policy: CassettePolicy) 
 def close_cassette(cassette: Cassette, made: Attempt, name: str) -> None:
     """Save the cassette if the case ran to its own end. A problem with it overrides whatever came of that."""
     result = cassette.close(_ENDINGS.get(made.status, "stopped"))
+    if isinstance(result.error, ErrorBodyLimit):  # The suite has to change, as it does for any bad input.
+        raise ErrorSuite(f"{name}: {result.error}")
     if isinstance(result.error, ErrorCassetteMiss):
         made.status, made.cause = "stale", Cause.of(result.error, name)
     elif isinstance(result.error, ErrorSpendCap):

@@ -18,10 +18,10 @@ from ..providers.messages import Headers, HttpRequest, HttpResponse, header
 from ..secrets import MARK, Scrubber
 from ..secrets.values import is_oauth_exchange
 from ..transcript.model import Exchange
-from .compression import WINDOW_BITS, Decompressor, NotCompressed
+from .compression import WINDOW_BITS, Decompressor, NotCompressed, UnstorableBody
 from .messages import Capture, has_body
 
-REQUEST_FIELDS = ("method", "url", "query", "send")
+REQUEST_FIELDS = ("method", "url", "operation", "query", "send")
 
 # How the response travelled, what only a browser reads, and what names the account or traces the request.
 _DROPPED_HEADER = re.compile(
@@ -39,6 +39,8 @@ def describe(request: HttpRequest) -> Exchange:
     """The parts of a request that must match. Secrets are still in it."""
     url = request.url
     described: Exchange = {"method": request.method, "url": url._replace(query="").geturl()}
+    if operation := header(request.headers, "x-amz-target"):
+        described["operation"] = operation
     if url.query:
         described["query"] = _fields(url.query)
     if request.body:
@@ -75,6 +77,8 @@ def scrub_request(described: Exchange, scrubber: Scrubber) -> Exchange:
 
 def content_of(capture: Capture) -> tuple[bytes, str]:
     """The response's body, unpacked, and the content-encoding that a replay should claim."""
+    if isinstance(capture.error, UnstorableBody):
+        raise capture.error
     content, encoding = b"".join(capture.chunks), header(capture.headers, "content-encoding").lower()
     if not Decompressor(encoding).is_needed:
         return content, encoding
@@ -87,13 +91,14 @@ def content_of(capture: Capture) -> tuple[bytes, str]:
 
 def response_of(capture: Capture) -> HttpResponse:
     """The response to a model call, unpacked. Raises ErrorModel if the connection failed."""
+    content = content_of(capture)[0]
     if capture.error or not capture.status:
         cause = capture.error and (str(capture.error) or type(capture.error).__name__)
         message = (
             f"The connection to {capture.request.url.netloc} failed: {cause or 'no answer was waited for'}"
         )
         raise ErrorModel(message, kind="unavailable")
-    return HttpResponse(capture.status, capture.headers, [content_of(capture)[0]], capture.is_whole)
+    return HttpResponse(capture.status, capture.headers, [content], capture.is_whole)
 
 
 def store_response(capture: Capture, scrubber: Scrubber) -> Exchange:
@@ -120,13 +125,18 @@ def store_response(capture: Capture, scrubber: Scrubber) -> Exchange:
     return stored | {"binary": stored_bytes(content, scrubber)}
 
 
+def stored_content(exchange: Exchange) -> bytes:
+    """The body of a recorded response, unpacked."""
+    if "binary" in exchange:
+        return restored_bytes(exchange["binary"])
+    text: str = exchange.get("body", "")
+    return text.encode(exchange.get("charset", "utf-8"), errors="replace")
+
+
 def restore_response(exchange: Exchange) -> tuple[Headers, bytes]:
     """The headers and the body of a recorded response, as the server would have sent them."""
     headers = dict(exchange.get("headers", {}))
-    if "binary" in exchange:
-        content = restored_bytes(exchange["binary"])
-    else:
-        content = exchange.get("body", "").encode(exchange.get("charset", "utf-8"), errors="replace")
+    content = stored_content(exchange)
     if has_body(exchange["method"], exchange["status"]):
         is_cut = exchange.get("cut")
         if bits := WINDOW_BITS.get(str(headers.get("content-encoding"))):

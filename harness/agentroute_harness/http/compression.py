@@ -8,6 +8,9 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
+from ..calls.errors import ErrorBodyLimit, ErrorCassette
+from ..providers.messages import HttpRequest
+
 MAX_BODY_BYTES = 128 * 2**20
 """The largest body that is stored, once it is unpacked."""
 
@@ -18,11 +21,18 @@ _STEP = {"gzip": 2**14, "x-gzip": 2**14, "deflate": 2**14, "zstd": 2**10, "br": 
 
 
 class UnstorableBody(Exception):
-    """A body cannot go into a cassette. The message completes the sentence "The body ..."."""
+    """A body cannot go into a cassette. The message says why, to follow the words "A body"."""
 
 
 class NotCompressed(Exception):
     """A body is not in the encoding that its header claims."""
+
+
+def refusal(request: HttpRequest, why: UnstorableBody) -> ErrorCassette:
+    return ErrorBodyLimit(
+        f"A body of {request.method} {request.url.hostname}{request.url.path} {why}.\n"
+        "  It cannot be recorded. Pass its host through with ignore_hosts, or mark its tool recorded=True."
+    )
 
 
 def check_size(size: int) -> None:

@@ -9,7 +9,6 @@ import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from contextvars import ContextVar
-from typing import cast
 
 from agentroute.models.base import Message, message_text
 from agentroute.run import current_run
@@ -18,7 +17,7 @@ from ..calls.agent_adapter import caller_of
 from ..calls.chain import Call, Handler, Response
 from ..calls.runs import AFTER_THE_RUN, ActiveRun, current_role
 from ..providers.call import ProviderCall
-from ..transcript.model import RequestConfig, Role, RunRecord
+from ..transcript.model import RequestConfig, RunRecord
 from .messages import Capture
 
 __tracebackhide__ = True
@@ -37,7 +36,7 @@ class Conversations:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._awaiting: defaultdict[tuple[str, ...], list[ActiveRun]] = defaultdict(list)
-        """Runs that can go on, by the ids of the tool calls that they wait to have answered."""
+        """Runs that can go on, by the tools that they wait for. Ids will not do: clients make them up."""
         self._awaiting_by_number: dict[int, ActiveRun] = {}
         self._unanswered: list[tuple[RequestConfig, list[Message], ActiveRun]] = []
         """Calls that met an outage, which the SDK may be about to retry."""
@@ -75,7 +74,7 @@ class Conversations:
     def note_reply(self, run: ActiveRun, response: Response, history_keys: list[str]) -> None:
         with self._lock:
             if response.reply.tool_calls:
-                self._awaiting[_call_ids(response.reply.message)].append(run)
+                self._awaiting[_call_names(response.reply.message)].append(run)
                 self._awaiting_by_number[run.number] = run
             for name in history_keys:
                 self._histories[name] = list(run.conversation.messages)
@@ -90,7 +89,8 @@ class Conversations:
         if not (self.open_captures and messages and messages[-1]["role"] == "tool"):
             return
         answered = str(messages[-1].get("tool_call_id"))
-        if not any(answered in ids and runs for ids, runs in list(self._awaiting.items())):
+        waiting = list(self._awaiting_by_number.values())
+        if not any(answered in _call_ids(run.conversation.messages[-1]) for run in waiting):
             for capture in list(self.open_captures):
                 if f'"{answered}"'.encode() in b"".join(capture.chunks):
                     capture.end()
@@ -107,17 +107,18 @@ class Conversations:
     def _continued(self, call: ProviderCall, handlers: Sequence[Handler]) -> ActiveRun | None:
         messages = call.messages
         end = next((at for at in range(len(messages), 0, -1) if messages[at - 1]["role"] == "assistant"), 0)
-        waiting = self._awaiting.get(_call_ids(messages[end - 1]), []) if end else []
+        waiting = self._awaiting.get(_call_names(messages[end - 1]), []) if end else []
         if not waiting:
             return None
-        latest = _latest.get()
-        if len(waiting) == 1 and waiting[0].number == latest:
-            fitting = [waiting[0]]
-        else:
+        latest, ids = _latest.get(), _call_ids(messages[end - 1])
+        same_ids = [run for run in waiting if _call_ids(run.conversation.messages[-1]) == ids]
+        fitting = [run for run in same_ids if run.number == latest]
+        if len(same_ids) != 1 or not fitting:
             # The SDK may send a message back with other trimmings, and the caller may trim the history.
             gist = _gist(messages[:end])
-            fitting = [run for run in waiting if _gist(run.conversation.messages) == gist]
-            fitting = fitting or [run for run in waiting if run.number == latest]
+            fitting = [
+                run for run in same_ids or waiting if _gist(run.conversation.messages) == gist
+            ] or fitting
         if not fitting:
             return None
         if len(fitting) > 1:
@@ -129,11 +130,11 @@ class Conversations:
 
 def _new_run(call: ProviderCall, waiting_run: ActiveRun | None) -> ActiveRun:
     """A run inside a tool of one of our agents, or of `waiting_run`, or of neither."""
-    caller = caller_of(current_run.get())
+    caller, role = caller_of(current_run.get()), current_role()
     record = RunRecord(
         call.agent,
         caller=caller.record.agent if caller else None,
-        role=current_role() if call.kind == "chat" else cast(Role, call.kind),
+        role=role if call.kind == "chat" or role != "agent" else call.kind,
         pending_prompt=message_text(call.messages[-1]) if call.messages else "",
     )
     return ActiveRun(record, waiting_run or caller)
@@ -148,5 +149,9 @@ def _call_ids(message: Message) -> tuple[str, ...]:
     return tuple(call["id"] for call in message.get("tool_calls") or [])
 
 
+def _call_names(message: Message) -> tuple[str, ...]:
+    return tuple(call["function"]["name"] for call in message.get("tool_calls") or [])
+
+
 def _gist(messages: list[Message]) -> list[tuple[str, object]]:
-    return [(message["role"], _call_ids(message) or message_text(message)) for message in messages]
+    return [(message["role"], _call_names(message) or message_text(message)) for message in messages]

@@ -5,10 +5,11 @@ from __future__ import annotations
 import json
 import re
 import sys
+from dataclasses import replace
 from functools import partial
 from typing import Any
 from urllib.error import URLError
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 from ..cassettes.errors import Difference, ErrorCassette, ErrorCassetteMiss, look_alike
 from ..cassettes.matching import Revealed, reveal
@@ -21,6 +22,7 @@ from ..secrets import MARK, PLACEHOLDER
 from ..text import count, one_line
 from ..transcript.model import Exchange, is_passing_failure
 from .bodies import REQUEST_FIELDS, describe, restore_response, scrub_request, store_response
+from .compression import UnstorableBody, refusal
 from .messages import Answer, Capture
 
 __tracebackhide__ = True
@@ -45,19 +47,26 @@ class HttpReplayer:
         self._offer((tool.recorded.http if tool.recorded else []) if tool else session.exchanges())
 
     def answer(self, request: HttpRequest) -> Answer | Capture:
-        session, live = self._session, describe(request)
-        scrubbed = scrub_request(live, session.matcher.scrubber)
+        session = self._session
+        live, scrubbed = self._described(request)
         with session.lock:
             recorded = self._take(live, scrubbed)
             if not recorded and not self._tool and self._inherit(live, scrubbed):
                 recorded = self._take(live, scrubbed)
-            if recorded:
-                self._used.append(recorded)
-            elif not session.is_recording:
+            if not recorded:
+                if session.is_recording:
+                    return self._capture(request, live, scrubbed)
                 raise session.miss(self._subject(scrubbed), self._explain(live, scrubbed))
-            else:
-                return self._capture(request, live, scrubbed)
-        return self._replay(reveal(recorded, self._revealed))
+        return self.replay(reveal(recorded, self._revealed))
+
+    def take(self, request: HttpRequest) -> Exchange | None:
+        """Use up the exchange that is recorded for `request`, if there is one. Its absence is no miss."""
+        origin = f"{request.url.scheme}://{request.url.netloc}/"
+        with self._session.lock:
+            if not any(each["url"].startswith(origin) for each in self._unplayed):
+                return None
+            recorded = self._take(*self._described(request))
+        return reveal(recorded, self._revealed) if recorded else None
 
     def finish(self) -> list[Exchange]:
         """All that was used, taking responses that are still open as far as they were read."""
@@ -66,6 +75,14 @@ class HttpReplayer:
         used = [exchange for exchange in self._used if "date" in exchange]
         # Threads race, and a new order alone is no reason to rewrite the file.
         return list(self._offered) if set(map(id, used)) == set(map(id, self._offered)) else used
+
+    def _described(self, request: HttpRequest) -> tuple[Exchange, Exchange]:
+        """The parts of a request that must match, with its secrets and without."""
+        try:
+            live = describe(request)
+        except UnstorableBody as why:
+            raise self._session.problem(refusal(request, why)) from None
+        return live, scrub_request(live, self._session.matcher.scrubber)
 
     def _offer(self, exchanges: list[Exchange]) -> None:
         self._offered, self._unplayed = exchanges, list(exchanges)
@@ -83,12 +100,15 @@ class HttpReplayer:
             found: Revealed = {}
             if self._matches(recorded, live, scrubbed, found):
                 self._session.matcher.accept(found, self._revealed)
+                self._used.append(recorded)
                 return self._unplayed.pop(position)
         return None
 
     def _matches(self, recorded: Exchange, live: Exchange, scrubbed: Exchange, found: Revealed) -> bool:
         same = partial(self._session.matcher.same, revealed=found)
         if recorded["method"] != live["method"] or not same(recorded["url"], live["url"]):
+            return False
+        if recorded.get("operation") not in (None, live.get("operation")):  # Format 1 did not store it.
             return False
         old, new, hidden = map(_named_values, (recorded, live, scrubbed))
         new = dict(zip(hidden, new.values(), strict=False))  # A name may itself be a secret.
@@ -100,7 +120,7 @@ class HttpReplayer:
             for name in old.keys() | new.keys()
         )
 
-    def _replay(self, exchange: Exchange) -> Answer:
+    def replay(self, exchange: Exchange) -> Answer:
         raised = exchange.get("raised")
         if "status" not in exchange:
             raise _exception(raised or {"type": "Exception", "message": "The recording has no response."})
@@ -126,7 +146,10 @@ class HttpReplayer:
         session, error = self._session, capture.error
         scrubber = session.matcher.scrubber
         if capture.status:
-            exchange |= store_response(capture, scrubber) | ({} if capture.is_whole else {"cut": True})
+            try:
+                exchange |= store_response(capture, scrubber) | ({} if capture.is_whole else {"cut": True})
+            except UnstorableBody as why:
+                raise session.problem(refusal(capture.request, why)) from None
         elif not error:
             return  # It was cancelled.
         if error:
@@ -165,11 +188,15 @@ class HttpReplayer:
     def _explain(self, live: Exchange, scrubbed: Exchange) -> Difference:
         if self._session.stored is None:
             return Difference("There is no cassette yet.")
+        host = urlsplit(scrubbed["url"]).hostname
+        cure = f'If it is no part of the test, such as tracing or a download, add "{host}" to ignore_hosts.'
         if repeats := sum(self._matches(each, live, scrubbed, {}) for each in self._used):
-            return Difference(f"It is asked more often than the {count(repeats, 'time')} it was recorded.")
+            return Difference(
+                f"It is asked more often than the {count(repeats, 'time')} it was recorded.", cure=cure
+            )
         if not self._unplayed:
             where = "this tool call has" if self._tool else "outside its tools, the cassette has"
-            return Difference(f"This request is new: {where} no unplayed request.")
+            return Difference(f"This request is new: {where} no unplayed request.", cure=cure)
         nearest = max(
             self._unplayed,
             key=lambda each: [each.get(name) == scrubbed.get(name) for name in ("url", *REQUEST_FIELDS)],
@@ -179,7 +206,11 @@ class HttpReplayer:
         )
         old, new = (f"{each['method']} {each['url']}" for each in (nearest, scrubbed))
         if not self._session.matcher.same(old, new):
-            return changed("The address of the request changed", old, new)
+            difference = changed("The address of the request changed", old, new)
+            is_new_host = urlsplit(nearest["url"]).hostname != host
+            return replace(difference, cure=cure) if is_new_host else difference
+        if (operation := nearest.get("operation")) not in (None, scrubbed.get("operation")):
+            return changed("The operation changed", operation, scrubbed.get("operation", "(not sent)"))
         was, now = _named_values(nearest), _named_values(scrubbed)
         for name in sorted(was.keys() | now.keys()):
             before, after = was.get(name, "(not sent)"), now.get(name, "(not sent)")

@@ -12,7 +12,7 @@ from http.client import responses as reason_phrases
 from ..calls.chain import in_live_call
 from ..providers.additions import Addition
 from ..providers.messages import Headers, HttpRequest, HttpResponse, header, without
-from .compression import Decompressor, NotCompressed, check_size
+from .compression import Decompressor, NotCompressed, UnstorableBody, check_size
 
 __tracebackhide__ = True
 
@@ -135,12 +135,15 @@ class Capture:
         """Copy the next piece of the body, and return what the client is to get of it."""
         self.chunks.append(chunk)
         self._size += len(chunk)
-        check_size(self._size)
-        if self._decompressor:
-            try:
+        try:
+            check_size(self._size)
+            if self._decompressor:
                 self._decompressor.feed(chunk)
-            except NotCompressed:
-                self._decompressor = None
+        except NotCompressed:
+            self._decompressor = None
+        except UnstorableBody as error:
+            self.end(error=error)
+            raise
         return self._addition.hide(chunk) if self._addition else chunk
 
     def rest(self) -> bytes:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -21,8 +21,9 @@ from ..cassettes.session import CassetteSession
 from ..files import shown
 from ..providers.call import DamagedWire, ProviderCall
 from ..secrets import Scrubber
-from ..transcript.model import Turn
+from ..transcript.model import Turn, with_nested
 from .bodies import response_of
+from .compression import UnstorableBody, refusal
 from .conversations import Conversations
 from .exchanges import read_past_the_end
 from .messages import Answer, Capture
@@ -33,7 +34,7 @@ _conversations: WeakKeyDictionary[BlockHandler, Conversations] = WeakKeyDictiona
 
 
 @dataclass(slots=True, eq=False)
-class _SdkCall(Call):
+class SdkCall(Call):
     """A call that came as HTTP. `http` is the request that would be sent, after any swap of its model."""
 
     http: ProviderCall = field(kw_only=True)
@@ -45,9 +46,11 @@ class _SdkCall(Call):
         try:
             if not isinstance(model, str):
                 raise ValueError("it takes one model's name, which is sent to the SDK's own server")
-            self.http = self.http.with_model(model)
+            self.http = self.http.with_model(model).as_read_in(_stored_replies(self.session))
         except ValueError as why:
-            raise self.problem(f"The model of a call by another SDK cannot be swapped: {why}.") from None
+            raise self.problem(
+                ErrorCassette(f"The model of a call by another SDK cannot be swapped: {why}.")
+            ) from None
         if self.history is not None:
             self.http.prepend_history(self.history)
         self.config = self.http.config
@@ -59,8 +62,7 @@ class _SdkCall(Call):
     def objection_to(self, turn: Turn) -> str | None:
         return self.http.can_replay(turn)
 
-    def problem(self, message: str) -> ErrorCassette:
-        error = ErrorCassette(message)
+    def problem(self, error: ErrorCassette) -> ErrorCassette:
         return self.session.problem(error) if self.session else error
 
 
@@ -69,11 +71,12 @@ def answer_call(
 ) -> Flow[Answer | Capture]:
     """Take an SDK's call through `handlers`. A `Capture` finishes it once the response has been read."""
     conversations = _conversations_of(handlers)
+    http = http.as_read_in(_stored_replies(session))
     if (history := conversations.history_of(http)) is not None:
         http.prepend_history(history)
     run = conversations.run_of(http, handlers)
     step = len(run.record.turns) + 1
-    call = _SdkCall(
+    call = SdkCall(
         run,
         http.config,
         http.messages,
@@ -114,6 +117,15 @@ def answer_call(
     return answer
 
 
+def _stored_replies(session: CassetteSession | None) -> Iterator[Message]:
+    """The replies that the cassette can play. It is opened only if they are asked for."""
+    if session is None or session.mode == "all":
+        return
+    session.open()
+    for run in with_nested(session.stored.runs if session.stored else []):
+        yield from (turn.reply.message for turn in run.turns)
+
+
 def _conversations_of(handlers: Sequence[Handler]) -> Conversations:
     """Those of the innermost block: the script if there is one, else the cassette, else the faults."""
     block = next((handler for handler in reversed(handlers) if isinstance(handler, BlockHandler)), None)
@@ -127,21 +139,25 @@ def _conversations_of(handlers: Sequence[Handler]) -> Conversations:
     return found
 
 
-def _received(call: _SdkCall, capture: Capture) -> tuple[Response, Any]:
+def _received(call: SdkCall, capture: Capture) -> tuple[Response, Any]:
     """What the real model answered, and what its server calls that reply."""
     is_stream = capture.status and (call.http.is_streamed or call.http.kind != "chat")
     if not (capture.is_whole or capture.error or is_stream):
         return Response.cancelled(asyncio.CancelledError()), None
     scrubber = call.session.matcher.scrubber if call.session else Scrubber()
     try:
-        received = call.http.read_response(response_of(capture), scrubber, time.monotonic() - capture.started)
+        seconds = time.monotonic() - capture.started
+        received = call.http.read_response(response_of(capture), scrubber, seconds, price=call.price)
+    except UnstorableBody as why:
+        unread = Reply(assistant_message(None))
+        return Response(unread, call.problem(refusal(capture.request, why)), paid=unread.usage), None
     except ErrorModel as error:
         return Response(Reply(assistant_message(None), error.usage), error, paid=error.usage), None
     reply = received.reply
     return Response(reply, failure=received.failure, wire=received.wire, paid=reply.usage), received.id
 
 
-def _written(call: _SdkCall, response: Response) -> tuple[Answer, Any]:
+def _written(call: SdkCall, response: Response) -> tuple[Answer, Any]:
     """The HTTP answer for a response that no server gave just now, and what that answer calls its reply."""
     http, error = call.http, response.error
     if response.wire is not None:
@@ -159,14 +175,16 @@ def _written(call: _SdkCall, response: Response) -> tuple[Answer, Any]:
     return Answer.of(http.write_error(error)), None
 
 
-def _replayed(call: _SdkCall, response: Response) -> tuple[Answer, Any]:
+def _replayed(call: SdkCall, response: Response) -> tuple[Answer, Any]:
     assert call.session, "Only a cassette gives a response with a wire."
     subject = f"{call.run.record.agent}, turn {call.step},"
     try:
         replayed, reply_id = call.http.replay(response.wire, response.reply.message)
     except DamagedWire as error:
         raise call.problem(
-            f"{subject} in {shown(call.session.path)} has a damaged `wire` ({error}).\n"
-            "  Restore the file from git, or record it anew with --rerecord."
+            ErrorCassette(
+                f"{subject} in {shown(call.session.path)} has a damaged `wire` ({error}).\n"
+                "  Restore the file from git, or record it anew with --rerecord."
+            )
         ) from None
     return Answer.of(replayed, partial(read_past_the_end, call.session, subject)), reply_id

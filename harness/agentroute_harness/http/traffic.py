@@ -18,11 +18,15 @@ from ..calls.drivers import drive, drive_async
 from ..calls.handlers import cassette_handlers, current_handlers
 from ..cassettes.cassette import Cassette
 from ..cassettes.errors import ErrorCassette
+from ..cassettes.handlers import Replayer
 from ..cassettes.tools import ToolScope, current_tool, nested_runs
 from ..providers.call import ProviderCall
 from ..providers.messages import Headers, HttpRequest, header
 from ..providers.registry import may_be_paid, read_call
+from ..transcript.model import Exchange
 from .exchanges import HttpReplayer
+from .format_1 import PlainHttpCalls
+from .ignored import is_listed, is_well_known
 from .messages import Answer, Capture
 from .retrying import past_retries
 from .sdk_adapter import answer_call
@@ -45,6 +49,8 @@ class Route:
     keeps_plain_http: bool = True
     """Whether the request is the harness's business even if it turns out to be no model call."""
     tool: ToolScope | None = None
+    only_replays: bool = False
+    """Whether it passes through unless the cassette holds it, from before its host was ignored."""
     refusal: str = ""
     """Why there is no cassette, where there has to be one."""
     is_in_context: bool = False
@@ -79,14 +85,30 @@ class Route:
             handlers = cassette_handlers(self.cassette)
         else:
             handlers = current_handlers(may_open=False, is_chat=call.kind == "chat")
-        session = self.cassette.session if self.cassette else None
-        return answer_call(call, handlers, session, blocks_thread=blocks_thread)
+        if self.cassette is None:
+            return answer_call(call, handlers, None, blocks_thread=blocks_thread)
+        # A script leaves the cassette's handlers out.
+        first = next((at for at, each in enumerate(handlers) if isinstance(each, Replayer)), None)
+        if first is not None:
+            handlers.insert(first, PlainHttpCalls(self._take_stored, self.cassette.scrubber))
+        return answer_call(call, handlers, self.cassette.session, blocks_thread=blocks_thread)
 
     def _answer_plain(self, request: HttpRequest) -> Answer | Capture | None:
         if self.refusal:
             raise ErrorCassette(f"A request to {self.url.hostname} may not be sent here. {self.refusal}")
         if self.cassette is None:
             return None
+        if not self.only_replays:
+            return self._replayer().answer(_as_stored(request))
+        exchange = self._take_stored(request)
+        return self._replayer().replay(exchange) if exchange else None
+
+    def _take_stored(self, request: HttpRequest) -> Exchange | None:
+        return self._replayer().take(_as_stored(request))
+
+    def _replayer(self) -> HttpReplayer:
+        """That of the tool call in progress, or else that of the cassette."""
+        assert self.cassette
         session, tool = self.cassette.session, self.tool
         session.open()
         with session.lock:
@@ -94,9 +116,7 @@ class Route:
                 log = tool.http = tool.http or HttpReplayer(session, tool)
             else:
                 log = session.http_log(lambda: HttpReplayer(session))
-        if is_loopback(self.url.hostname or ""):  # A test server's port is new on each run.
-            request = replace(request, url=self.url._replace(netloc=_netloc(self.url, None)))
-        return cast(HttpReplayer, log).answer(request)
+        return cast(HttpReplayer, log)
 
 
 def route(
@@ -118,10 +138,15 @@ def route(
         if not current.has_fakes():
             return None
         found.keeps_plain_http = False  # Fakes answer model calls only.
-    host = found.url.hostname or ""
-    listed = {name.lower() for name in cassette.record_hosts} if cassette else set()
-    if (is_local or is_loopback(host)) and listed.isdisjoint((host, found.url.netloc)):
+    is_recorded = cassette is not None and is_listed(found.url, cassette.record_hosts)
+    if (is_local or is_loopback(found.url.hostname or "")) and not is_recorded:
         found.keeps_plain_http = False
+    if cassette and is_listed(found.url, cassette.ignore_hosts):
+        found.keeps_plain_http = False
+    elif is_well_known(found.url) and not is_recorded:
+        found.only_replays = True
+        if cassette is None or cassette.session.is_closed:  # A tracer's thread may outlive the test.
+            found.keeps_plain_http = False
     if cassette and nested_runs(cassette.session) is not None:
         found.keeps_plain_http = False  # A recorded tool's or function's result stands for all that it does.
     return found if found.keeps_plain_http or may_be_paid(found.method, found.url) else None
@@ -149,6 +174,13 @@ def is_loopback(host: str) -> bool:
     except ValueError:
         return host.rstrip(".").rpartition(".")[2] == "localhost"
     return address.is_loopback or address.is_unspecified
+
+
+def _as_stored(request: HttpRequest) -> HttpRequest:
+    """`request` without the port of a loopback server, which is new on each run."""
+    if not is_loopback(request.url.hostname or ""):
+        return request
+    return replace(request, url=request.url._replace(netloc=_netloc(request.url, None)))
 
 
 def _netloc(url: SplitResult, port: int | None) -> str:

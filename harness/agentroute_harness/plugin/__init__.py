@@ -35,8 +35,8 @@ def pytest_load_initial_conftests(early_config: pytest.Config, parser: pytest.Pa
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
-        "cassette(path=None, *, record, ignore, record_hosts, model): set the options of this test's "
-        "cassette, and record HTTP made outside agents too.",
+        "cassette(path=None, *, record, ignore, ignore_fields, ignore_hosts, record_hosts, model): "
+        "set the options of this test's cassette, and record HTTP made outside agents too.",
     )
     config.addinivalue_line("markers", "live: call real models, with no cassette.")
     runner = PytestRunner(config)

@@ -18,7 +18,7 @@ from ..cassettes.errors import ErrorCassette
 from ..cassettes.files.owners import EVAL_OWNER, Owners
 from ..cassettes.files.storage import read_tape
 from ..cassettes.policy import CassettePolicy, CassetteResult, Fits
-from ..config import Config, ErrorConfig, load_config
+from ..config import LIST_OPTIONS, Config, ErrorConfig, load_config
 from ..files import delete_file, shown, without_secret
 from ..text import command_line
 from ..transcript.model import Transcript
@@ -29,7 +29,7 @@ __tracebackhide__ = True
 _SHARED_LOCK_WAIT = 1800.0
 """Seconds that an xdist worker waits for another to record what both need."""
 
-_MARKER_OPTIONS = ("path", "record", "ignore", "record_hosts", "model")
+_MARKER_OPTIONS = ("path", "record", *LIST_OPTIONS, "model")
 
 
 class CassetteFactory:
@@ -128,7 +128,7 @@ class CassetteFactory:
             if node is not asker:
                 policy = self.shared(policy)
         options = config.cassette_options(
-            chosen.get("record"), chosen.get("ignore", ()), chosen.get("record_hosts", ())
+            chosen.get("record"), **{name: chosen[name] for name in LIST_OPTIONS if name in chosen}
         )
         # HTTP outside agents is covered only once the marker or the fixture asks for it.
         return Cassette(path, **options, model=chosen.get("model"), policy=policy, covers_http=False)

@@ -11,10 +11,9 @@ from copy import deepcopy
 from itertools import groupby
 from urllib.parse import SplitResult, quote, unquote
 
-from agentroute.models.base import Finish, Message, Reply, RequestedCall, requested_call
+from agentroute.models.base import Finish, Message, Receipt, Reply, RequestedCall, requested_call
 from agentroute.models.error_bodies import as_dict
 from agentroute.models.failures import provider_error
-from agentroute.models.prices import Receipt
 from agentroute.models.replies import read_usage
 
 from ..transcript.model import RequestConfig

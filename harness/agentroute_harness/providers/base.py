@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 from urllib.parse import SplitResult
 
 from agentroute.errors import ErrorModel
-from agentroute.models.base import Message, Reply
+from agentroute.models.base import Message, Receipt, Reply
 from agentroute.models.failures import provider_error
-from agentroute.models.prices import Receipt
 
 from ..transcript.model import RequestConfig
 from .framing import Framing
@@ -95,6 +95,10 @@ class ChatProvider(Provider):
     def with_model(self, name: str) -> HttpRequest:
         """The same request to another model. Raises ValueError, with the reason, if there can be none."""
         return self.request.with_json(self.body | {"model": name})
+
+    def older_reader(self, replies: Iterable[Message]) -> ChatProvider | None:
+        """A reader that goes by older rules, if a cassette's `replies` show that it was recorded by those."""
+        return None
 
     @property
     def history_key(self) -> str | None:

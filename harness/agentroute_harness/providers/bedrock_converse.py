@@ -8,10 +8,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import groupby
 
-from agentroute.models.base import Finish, Message, Reply, RequestedCall, requested_call
+from agentroute.models.base import Finish, Message, Receipt, Reply, RequestedCall, requested_call
 from agentroute.models.error_bodies import as_dict
 from agentroute.models.failures import provider_error
-from agentroute.models.prices import Receipt
 from agentroute.usage import Usage
 
 from ..transcript.model import RequestConfig

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from agentroute.errors import ErrorModel, FailureKind
-from agentroute.models.base import Message, Reply, assistant_message
+from agentroute.models.base import Message, Price, Reply, assistant_message
 from agentroute.models.error_bodies import as_dict
 
 from ..secrets import Scrubber
@@ -78,6 +79,13 @@ class ProviderCall:
         request = signed_again(self._require_chat().with_model(name))
         return ProviderCall(type(self._provider)(request, json.loads(request.body)))
 
+    def as_read_in(self, replies: Iterable[Message]) -> ProviderCall:
+        """The call, read by the rules by which a cassette with these `replies` was recorded."""
+        with suppress(*WRONG_SHAPE):
+            if self._chat and (older := self._chat.older_reader(replies)):
+                return ProviderCall(older)
+        return self
+
     def for_sending(self) -> HttpRequest:
         """The request as it is to be sent. A stream asks for its token counts, so that it has a cost."""
         with suppress(ValueError):  # It cannot be signed again, and so goes as it is.
@@ -99,9 +107,11 @@ class ProviderCall:
         self.messages = in_call_order([*history, *self.messages])
         self._require_chat().forget_history_key(self.config)
 
-    def read_response(self, response: HttpResponse, scrubber: Scrubber, seconds: float = 0.0) -> Received:
+    def read_response(
+        self, response: HttpResponse, scrubber: Scrubber, seconds: float = 0.0, *, price: Price | None = None
+    ) -> Received:
         """What the server answered. Raises ErrorModel for an outage, which is not to be stored."""
-        received = Receiver(self._provider, self.config, self.messages, scrubber).read(response)
+        received = Receiver(self._provider, self.config, self.messages, scrubber, price).read(response)
         received.reply.seconds = round(seconds, 3)
         return received
 

@@ -10,10 +10,9 @@ from typing import Any
 from urllib.parse import SplitResult, parse_qs, quote, unquote
 
 from agentroute.errors import ErrorModel
-from agentroute.models.base import Finish, Message, Reply, RequestedCall
+from agentroute.models.base import Finish, Message, Receipt, Reply, RequestedCall
 from agentroute.models.error_bodies import as_dict
 from agentroute.models.failures import provider_error
-from agentroute.models.prices import Receipt
 from agentroute.usage import Usage
 
 from ..transcript.model import RequestConfig

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from urllib.parse import SplitResult
 
-from agentroute.models.base import Message, Reply, RequestedCall
+from agentroute.models.base import Message, Receipt, Reply, RequestedCall
 from agentroute.models.error_bodies import as_dict
 from agentroute.models.failures import provider_error
-from agentroute.models.prices import Receipt
 from agentroute.usage import Usage
 
 from ..transcript.model import RequestConfig

@@ -8,9 +8,8 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import SplitResult
 
-from agentroute.models.base import Message, Reply, requested_call
+from agentroute.models.base import Message, Receipt, Reply, requested_call
 from agentroute.models.error_bodies import as_dict
-from agentroute.models.prices import Receipt
 from agentroute.models.replies import read_completion
 from agentroute.models.streaming import StreamAssembler
 

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
-from typing import Any
+from typing import Any, cast
 from urllib.parse import SplitResult
 
-from agentroute.models.base import Finish, Message, Reply, RequestedCall, requested_call
+from agentroute.models.base import Finish, Message, Receipt, Reply, RequestedCall, requested_call
 from agentroute.models.error_bodies import as_dict
 from agentroute.models.failures import provider_error
-from agentroute.models.prices import Receipt
 from agentroute.models.replies import read_usage
 
 from ..transcript.model import RequestConfig
 from . import reading
-from .base import StreamLayout
+from .base import ChatProvider, StreamLayout
 from .framing import ServerSentEvents
 from .openai_common import OpenAIProvider
 from .reading import Event, Json, content_of, made_up_id, objects, other_fields, text
@@ -49,6 +48,8 @@ class OpenAIResponses(OpenAIProvider):
         padding="obfuscation",
     )
 
+    built_in_calls: tuple[str, ...] = _BUILT_IN_CALLS
+
     @classmethod
     def owns(cls, url: SplitResult) -> bool:
         return url.path.rstrip("/").endswith("/responses")
@@ -69,9 +70,25 @@ class OpenAIResponses(OpenAIProvider):
         messages: list[Message] = []
         for is_from_model, group in groupby(items, _is_from_model):
             alike = list(group)
-            messages += [_assistant(alike)] if is_from_model else map(_message, alike)
+            if is_from_model:
+                messages.append(_assistant(alike, self.built_in_calls))
+            else:
+                messages += (_message(item, self.built_in_calls) for item in alike)
         reading.take_instructions(config, messages)
         return config, messages
+
+    def older_reader(self, replies: Iterable[Message]) -> ChatProvider | None:
+        kinds = (
+            f"{tool.get('type')}_call".replace("_use_preview", "") for tool in self.body.get("tools") or []
+        )
+        if set(kinds).isdisjoint(self.built_in_calls):
+            return None
+        blocks = (block for reply in replies for block in cast(Json, reply).get("blocks", []))
+        if not any(_tool_call(block, self.built_in_calls) for block in blocks):
+            return None
+        older = OpenAIResponses(self.request, self.body)
+        older.built_in_calls = ()  # Format 1 did not take them for tool calls.
+        return older
 
     @property
     def history_key(self) -> str | None:
@@ -93,7 +110,12 @@ class OpenAIResponses(OpenAIProvider):
         parts = [part for item in body["output"] for part in item.get("content") or []]
         is_refused = reason == "content_filter" or any(part.get("type") == "refusal" for part in parts)
         finish: Finish = "refused" if is_refused else "length" if reason else "stop"
-        return Reply(_assistant(body["output"]), usage, finish, text(body.get("model") or "") or None)
+        return Reply(
+            _assistant(body["output"], self.built_in_calls),
+            usage,
+            finish,
+            text(body.get("model") or "") or None,
+        )
 
     def receipt(self, body: Json) -> Receipt:
         searches = sum(item.get("type") == "web_search_call" for item in body.get("output") or [])
@@ -203,13 +225,13 @@ def _is_from_model(item: Json) -> bool:
     return not str(item.get("type")).endswith(("_output", "_response"))
 
 
-def _message(item: Json) -> Message:
+def _message(item: Json, built_in_calls: tuple[str, ...]) -> Message:
     """The message for an item that the user's code wrote: a prompt, or a tool's result."""
     answered = str(item.get("type")).removesuffix("_output")
     if answered in _NAMED_CALLS:
         result = content_of(item["output"], "input_text")
         return reading.message("tool", result, tool_call_id=text(item.get("call_id") or ""))
-    if answered in _BUILT_IN_CALLS:
+    if answered in built_in_calls:
         result = reading.json_text(other_fields(item, "type", "id", "call_id"))
         return reading.message("tool", result, tool_call_id=text(item.get("call_id") or item["id"]))
     if "role" not in item or "content" not in item:
@@ -218,13 +240,13 @@ def _message(item: Json) -> Message:
     return reading.message(item["role"], content_of(item["content"], "input_text"), **extras)
 
 
-def _assistant(items: list[Json]) -> Message:
+def _assistant(items: list[Json], built_in_calls: tuple[str, ...]) -> Message:
     """One message for all the items of a model's turn."""
     said: list[str] = []
     calls: list[RequestedCall] = []
     blocks: list[Json] = []
     for item in items:
-        if call := _tool_call(item):
+        if call := _tool_call(item, built_in_calls):
             calls.append(call)
         elif "role" not in item or "content" not in item:
             blocks.append(other_fields(item, "status"))
@@ -235,13 +257,13 @@ def _assistant(items: list[Json]) -> Message:
     return reading.assistant("".join(said), calls, {"blocks": blocks})
 
 
-def _tool_call(item: Json) -> RequestedCall | None:
+def _tool_call(item: Json, built_in_calls: tuple[str, ...]) -> RequestedCall | None:
     kind = item.get("type", "")
     if field := _NAMED_CALLS.get(kind):
         arguments = item[field] if isinstance(item[field], str) else json.dumps(item[field])
         return requested_call(text(item["call_id"]), text(item["name"]), arguments)
     # A shell with an `environment` of OpenAI's own is run by the server.
-    if kind in _BUILT_IN_CALLS and as_dict(item.get("environment")).get("type", "local") == "local":
+    if kind in built_in_calls and as_dict(item.get("environment")).get("type", "local") == "local":
         action = item.get("action") or item.get("operation") or {"actions": item.get("actions")}
         arguments = reading.json_text(other_fields(action))
         return requested_call(text(item["call_id"]), kind.removesuffix("_call"), arguments)

@@ -9,9 +9,8 @@ import re
 from typing import ClassVar
 from urllib.parse import SplitResult, unquote
 
-from agentroute.models.base import Message, Reply, assistant_message
+from agentroute.models.base import Message, Receipt, Reply, assistant_message
 from agentroute.models.error_bodies import as_dict
-from agentroute.models.prices import Receipt
 from agentroute.models.replies import read_usage
 
 from ..transcript.model import RequestConfig

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from agentroute.errors import ErrorModel
-from agentroute.models.base import Message, Reply, assistant_message
+from agentroute.models.base import Message, Price, Reply, assistant_message
 from agentroute.models.error_bodies import as_dict
-from agentroute.models.prices import apply_price_table, count_tokens
+from agentroute.models.prices import apply_price, apply_price_table, count_tokens
 from agentroute.usage import Usage
 
 from ..secrets import Scrubber
@@ -46,6 +46,7 @@ class Receiver:
     config: RequestConfig
     messages: list[Message]
     scrubber: Scrubber
+    price: Price | None
 
     def read(self, response: HttpResponse) -> Received:
         """Raises ErrorModel for an outage."""
@@ -119,6 +120,7 @@ class Receiver:
         receipt = self.provider.receipt(body)
         count_tokens(usage, receipt)
         if not is_cut:  # The tokens of a stream that was left early have not all been counted.
+            apply_price(usage, self.price)
             apply_price_table(usage, self.config.models[0], answered, receipt)
 
     def _spells_out_secret(self, reply: Reply) -> bool:

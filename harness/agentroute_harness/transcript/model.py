@@ -22,6 +22,8 @@ Role = Literal["agent", "judge", "user", "service", "unread"]
 The last two are single paid calls that are not turns: one for embeddings, images or the like, and one in an
 API that cannot be read, behind which a model may have done anything."""
 
+OTHER_CALLS: tuple[Role, ...] = ("service", "unread")
+
 Exchange = dict[str, Any]
 """A plain HTTP request and its response, with the fields that a cassette file gives them."""
 

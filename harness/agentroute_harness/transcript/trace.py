@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import replace
 
 from agentroute.usage import Usage
 
 from ..secrets import Scrubber
-from .model import RunRecord
+from .model import OTHER_CALLS, RunRecord, usage_of
 from .text import outline, transcript
 from .view import Step, TracedCall, TracedRun, views_of
 
@@ -28,17 +29,25 @@ class Trace:
         self.runs = list(runs)
         self.offered = set(offered)
         """The names of the tools that any of the runs could have called."""
+        self.other_usage = Usage()
+        """The tally of the paid calls that are not turns, such as those for embeddings."""
+        self.unread_calls = 0
+        """How many of those were in an API that cannot be read. A model may have done anything in them."""
         self._scrubber = scrubber or Scrubber()
 
     @classmethod
     def of(cls, records: Iterable[RunRecord], scrubber: Scrubber | None = None) -> Trace:
         """The view of runs from a transcript."""
-        records = list(records)
+        every = list(records)
+        records = [record for record in every if record.role not in OTHER_CALLS]
         configs = [turn.request.config for record in records for turn in record.turns]
         # The turns of a run mostly share one list of tools.
         tool_lists = {id(config.tools): config.tools for config in configs}
         offered = (tool["name"] for tools in tool_lists.values() for tool in tools)
-        return cls(views_of(records), scrubber, offered)
+        trace = cls(views_of(records), scrubber, offered)
+        trace.other_usage = usage_of(record for record in every if record.role in OTHER_CALLS)
+        trace.unread_calls = sum(len(record.turns) for record in every if record.role == "unread")
+        return trace
 
     @property
     def turns(self) -> int:
@@ -47,8 +56,13 @@ class Trace:
 
     @property
     def usage(self) -> Usage:
-        """The tokens and cost of every call, summed. In a replay they are the recorded ones."""
-        return Usage.total(step.usage for run in self.runs for step in run.steps)
+        """The tokens and cost of every paid call, summed. Its `model_calls` counts only the turns.
+
+        In a replay the figures are the recorded ones.
+        """
+        usage = Usage.total(step.usage for run in self.runs for step in run.steps)
+        usage.add(replace(self.other_usage, model_calls=0))
+        return usage
 
     @property
     def seconds(self) -> float:
@@ -70,8 +84,9 @@ class Trace:
 
     def scrubbed(self) -> Trace:
         """A copy that is safe to write down."""
-        runs = self._scrubber.until_stable(lambda runs: list(map(self._scrub_run, runs)), self.runs)
-        return Trace(runs, self._scrubber, self.offered)
+        scrubbed = copy(self)
+        scrubbed.runs = self._scrubber.until_stable(lambda runs: list(map(self._scrub_run, runs)), self.runs)
+        return scrubbed
 
     def _scrub_run(self, run: TracedRun) -> TracedRun:
         """Scrub in the order in which things were said, so that what the model made up is no secret."""

@@ -9,7 +9,10 @@ from urllib.parse import quote, unquote
 
 import pytest
 
-from agentroute_harness import ErrorCassette, use_cassette
+from agentroute_harness import ErrorCassette, ErrorSpendCap, Faults, Script, call, say, use_cassette
+from agentroute_harness.calls.spend import SpendCap
+from agentroute_harness.cassettes.cassette import Cassette
+from agentroute_harness.cassettes.policy import CassettePolicy
 from tests.replay.sdks.native_apis import (
     AWS_SECRET,
     NATIVE_APIS,
@@ -169,3 +172,45 @@ def test_a_secret_split_over_a_stream_is_in_no_file(api, server, record, written
     record(lambda: api.run(f"use api_key={secret}", stream=True))
 
     assert not any(piece in written() for piece in ("s3cr", "cr3t", "V4lu", "4lue"))
+
+
+def test_a_script_answers_in_the_sdk_s_own_format(api, stream, server):
+    steps = say("Looking.", call("weather", city="Oslo"), call("weather", city="Rome")), "Scripted."
+
+    with Script(*steps) as scripted:
+        assert api.run("Weather?", stream=stream) == "Scripted."
+
+    assert not server.requests
+    assert [run.turns for run in scripted.trace.runs] == [2]
+    assert [each.result for each in scripted.trace.tool_calls] == ["24C in Oslo", "24C in Rome"]
+
+
+@pytest.mark.parametrize("status", [429, 503, 400])
+def test_a_fault_is_the_sdk_s_own_error(api, stream, status):
+    with Script(), Faults().server_error(status), pytest.raises(api.error) as raised:
+        api.run("Weather?", stream=stream)
+
+    assert api.status(raised.value) == status
+
+
+@pytest.mark.parametrize(
+    ("fault", "name"), [("timeout", "Timeout"), ("cut_stream", "Protocol|Connection|Stream")]
+)
+def test_a_lost_connection_is_the_sdk_s_own_error(api, stream, fault, name):
+    with Script(), getattr(Faults(), fault)(), pytest.raises(Exception) as raised:
+        api.run("Weather?", stream=stream)
+
+    assert re.search(name, raised.typename)
+    assert not raised.type.__module__.startswith("agentroute")
+
+
+@pytest.mark.parametrize("api", [each for each in NATIVE_APIS if each.price], indirect=True)
+def test_the_cap_stops_the_next_call(api, stream, server, path):
+    script(api)
+    cassette = Cassette(path, record="missing", policy=CassettePolicy(spend=SpendCap(api.price / 2)))
+
+    with cassette.in_use(), pytest.raises((ErrorSpendCap, api.error), match="stopped at the spend cap"):
+        api.run("Weather?", stream=stream)
+
+    assert isinstance(cassette.close("failed").error, ErrorSpendCap)
+    assert len(server.requests) == 1

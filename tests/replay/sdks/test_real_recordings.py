@@ -170,7 +170,7 @@ def test_other_models_on_bedrock_replay_and_are_marked_as_unread(file, both_ways
 
     _, trace = both_ways(file, ask)
 
-    assert (trace.turns, trace.usage.model_calls, trace.usage.cost) == (0, 1, None)
+    assert (trace.turns, trace.unread_calls, trace.usage.cost) == (0, 1, None)
 
 
 @pytest.mark.parametrize("file", recordings("gemini/*embedding*"), ids=lambda file: file.stem)
@@ -179,5 +179,5 @@ def test_gemini_embeddings(file, both_ways, server):
         file, lambda path, body: requests.post(origin(server) + path, json=body).json()
     )
 
-    assert (trace.turns, trace.usage.model_calls) == (0, 1)
+    assert (trace.turns, trace.other_usage.model_calls) == (0, 1)
     assert trace.usage.input_tokens == reply.get("usageMetadata", {}).get("promptTokenCount", 0)

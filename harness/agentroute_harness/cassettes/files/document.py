@@ -56,6 +56,7 @@ class RaisedEntry(TypedDict):
 class ExchangeEntry(TypedDict, total=False):
     method: Required[str]
     url: Required[str]
+    operation: str
     query: dict[str, str | list[str]]
     send: dict[str, Any]
     status: int

@@ -1,0 +1,202 @@
+"""Bodies that are compressed, large or read in pieces, and hosts that are left alone."""
+
+import gzip
+import io
+import json
+import sys
+import zlib
+
+import brotli
+import pytest
+import requests
+
+from agentroute_harness import ErrorCassette
+from agentroute_harness.http import compression, hooks
+from tests.replay.http.clients import CLIENTS
+from tests.replay.sdks.native_apis import aws_client
+from tests.support.server import Raw, say
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+TOKEN = "s3cr3tV4lue9876543210abc"
+LOCAL = {"record_hosts": ["127.0.0.1"]}
+PACKERS = {
+    "gzip": lambda content: gzip.compress(content[:9]) + gzip.compress(content[9:]),
+    "deflate": lambda content: zlib.compress(content, wbits=-15),
+    "zstd": lambda content: zstd.compress(content[:9]) + zstd.compress(content[9:]),
+    "br": brotli.compress,
+    "zstd, gzip": lambda content: gzip.compress(zstd.compress(content)),
+}
+
+
+def packed(encoding, body):
+    return Raw(PACKERS[encoding](json.dumps(body).encode()), headers={"Content-Encoding": encoding})
+
+
+@pytest.mark.parametrize("encoding", PACKERS)
+def test_a_compressed_body_is_stored_unpacked_and_without_secrets(site, record, replay, written, encoding):
+    site.script(
+        packed(encoding, {"access_token": TOKEN, "note": "plain " * 500}), packed(encoding, say("Hi."))
+    )
+
+    def ask():
+        login = requests.get(f"{site.url}/login").json()
+        chat = requests.post(f"{site.url}/chat/completions", json={"model": "m", "messages": []}).json()
+        return login["note"], chat["choices"][0]["message"]["content"]
+
+    assert record(ask, **LOCAL) == replay(ask, **LOCAL) == ("plain " * 500, "Hi.")
+    assert "plain plain" in written()
+    assert TOKEN not in written()
+
+
+@pytest.mark.parametrize("encoding", ["gzip", "zstd", "br"])
+def test_each_encoding_is_held_to_the_limit(monkeypatch, encoding):
+    monkeypatch.setattr(compression, "MAX_BODY_BYTES", 2**20)
+    content = PACKERS[encoding](bytes(2**21))
+
+    with pytest.raises(compression.UnstorableBody, match="past the limit of 1 MiB"):
+        compression.Decompressor(encoding).feed(content)
+
+
+@pytest.mark.parametrize("where", ["download", "model", "upload"])
+def test_a_body_past_the_limit_is_refused(site, fetch, record, path, monkeypatch, where):
+    monkeypatch.setattr(compression, "MAX_BODY_BYTES", 2**20)
+    large, encoding = gzip.compress(bytes(2**21)), {"Content-Encoding": "gzip"}
+    site.answer = Raw(large, headers=encoding)
+    request = {
+        "download": ("GET", site.url),
+        "model": ("POST", f"{site.url}/chat/completions", b'{"model": "m", "messages": []}'),
+        "upload": ("POST", site.url, large, encoding),
+    }[where]
+
+    with pytest.raises(ErrorCassette, match=r"past the limit of 1 MiB(.|\n)*ignore_hosts"):
+        record(lambda: fetch(*request), **LOCAL)
+
+    assert not path.exists()
+
+
+def test_an_eval_that_downloads_too_much_is_bad_input(project, site, monkeypatch):
+    monkeypatch.setattr(compression, "MAX_BODY_BYTES", 2**20)
+    site.answer = Raw(gzip.compress(bytes(2**21)), headers={"Content-Encoding": "gzip"})
+    project.write("pyproject.toml", '[tool.agentroute]\nrecord_hosts = ["127.0.0.1"]')
+    project.write(
+        "evals/s.py",
+        f"""
+        import requests
+        from agentroute_harness import Case, Suite
+        cases, get = [Case("a", "{site.url}")], lambda url: requests.get(url).text
+        suite = Suite("s", target=get, cases=cases, checks=[lambda _: True])
+        """,
+    )
+
+    assert "past the limit" in project.command("eval", "--record").expect(2).text
+
+
+def test_a_body_that_no_library_here_can_unpack_is_refused(site, record, monkeypatch):
+    site.answer = packed("br", {"access_token": TOKEN})
+    monkeypatch.setitem(sys.modules, "brotli", None)
+
+    with pytest.raises(ErrorCassette, match="without `brotli`"):
+        record(lambda: CLIENTS["urllib"]("GET", site.url), **LOCAL)
+
+
+@pytest.mark.parametrize("client_name", ["requests", "urllib3", "urllib"])
+def test_an_upload_that_is_read_in_pieces_is_sent_whole(site, record, replay, client_name):
+    class Trickle(io.BytesIO):
+        def read(self, size=-1):
+            return super().read(3)
+
+    def upload():
+        return CLIENTS[client_name]("PUT", site.url, Trickle(b"one two three"), {"Content-Length": "13"})[2]
+
+    assert record(upload, **LOCAL) == replay(upload, **LOCAL)
+    assert site.requests == [b"one two three"]
+
+
+def test_an_operation_that_aws_names_in_a_header_must_match(site, record, replay, miss):
+    site.answer = Raw({})
+
+    def ask(operation):
+        with aws_client("dynamodb", site) as sdk:
+            return getattr(sdk, operation)(TableName="orders")["ResponseMetadata"]["HTTPStatusCode"]
+
+    assert record(lambda: ask("describe_table"), **LOCAL) == replay(lambda: ask("describe_table"), **LOCAL)
+    assert "The operation changed" in miss(lambda: ask("delete_table"), **LOCAL)
+
+
+def test_a_response_from_urllib3_has_its_version(site, record, replay):
+    def version():
+        return requests.get(site.url).raw.version_string
+
+    assert record(version, **LOCAL) == replay(version, **LOCAL) == "HTTP/1.1"
+
+
+@pytest.fixture
+def reach(site):
+    """Make a request for any host, which goes no further than the proxy on loopback."""
+
+    def reach(address, body=None):
+        return CLIENTS["httpx"]("POST" if body else "GET", f"http://{address}", body, proxy=site.root)[2]
+
+    return reach
+
+
+@pytest.mark.parametrize(
+    ("address", "hosts"),
+    [
+        ("api.smith.langchain.com/runs/multipart", []),
+        ("huggingface.co/a/b/resolve/main/config.json", []),
+        ("api.openai.com/v1/traces/ingest", []),
+        ("Metrics.Acme.example:8080/", ["*.acme.example"]),
+    ],
+)
+def test_an_ignored_host_is_passed_through_and_never_stored(reach, site, record, path, address, hosts):
+    for mode in ("missing", "none"):
+        assert b"temp_c" in record(lambda: reach(address, b"{}"), record=mode, ignore_hosts=hosts)
+
+    assert len(site.requests) == 2
+    assert not path.exists()
+
+
+@pytest.mark.parametrize("host", ["api.example", "huggingface.co.evil.example", "router.huggingface.co"])
+def test_a_miss_names_the_host_to_ignore(reach, record, miss, host):
+    record(lambda: reach("shop.example"))
+
+    assert f'add "{host}" to ignore_hosts' in miss(lambda: reach(host))
+
+
+def test_a_model_call_is_never_passed_through(reach, site, record, replay):
+    site.answer = "Hi."
+
+    def ask():
+        return json.loads(reach("gateway.example/chat/completions", b'{"model": "m", "messages": []}'))
+
+    assert record(ask, ignore_hosts=["*"]) == replay(ask, ignore_hosts=["*"])
+    assert len(site.requests) == 1
+
+
+def test_a_well_known_host_can_be_recorded_and_then_replays(reach, site, record, replay):
+    def search():
+        return reach("huggingface.co/api/models?search=cat")
+
+    assert record(search, record_hosts=["huggingface.co"]) == replay(search)
+    assert len(site.requests) == 1
+
+
+def test_the_hooks_can_be_taken_off(monkeypatch):
+    import httpx
+
+    [finder] = [each for each in sys.meta_path if type(each).__module__ == hooks.__name__]
+    when, original = finder._when, httpx.HTTPTransport.handle_request.__wrapped__
+
+    hooks.uninstall()
+    try:
+        assert finder not in sys.meta_path
+        assert httpx.HTTPTransport.handle_request is original
+    finally:
+        hooks.install(when)
+
+    assert httpx.HTTPTransport.handle_request.__wrapped__ is original
