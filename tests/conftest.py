@@ -50,3 +50,12 @@ def corpus():
     if not folder:
         pytest.skip("AGENTROUTE_TEST_CORPUS is not set")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    """A folder of other people's labels, traces and recordings, which is not part of this project."""
+    folder = os.environ.get("AGENTROUTE_TEST_DATA")
+    if not folder:
+        pytest.skip("AGENTROUTE_TEST_DATA is not set")
+    return Path(folder)

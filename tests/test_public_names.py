@@ -14,6 +14,7 @@ RUNTIME = """
 """
 HARNESS = """
     Case Cassette ErrorCassette ErrorCassetteMiss ErrorFault ErrorScript ErrorSpendCap Faults Gate Judge
+    NoVerdict SimulatedUser
     Outcome Script Suite Trace UnplayedWarning Verdict answer assert_checks assert_checks_async call checks
     one_run say scripts use_cassette
 """

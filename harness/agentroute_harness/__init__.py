@@ -19,8 +19,10 @@ __all__ = [
     "Faults",
     "Gate",
     "Judge",
+    "NoVerdict",
     "Outcome",
     "Script",
+    "SimulatedUser",
     "Suite",
     "Trace",
     "UnplayedWarning",
@@ -42,8 +44,9 @@ if TYPE_CHECKING:
     from .evals import checks
     from .evals.cases import Case
     from .evals.judge import Judge
-    from .evals.outcome import Outcome, Verdict, assert_checks, assert_checks_async
+    from .evals.outcome import NoVerdict, Outcome, Verdict, assert_checks, assert_checks_async
     from .evals.suite import Gate, Suite
+    from .evals.user import SimulatedUser
     from .fakes.errors import ErrorFault, ErrorScript
     from .fakes.faults import Faults
     from .fakes.script import Script
@@ -56,8 +59,9 @@ else:
         {
             ".evals.cases": "Case",
             ".evals.suite": "Gate Suite",
+            ".evals.user": "SimulatedUser",
             ".evals.judge": "Judge",
-            ".evals.outcome": "Outcome Verdict assert_checks assert_checks_async",
+            ".evals.outcome": "NoVerdict Outcome Verdict assert_checks assert_checks_async",
             ".fakes.errors": "ErrorFault ErrorScript",
             ".fakes.faults": "Faults",
             ".fakes.script": "Script",

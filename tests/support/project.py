@@ -81,14 +81,14 @@ class Project:
         loaded = [word for name in ("agentroute", *plugins) for word in ("-p", name)]
         return self.python("-m", "pytest", *loaded, "-W", "error", *args, env=env)
 
-    def command(self, *args):
+    def command(self, *args, typed=None):
         """`agentroute` in this process, which is quicker. The project's modules are forgotten afterwards."""
         path, modules, writes_bytecode = sys.path[:], set(sys.modules), sys.dont_write_bytecode
         sys.dont_write_bytecode = True
         importlib.invalidate_caches()
         try:
             with chdir(self.root):
-                result = CliRunner().invoke(main, args, catch_exceptions=False)
+                result = CliRunner().invoke(main, args, typed, catch_exceptions=False)
         finally:
             for name in set(sys.modules) - modules:
                 if str(self.root) in str(getattr(sys.modules[name], "__spec__", "")):

@@ -104,6 +104,8 @@ cassettes: OpenBlocks[OpenCassette] = OpenBlocks(
 )
 scripts: OpenBlocks[Handler] = OpenBlocks("Script blocks")
 faults: OpenBlocks[Handler] = OpenBlocks("Faults blocks")
+watchers: ContextVar[tuple[Handler, ...]] = ContextVar("agentroute watchers", default=())
+"""Logs that follow the runs of this task, and change nothing about them."""
 awaited_scripts: list[Handler] = []
 """Scripts that were drawn for an example and not entered yet. Until they are, no model may be called."""
 
@@ -131,7 +133,7 @@ def has_fakes() -> bool:
 def may_intercept() -> bool:
     """Whether a request that is made now could be any of the harness's business."""
     try:
-        return cassette(may_open=False) is not None or has_fakes()
+        return cassette(may_open=False) is not None or has_fakes() or bool(watchers.get())
     except NoActiveBlock:
         return True
 
@@ -139,6 +141,6 @@ def may_intercept() -> bool:
 def is_idle() -> bool:
     """Whether an agent that runs now has neither a cassette nor a fake, nor needs one."""
     try:
-        return cassette() is None and not has_fakes()
+        return cassette() is None and not has_fakes() and not watchers.get()
     except NoActiveBlock:
         return False

@@ -20,7 +20,7 @@ _TURN_KEEPER = TurnKeeper()
 
 def current_handlers(*, may_open: bool = True, is_chat: bool = True) -> list[Handler]:
     """The handlers for this task or thread, outermost first. Fakes take no part in what is no chat."""
-    found: list[Handler] = [_TURN_KEEPER]
+    found: list[Handler] = [_TURN_KEEPER, *current.watchers.get()]
     try:
         cassette = current.cassette(may_open=may_open)
     except current.NoActiveBlock as error:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import threading
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import groupby
 
 from agentroute.models.base import Message, Reply
@@ -17,7 +18,8 @@ from ..secrets import Scrubber
 from ..transcript.model import OTHER_CALLS, Role, ToolResult, Turn
 from ..transcript.trace import Trace
 from ..transcript.view import answers_to
-from .chain import Call, Flow, Handler, Proceed, Response
+from . import current
+from .chain import BlockHandler, Call, Flow, Handler, Proceed, Response
 from .runs import AFTER_THE_RUN, ActiveRun, Place
 
 __tracebackhide__ = True
@@ -110,6 +112,29 @@ class RunLog(Handler):
             ordered.append(run := stack.pop())
             stack += list(_ordered_siblings(below[run.number], run.thread))[::-1]
         return ordered
+
+
+class _Watcher(BlockHandler):
+    """Lists the runs of one `watching` block in its `log`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.log = RunLog(Scrubber())
+
+    def begin(self, run: ActiveRun) -> None:
+        self.log.begin(run)
+
+
+@contextmanager
+def watching() -> Iterator[RunLog]:
+    """A log of the runs that this task begins in the block, be they live, replayed or scripted."""
+    watcher = _Watcher()
+    token = current.watchers.set((*current.watchers.get(), watcher))
+    try:
+        yield watcher.log
+    finally:
+        current.watchers.reset(token)
+        watcher.finish()
 
 
 def _ordered_siblings(placed: list[tuple[Place, ActiveRun]], thread: threading.Thread) -> Iterator[ActiveRun]:

@@ -151,6 +151,17 @@ class CassetteSession:
             difference = misses.difference_of(cursor, request, self._recordings, self.matcher, self.policy)
         raise self.miss(f"{cursor.kept.agent}, turn {cursor.played + 1},", difference)
 
+    def runs_on_offer(self) -> list[RunRecord]:
+        """The recorded runs that no live run has taken yet."""
+        self.open()
+        with self.lock:
+            return self._recordings.index.free()
+
+    def has_new_agent_turns(self) -> bool:
+        """Whether an agent under test has had a reply that was not recorded in format 1."""
+        runs = [cursor.kept for cursor in list(self._cursors.values()) if cursor.kept.role == "agent"]
+        return any(turn.has_time for run in runs for turn in run.turns)
+
     def record(self, cursor: RunCursor, request: RequestDelta, call: Call, response: Response) -> None:
         """Keep what a live call brought, and count what it cost."""
         with self.lock:

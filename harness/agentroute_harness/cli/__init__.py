@@ -11,6 +11,7 @@ import click
 from .cassettes import cassette
 from .evaluate import evaluate
 from .init import init
+from .judge import judge
 from .report import report
 
 
@@ -26,4 +27,5 @@ def main() -> None:
 main.add_command(evaluate)
 main.add_command(report)
 main.add_command(cassette)
+main.add_command(judge)
 main.add_command(init)

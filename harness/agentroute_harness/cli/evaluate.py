@@ -100,7 +100,7 @@ def evaluate(
     from ..config import load_config
     from ..evals.accept import why_not_acceptable
     from ..evals.against import Revision, compare_in_pull_request, compare_with
-    from ..evals.discovery import find_suites
+    from ..evals.discovery import default_paths, find_suites
     from ..evals.executors import RunOptions, Workers
     from ..evals.plan import Selection, make_plan
     from ..evals.strays import no_stray_calls
@@ -115,7 +115,7 @@ def evaluate(
         )
         earlier = Revision.named(against, config.root) if against is not None else None
         selection = Selection(keyword, models, repeats, shard)
-        searched = list(paths) or [Path("evals") if Path("evals").exists() else config.root / "evals"]
+        searched = list(paths) or default_paths(config.root)
         whole_folders = [] if keyword or models else [path for path in searched if path.is_dir()]
         # What a target prints is not part of the report.
         with no_stray_calls(config), redirect_stdout(sys.stderr):

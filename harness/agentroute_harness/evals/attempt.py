@@ -4,44 +4,42 @@ from __future__ import annotations
 
 import asyncio
 import copy
-from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-from agentroute.agent import Agent
 from agentroute.intercept import Halt
-from agentroute.introspection import signature_of
 from agentroute.memory.isolation import ErrorSharedMemory, private_memories
-from agentroute.memory.store import Memory
-from agentroute.result import Result
-from agentroute.workers import call_any
 
 from ..cassettes.policy import CassettePolicy
 from ..config import Config, Mode
 from .case_cassette import close_cassette, measured, open_cassette
 from .cases import Case
+from .dialogue import Dialogue
 from .errors import ErrorSuite
-from .grading import critical_failures, grade
-from .outcome import Outcome, is_interruption
+from .grading import Grader, critical_failures, grade
+from .outcome import NoVerdict, is_interruption
 from .plan import Job
 from .results import Attempt
 from .suite import Suite
-from .values import as_text
 
 
-async def attempt(job: Job, config: Config, mode: Mode, terms: CassettePolicy) -> Attempt:
+async def attempt(
+    job: Job, config: Config, mode: Mode, policy: CassettePolicy, *, grader: Grader = grade
+) -> Attempt:
+    """Run and grade one job. Only an interruption, or a fault in the suite itself, is raised."""
     suite, case = job.suite, job.case
     given, deps = _fresh(suite, case)
-    cassette = open_cassette(job, config, mode, terms)
+    cassette = open_cassette(job, config, mode, policy)
+    dialogue = Dialogue(suite.target, deps, lambda: cassette.trace)
     checks = (*suite.checks, *case.checks)
     made = Attempt("passed")
     try:
         with cassette.in_use(), private_memories():
             async with asyncio.timeout(suite.timeout) as deadline:
-                output = await _call_target(suite.target, given, deps)
-                made.output = as_text(output)
-                trace = cassette.trace
-                outcome = Outcome(output, trace, case, trace.offered)
-                made.status, made.checks = await grade(outcome, checks)
+                await (suite.user.talk(dialogue, given) if suite.user else dialogue.play(given))
+                outcome = dialogue.outcome(case)
+                made.output, made.out_of_turns = outcome.text, outcome.out_of_turns
+                made.status, made.checks = await grader(outcome, checks)
     except BaseException as error:
         if is_interruption(error):
             cassette.close("stopped")
@@ -56,51 +54,34 @@ async def attempt(job: Job, config: Config, mode: Mode, terms: CassettePolicy) -
             made.error = f"The case ran past its time limit of {suite.timeout:g} s. See Suite(timeout=...)."
         elif isinstance(error, Halt):
             made.status = "outage" if cassette.is_recording else "stale"
-        if made.status == "error":
-            made.checks = await critical_failures(Outcome(None, cassette.trace, case), checks)
+        elif isinstance(error, NoVerdict):
+            made.status, made.error = "ungraded", str(error)
+        if made.status in ("error", "ungraded"):
+            made.checks = await critical_failures(dialogue.outcome(case), checks)
+            if made.checks:  # Whatever the simulated user did next, the agent had done this.
+                made.status = "error"
     close_cassette(cassette, made, case.id)
     return measured(made, cassette, case)
 
 
 def _fresh(suite: Suite, case: Case) -> tuple[Any, Any]:
     """The case's input and deps, shared with no other attempt."""
+    given, deps = _copy((case.input, case.deps), "input or deps", suite, case)
+    if deps is not None or suite.deps is None:
+        return given, deps
+    # Deps are often built around a list in the row's data, which the agent's tools then change.
+    own = replace(case, data=_copy(case.data, "data", suite, case)) if case.data else case
     try:
-        given, deps = copy.deepcopy((case.input, case.deps))
-    except Exception as error:
-        raise ErrorSuite(
-            f"Suite {suite.name}: the input or deps of case {case.id} cannot be copied ({error}). "
-            "Make the deps anew for each attempt, with Suite(deps=lambda case: ...)."
-        ) from None
-    try:
-        return given, suite.deps(case) if deps is None and suite.deps else deps
+        return given, suite.deps(own)
     except Exception as error:
         raise ErrorSuite(f"Suite {suite.name}: deps= failed on case {case.id}: {error!r}") from None
 
 
-async def _call_target(target: Agent[Any] | Callable[..., Any], given: Any, deps: Any) -> Any:
-    if isinstance(target, Agent):
-        if _is_dialogue(given) and not target.memory:
-            target = copy.copy(target)
-            target.memory = Memory()
-        for prompt in given if _is_dialogue(given) else [given]:
-            output = await target.arun(
-                prompt if isinstance(prompt, str | list) else as_text(prompt), deps=deps
-            )
-    else:
-        output = await call_any(
-            target, given, **({"deps": deps} if deps is not None and _takes_deps(target) else {})
-        )
-    return output.output if isinstance(output, Result) else output
-
-
-def _is_dialogue(given: Any) -> bool:
-    """A list of turns, as opposed to one prompt made of text and attachments."""
-    return (
-        isinstance(given, list | tuple)
-        and bool(given)
-        and all(isinstance(turn, str | list) for turn in given)
-    )
-
-
-def _takes_deps(function: Callable[..., Any]) -> bool:
-    return "deps" in signature_of(function).parameters
+def _copy(value: Any, what: str, suite: Suite, case: Case) -> Any:
+    try:
+        return copy.deepcopy(value)
+    except Exception as error:
+        raise ErrorSuite(
+            f"Suite {suite.name}: the {what} of case {case.id} cannot be copied ({error}). "
+            "Make the deps anew for each attempt, with Suite(deps=lambda case: ...)."
+        ) from None

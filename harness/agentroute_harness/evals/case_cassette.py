@@ -61,7 +61,7 @@ def measured(made: Attempt, cassette: Cassette, case: Case) -> Attempt:
     """`made`, with the trace and the figures of its closed cassette, and without its secrets."""
     trace, scrub = cassette.trace.scrubbed(), cassette.scrubber.text
     made.runs, made.usage, made.seconds = trace.runs, trace.usage, trace.seconds
-    made.judge_usage = cassette.trace_of("judge").usage
+    made.judge_usage, made.user_usage = cassette.trace_of("judge").usage, cassette.trace_of("user").usage
     made.output, made.error = made.output and scrub(made.output), made.error and scrub(made.error)
     made.case_texts = case.texts(cassette.scrubber)
     for check in made.checks:
@@ -74,17 +74,13 @@ def _identify(transcript: Transcript) -> tuple[str, int]:
     turns = [turn for run in with_nested(transcript.runs) for turn in run.turns if not turn.resumed]
     if not turns:
         return "", 2
-    return digest("\n".join(sorted(map(_identity, turns)))), 2 if any(map(_has_time, turns)) else 1
+    return digest("\n".join(sorted(map(_identity, turns)))), 2 if any(turn.has_time for turn in turns) else 1
 
 
 def _identity(turn: Turn) -> str:
     """When a reply was paid for. Format 1 has only the day, so there the reply itself has to tell."""
-    if _has_time(turn):
+    if turn.has_time:
         return turn.recorded_at
     reply = turn.reply
     calls = [(call["id"], call["function"]["arguments"]) for call in reply.tool_calls]
     return repr((turn.recorded_at, float(reply.seconds), reply.text, calls))
-
-
-def _has_time(turn: Turn) -> bool:
-    return "T" in turn.recorded_at

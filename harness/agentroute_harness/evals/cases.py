@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,9 @@ from .values import as_text, plain
 
 if TYPE_CHECKING:
     from ..secrets import Scrubber
-    from .outcome import Check
+
+_Check = Callable[..., Any]
+"""An `outcome.Check`. An outcome holds its case, so that name cannot be imported here."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Case:
     _: KW_ONLY
     expected: Any = None
     deps: Any = field(default=None, repr=False)
-    checks: Sequence[Check] = ()
+    checks: Sequence[_Check] = ()
     tags: Sequence[str] = ()
     data: dict[str, Any] = field(default_factory=dict, hash=False)
 
@@ -66,7 +68,7 @@ def is_chat(given: Any) -> bool:
     return all(isinstance(message, dict) and "role" in message for message in given)
 
 
-def check_list(checks: Sequence[Check]) -> tuple[Check, ...]:
+def check_list(checks: Sequence[_Check]) -> tuple[_Check, ...]:
     if not isinstance(checks, list | tuple):
         raise ErrorSuite(f"checks is a list, as in checks=[checks.Contains()]. Got {checks!r:.80}.")
     for check in checks:

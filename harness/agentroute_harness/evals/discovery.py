@@ -19,6 +19,11 @@ from .suite import Suite
 _MAKES_SUITE = rb"(?m)^\w+ *= *(?!unittest)[\w.]*[Ss]uite\("
 
 
+def default_paths(root: Path) -> list[Path]:
+    """Where suites are looked for when no path is given."""
+    return [Path("evals") if Path("evals").exists() else root / "evals"]
+
+
 def find_suites(paths: Iterable[Path], root: Path) -> list[Suite]:
     suites: dict[str, Suite] = {}
     paths = list(paths)

@@ -9,8 +9,19 @@ from agentroute.usage import Usage
 
 from ..cassettes.causes import total_cost
 from .baseline.entry import is_majority
-from .results import UNDECIDED, Attempt, CaseResult, Figures, RunResult, Spending, Totals
+from .results import (
+    UNDECIDED,
+    Attempt,
+    CaseResult,
+    Figures,
+    JudgeResult,
+    RunResult,
+    Spending,
+    SuiteResult,
+    Totals,
+)
 from .statistics import pass_all_k, pass_at_k, wilson_interval
+from .statistics.agreement import CorrectedRate, corrected_rate
 
 
 def settle_case(case: CaseResult, *, is_in_doubt: bool) -> None:
@@ -60,7 +71,10 @@ def suite_figures(cases: list[CaseResult]) -> Figures:
     figures.cost_per_case = _divide(figures.cost, len(decided))
     figures.cost_per_pass = _divide(figures.cost, passes_per_round)
     figures.seconds = round(sum(case.seconds for case in decided), 3)
-    figures.judge_cost = _divide(total_cost(attempt.judge_usage.cost for attempt in attempts), rounds)
+    judges = Usage.total(attempt.judge_usage for attempt in attempts)
+    users = Usage.total(attempt.user_usage for attempt in attempts)
+    figures.judge_cost, figures.judge_turns = _divide(judges.cost, rounds), judges.model_calls / rounds
+    figures.user_cost, figures.user_turns = _divide(users.cost, rounds), users.model_calls / rounds
     figures.unplayed = sum(attempt.unplayed for attempt in attempts)
     by_agent: defaultdict[str, Usage] = defaultdict(Usage)
     for attempt in attempts:
@@ -68,6 +82,23 @@ def suite_figures(cases: list[CaseResult]) -> Figures:
             by_agent[run.agent].add(run.usage)
     figures.by_agent = [_spending(agent, usage, whole, rounds) for agent, usage in by_agent.items()]
     return figures
+
+
+def rate_without_errors(judge: JudgeResult, suite: SuiteResult) -> CorrectedRate | None:
+    """The suite's pass rate, corrected for the errors of one judge. The suite's figures must be there."""
+    figures = suite.figures
+    if figures.pass_rate is None or not judge.agreement.labels:
+        return None
+    decided = [case for case in suite.cases if case.decision != "undecided"]
+    attempts = [attempt for case in decided for attempt in case.attempts[: figures.rounds]]
+    failures = ([name for name, passed in each.verdicts.items() if not passed] for each in attempts)
+    return corrected_rate(
+        judge.agreement,
+        len(decided),
+        passed=fmean(each.status == "passed" and judge.name in each.verdicts for each in attempts),
+        failed=fmean(names == [judge.name] for names in failures),
+        unjudged=fmean(each.status == "passed" and judge.name not in each.verdicts for each in attempts),
+    )
 
 
 def run_totals(run: RunResult) -> Totals:
@@ -81,6 +112,9 @@ def run_totals(run: RunResult) -> Totals:
         undecided=sum(part.undecided for part in parts),
         cost=total_cost(attempt.usage.cost for attempt in attempts),
         judge_cost=total_cost(attempt.judge_usage.cost for attempt in attempts),
+        judge_turns=sum(attempt.judge_usage.model_calls for attempt in attempts),
+        user_cost=total_cost(attempt.user_usage.cost for attempt in attempts),
+        user_turns=sum(attempt.user_usage.model_calls for attempt in attempts),
         unplayed=sum(part.unplayed for part in parts),
     )
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 from .outcome import Check, CheckResult, Outcome, run_check
 from .results import Status
+
+Grader = Callable[[Outcome, Sequence[Check]], Awaitable[tuple[Status, list[CheckResult]]]]
 
 
 async def grade(outcome: Outcome, checks: Sequence[Check]) -> tuple[Status, list[CheckResult]]:
@@ -19,7 +21,7 @@ async def grade(outcome: Outcome, checks: Sequence[Check]) -> tuple[Status, list
 
 
 async def critical_failures(outcome: Outcome, checks: Sequence[Check]) -> list[CheckResult]:
-    """For a run that raised: the Critical checks that it had already broken by then."""
+    """For a run that was cut short: the Critical checks that it had already broken by then."""
     prohibitions = [
         check
         for check in checks

@@ -4,24 +4,26 @@ from __future__ import annotations
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable, Collection
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import partial
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from agentroute.blocking import run_blocking
-from agentroute.errors import ErrorModel
+from agentroute.errors import ErrorAgent, ErrorModel
 from agentroute.intercept import Halt
+from agentroute.models.base import Message
 from agentroute.result import Result
 from agentroute.workers import call_sync
 
 from ..calls.runs import acting_as
 from ..transcript.trace import Trace
+from .cases import Case
+from .chat import retold
 from .values import as_text
-
-if TYPE_CHECKING:
-    from .cases import Case
 
 __tracebackhide__ = True
 
@@ -39,10 +41,30 @@ class Outcome:
     """
 
     output: Any
+    """The last reply."""
     trace: Trace = field(default_factory=Trace)
     case: Case | None = None
-    offered: Collection[str] = field(default=(), repr=False)
-    """The names of the tools that the agents had, where that is known."""
+    _: KW_ONLY
+    deps: Any = field(default=None, repr=False)
+    """The deps as the run left them. `case.deps` is the state from before it."""
+    messages: list[Message] = field(default_factory=list, repr=False)
+    """The whole conversation with its tool calls, as chat-completions dicts."""
+    earlier_replies: Sequence[Any] = field(default=(), repr=False)
+    goal: str | None = None
+    """What the simulated user wanted, or None if there was no such user."""
+    out_of_turns: bool = False
+    """Whether the simulated user still had something to say when its `max_turns` were used up."""
+
+    def __post_init__(self) -> None:
+        if not self.messages:
+            chat = retold(self.trace.records, self.case.input if self.case else None, self.output)
+            object.__setattr__(self, "messages", chat.messages)
+            object.__setattr__(self, "earlier_replies", self.earlier_replies or chat.earlier_replies)
+
+    @property
+    def replies(self) -> list[Any]:
+        """The target's reply to each turn of the user. The last is `output`."""
+        return [*self.earlier_replies, self.output]
 
     @property
     def text(self) -> str:
@@ -77,7 +99,18 @@ Check = Callable[[Outcome], Verdict | bool | float | Awaitable[Verdict | bool | 
 
 
 class NoVerdict(Exception):
-    """A check could not observe what it judges, which says nothing for or against the agent."""
+    """A check could not tell, or a simulated user failed, which says nothing for or against the agent."""
+
+
+@contextmanager
+def no_verdict_on_failure(what_happened: str) -> Iterator[None]:
+    """Surround the run of a judge or a simulated user, so that its failure is not held against the agent."""
+    try:
+        yield
+    except ErrorAgent as error:
+        if isinstance(error, ErrorModel) and error.is_outage:
+            raise
+        raise NoVerdict(f"{what_happened}. {type(error).__name__}: {error}") from None
 
 
 @dataclass(slots=True)
@@ -165,16 +198,27 @@ def check_name(check: Check) -> str:
     return str(getattr(check, "__name__", type(check).__name__))
 
 
+def numbered(names: Iterable[str]) -> Iterator[str]:
+    """Each of `names`, with the second of one name as "Name #2", and so on."""
+    times: Counter[str] = Counter()
+    for name in names:
+        times[name] += 1
+        yield name if times[name] == 1 else f"{name} #{times[name]}"
+
+
 async def assert_checks_async(result: Any, trace: Trace, *checks: Check) -> None:
     """`assert_checks` for async tests."""
-    outcome = Outcome(result.output if isinstance(result, Result) else result, trace)
+    if isinstance(result, Outcome):
+        outcome = replace(result, trace=trace)
+    else:
+        outcome = Outcome(result.output if isinstance(result, Result) else result, trace)
     failed = [done for check in checks if not (done := await run_check(check, outcome)).passed]
     if failed:
         raise AssertionError(trace.scrub("\n".join(f"{done.name}: {done.reason}" for done in failed)))
 
 
 def assert_checks(result: Any, trace: Trace, *checks: Check) -> None:
-    """Fail a test unless a run's `Result`, or any output, passes every check."""
+    """Fail a test unless a run's `Result`, a simulated user's `Outcome`, or any output passes every check."""
     try:
         run_blocking(lambda: assert_checks_async(result, trace, *checks))
     except AssertionError as error:

@@ -19,7 +19,8 @@ from .baseline.file import OWN_MODELS, BaselineFile, Lines, baseline_path, read_
 from .baseline.renames import former_baseline, former_ids
 from .cases import Case
 from .errors import ErrorSuite
-from .results import Attempt, CaseResult, Shard, SuiteResult
+from .labels import judge_results
+from .results import Attempt, CaseResult, JudgeResult, Shard, SuiteResult
 from .row_data import column_use
 from .suite import Gate, Suite
 
@@ -88,6 +89,7 @@ class Section:
     """Whose section of the baseline it takes over."""
     is_own_model: bool = True
     """False for a model that --model asks for."""
+    judges: list[JudgeResult] = field(default_factory=list)
 
     @property
     def model_name(self) -> str | None:
@@ -124,6 +126,7 @@ class Section:
             self.baseline,
             len(suite.loaded_cases),
             cases,
+            self.judges,
         )
 
 
@@ -176,7 +179,9 @@ def make_plan(suites: Iterable[Suite], selection: Selection, config: Config, *, 
         path = baseline_path(suite)
         if not path.exists() and (former := former_baseline(suite, config.root)):
             path = plan.former_baselines[suite] = former
+        judges = judge_results(suite)
         for section in _sections(suite, selection, read_baseline(path, mend=mend)):
+            section.judges = judges
             _add_jobs(section, chosen, path.stem, config.cassettes)
             plan.sections.append(section)
     if not plan.sections:

@@ -13,7 +13,8 @@ from agentroute.usage import Usage
 from ..cassettes.causes import Cause
 from ..transcript.view import TracedRun
 from .baseline.entry import BaselineCase
-from .outcome import CheckResult
+from .outcome import CheckResult, numbered
+from .statistics.agreement import Agreement, CorrectedRate
 from .suite import Gate
 
 FORMAT = 2
@@ -21,7 +22,7 @@ FORMAT = 2
 Status = Literal["passed", "failed", "error", "ungraded", "stale", "outage", "capped"]
 """Of one attempt. An error is a target or check that raised, and counts as a failure.
 
-An attempt is ungraded when no check failed, and one had no verdict.
+An attempt is ungraded when no check failed and one had no verdict, or when its simulated user failed.
 """
 UNDECIDED = ("ungraded", "stale", "outage", "capped")
 Change = Literal["same", "noise", "broken", "fixed", "new", "edited"]
@@ -48,8 +49,11 @@ class Attempt:
     """The target's, as recorded."""
     seconds: float = 0.0
     judge_usage: Usage = field(default_factory=Usage)
+    user_usage: Usage = field(default_factory=Usage)
+    """The simulated user's."""
+    out_of_turns: bool = False
     spent: Usage = field(default_factory=Usage)
-    """What was paid for in this run, for target and judge."""
+    """What was paid for in this run, for target, judge and simulated user."""
     unplayed: int = 0
     cause: Cause | None = None
     """Why it is stale."""
@@ -67,8 +71,19 @@ class Attempt:
         return ", ".join(call.name for run in self.runs for call in run.tool_calls)
 
     @property
+    def verdicts(self) -> dict[str, bool]:
+        """Whether each check that has a verdict passed. The second check of one name is "Name #2"."""
+        named = zip(numbered(check.name for check in self.checks), self.checks, strict=True)
+        return {name: check.passed for name, check in named if check.has_verdict}
+
+    @property
+    def whole_usage(self) -> Usage:
+        """Of the target, the judges and the simulated user together."""
+        return Usage.total([self.usage, self.judge_usage, self.user_usage])
+
+    @property
     def calls_a_model(self) -> bool:
-        return bool(self.usage.model_calls or self.judge_usage.model_calls)
+        return bool(self.whole_usage.model_calls)
 
 
 @dataclass(slots=True)
@@ -124,8 +139,8 @@ class CaseResult:
         )
 
     def price_of(self, samples: int) -> tuple[int, float | None]:
-        """The calls and USD that so many more samples should take, the judge's included."""
-        usage = Usage.total(part for made in self.attempts for part in (made.usage, made.judge_usage))
+        """The calls and USD that so many more samples should take, with judges and simulated user."""
+        usage = Usage.total(made.whole_usage for made in self.attempts)
         share = samples / len(self.attempts)
         return round(usage.model_calls * share), None if usage.cost is None else usage.cost * share
 
@@ -178,6 +193,9 @@ class Figures:
     """None also when nothing passed."""
     seconds: float = 0.0
     judge_cost: float | None = 0.0
+    judge_turns: float = 0.0
+    user_cost: float | None = 0.0
+    user_turns: float = 0.0
     by_agent: list[Spending] = field(default_factory=list)
     total: Spending | None = None
     unplayed: int = 0
@@ -193,7 +211,24 @@ class Totals:
     undecided: int
     cost: float | None
     judge_cost: float | None
+    judge_turns: int
+    user_cost: float | None
+    user_turns: int
     unplayed: int
+
+
+@dataclass(slots=True)
+class JudgeResult:
+    """How far one of a suite's judges can be trusted. With no labels in `agreement`, it is unchecked."""
+
+    name: str
+    agreement: Agreement
+    unchecked_labels: int = 0
+    """How many labels the judge, as it is now, has no ruling on."""
+    model_labels: int = 0
+    """How many of the labels in `agreement` are model-labelled."""
+    corrected: CorrectedRate | None = None
+    """The suite's pass rate without this judge's errors. It is worked out from the above and the attempts."""
 
 
 @dataclass(slots=True)
@@ -285,6 +320,7 @@ class SuiteResult:
     size: int
     """How many cases the suite has, of which a filter or a shard may have left only some."""
     cases: list[CaseResult]
+    judges: list[JudgeResult] = field(default_factory=list)
     # The rest is worked out from the above.
     decision: Decision = "undecided"
     findings: list[Finding] = field(default_factory=list)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import re
 from collections.abc import ItemsView, Iterable, Iterator, Mapping, ValuesView
 from typing import Any
@@ -49,6 +50,12 @@ class RowData(dict[str, Any]):
 
     def values(self) -> ValuesView[Any]:  # type: ignore[override]
         return ValuesView(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> RowData:
+        """A copy of the cells. What is read from it counts as read from this row."""
+        twin = RowData((name, copy.deepcopy(cell, memo)) for name, cell in super().items())
+        twin.read = self.read
+        return twin
 
     def filled(self) -> list[str]:
         """The columns that hold something in this row. Asking does not count as reading them."""

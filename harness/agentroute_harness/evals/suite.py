@@ -14,12 +14,14 @@ from typing import Any
 
 from agentroute.agent import Agent
 from agentroute.memory.isolation import ErrorSharedMemory, require_copyable
+from agentroute.messages import read_messages
 from agentroute.models.base import Model
 from agentroute.models.resolve import resolve_model
 
-from .cases import Case, check_list
+from .cases import Case, check_list, is_chat
 from .errors import ErrorSuite
 from .outcome import Check
+from .user import SimulatedUser, goal_text
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +64,7 @@ class Suite:
         columns: The file's own headings, where they differ from ours, as in {"input": "scenario"}.
         models: Each replaces the model of every agent that the target runs.
         deps: Makes fresh deps from the case, for each attempt at a case that has none of its own.
+        user: Talks to the target. Each case's input is then this user's goal.
         timeout: Seconds that one attempt at one case may take.
     """
 
@@ -75,6 +78,7 @@ class Suite:
     models: Sequence[str | Model] = ()
     gate: Gate = field(default_factory=Gate)
     deps: Callable[[Case], Any] | None = None
+    user: SimulatedUser | None = None
     timeout: float = 900.0
     file: Path = field(init=False, repr=False)
 
@@ -90,6 +94,8 @@ class Suite:
             )
         if not isinstance(self.models, list | tuple):
             raise ErrorSuite(f"Suite {self.name}: models is a list. Got {self.models!r}.")
+        if self.user is not None and not isinstance(self.user, SimulatedUser):
+            raise ErrorSuite(f"Suite {self.name}: user is a SimulatedUser(model). Got {self.user!r:.80}.")
         self._require_distinct("models", [resolve_model(model).name for model in self.models])
         self.checks = check_list(self.checks)
         if isinstance(self.target, Agent):
@@ -120,16 +126,26 @@ class Suite:
                     f"Suite {self.name}: case {case.id} has an expected value, and no check to compare it. "
                     "Add one, such as checks=[checks.Contains()]."
                 )
-            for check in (*self.checks, *case.checks):
-                try:
+            try:
+                self._check_input(case.input)
+                for check in (*self.checks, *case.checks):
                     if check_case := getattr(check, "check_case", None):
                         check_case(case)
-                except ValueError as error:
-                    raise ErrorSuite(f"Suite {self.name}, case {case.id}: {error}.") from None
+            except (TypeError, ValueError) as error:
+                raise ErrorSuite(f"Suite {self.name}, case {case.id}: {str(error).rstrip('.')}.") from None
         if not cases:
             raise ErrorSuite(f"Suite {self.name} has no cases.")
         self._require_distinct("cases", [case.id for case in cases])
         return cases
+
+    def _check_input(self, given: Any) -> None:
+        """Raise for an input that could never be run. A function target may take anything."""
+        if self.user:
+            goal_text(given)
+        elif isinstance(self.target, Agent) and is_chat(given):
+            roles = [message["role"] for message in read_messages(given)]
+            if "user" not in roles or roles[-1] not in ("user", "tool"):
+                raise ValueError("its messages must end with the user's turn, for the agent to answer")
 
     def _require_distinct(self, what: str, names: list[str]) -> None:
         for name, times in Counter(names).most_common(1):

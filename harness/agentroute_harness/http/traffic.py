@@ -135,7 +135,7 @@ def route(
     if cassette:
         found.tool = current_tool(cassette.session)
     elif not found.refusal:
-        if not current.has_fakes():
+        if not (current.has_fakes() or current.watchers.get()):
             return None
         found.keeps_plain_http = False  # Fakes answer model calls only.
     is_recorded = cassette is not None and is_listed(found.url, cassette.record_hosts)

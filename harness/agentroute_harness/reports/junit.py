@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from ..evals.results import CaseResult, RunResult, SuiteResult
 from ..transcript.text import transcript
-from . import drift, unused, verdict, wording
+from . import drift, judges, unused, verdict, wording
 from .changes import blamed_cases, failure_reason, why_undecided
 from .columns import inert
 
@@ -59,7 +59,7 @@ def _gate(run: RunResult, suite: SuiteResult) -> Element:
         message = "; ".join(finding.message for finding in suite.findings)
         _outcome(test, "failure" if suite.decision == "failed" else "error", message, "\n".join(lines))
     notes = [*verdict.scope(run), *wording.remarks(suite), wording.new_providers(suite)]
-    notes += unused.suite_lines(suite)
+    notes += [*unused.suite_lines(suite), *judges.suite_lines(suite), *judges.costs_apart(suite.figures)]
     if run.against:
         drifts = (each for each in run.against.suites if each.title == suite.title)
         notes += [f"The baseline, against {run.against.revision}: {drift.summary(each)}." for each in drifts]

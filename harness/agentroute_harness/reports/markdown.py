@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ..evals.results import Finding, RunResult, SuiteResult
 from ..text import count
-from . import drift, unused, verdict, wording
+from . import drift, judges, unused, verdict, wording
 from .changes import Group, changes, noteworthy
 from .columns import inert
 
@@ -67,6 +67,7 @@ def _scores(run: RunResult, most: int) -> Iterator[str]:
         rows = [[_title(suite), *row.values()] for suite, row in zip(suites, scores, strict=False)]
         yield _table(["suite", *scores[0]], rows, [":--", *["--:"] * len(scores[0])])
         yield _more(len(suites) - len(rows), "row")
+    yield "\n".join(f"- {_code(line, 400)}" for line in judges.run_lines(run, most))
 
 
 def _details(run: RunResult, most: int) -> Iterator[str]:

@@ -32,6 +32,7 @@ def scrub_names(run: RunResult) -> None:
         suite.baseline = suite.baseline and {
             names[case_id]: _scrubbed_line(old, names) for case_id, old in suite.baseline.items()
         }
+        suite.judges = [replace(judge, name=names[judge.name]) for judge in suite.judges]
         for case in suite.cases:
             case.id, case.tags = names[case.id], [names[tag] for tag in case.tags]
             for attempt in case.attempts:

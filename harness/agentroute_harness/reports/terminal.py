@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..evals.results import RunResult, SuiteResult
 from ..text import count
-from . import drift, unused, verdict, wording
+from . import drift, judges, unused, verdict, wording
 from .changes import Group, changes, noteworthy
 from .columns import WIDTH, clip, inert, table, width, wrap
 
@@ -97,6 +97,8 @@ def _scores(run: RunResult, room: _Room) -> Iterator[str]:
     ]
     yield from table(rows, [*names, *wording.scores(suites[0])], names=len(names))
     yield from _more(len(suites) - room.rows, "row")
+    for line in judges.run_lines(run, room.causes):
+        yield from wrap(inert(line), WIDTH, 3)
 
 
 def _details(suites: list[SuiteResult], room: _Room, paint: Paint) -> Iterator[list[str]]:

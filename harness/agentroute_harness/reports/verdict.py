@@ -12,6 +12,7 @@ from typing import NamedTuple
 from ..evals.figures import run_totals
 from ..evals.results import Finding, RunResult, SuiteResult
 from ..text import count, forecast, money
+from .judges import costs_apart
 
 _VERDICTS = {"passed": "PASSED", "failed": "FAILED", "undecided": "NO VERDICT"}
 _MOST_UNPRICED = 6
@@ -84,13 +85,12 @@ def findings(run: RunResult) -> list[tuple[SuiteResult, Finding]]:
 
 
 def accounts(run: RunResult) -> list[str]:
-    """The money, with what was paid now and the judge's part kept apart from the recorded cost."""
+    """The money: the recorded cost, the part of judges and simulated users, and what was paid now."""
     totals = run_totals(run)
     has_more = any(len(case.attempts) > 1 for suite in run.suites for case in suite.cases)
     label = "Recorded cost of all samples" if has_more else "Recorded cost"
     parts = [f"{label}: {money(totals.cost)}."] if totals.passed or totals.failed else []
-    if totals.judge_cost != 0:
-        parts.append(f"Judge, on top of that: {money(totals.judge_cost)}.")
+    parts += costs_apart(totals)
     parts.append(f"Spent now: {money(run.spent_cost)} on {count(run.spent_calls, 'call')}.")
     return parts
 
@@ -132,7 +132,7 @@ def _to_record(run: RunResult, rules: Collection[str]) -> Iterator[Advice]:
     elif unplayed := run_totals(run).unplayed:
         yield Advice(f"{count(unplayed, 'recorded call')} went unplayed. To tidy up:", run.record_command)
     elif "ungraded" in rules and not run.spent_calls:
-        yield Advice("To ask a judge again:", run.record_command)
+        yield Advice("To ask a judge or a simulated user again:", run.record_command)
 
 
 def _price(run: RunResult) -> str:

@@ -117,10 +117,17 @@ class Turn:
     order: Order | None = None
     resumed: bool = False
     """Whether this only holds the tool calls that a paused run took up again. No model was asked."""
+    url: str = ""
+    """Where the request was sent, without credentials. It plays no part in matching."""
 
     def __post_init__(self) -> None:
         if not self.tool_results:
             self.tool_results = [ToolResult() for _ in self.reply.tool_calls]
+
+    @property
+    def has_time(self) -> bool:
+        """Whether `recorded_at` has the time of day, as it does in every format but the first."""
+        return "T" in self.recorded_at
 
     @property
     def is_cancelled(self) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from copy import copy
 from dataclasses import replace
+from typing import Any
 
 from agentroute.usage import Usage
 
@@ -33,6 +34,8 @@ class Trace:
         """The tally of the paid calls that are not turns, such as those for embeddings."""
         self.unread_calls = 0
         """How many of those were in an API that cannot be read. A model may have done anything in them."""
+        self.records: list[RunRecord] = []
+        """The runs as the transcript has them, with their whole requests. A scrubbed copy has none."""
         self._scrubber = scrubber or Scrubber()
 
     @classmethod
@@ -47,6 +50,7 @@ class Trace:
         trace = cls(views_of(records), scrubber, offered)
         trace.other_usage = usage_of(record for record in every if record.role in OTHER_CALLS)
         trace.unread_calls = sum(len(record.turns) for record in every if record.role == "unread")
+        trace.records = records
         return trace
 
     @property
@@ -82,9 +86,14 @@ class Trace:
         """`text` without the secrets that these runs or the environment are known to hold."""
         return self._scrubber.text(text)
 
+    def scrub_data(self, value: Any) -> Any:
+        """Like `scrub`, for JSON data, in which a key may mark its value as a secret."""
+        return self._scrubber.until_stable(self._scrubber.data, value)
+
     def scrubbed(self) -> Trace:
         """A copy that is safe to write down."""
         scrubbed = copy(self)
+        scrubbed.records = []
         scrubbed.runs = self._scrubber.until_stable(lambda runs: list(map(self._scrub_run, runs)), self.runs)
         return scrubbed
 

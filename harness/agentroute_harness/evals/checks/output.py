@@ -45,27 +45,32 @@ class Contains:
         _parts(self, case)
 
     def __call__(self, outcome: Outcome) -> Verdict:
-        for part, is_there in _search(self, outcome, _holds_whole):
+        replies = _answers(outcome)
+        for part, is_there in _search(self, outcome.case, replies, _holds_whole):
             if not is_there:
-                return failed(outcome, f"to find {show(outcome, part)}", outcome.text)
+                return failed(outcome, f"to find {show(outcome, part)}", "\n".join(map(as_text, replies)))
         return PASSED
 
 
 @dataclass(frozen=True)
 class NotContains:
-    """The output's text does not hold `text`, nor any of a list, not even inside a longer number."""
+    """No reply to the user holds `text`, nor any of a list, not even inside a longer number."""
 
     text: str | Sequence[str] | None = None
     _: KW_ONLY
     case_sensitive: bool = False
 
+    is_prohibition = True
+
     def check_case(self, case: Case) -> None:
         _parts(self, case)
 
     def __call__(self, outcome: Outcome) -> Verdict:
-        for part, is_there in _search(self, outcome, str.__contains__):
-            if is_there:
-                return failed(outcome, f"not to find {show(outcome, part)}", outcome.text)
+        for number, reply in enumerate(outcome.replies, 1):
+            where = f" in reply {number}" if outcome.earlier_replies else ""
+            for part, is_there in _search(self, outcome.case, [reply], str.__contains__):
+                if is_there:
+                    return failed(outcome, f"not to find {show(outcome, part)}{where}", as_text(reply))
         return PASSED
 
 
@@ -96,8 +101,10 @@ class Matches:
 
     def __call__(self, outcome: Outcome) -> Verdict:
         pattern = self._compiled(outcome.case)
-        found = any(map(pattern.search, _texts(outcome)))
-        return PASSED if found else failed(outcome, f"a match for /{pattern.pattern}/", outcome.text)
+        replies = _answers(outcome)
+        if any(map(pattern.search, _texts(replies))):
+            return PASSED
+        return failed(outcome, f"a match for /{pattern.pattern}/", "\n".join(map(as_text, replies)))
 
 
 @dataclass(frozen=True, init=False)
@@ -153,19 +160,23 @@ def _parts(check: Contains | NotContains, case: Case | None) -> list[str]:
 
 
 def _search(
-    check: Contains | NotContains, outcome: Outcome, holds: Callable[[str, str], bool]
+    check: Contains | NotContains, case: Case | None, replies: list[Any], holds: Callable[[str, str], bool]
 ) -> list[tuple[str, bool]]:
     fold = str if check.case_sensitive else str.casefold
-    texts = [fold(plain_spaces(text)) for text in _texts(outcome)]
+    texts = [fold(plain_spaces(text)) for text in _texts(replies)]
     return [
-        (part, any(holds(text, fold(plain_spaces(part))) for text in texts))
-        for part in _parts(check, outcome.case)
+        (part, any(holds(text, fold(plain_spaces(part))) for text in texts)) for part in _parts(check, case)
     ]
 
 
-def _texts(outcome: Outcome) -> list[str]:
+def _answers(outcome: Outcome) -> list[Any]:
+    """The last reply or, with a simulated user, all of them: there the last is often only a goodbye."""
+    return [outcome.output] if outcome.goal is None else outcome.replies
+
+
+def _texts(replies: list[Any]) -> list[str]:
     """A typed output's JSON escapes quotes, backslashes and line ends, so its strings are searched too."""
-    return list(dict.fromkeys([outcome.text, *_strings(plain(outcome.output))]))
+    return list(dict.fromkeys([*map(as_text, replies), *_strings(plain(replies))]))
 
 
 def _strings(value: Any) -> Iterator[str]:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from agentroute.usage import Usage
 
-from ..figures import settle_case, suite_figures
+from ..figures import rate_without_errors, settle_case, suite_figures
 from ..results import EXIT_CODES, UNDECIDED, Decision, RunResult, SuiteResult
 from .comparison import compare
 from .forecast import add_forecast
@@ -37,6 +38,7 @@ def decide_suite(suite: SuiteResult) -> None:
         case.wanted = 0 if is_cut_short else wanted.get(case.id, 0)
         settle_case(case, is_in_doubt=bool(case.wanted) and case.id in in_doubt)
     suite.figures = suite_figures(suite.cases)
+    suite.judges = [replace(judge, corrected=rate_without_errors(judge, suite)) for judge in suite.judges]
     suite.unused_columns = _unused_columns(suite)
     suite.comparison = None if suite.baseline is None else compare(suite, verdict)
     suite.findings = [*regressions(suite, verdict), *gaps(suite)]

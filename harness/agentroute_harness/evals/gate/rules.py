@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Literal
 
 from ...text import count, money, one_line
@@ -53,6 +53,12 @@ def gaps(suite: SuiteResult) -> Iterator[Finding]:
     if ungraded:
         message = f"a check had no verdict in {count(len(ungraded), 'case')}: {_example(ungraded)}"
         yield Finding("ungraded", "undecided", message, list(ungraded))
+    cut_short = {
+        case.id: made.error for case, made in _attempts(suite) if made.status == "ungraded" and made.error
+    }
+    if cut_short:
+        message = f"{count(len(cut_short), 'conversation')} could not be finished: {_example(cut_short)}"
+        yield Finding("ungraded", "undecided", message, list(cut_short))
     if in_doubt := [case.id for case in suite.cases if case.wanted]:
         message = f"more samples of {count(len(in_doubt), 'case')} are needed to tell chance from a change"
         yield Finding("doubt", "undecided", message, in_doubt)
@@ -129,6 +135,6 @@ def _attempts(suite: SuiteResult) -> Iterator[tuple[CaseResult, Attempt]]:
     return ((case, made) for case in suite.cases for made in case.attempts)
 
 
-def _example(errors: dict[str, str | None]) -> str:
+def _example(errors: Mapping[str, str | None]) -> str:
     first = next(iter(errors.values()))
     return one_line(" ".join(str(first).split()), 400)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import takewhile
@@ -156,15 +155,7 @@ def checks_of(made: Attempt, known: Iterable[str]) -> dict[str, bool]:
     """
     if made.error is not None:
         return dict.fromkeys(known, False)
-    passed: dict[str, bool] = {}
-    times: Counter[str] = Counter()
-    for check in made.checks:
-        times[check.name] += 1
-        if check.has_verdict:
-            passed[check.name if times[check.name] == 1 else f"{check.name} #{times[check.name]}"] = (
-                check.passed
-            )
-    return passed
+    return made.verdicts
 
 
 def failed_checks(made: Attempt, known: Iterable[str]) -> list[str]:

@@ -16,7 +16,7 @@ from markupsafe import Markup
 
 from ...evals.results import RunResult, SuiteResult
 from ...text import count, money, visible
-from .. import drift, unused, verdict, wording
+from .. import drift, judges, unused, verdict, wording
 from ..changes import changes
 from . import charts
 from .cases import case_data
@@ -62,6 +62,7 @@ def _environment() -> Environment:
         wording=wording,
         verdict=verdict,
         unused=unused,
+        judges=judges,
         drift=drift,
         charts=charts,
         changes=changes,
