@@ -14,13 +14,12 @@ RUNTIME = """
 """
 HARNESS = """
     Case Cassette ErrorCassette ErrorCassetteMiss ErrorFault ErrorScript ErrorSpendCap Faults Gate Judge
-    NoVerdict SimulatedUser
-    Outcome Script Suite Trace UnplayedWarning Verdict answer assert_checks assert_checks_async call checks
-    one_run say scripts use_cassette
+    NoVerdict Outcome Script SimulatedUser Suite Trace UnplayedWarning Verdict answer assert_checks
+    assert_checks_async call checks one_run say scripts use_cassette
 """
 CHECKS = """
-    AtLeast CalledTools Contains Equals Fields Judge Matches MaxCost MaxSeconds MaxTokens MaxTurns NeverCalled
-    NotContains
+    AtLeast CalledTools Contains Critical Equals Fields Judge Matches MaxCost MaxSeconds MaxTokens MaxTurns
+    NeverCalled NotContains
 """
 REFERENCE = (Path(__file__).parent.parent / "docs/reference.md").read_text()
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ..text import command_line
 from .failures import BadInput, bad_input_exits
 
 if TYPE_CHECKING:
@@ -94,4 +94,4 @@ def _suites(paths: tuple[Path, ...], **settings: Any) -> Iterator[tuple[list[Sui
 
 
 def _command(name: str, paths: tuple[Path, ...]) -> str:
-    return shlex.join(["agentroute", *name.split(), *map(str, paths), "--record"])
+    return command_line(["agentroute", *name.split(), *map(str, paths), "--record"])

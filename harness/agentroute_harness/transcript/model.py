@@ -117,8 +117,6 @@ class Turn:
     order: Order | None = None
     resumed: bool = False
     """Whether this only holds the tool calls that a paused run took up again. No model was asked."""
-    url: str = ""
-    """Where the request was sent, without credentials. It plays no part in matching."""
 
     def __post_init__(self) -> None:
         if not self.tool_results:
