@@ -170,6 +170,8 @@ async def run_check(check: Check, outcome: Outcome) -> CheckResult:
 async def _result_of(check: Check, outcome: Outcome) -> CheckResult:
     name = check_name(check)
     try:
+        if getattr(check, "reads_calls", False) and outcome.trace.unread_calls:
+            raise NoVerdict("a model was called through an API that agentroute cannot read")
         verdict = await verdict_of(check, outcome)
     except NoVerdict as error:
         return CheckResult(name, False, str(error), has_verdict=False)
