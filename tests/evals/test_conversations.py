@@ -182,3 +182,19 @@ def test_tool_calls_after_a_handoff_are_in_the_messages(evals, project, server):
 
     calls = [each["function"]["name"] for message in kept(project) for each in message.get("tool_calls", [])]
     assert calls == ["transfer_to_helper", "cancel"]
+
+
+@pytest.mark.parametrize("target", ["agent", "lambda prompt: agent.run(prompt)"])
+def test_a_memory_with_a_store_of_its_own_is_refused_before_any_call(evals, project, server, target):
+    setup = """
+    class Shared(Memory):
+        async def add_messages(self, messages, session_id=None):
+            open("store.txt", "w").close()
+
+    agent.memory = Shared()
+    """
+    evals.suite(setup, target=target)
+
+    assert "copy()" in evals.run(2, "--record").text
+    assert server.requests == []
+    assert not (project.root / "store.txt").exists()

@@ -305,3 +305,10 @@ class TestInASuite:
         suite(**options)
 
         assert cause in evals.run(2, "--record").text
+
+    def test_workers_and_pytest_replay_it(self, evals, project, user_writes):
+        user_writes(REQUEST, "Yes.", "[DONE]")
+        evals.run(0, "--record")
+
+        assert evals.run(0, "--workers", "2").figures["user_turns"] == 3
+        assert "2 passed" in project.pytest("evals").expect(0).text

@@ -40,6 +40,8 @@ class Dialogue:
         self._target = target
         self._deps = deps
         self._trace = trace
+        self._trace_at_reply: Trace | None = None
+        """Saves making it again for the outcome. It is None while a turn is open."""
         self._messages: list[Message] = []
         self._replies: list[Any] = []
         self._told: set[RunRecord] = set()
@@ -66,6 +68,7 @@ class Dialogue:
     async def say(self, prompt: Prompt) -> str:
         """Take one turn as the user, and return the text of the reply."""
         self._messages.append(user_message(prompt))
+        self._trace_at_reply = None
         if isinstance(self._target, Agent):
             if self._target.memory is None:
                 self._target = copy.copy(self._target)
@@ -78,7 +81,7 @@ class Dialogue:
 
     def outcome(self, case: Case | None = None) -> Outcome:
         """What the conversation has come to. Before any reply, its output is empty."""
-        trace = self._trace()
+        trace = self._trace_at_reply or self._trace()
         *earlier_replies, output = self._replies or [""]
         return Outcome(
             output,
@@ -96,7 +99,8 @@ class Dialogue:
         as_given = copy.deepcopy(given)
         returned = await self._call(function, given)
         output = returned.output if isinstance(returned, Result) else returned
-        records = self._trace().records
+        self._trace_at_reply = self._trace()
+        records = self._trace_at_reply.records
         self._messages, earlier_replies = retold(records, as_given, output)
         self._replies = [*earlier_replies, output]
         self._told.update(records)
@@ -117,7 +121,8 @@ class Dialogue:
         return await call_any(function, given)
 
     def _note_reply(self, output: Any) -> None:
-        records = self._untold(self._trace())
+        self._trace_at_reply = self._trace()
+        records = self._untold(self._trace_at_reply)
         self._messages += reply_messages(records, output)
         self._replies.append(output)
         self._told.update(records)
