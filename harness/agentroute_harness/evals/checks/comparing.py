@@ -8,6 +8,8 @@ from typing import Any
 
 from ..cases import Case
 from ..outcome import Check, Outcome, Verdict, check_name
+from .numbers import number_readings
+from .text import as_it_looks
 
 PASSED = Verdict(True)
 ABSENT = object()
@@ -30,18 +32,28 @@ def parsed(value: Any) -> Any:
         return value
 
 
-def plain_spaces(text: str) -> str:
-    """Spreadsheets and models both write no-break spaces, which nobody can see."""
-    return text.replace("\xa0", " ").replace("\u202f", " ")
-
-
 def same_value(wanted: Any, got: Any) -> bool:
+    """Whether two values are equal to a reader: "8,000" is 8000, and a curly apostrophe is a straight one."""
     if isinstance(wanted, str) and isinstance(got, str):
-        return plain_spaces(wanted).strip() == plain_spaces(got).strip()
+        return bool(_as_read(wanted) == _as_read(got))
     if isinstance(wanted, str) and isinstance(got, bool):
         wanted = wanted.lower()  # Spreadsheets write TRUE.
-    wanted, got = parsed(wanted), parsed(got)
+    wanted, got = _as_data(wanted), _as_data(got)
     return bool(wanted == got) and isinstance(wanted, bool) == isinstance(got, bool)
+
+
+def _as_data(value: Any) -> Any:
+    """Text that is JSON, or a grouped number, as the value that it stands for."""
+    data = parsed(value)
+    return parsed(_as_read(data)) if data is value else _as_read(data)
+
+
+def _as_read(value: Any) -> Any:
+    if isinstance(value, str):
+        return as_it_looks(number_readings(value)[0]).strip()
+    if isinstance(value, dict):
+        return {key: _as_read(item) for key, item in value.items()}
+    return list(map(_as_read, value)) if isinstance(value, list) else value
 
 
 def mismatches(wanted: Mapping[str, Any], got: Any, prefix: str = "") -> list[tuple[str, Any, Any]]:

@@ -11,11 +11,8 @@ from ..cases import Case
 from ..errors import ErrorSuite
 from ..outcome import Check, Outcome, Verdict, check_name, scored, verdict_of
 from ..values import as_text, plain
-from .comparing import ABSENT, PASSED, failed, mismatches, or_expected, parsed, plain_spaces, same_value, show
-
-# A "-" or "." belongs to a number only where a word could begin, so not in "3-4" or "order-4".
-_WORD_START = r"""(?<![^\s(\[{:;=,$€£"'`*~<>≈])"""
-_MINUS = rf"{_WORD_START}[-\u2212]"
+from .comparing import ABSENT, PASSED, failed, mismatches, or_expected, parsed, same_value, show
+from .text import as_it_looks, holds_anywhere, holds_whole, pattern_as_it_looks
 
 
 @dataclass(frozen=True)
@@ -35,7 +32,7 @@ class Equals:
 
 @dataclass(frozen=True)
 class Contains:
-    """The output's text holds `text`, or each of a list. A number is not found inside a longer one."""
+    """The output's text holds `text`, or each of a list. It is not found inside another word or number."""
 
     text: str | Sequence[str] | None = None
     _: KW_ONLY
@@ -46,7 +43,7 @@ class Contains:
 
     def __call__(self, outcome: Outcome) -> Verdict:
         replies = _answers(outcome)
-        for part, is_there in _search(self, outcome.case, replies, _holds_whole):
+        for part, is_there in _search(self, outcome.case, replies, holds_whole):
             if not is_there:
                 return failed(outcome, f"to find {show(outcome, part)}", "\n".join(map(as_text, replies)))
         return PASSED
@@ -68,7 +65,7 @@ class NotContains:
     def __call__(self, outcome: Outcome) -> Verdict:
         for number, reply in enumerate(outcome.replies, 1):
             where = f" in reply {number}" if outcome.earlier_replies else ""
-            for part, is_there in _search(self, outcome.case, [reply], str.__contains__):
+            for part, is_there in _search(self, outcome.case, [reply], holds_anywhere):
                 if is_there:
                     return failed(outcome, f"not to find {show(outcome, part)}{where}", as_text(reply))
         return PASSED
@@ -102,7 +99,10 @@ class Matches:
     def __call__(self, outcome: Outcome) -> Verdict:
         pattern = self._compiled(outcome.case)
         replies = _answers(outcome)
-        if any(map(pattern.search, _texts(replies))):
+        texts = _texts(replies)
+        if by_look := pattern_as_it_looks(pattern):
+            texts = list(map(as_it_looks, texts))
+        if any(map((by_look or pattern).search, texts)):
             return PASSED
         return failed(outcome, f"a match for /{pattern.pattern}/", "\n".join(map(as_text, replies)))
 
@@ -160,12 +160,12 @@ def _parts(check: Contains | NotContains, case: Case | None) -> list[str]:
 
 
 def _search(
-    check: Contains | NotContains, case: Case | None, replies: list[Any], holds: Callable[[str, str], bool]
+    check: Contains | NotContains, case: Case | None, replies: list[Any], holds: Callable[..., bool]
 ) -> list[tuple[str, bool]]:
-    fold = str if check.case_sensitive else str.casefold
-    texts = [fold(plain_spaces(text)) for text in _texts(replies)]
+    texts = _texts(replies)
     return [
-        (part, any(holds(text, fold(plain_spaces(part))) for text in texts)) for part in _parts(check, case)
+        (part, any(holds(text, part, case_sensitive=check.case_sensitive) for text in texts))
+        for part in _parts(check, case)
     ]
 
 
@@ -185,20 +185,3 @@ def _strings(value: Any) -> Iterator[str]:
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _strings(item)
-
-
-def _holds_whole(text: str, part: str) -> bool:
-    """Whether `part` is in `text`, other than as a piece of a different number."""
-    if part not in text:
-        return False
-    before = after = ""
-    if part[0].isdecimal():
-        before = rf"(?<!\d)(?<!\d\.)(?<!{_WORD_START}\.)(?<!{_MINUS})(?<!{_MINUS}[$€£])"
-        before += r"(?<!\\[nrt]-)(?!(?<=\d,)\d{3}(?!\d))"  # After a line end in JSON, and in 1,200.
-    elif re.match(r"[$€£]\d", part):
-        before = rf"(?<!{_MINUS})"
-    elif re.match(r"-\d", part):
-        before = r"(?<!\d)"
-    if part[-1].isdecimal():
-        after = r"0*(?!\d)" if re.search(r"\d\.\d+$", part) else r"(?!\d)(?!\.0*[1-9])(?!,\d{3}\b)"
-    return re.search(before + re.escape(part) + after, text) is not None
