@@ -105,7 +105,7 @@ cassettes: OpenBlocks[OpenCassette] = OpenBlocks(
 scripts: OpenBlocks[Handler] = OpenBlocks("Script blocks")
 faults: OpenBlocks[Handler] = OpenBlocks("Faults blocks")
 watchers: ContextVar[tuple[Handler, ...]] = ContextVar("agentroute watchers", default=())
-"""Logs that follow the runs of this task, and change nothing about them."""
+"""Handlers for this task alone: logs that follow its runs, and an eval case's tool answers."""
 awaited_scripts: list[Handler] = []
 """Scripts that were drawn for an example and not entered yet. Until they are, no model may be called."""
 

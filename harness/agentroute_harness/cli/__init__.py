@@ -8,6 +8,7 @@ import sys
 
 import click
 
+from .case import case
 from .cassettes import cassette
 from .evaluate import evaluate
 from .init import init
@@ -26,6 +27,7 @@ def main() -> None:
 
 main.add_command(evaluate)
 main.add_command(report)
+main.add_command(case)
 main.add_command(cassette)
 main.add_command(judge)
 main.add_command(init)

@@ -21,6 +21,7 @@ from .outcome import NoVerdict, is_interruption
 from .plan import Job
 from .results import Attempt
 from .suite import Suite
+from .tool_answers import answering_tools
 
 
 async def attempt(
@@ -36,7 +37,8 @@ async def attempt(
     try:
         with cassette.in_use(), private_memories():
             async with asyncio.timeout(suite.timeout) as deadline:
-                await (suite.user.talk(dialogue, given) if suite.user else dialogue.play(given))
+                with answering_tools(case.data):
+                    await (suite.user.talk(dialogue, given) if suite.user else dialogue.play(given))
                 outcome = dialogue.outcome(case)
                 made.output, made.out_of_turns = outcome.text, outcome.out_of_turns
                 made.status, made.checks = await grader(outcome, checks)

@@ -49,7 +49,7 @@ def test_a_weather_tool_replays_with_its_key_in_no_file(
     assert len(site.requests) == 1
     assert "wx_live" not in written()
     [exchange] = read_tape(path).runs[0].turns[0].tool_results[0].http
-    assert exchange["query"] == {"city": "Lisbon", "key": "<redacted:key>"}
+    assert exchange["query"] == {"city": "Lisbon", "key": "<redacted:api_key>"}
 
 
 def post(site, **options):

@@ -22,6 +22,7 @@ from ..errors import ErrorSuite
 from ..judge import Judge
 from ..outcome import Check
 from ..row_data import RowData
+from ..tool_answers import COLUMN, read_tool_answers
 from ..values import as_text
 from .columns import Columns, Layout, check_columns
 from .documents import json_records, jsonl_records, yaml_records
@@ -52,7 +53,7 @@ def load_cases(
             f"{shown(path)}: a dataset is one of {', '.join(_SUFFIXES)}. Save it as one of those."
         )
     try:
-        cases = _cases(_read_table(path, part, columns), columns, judge_model)
+        cases = _cases(read_table(path, part, columns), columns, judge_model)
     except BadLine as error:
         unit = "row" if path.suffix.lower() == ".xlsx" else "line"
         raise ErrorSuite(f"{shown(path)}, {unit} {error.line}: {error.problem}.") from None
@@ -78,7 +79,8 @@ def default_judge_model(checks: Iterable[Check], target: object) -> ModelChoice 
     return None
 
 
-def _read_table(path: Path, part: str | None, columns: Columns) -> Table:
+def read_table(path: Path, part: str | None, columns: Columns) -> Table:
+    """A file's rows, before any column has a meaning."""
     suffix = path.suffix.lower()
     if suffix == ".xlsx":
         from .workbooks import workbook_table  # openpyxl is slow to import.
@@ -121,6 +123,8 @@ def _cases(table: Table, columns: Columns, judge_model: ModelChoice | None) -> l
                 tags=_tags(ours.get("tags")),
                 data=RowData(others),
             )
+            if COLUMN in case.data:
+                read_tool_answers(case.data[COLUMN])
         except ValueError as error:
             raise BadLine(line, str(error).rstrip(".")) from None
         if case.id in lines:

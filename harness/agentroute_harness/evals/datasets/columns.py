@@ -101,6 +101,10 @@ class Layout:
         """Whether a last message from the assistant is the expected reply, as in files for fine-tuning."""
         self._whole = {place.key for places in self._places.values() for place in places if not place.inner}
 
+    def heading_of(self, name: str) -> str | None:
+        """What the file calls our column `name`, if it has that column."""
+        return next((place.name for place in self._places.get(name, [])), None)
+
     def split(self, row: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         """The row's values for those of our columns that it has, and its other cells by heading."""
         cells = {self._keys[heading]: cell for heading, cell in row.items() if heading in self._keys}

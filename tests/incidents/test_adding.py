@@ -1,0 +1,120 @@
+"""What `case add` writes, and how the case then runs."""
+
+import json
+
+import pytest
+
+from agentroute_harness.evals.datasets import load_cases
+from agentroute_harness.evals.tool_answers import read_tool_answers
+from tests.incidents.logs import CALL, CHAT, HISTORY
+from tests.support.server import call, last_text
+
+
+@pytest.mark.parametrize(
+    ("name", "old"),
+    [
+        *((f"new.{suffix}", None) for suffix in ("jsonl", "json", "yaml", "csv", "tsv")),
+        ("a.jsonl", '{"question": "2+2?", "answer": "4"}'),
+        ("a.json", '{"note": "mine", "cases": [{"id": "sum", "input": "2+2?"}]}'),
+        ("a.yaml", "# mine\n- id: sum  # first\n  input: 2+2?\n"),
+        ("b.yaml", "cases:\n  - input: |\n      2+2?\n\n# mine\nnote: kept"),
+        ("c.yaml", "# mine\n[]\n"),
+        ("a.csv", "\ufeffmine\r\nID;Input;Expected\r\nsum;2+2?;4"),
+        ("b.csv", "input,expected\n"),
+    ],
+)
+def test_a_case_is_added_once_and_the_rest_is_kept(project, name, old):
+    path = project.root / name
+    if old:
+        path.write_bytes(old.encode())
+    project.write("log.json", json.dumps(CHAT))
+    command = ("case", "add", "log.json", "log.json", "--to", name, "--set", "expected=hail")
+
+    assert f"Added 1 case to {name}" in project.command(*command).expect(0).text
+    written = path.read_bytes()
+    assert "Already there" in project.command(*command).expect(0).text
+    *others, case = load_cases(path)
+
+    assert path.read_bytes() == written
+    assert (case.input, case.expected) == (HISTORY, "hail")
+    assert read_tool_answers(case.data["tool_answers"]) == [("weather", {"city": "Oslo"}, "hail")]
+    assert [each.input.strip() for each in others] == ["2+2?"] * (old or "").count("2+2?")
+    assert written.count(b"mine") == (old or "").count("mine")
+
+
+def test_one_message_is_added_as_text_where_the_other_inputs_are(project):
+    path = project.write("a.csv", "scenario\n2+2?\n")
+    project.write("log.json", json.dumps([HISTORY[2], {"role": "assistant", "content": "=1+1"}]))
+
+    assert "there is no 'input'" in project.command("case", "add", "log.json", "--to", "a.csv").expect(2).text
+    project.command("case", "add", "log.json", "--to", "a.csv", "--column", "input=scenario").expect(0)
+
+    assert [case.input for case in load_cases(path, {"input": "scenario"})] == ["2+2?", "Weather in Oslo?"]
+    assert '"\'=1+1"' in path.read_text()
+
+
+def test_the_same_question_with_other_data_is_another_incident(add):
+    add(CHAT)
+
+    assert len({row["id"] for row in add(json.dumps(CHAT).replace("hail", "snow"))}) == 2
+
+
+def test_a_call_with_no_result_is_left_out_of_the_history(add):
+    broken = {"role": "assistant", "content": "Hello", "tool_calls": [CALL]}
+    orphan = {"role": "tool", "tool_call_id": "other", "name": "clock", "content": "noon"}
+
+    assert add([HISTORY[0], broken, orphan, HISTORY[2]])[0]["input"] == HISTORY
+
+
+def test_no_secret_is_written(add, project, monkeypatch):
+    secrets = ["Zq81LmPx7TtVb3Nw", "sk-" + "or-v1-" + "a1b2" * 10, "h4Kd9WmB2xRf7Tn0", "hunter2"]
+    monkeypatch.setenv("SHOP_TOKEN", secrets[2])
+    text = json.dumps(CHAT).replace("Be brief.", f"api_key={secrets[0]}").replace("Hello", " ".join(secrets))
+
+    [row] = add(text.replace("hail", "password: hunter2"))
+
+    assert row["tool_answers"][0]["result"] == "password: <redacted>"
+    assert not any(secret in project.read("cases.jsonl") for secret in secrets)
+
+
+AGENT = """
+    def weather(city: str, days: int = 1) -> str:
+        return "live " + city
+
+    target = Agent("a", model="m", tools=[weather])
+"""
+FUNCTION = """
+    @recorded
+    def weather(city: str, days: int = 1) -> str:
+        return "live " + city
+
+    def target(messages):
+        return weather("Oslo", 1) + ", " + weather("Rome")
+"""
+
+
+@pytest.mark.parametrize("target", [AGENT, FUNCTION], ids=["agent", "function"])
+def test_a_call_that_the_trace_answered_gets_that_answer_and_any_other_runs(add, project, server, target):
+    add(CHAT)
+    head = "from agentroute import Agent, recorded\nfrom agentroute_harness import Suite, checks\n"
+    suite = "Suite('s', target=target, cases='../cases.jsonl', checks=[checks.Equals('hail, live Rome')])"
+    project.write("evals/s.py", head + target.replace("\n    ", "\n") + f"suite = {suite}\n")
+    server.script(
+        call("weather", days=1, city="Oslo"),
+        call("weather", city="Rome"),
+        lambda request: f"{request['messages'][-3]['content']}, {last_text(request)}",
+    )
+
+    for options in (["--record"], []):
+        text = project.command("eval", *options).expect(0).text
+        assert "1/1" in text
+        assert "tool_answers" not in text
+
+
+def test_a_malformed_answer_names_its_line(project):
+    project.write("a.jsonl", '{"input": "Hi", "tool_answers": [{"tool": "weather"}]}')
+    project.write("log.json", json.dumps(CHAT))
+
+    text = project.command("case", "add", "log.json", "--to", "a.jsonl").expect(2).text
+
+    assert "a.jsonl, line 1: tool_answers is a list of" in text

@@ -1,0 +1,244 @@
+"""`case add` makes the same case of an incident, whatever logged it."""
+
+import asyncio
+import json
+
+import pytest
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+
+from agentroute import Agent, Retry, otel
+from agentroute_harness import use_cassette
+from tests.incidents.logs import ANSWERS, CALL, CHAT, HISTORY
+from tests.support.server import call
+
+OSLO = {"city": "Oslo"}
+
+
+def weather(city: str) -> str:
+    return "hail"
+
+
+def otlp(*spans):
+    """An export of spans, each given as its trace's id and its attributes."""
+    listed = [
+        {
+            "traceId": trace,
+            "spanId": str(number),
+            "startTimeUnixNano": str(number),
+            "attributes": [
+                {"key": key, "value": {"stringValue": value}} for key, value in attributes.items()
+            ],
+        }
+        for number, (trace, attributes) in enumerate(spans)
+    ]
+    return {"resourceSpans": [{"scopeSpans": [{"spans": listed}]}]}
+
+
+def flattened(value, name):
+    if not isinstance(value, dict | list):
+        return {} if value is None else {name: value}
+    items = value.items() if isinstance(value, dict) else enumerate(value)
+    return {path: leaf for key, item in items for path, leaf in flattened(item, f"{name}.{key}").items()}
+
+
+def broadcast(length, completion):
+    prompt = json.dumps({"messages": CHAT[:length]})
+    return json.dumps(otlp((f"t{length}", {"gen_ai.prompt": prompt, "gen_ai.completion": completion})))
+
+
+def open_inference(messages):
+    wrapped = (
+        each | {"tool_calls": [{"tool_call": c} for c in each.get("tool_calls", [])]} for each in messages
+    )
+    return [{"message": message} for message in wrapped]
+
+
+def with_calls(asked, answered):
+    return [*HISTORY, asked, answered, CHAT[-1]]
+
+
+LOGS = {
+    "chat": CHAT,
+    "a message a line": "\n".join(map(json.dumps, CHAT)),
+    "with a byte order mark": "\ufeff" + json.dumps({"model": "m", "messages": CHAT}),
+    "request and response": {
+        "request": {"messages": CHAT[:-1]},
+        "response": {"choices": [{"message": CHAT[-1]}]},
+    },
+    "Anthropic": with_calls(
+        {
+            "role": "assistant",
+            "content": [{"type": "tool_use", "id": "c1", "name": "weather", "input": OSLO}],
+        },
+        {
+            "role": "user",
+            "content": [
+                {"type": "tool_result", "tool_use_id": "c1", "content": [{"type": "text", "text": "hail"}]}
+            ],
+        },
+    ),
+    "Responses": {
+        "input": with_calls(
+            {"type": "function_call", "id": "fc", "call_id": "c1"} | CALL["function"],
+            {"type": "function_call_output", "call_id": "c1", "output": "hail"},
+        )
+    },
+    "Gemini": with_calls(
+        {"role": "model", "parts": [{"functionCall": {"name": "weather", "args": OSLO}}]},
+        {"role": "user", "parts": [{"functionResponse": {"name": "weather", "response": "hail"}}]},
+    ),
+    "Bedrock": with_calls(
+        {
+            "role": "assistant",
+            "content": [{"toolUse": {"toolUseId": "c1", "name": "weather", "input": OSLO}}],
+        },
+        {"role": "user", "content": [{"toolResult": {"toolUseId": "c1", "content": [{"text": "hail"}]}}]},
+    ),
+    "LangChain": with_calls(
+        {
+            "type": "ai",
+            "data": {"content": "", "tool_calls": [{"name": "weather", "args": OSLO, "id": "c1"}]},
+        },
+        {"lc": 1, "id": ["langchain", "ToolMessage"], "kwargs": {"content": "hail", "tool_call_id": "c1"}},
+    ),
+    "Vercel": with_calls(
+        {
+            "role": "assistant",
+            "content": [{"type": "tool-call", "toolCallId": "c1", "toolName": "weather", "input": OSLO}],
+        },
+        {
+            "role": "tool",
+            "content": [
+                {"type": "tool-result", "toolCallId": "c1", "output": {"type": "text", "value": "hail"}}
+            ],
+        },
+    ),
+    "Broadcast": "\n".join(
+        [broadcast(6, '{"completion": "Sunny."}'), broadcast(2, "Hello"), broadcast(4, "")]
+    ),
+    "OpenInference": otlp(
+        (
+            "t",
+            flattened(open_inference(CHAT[:-1]), "llm.input_messages")
+            | flattened(open_inference(CHAT[-1:]), "llm.output_messages"),
+        )
+    ),
+    "OpenLLMetry": otlp(
+        ("t", flattened(CHAT[:-1], "gen_ai.prompt") | flattened(CHAT[-1:], "gen_ai.completion"))
+    ),
+}
+
+
+def assert_is_the_incident(rows):
+    [row] = rows
+    assert (row["input"], row["tool_answers"], row["_reply"]) == (HISTORY, ANSWERS, "Sunny.")
+
+
+@pytest.mark.parametrize("kind", LOGS)
+def test_a_log_gives_the_conversation_and_the_tools_answers(add, kind):
+    assert_is_the_incident(add(LOGS[kind]))
+    assert len(add(CHAT)) == 1
+
+
+@pytest.fixture
+def tracing():
+    """A tracer provider, and a function that gives its spans as JSON."""
+    exporter, provider = InMemorySpanExporter(), TracerProvider()
+    provider.add_span_processor(SimpleSpanProcessor(exporter))
+    return provider, lambda: "\n".join(span.to_json() for span in exporter.get_finished_spans())
+
+
+def test_our_own_spans_with_a_sub_agent(add, server, tracing):
+    provider, exported = tracing
+    forecaster = Agent("forecaster", model="m")
+
+    async def weather(city: str) -> str:
+        return (await forecaster.arun(messages=[*HISTORY[:2] * 5, HISTORY[2]])).output
+
+    server.script(call("weather", city="Oslo"), "hail", "Sunny.")
+    with otel.instrument(tracer_provider=provider, content=True):
+        Agent("a", model="m", instructions="Be brief.", tools=[weather]).run(messages=HISTORY)
+
+    assert_is_the_incident(add(exported()))
+
+
+@pytest.mark.parametrize("as_spans", [True, False])
+def test_pydantic_ai(add, tracing, as_spans):
+    ai = pytest.importorskip("pydantic_ai")
+    from pydantic_ai.models.function import FunctionModel
+    from pydantic_ai.models.instrumented import InstrumentationSettings
+
+    provider, exported = tracing
+    parts = iter([ai.TextPart("Hello"), ai.ToolCallPart("weather", OSLO), ai.TextPart("Sunny.")])
+    model = FunctionModel(lambda messages, info: ai.ModelResponse([next(parts)]))
+    agent = ai.Agent(model, system_prompt="Be brief.", tools=[weather])
+    agent.instrument = InstrumentationSettings(tracer_provider=provider)
+    history = asyncio.run(agent.run("Hi")).all_messages()
+    result = asyncio.run(agent.run("Weather in Oslo?", message_history=history))
+
+    assert_is_the_incident(add(exported() if as_spans else result.all_messages_json().decode()))
+
+
+def test_a_cassette_whose_validator_asked_again(project, server):
+    agent = Agent("a", model="m", tools=[weather])
+
+    @agent.output_validator
+    def no_guessing(output):
+        if output == "Maybe.":
+            raise Retry("Be sure.")
+        return output
+
+    server.script(call("weather", city="Oslo"), "Maybe.", "Sunny.")
+    with use_cassette(project.root / "run.yaml", record="missing"):
+        agent.run(messages=HISTORY)
+    project.command("case", "add", "run.yaml", "--to", "cases.json").expect(0)
+
+    assert_is_the_incident(json.loads(project.read("cases.json")))
+
+
+@pytest.mark.parametrize(
+    ("name", "last_turn", "tools"),
+    [
+        ("langfuse-langgraph-python-2025-08-22", "Search the web for 'example'", ["Web-Search"]),
+        ("langfuse-openai-agents-2025-09-30", "What's the weather in Tokyo?", ["get_weather"]),
+        ("langfuse-vercel-aisdk-2025-11-17", "What is the weather like today", ["getWeather"]),
+        (
+            "langfuse-pydantic-ai-tools-2025-12-04",
+            "Now write a funny joke",
+            ["get_dad_joke_suggestion", "get_one_liner_suggestion", "get_pun_suggestion"],
+        ),
+        ("openinference-rag", "revenue in Q4 2023", []),
+    ],
+)
+def test_real_exports(add, public_data, name, last_turn, tools):
+    [row] = add((public_data / "traces" / f"{name}.json").read_text())
+
+    assert last_turn in row["input"][-1]["content"]
+    assert sorted(answer["name"] for answer in row.get("tool_answers", [])) == tools
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "it is empty"),
+        (b'{"messages": [', "it is not JSON (Expecting value at line 1)"),
+        (b"\x1f\x8b\x08", "it is not UTF-8 text"),
+        (b'{"orders": [1]}', "it is not chat messages as JSON, OTLP JSON"),
+        (b'[{"role": "assistant", "content": "Hi"}]', "no message in it is from the user"),
+        (json.dumps(otlp(("t", {"gen_ai.request.model": "m"}))).encode(), "capture content"),
+        (b'{"resourceSpans": [7]}', "does not have the shape"),
+        (b"[" * 100_000, "nested too deeply"),
+    ],
+    ids=range(8),
+)
+def test_a_file_that_cannot_be_read_is_named_and_nothing_is_added(project, content, cause):
+    project.write("good.json", json.dumps(CHAT))
+    (project.root / "bad.json").write_bytes(content)
+
+    text = project.command("case", "add", "good.json", "bad.json", "--to", "cases.jsonl").expect(2).text
+
+    assert "bad.json cannot be read" in text
+    assert cause in text
+    assert not (project.root / "cases.jsonl").exists()
