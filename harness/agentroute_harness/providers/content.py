@@ -28,6 +28,8 @@ def text_or_digest(content: bytes) -> Json:
 
 def form_parts(content: bytes, content_type: str) -> list[tuple[str, Json]] | None:
     """The parts of a multipart form with their names, or None for any other body."""
+    if "boundary" not in content_type.lower():
+        return None
     headers = Message()
     headers["content-type"] = content_type
     boundary = headers.get_boundary()

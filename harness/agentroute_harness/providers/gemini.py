@@ -173,7 +173,11 @@ class Gemini(ChatProvider):
 
 def _camel_case(fields: Json) -> Json:
     """Google takes each field under either spelling, and its own SDK sends a mix of the two."""
-    return {re.sub(r"_(\w)", lambda found: found[1].upper(), name): value for name, value in fields.items()}
+    return {_camel_name(name): value for name, value in fields.items()}
+
+
+def _camel_name(name: str) -> str:
+    return re.sub(r"_(\w)", lambda found: found[1].upper(), name) if "_" in name else name
 
 
 def _listed(value: Any) -> list[Any]:

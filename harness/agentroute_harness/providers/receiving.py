@@ -6,6 +6,7 @@ import json
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import parse_qsl
 
 from agentroute.errors import ErrorModel
 from agentroute.models.base import Message, Price, Reply, assistant_message
@@ -50,6 +51,8 @@ class Receiver:
 
     def read(self, response: HttpResponse) -> Received:
         """Raises ErrorModel for an outage."""
+        for name, value in parse_qsl(self.provider.request.url.query):  # A key may be there, and be echoed.
+            self.scrubber.parameter(name, value)
         try:
             if response.status >= 300:
                 received = self._rejection(response)

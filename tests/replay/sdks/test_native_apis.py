@@ -1,5 +1,6 @@
 """Gemini, Bedrock, Vertex and Ollama, each through its real SDK."""
 
+import asyncio
 import hashlib
 import hmac
 import json
@@ -7,12 +8,15 @@ import re
 from contextlib import suppress
 from urllib.parse import quote, unquote
 
+import ollama
 import pytest
+import requests
 
 from agentroute_harness import ErrorCassette, ErrorSpendCap, Faults, Script, call, say, use_cassette
 from agentroute_harness.calls.spend import SpendCap
 from agentroute_harness.cassettes.cassette import Cassette
 from agentroute_harness.cassettes.policy import CassettePolicy
+from tests.replay.http.clients import TLS
 from tests.replay.sdks.native_apis import (
     AWS_SECRET,
     NATIVE_APIS,
@@ -21,6 +25,8 @@ from tests.replay.sdks.native_apis import (
     Gemini,
     Ollama,
     aws_frame,
+    gemini_client,
+    origin,
 )
 from tests.support.server import Raw
 
@@ -214,3 +220,47 @@ def test_the_cap_stops_the_next_call(api, stream, server, path):
 
     assert isinstance(cassette.close("failed").error, ErrorSpendCap)
     assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize("carrier", ["params", "headers"])
+def test_a_key_for_gemini_is_in_no_file(server, record, written, carrier):
+    key, api = "s3cr3tV4lue9876543210abc", Gemini(server)
+    server.script(api.rejects(400, f"The prompt is too long for {key}."))
+    options = {carrier: {"key" if carrier == "params" else "x-goog-api-key": key}}
+
+    record(lambda: requests.post(f"{server.url}/models/m:generateContent", json={"contents": []}, **options))
+
+    assert "too long" in written()
+    assert key not in written()
+
+
+@pytest.mark.filterwarnings("ignore:Inheritance class AiohttpClientSession")
+def test_gemini_s_own_loop_on_its_async_client(server, path):
+    def weather(city: str) -> str:
+        """The weather."""
+        return f"24C in {city}"
+
+    async def chat():
+        async with gemini_client(server).aio as sdk:
+            stream = await sdk.chats.create(model="m", config={"tools": [weather]}).send_message_stream(
+                "Weather?"
+            )
+            return [part async for chunk in stream for part in chunk.parts]
+
+    script(Gemini(server))
+    with use_cassette(path, record="missing") as live:
+        parts = asyncio.run(chat())
+    with use_cassette(path) as replayed:
+        assert asyncio.run(chat()) == parts
+
+    assert replayed.trace == live.trace
+    assert [each.result for each in live.trace.tool_calls] == ["24C in Oslo", "24C in Rome"]
+
+
+def test_ollama_s_generate_answers_both_forms(server, record, replay):
+    lines = [{"model": "m", "response": word, "done": not word} for word in ("Wa", "rm.", "")]
+    server.script(Raw([json.dumps(line) + "\n" for line in lines], content_type="application/x-ndjson"))
+
+    with ollama.Client(origin(server), verify=TLS) as sdk:
+        record(lambda: list(sdk.generate("m", "Weather?", stream=True)))
+        assert replay(lambda: sdk.generate("m", "Weather?")).response == "Warm."

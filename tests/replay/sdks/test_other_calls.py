@@ -308,4 +308,4 @@ def test_in_an_eval_a_price_is_a_setting_and_an_unread_call_has_no_verdict(proje
         case["attempts"][0] for case in json.loads(project.read("run.json"))["suites"][0]["cases"]
     )
     assert read["usage"]["total_cost_usd"] == 0.002
-    assert unread["status"] == "ungraded"
+    assert ["cannot read" in check["reason"] for check in unread["checks"]] == [True, True]

@@ -295,3 +295,41 @@ def test_a_server_that_objects_to_being_asked_for_counts_is_asked_once(server, r
     assert [status for status, _ in statuses] == [400, 200, 200]
     assert b"too long" in statuses[0][1]
     assert ["stream_options" in request for request in server.requests] == [True, True, False, False]
+
+
+def test_a_whole_reply_has_what_only_the_chunks_carried(server, record, replay):
+    note, signed = (
+        {"type": "url_citation", "url_citation": {"url": "u"}},
+        {"google": {"thought_signature": "s"}},
+    )
+    asked = {"index": 0, "id": "1", "function": {"name": "f", "arguments": "{}"}, "extra_content": signed}
+    words = [chunk(content=word, logprobs={"content": [{"token": word}]}) for word in "ab"]
+    server.script(sse(*words, chunk(annotations=[note]), chunk(tool_calls=[asked]), chunk(finish="stop")))
+
+    def ask(**options):
+        return requests.post(
+            f"{server.url}/chat/completions", json={"model": "m", "messages": HELLO} | options
+        )
+
+    record(lambda: ask(stream=True))
+    [choice] = replay(ask).json()["choices"]
+
+    assert choice["logprobs"] == {"content": [{"token": "a"}, {"token": "b"}]}
+    assert choice["message"]["annotations"] == [note]
+    assert choice["message"]["tool_calls"][0]["extra_content"] == signed
+
+
+def test_a_stream_made_from_a_whole_reply_says_why_it_stopped(server, record, replay):
+    details = {"type": "refusal", "category": "cyber", "explanation": "No."}
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    server.script(Raw({"content": [], "stop_reason": "refusal", "stop_details": details, "usage": usage}))
+    request = {"model": "m", "messages": HELLO, "max_tokens": 9}
+
+    with client(anthropic.Anthropic, server) as sdk:
+
+        def from_stream():
+            with sdk.messages.stream(**request) as stream:
+                return stream.get_final_message().stop_details.to_dict()
+
+        record(lambda: sdk.messages.create(**request))
+        assert replay(from_stream) == details
