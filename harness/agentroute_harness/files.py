@@ -133,8 +133,9 @@ def replace_file(path: Path, text: str, *, scratch: Path | None = None, is_priva
     try:
         with open(draft, "w", encoding="utf-8", newline="\n", opener=private if is_private else None) as file:
             file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
+            if path.exists():  # Not even a power cut may leave less than there was. Waiting is slow.
+                file.flush()
+                os.fsync(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
