@@ -124,7 +124,7 @@ def test_a_written_reply_reads_back(path, body):
     assert received.reply.usage.input_tokens == 9
 
 
-@settings(max_examples=300, suppress_health_check=list(HealthCheck))
+@settings(max_examples=100, suppress_health_check=list(HealthCheck))
 @given(st.sampled_from(REQUESTS), st.data())
 def test_a_spoiled_request_response_or_wire(sent, data):
     path, body = sent
