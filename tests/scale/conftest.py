@@ -44,7 +44,11 @@ class Shop(Project):
         super().__init__(root)
         self.write("evals/orders.py", SUITE)
 
-    def evaluate(self, *args, env=None):
+    def evaluate(self, *args):
+        return self.command("eval", "--report", "run.json", *args)
+
+    def evaluate_apart(self, *args, env=None):
+        """In a process of its own, which is slower."""
         return self.agentroute("eval", "--report", "run.json", *args, env=env)
 
     def begin(self, *args):

@@ -162,7 +162,7 @@ def test_a_cluster_gives_what_one_process_does_and_gets_only_what_git_tracks_or_
     server.headers.clear()
     server.answer = lambda request: sent.update(cluster.files()) or clerk(request)
     flags = ("--record", "--scheduler", cluster.address, "--send", "data/sent.bin")
-    finished = shop.evaluate(*flags, env={"AGENTROUTE_API_KEY": "the-key-of-this-machine"}).expect(0)
+    finished = shop.evaluate_apart(*flags, env={"AGENTROUTE_API_KEY": "the-key-of-this-machine"}).expect(0)
     assert shop.report() == alone.report()
     assert shop.recordings() == alone.recordings() and not shop.journals()
     assert list(shop.root.glob("cassettes/_shared/*.yml"))
@@ -245,7 +245,9 @@ def test_workers_and_the_cap_last_across_rounds(shop, cluster, server, tmp_path,
 
 
 def test_a_stray_call_on_a_worker_is_refused(shop, cluster, server):
-    stray = 'if "AGENTROUTE_API_KEY" in os.environ:\n    agent.run("hello")\nCASES = '
+    stray = (
+        'if os.environ.get("AGENTROUTE_API_KEY", "").endswith("workers"):\n    agent.run("hello")\nCASES = '
+    )
     shop.edit("evals/orders.py", "CASES = ", stray)
     finished = shop.evaluate("--record", "--scheduler", cluster.address, "--workers", "1").expect(2)
     assert "In a worker: evals/orders.py, line" in finished.stderr
@@ -294,7 +296,7 @@ def test_losing_the_scheduler_gives_no_verdict_and_keeps_what_was_paid_for(shop,
 def test_an_address_where_no_scheduler_answers_gives_no_verdict(shop, server):
     address = server.url.removeprefix("http://").removesuffix("/v1")
     impatient = {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "0.2s"}
-    finished = shop.evaluate("--scheduler", address, env=impatient).expect(3)
+    finished = shop.evaluate_apart("--scheduler", address, env=impatient).expect(3)
     assert f"No Dask scheduler answers at {address}" in finished.stderr and "Traceback" not in finished.stderr
 
 

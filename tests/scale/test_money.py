@@ -36,7 +36,7 @@ def filling(shop):
 @pytest.mark.parametrize("workers", ["1", "2"])
 def test_an_eval_stops_paying_at_the_first_write_that_fails(filling, server, workers):
     filling.edit("evals/orders.py", "range(12)", "range(60)")
-    finished = filling.evaluate("--record", "--concurrency", "1", "--workers", workers).expect(3)
+    finished = filling.evaluate_apart("--record", "--concurrency", "1", "--workers", workers).expect(3)
 
     assert f"cannot be recorded: [Errno {errno.EFBIG}]" in " ".join(finished.text.split())
     assert "Traceback" not in finished.text

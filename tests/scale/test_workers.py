@@ -6,7 +6,7 @@ def test_workers_record_and_replay_as_one_process_does(shops, server):
     for shop in (alone, together):
         shop.edit("evals/orders.py", "range(12)]", 'range(12)] + [Case("lost", "order 99", expected="lost")]')
     expected = alone.evaluate("--record", "--repeats", "2").expect(1)
-    finished = together.evaluate("--record", "--repeats", "2", "--workers", "2").expect(1)
+    finished = together.evaluate_apart("--record", "--repeats", "2", "--workers", "2").expect(1)
     assert "noise" in finished.stderr and "noise" not in finished.stdout + expected.stdout
     assert together.report() == alone.report()
     assert together.recordings() == alone.recordings()
