@@ -209,7 +209,7 @@ def test_a_targets_own_cassettes_come_back_and_so_do_their_journals(shop, cluste
 
 def test_a_sync_sdk_records_on_a_cluster(shop, cluster, server):
     shop.use_a_sync_sdk()
-    shop.command("eval", "--record", "--scheduler", cluster.address, "--workers", "1").expect(0)
+    shop.evaluate("--record", "--scheduler", cluster.address, "--workers", "1").expect(0)
     assert len(shop.cassettes()) == len(server.requests) == 2
 
 

@@ -9,10 +9,9 @@ from tests.support.server import call
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 
 
-@pytest.mark.parametrize("twice", [False, True])
-@pytest.mark.parametrize("flags", [("--concurrency", "4"), ("--workers", "2", "--concurrency", "2")])
-def test_the_first_lets_them_land_and_a_second_does_not(shop, server, barrier, flags, twice):
-    with shop.begin("--rerecord", *flags) as process:
+@pytest.mark.parametrize(("workers", "twice"), [(1, True), (2, False), (2, True)])
+def test_the_first_lets_them_land_and_a_second_does_not(shop, server, barrier, workers, twice):
+    with shop.begin("--rerecord", f"--workers={workers}", f"--concurrency={4 // workers}") as process:
         barrier.wait_for(4)
         text = barrier.interrupt(process, twice=twice)
     assert (process.returncode, len(server.requests)) == (130, 8)
@@ -32,7 +31,7 @@ def test_they_land_under_pytest_too(shop, server, barrier, flags, calls):
     assert barrier.paid_twice() == []
 
 
-def test_the_tool_that_a_landed_reply_asks_for_does_not_run(shop, server, barrier):
+def test_a_reply_lands_and_the_tool_that_it_asks_for_does_not_run(shop, server, barrier):
     held = server.answer
     server.answer = lambda request: held(request) and call("look_up", order="more")
     with shop.begin("--record", "-k", "order-5") as process:
@@ -40,3 +39,4 @@ def test_the_tool_that_a_landed_reply_asks_for_does_not_run(shop, server, barrie
         text = barrier.interrupt(process)
     assert "noise from a tool" not in text
     assert (process.returncode, len(server.requests), len(shop.journals())) == (130, 2, 1)
+    assert "more" in shop.journals()[0].read_text()

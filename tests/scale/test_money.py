@@ -2,13 +2,15 @@
 
 import asyncio
 import errno
+import multiprocessing
 import os
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import pytest
 from openai import AsyncOpenAI, OpenAI
 
-from agentroute_harness import Cassette, ErrorSpendCap
+from agentroute import Agent
+from agentroute_harness import Cassette, ErrorCassette, ErrorSpendCap, use_cassette
 from agentroute_harness.calls.spend import SpendCap
 from agentroute_harness.cassettes.policy import CassettePolicy
 from agentroute_harness.text import command_line
@@ -76,6 +78,27 @@ def test_a_hundred_sdk_calls_at_once_keep_to_the_cap(server, tmp_path):
             ask()
         assert isinstance(cassette.close("passed").error, ErrorSpendCap)
         assert 3 <= len(server.requests) <= 4
+
+
+def ask(text):
+    return Agent("clerk", model="m").run(text).output
+
+
+def ask_in_a_block(path):
+    with use_cassette(path, record="missing"):
+        return ask("hello")
+
+
+@needs_posix
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_forked_process_needs_a_cassette_of_its_own(server, tmp_path):
+    fork = multiprocessing.get_context("fork")
+    with use_cassette(tmp_path / "parent.yaml", record="missing"), ProcessPoolExecutor(1, fork) as pool:
+        with pytest.raises(ErrorCassette, match="This is a forked process"):
+            pool.submit(ask, "hello").result()
+        assert not server.requests
+        assert pool.submit(ask_in_a_block, tmp_path / "child.yaml").result() == "echo: hello"
+    assert ask_in_a_block(tmp_path / "child.yaml") == "echo: hello" and len(server.requests) == 1
 
 
 @needs_posix

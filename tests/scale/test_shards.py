@@ -4,7 +4,7 @@ from tests.scale.conftest import clerk
 def run_shards(shop, count, *args):
     names = [f"{index}.json" for index in range(1, count + 1)]
     for index, name in enumerate(names, 1):
-        shop.agentroute("eval", "--shard", f"{index}/{count}", "--report", name, *args).expect(0)
+        shop.command("eval", "--shard", f"{index}/{count}", "--report", name, *args).expect(0)
     return names
 
 
@@ -26,7 +26,7 @@ def test_merged_shards_are_the_whole_run_and_new_cases_move_no_others(shops):
 
     before = cases_in(sharded, first)
     sharded.edit("evals/orders.py", "range(12)", "range(19, -1, -1)")
-    sharded.agentroute("eval", "--record", "--shard", "1/2", "--report", first).expect(0)
+    sharded.command("eval", "--record", "--shard", "1/2", "--report", first).expect(0)
     assert cases_in(sharded, first) & alone.cases().keys() == before < cases_in(sharded, first)
     assert "not shards of one run" in sharded.command("report", first, second).expect(2).stderr
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -11,6 +12,7 @@ from agentroute.models.base import ToolSchema
 from agentroute.usage import Usage
 
 from ..calls.chain import Call, Response
+from ..calls.errors import FORKED
 from ..calls.log import RunLog
 from ..calls.runs import ActiveRun
 from ..config import Mode
@@ -51,6 +53,7 @@ class CassetteSession:
         self.matcher = matcher
         self.policy = policy
         self.lock = threading.RLock()
+        self._pid = os.getpid()
         self._log = log
         self._recordings = Recordings(path, mode, matcher, policy)
         self._cursors: dict[ActiveRun, RunCursor] = {}
@@ -96,7 +99,9 @@ class CassetteSession:
         return misses.unplayed_usage(self.stored, list(self._cursors.values()))
 
     def open(self) -> None:
-        """Load the file if this is its first use, and refuse any use after the end."""
+        """Load the file if this is its first use, and refuse any use after the end or after a fork."""
+        if os.getpid() != self._pid:
+            raise ErrorCassette(f"{shown(self.path)} cannot be used here. {FORKED}")
         if self._is_closed:
             raise ErrorCassette(
                 f"A call came after {shown(self.path)} was closed. Wait for your threads and tasks."

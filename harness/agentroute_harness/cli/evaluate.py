@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import shlex
 import sys
 from contextlib import redirect_stdout
 from dataclasses import replace
@@ -166,6 +165,8 @@ def _run_fresh(plan: Plan, options: RunOptions) -> RunResult:
 
 
 def _record_command(paths: tuple[Path, ...], selection: Selection) -> str:
+    from ..text import command_line
+
     words = ["agentroute", "eval", *map(str, paths)]
     for name in selection.models:
         words += ["--model", name]
@@ -173,4 +174,4 @@ def _record_command(paths: tuple[Path, ...], selection: Selection) -> str:
         words += ["--repeats", str(selection.repeats)]
     if selection.keyword:
         words += ["-k", selection.keyword]
-    return shlex.join([*words, "--record"])
+    return command_line([*words, "--record"])
