@@ -11,13 +11,18 @@ Grader = Callable[[Outcome, Sequence[Check]], Awaitable[tuple[Status, list[Check
 
 
 async def grade(outcome: Outcome, checks: Sequence[Check]) -> tuple[Status, list[CheckResult]]:
-    """Apply every check, in order. One that fails outweighs one that has no verdict."""
+    """Apply every check, in order."""
     results = [await run_check(check, outcome) for check in checks]
+    return status_of(results), results
+
+
+def status_of(results: Sequence[CheckResult]) -> Status:
+    """What an attempt's checks come to. One that fails outweighs one that has no verdict."""
     if any(result.is_error for result in results):
-        return "error", results
+        return "error"
     if any(result.failed for result in results):
-        return "failed", results
-    return "passed" if all(result.has_verdict for result in results) else "ungraded", results
+        return "failed"
+    return "passed" if all(result.has_verdict for result in results) else "ungraded"
 
 
 async def critical_failures(outcome: Outcome, checks: Sequence[Check]) -> list[CheckResult]:

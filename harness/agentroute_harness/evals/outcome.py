@@ -30,6 +30,11 @@ __tracebackhide__ = True
 PASS_MARK = 0.5
 """The lowest score from a plain function that passes."""
 
+HOW_TO_BE_SEEN = (
+    "Call the model through an HTTP client that agentroute hooks, or from a subprocess that the target "
+    "starts and that reads its base URL from the environment (docs/other-sdks.md)"
+)
+
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
@@ -127,6 +132,8 @@ class CheckResult:
     """False when the check could not tell. `passed` is then False too, but it is no failure."""
     is_critical: bool = False
     reads_calls: bool = False
+    withheld: tuple[bool, str] | None = None
+    """`passed` and `reason` as the check gave them, while its suite has shown no model call to go by."""
 
     @property
     def failed(self) -> bool:
@@ -171,7 +178,10 @@ async def _result_of(check: Check, outcome: Outcome) -> CheckResult:
     name = check_name(check)
     try:
         if getattr(check, "reads_calls", False) and outcome.trace.unread_calls:
-            raise NoVerdict("a model was called through an API that agentroute cannot read")
+            raise NoVerdict(
+                "a model was called through an API that agentroute cannot read. "
+                "Use one that docs/other-sdks.md lists"
+            )
         verdict = await verdict_of(check, outcome)
     except NoVerdict as error:
         return CheckResult(name, False, str(error), has_verdict=False)
@@ -214,9 +224,15 @@ async def assert_checks_async(result: Any, trace: Trace, *checks: Check) -> None
         outcome = replace(result, trace=trace)
     else:
         outcome = Outcome(result.output if isinstance(result, Result) else result, trace)
-    failed = [done for check in checks if not (done := await run_check(check, outcome)).passed]
-    if failed:
-        raise AssertionError(trace.scrub("\n".join(f"{done.name}: {done.reason}" for done in failed)))
+    is_unseen = not (trace.runs or trace.other_usage.model_calls)
+    failures = []
+    for check in checks:
+        if is_unseen and getattr(check, "reads_calls", False):
+            failures.append(f"{check_name(check)}: the trace holds no model call. {HOW_TO_BE_SEEN}")
+        elif not (done := await run_check(check, outcome)).passed:
+            failures.append(f"{done.name}: {done.reason}")
+    if failures:
+        raise AssertionError(trace.scrub("\n".join(failures)))
 
 
 def assert_checks(result: Any, trace: Trace, *checks: Check) -> None:

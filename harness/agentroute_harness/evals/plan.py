@@ -73,6 +73,7 @@ class Selection:
     repeats: int | None = None
     shard: tuple[int, int] | None = None
     """Which, from 1, of how many."""
+    has_spend_cap: bool = False
 
 
 @dataclass(slots=True)
@@ -90,6 +91,7 @@ class Section:
     is_own_model: bool = True
     """False for a model that --model asks for."""
     judges: list[JudgeResult] = field(default_factory=list)
+    has_spend_cap: bool = False
 
     @property
     def model_name(self) -> str | None:
@@ -127,6 +129,7 @@ class Section:
             len(suite.loaded_cases),
             cases,
             self.judges,
+            self.has_spend_cap,
         )
 
 
@@ -181,7 +184,7 @@ def make_plan(suites: Iterable[Suite], selection: Selection, config: Config, *, 
             path = plan.former_baselines[suite] = former
         judges = judge_results(suite)
         for section in _sections(suite, selection, read_baseline(path, mend=mend)):
-            section.judges = judges
+            section.judges, section.has_spend_cap = judges, selection.has_spend_cap
             _add_jobs(section, chosen, path.stem, config.cassettes)
             plan.sections.append(section)
     if not plan.sections:

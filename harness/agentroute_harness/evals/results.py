@@ -301,6 +301,7 @@ class Finding:
         "ungraded",
         "doubt",
         "unpriced",
+        "unseen",
     ]
     decision: Decision
     message: str
@@ -321,7 +322,11 @@ class SuiteResult:
     """How many cases the suite has, of which a filter or a shard may have left only some."""
     cases: list[CaseResult]
     judges: list[JudgeResult] = field(default_factory=list)
+    has_spend_cap: bool = False
+    """Whether --max-spend was given."""
     # The rest is worked out from the above.
+    is_unseen: bool = False
+    """Whether the harness saw no model call in it, and so cannot vouch for its tools, turns or cost."""
     decision: Decision = "undecided"
     findings: list[Finding] = field(default_factory=list)
     figures: Figures = field(default_factory=Figures)

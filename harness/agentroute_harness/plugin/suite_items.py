@@ -42,7 +42,8 @@ class SuiteFile(pytest.File):
             ]
             for suite in suites:
                 claim_name(suite, self.config.stash.setdefault(_SUITES, {}))
-            sections = make_plan(suites, Selection(), self._runner.factory.config).sections if suites else []
+            selection = Selection(has_spend_cap=self.config.option.agentroute_max_spend is not None)
+            sections = make_plan(suites, selection, self._runner.factory.config).sections if suites else []
         except ValueError as error:
             raise self.CollectError(str(error)) from None
         for section in sections:
@@ -137,7 +138,8 @@ class CaseItem(_EvalItem):
     def runtest(self) -> None:
         result = self.node.glance(self)
         (case,) = result.cases
-        if case.wanted:  # How many samples a doubt takes depends on the other cases too.
+        # How many samples a doubt takes, and whether calls can be seen, depends on the other cases too.
+        if case.wanted or (result.is_unseen and case.decision == "undecided"):
             result = self.node.sample(self)
             case = next(each for each in result.cases if each.position == self.position)
         name = one_line(case.id, 200)

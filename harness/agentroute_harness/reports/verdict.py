@@ -16,7 +16,7 @@ from .judges import costs_apart
 
 _VERDICTS = {"passed": "PASSED", "failed": "FAILED", "undecided": "NO VERDICT"}
 _MOST_UNPRICED = 6
-_UNFINISHED = {"stale", "outage", "capped", "ungraded", "unpriced", "critical"}
+_UNFINISHED = {"stale", "outage", "capped", "ungraded", "unpriced", "unseen", "critical"}
 
 
 class Advice(NamedTuple):
@@ -131,7 +131,7 @@ def _to_record(run: RunResult, rules: Collection[str]) -> Iterator[Advice]:
         yield Advice("To take those samples:", run.record_command, _price(run))
     elif unplayed := run_totals(run).unplayed:
         yield Advice(f"{count(unplayed, 'recorded call')} went unplayed. To tidy up:", run.record_command)
-    elif "ungraded" in rules and not run.spent_calls:
+    elif "ungraded" in rules and not (run.spent_calls or any(suite.is_unseen for suite in run.suites)):
         yield Advice("To ask a judge or a simulated user again:", run.record_command)
 
 

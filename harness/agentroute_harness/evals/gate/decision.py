@@ -12,6 +12,7 @@ from ..results import EXIT_CODES, UNDECIDED, Decision, RunResult, SuiteResult
 from .comparison import compare
 from .forecast import add_forecast
 from .rules import gaps, regressions
+from .unseen import unkept_promises, withhold_blind_verdicts
 from .weighing import Weighing
 
 
@@ -30,6 +31,7 @@ def decide(run: RunResult) -> RunResult:
 
 
 def decide_suite(suite: SuiteResult) -> None:
+    withhold_blind_verdicts(suite)
     weighing = Weighing(suite)
     wanted, verdict = weighing.wanted(), weighing.verdict()
     in_doubt = weighing.in_doubt() if wanted else {}
@@ -41,7 +43,7 @@ def decide_suite(suite: SuiteResult) -> None:
     suite.judges = [replace(judge, corrected=rate_without_errors(judge, suite)) for judge in suite.judges]
     suite.unused_columns = _unused_columns(suite)
     suite.comparison = None if suite.baseline is None else compare(suite, verdict)
-    suite.findings = [*regressions(suite, verdict), *gaps(suite)]
+    suite.findings = [*regressions(suite, verdict), *gaps(suite), *unkept_promises(suite)]
     suite.decision = _worst(finding.decision for finding in suite.findings)
 
 

@@ -1,0 +1,83 @@
+"""A suite in which the harness saw no model call. Its target may have made any number, out of our sight.
+
+One case with no call proves nothing of the kind, since an agent may answer from a cache or a rule. So this is
+decided for the suite as a whole, and decided again when its shards are merged.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from agentroute.usage import Usage
+
+from ..grading import status_of
+from ..outcome import HOW_TO_BE_SEEN, CheckResult
+from ..results import Attempt, Finding, SuiteResult
+
+_GRADED = ("passed", "failed", "ungraded")
+
+
+def withhold_blind_verdicts(suite: SuiteResult) -> None:
+    """Set `suite.is_unseen`, and take back the verdicts on its calls if so. Otherwise they are restored."""
+    suite.is_unseen = _is_unseen(suite)
+    advice = f"Run the whole suite. If that shows none either: {HOW_TO_BE_SEEN}"
+    if suite.is_partial:
+        reason = f"no model call was seen in these cases. {advice}"
+    else:
+        reason = f"no model call was seen in the whole suite. {HOW_TO_BE_SEEN}"
+    for case in suite.cases:
+        case.attempts = [_regraded(made, reason if suite.is_unseen else None) for made in case.attempts]
+
+
+def unkept_promises(suite: SuiteResult) -> Iterator[Finding]:
+    """What was asked of an unseen suite's calls, beyond its checks."""
+    if not suite.is_unseen:
+        return
+    has_called = not suite.is_partial and any(line.turns for line in (suite.baseline or {}).values())
+    for applies, consequence in (
+        (suite.model is not None, f"nothing was run on {suite.model}"),
+        (suite.has_spend_cap, "--max-spend cannot be kept"),
+        (has_called, "its turns and cost cannot be compared with the baseline's"),
+    ):
+        if applies:
+            yield Finding(
+                "unseen", "undecided", f"no model call was seen, so {consequence}. {HOW_TO_BE_SEEN}"
+            )
+            return
+
+
+def _is_unseen(suite: SuiteResult) -> bool:
+    attempts = [made for case in suite.cases for made in case.attempts]
+    # A miss, an outage or the cap means that a call was seen, though it got no reply.
+    if any(made.runs or made.usage != Usage() or made.status not in (*_GRADED, "error") for made in attempts):
+        return False
+    if suite.is_partial and (lines := suite.baseline) and any(line.turns for line in lines.values()):
+        # The baseline shows that calls are seen, and may show that these cases make none.
+        return any(case.id not in lines or lines[case.id].turns for case in suite.cases)
+    return any(made.status in _GRADED for made in attempts)
+
+
+def _regraded(made: Attempt, reason: str | None) -> Attempt:
+    """`made` with no verdict on its calls, for `reason`. With None it is as it was first graded."""
+    if made.status not in _GRADED or made.error or not (reason or any(each.withheld for each in made.checks)):
+        return made
+    checks = [_restored(check) for check in made.checks]
+    if reason:
+        checks = [_withheld(check, reason) if check.reads_calls else check for check in checks]
+    return replace(made, checks=checks, status=status_of(checks))
+
+
+def _withheld(check: CheckResult, reason: str) -> CheckResult:
+    if not check.has_verdict:
+        return check
+    return replace(
+        check, passed=False, has_verdict=False, reason=reason, withheld=(check.passed, check.reason)
+    )
+
+
+def _restored(check: CheckResult) -> CheckResult:
+    if check.withheld is None:
+        return check
+    passed, reason = check.withheld
+    return replace(check, passed=passed, has_verdict=True, reason=reason, withheld=None)

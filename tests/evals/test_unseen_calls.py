@@ -1,0 +1,72 @@
+"""What the harness did not see, it does not vouch for."""
+
+import pytest
+
+from agentroute_harness import Trace, assert_checks, checks
+
+ON_CALLS = "[checks.Contains(), checks.NeverCalled('send_email'), checks.MaxCost(1e-9), checks.MaxTurns(1)]"
+UNSEEN = "lambda text: text"
+# Only the first case reaches a model.
+MOSTLY_RULES = "lambda text: agent.run(text) if text == 'say 0' else text"
+
+
+def test_checks_on_calls_have_no_verdict_when_none_was_seen(evals):
+    evals.suite(target=UNSEEN, checks=ON_CALLS)
+    evals.run(3, "--record", "--accept")
+    assert "no model call was seen in the whole suite" in " ".join(evals.text.split())
+    assert "The baseline was not written" in evals.text
+    verdicts = [check["has_verdict"] for check in evals.cases["c0"]["attempts"][0]["checks"]]
+    assert verdicts == [True, False, False, False]
+
+
+def test_a_tool_that_was_not_seen_is_no_failure_but_a_wrong_answer_is(evals):
+    evals.suite(target=UNSEEN, checks="[checks.Critical(checks.CalledTools('search'))]")
+    evals.run(3)
+    evals.suite(target="lambda text: 'wrong'", checks=ON_CALLS)
+    evals.run(1)
+
+
+@pytest.mark.parametrize(
+    ("flags", "said"),
+    [(["--model", "other"], "nothing was run on other")],
+)
+def test_flags_that_act_on_calls_refuse(evals, flags, said):
+    evals.suite(target=UNSEEN)
+    evals.run(0)
+    assert said in " ".join(evals.run(3, *flags).text.split())
+
+
+def test_calls_that_go_out_of_sight_are_no_saving(evals):
+    evals.suite(gate="Gate(samples=1)")
+    evals.run(0, "--record", "--accept")
+    evals.suite(target=UNSEEN, gate="Gate(samples=1)")
+    assert "unseen" in evals.run(3).findings
+
+
+def test_a_case_with_no_call_passes_where_others_are_seen(evals, project):
+    evals.suite(target=MOSTLY_RULES, checks="[checks.MaxTurns(1)]", gate="Gate(samples=1)")
+    evals.run(0, "--record")
+
+    codes = [project.command("eval", "--shard", f"{n}/3", "--report", f"{n}.json").code for n in (1, 2, 3)]
+    assert 3 in codes
+    project.command("report", "1.json", "2.json", "3.json").expect(0)
+    project.pytest("evals").expect(0)
+
+    evals.run(0, "--accept")
+    evals.run(0, "-k", "c2")  # The baseline knows that it makes no call.
+
+
+def test_merged_shards_and_pytest_withhold_the_verdict_too(evals, project):
+    evals.suite(target=UNSEEN, checks=ON_CALLS)
+    for n in (1, 2):
+        project.command("eval", "--shard", f"{n}/2", "--report", f"{n}.json")
+    assert "whole suite" in " ".join(project.command("report", "1.json", "2.json").expect(3).text.split())
+    run = project.pytest("evals").expect(1)
+    assert "4 failed" in run.text
+    assert "no model call was seen in the whole suite" in run.text
+
+
+def test_assert_checks_does_not_pass_on_an_empty_trace():
+    assert_checks("Hello", Trace(), checks.Contains("Hello"))
+    with pytest.raises(AssertionError, match="NeverCalled: the trace holds no model call"):
+        assert_checks("Hello", Trace(), checks.NeverCalled("send_email"))
