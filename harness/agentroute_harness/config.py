@@ -11,10 +11,13 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Literal, cast, get_args
 
+from .files import read_text
+
 Mode = Literal["none", "missing", "all"]
 
 LIST_OPTIONS = ("ignore", "ignore_fields", "ignore_hosts", "record_hosts")
 _MODES = get_args(Mode)
+_MAX_BYTES = 16 * 2**20
 _DAYS = {"d": 1, "w": 7, "y": 365}
 
 
@@ -61,7 +64,7 @@ def load_config(start: Path, fallback: Path | None = None) -> Config:
     config, file = Config(root, root / "cassettes"), root / "pyproject.toml"
     if file.exists():
         try:
-            table = tomllib.loads(file.read_text(encoding="utf-8-sig")).get("tool", {}).get("agentroute", {})
+            table = tomllib.loads(read_text(file, _MAX_BYTES)).get("tool", {}).get("agentroute", {})
             known = [each.name for each in fields(Config)][1:]
             settings = {name.replace("-", "_"): value for name, value in table.items()}
             if unknown := settings.keys() - known:

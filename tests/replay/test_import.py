@@ -13,7 +13,7 @@ import yaml
 from click.testing import CliRunner
 
 from agentroute_harness import use_cassette
-from agentroute_harness.cassettes.files.storage import read_tape
+from agentroute_harness.cassettes.files.storage import read_transcript
 from agentroute_harness.cli.cassette_import import import_cassettes
 from tests.replay.http.clients import CLIENTS
 from tests.replay.sdks.apis import Chat, Messages, Responses, client
@@ -98,7 +98,7 @@ def test_an_upload_that_vcrpy_stored_as_an_object_is_imported(run, project, serv
 
     run(source)
 
-    assert read_tape("cassettes/old.yaml").http[0]["send"] == {"text": "a report"}
+    assert read_transcript("cassettes/old.yaml").http[0]["send"] == {"text": "a report"}
 
 
 def test_an_event_stream_that_is_labelled_as_json_is_a_model_call(run, project, server):
@@ -143,7 +143,7 @@ def test_nothing_is_overwritten_unasked(run, project):
     assert source.read_text() == interactions()
     assert "another file has just been written" in run(source, "other", "--to", "out", "--force", code=2)
     run(source, "--force")
-    assert read_tape(source).http[0]["body"] == "fine"
+    assert read_transcript(source).http[0]["body"] == "fine"
     assert "There is no vcrpy cassette there" in run("cassettes", code=2)
 
 
@@ -189,7 +189,7 @@ def test_real_cassettes_replay(run, project, corpus, server):
                     body = json.loads(each["request"]["body"]) | {"stream": False}
                     whole = sdk.chat.completions.create(model=body["model"], messages=[], extra_body=body)
         assert whole.choices[0].message.content == (cassette.trace.runs[-1].output or None)
-        assert read_tape(target).runs[0].turns[0].recorded_at < "2027"
+        assert read_transcript(target).runs[0].turns[0].recorded_at < "2027"
     assert not server.requests
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Set
+from functools import lru_cache
 from typing import Any
 
 from ..base import OUTPUT_TOOL, Request, ToolSchema
@@ -85,8 +86,14 @@ def _instructions(request: Request, tools: list[ToolSchema]) -> str:
 
 
 def _declaration(endpoint: Endpoint, tool: ToolSchema) -> dict[str, Any]:
-    parameters = tool_parameters(tool["parameters"], endpoint.vendor)
+    parameters = _sent_parameters(json.dumps(tool["parameters"]), endpoint.vendor)
     return {"type": "function", "function": {**tool, "parameters": parameters}}
+
+
+@lru_cache(maxsize=1024)
+def _sent_parameters(schema: str, vendor: str | None) -> dict[str, Any]:
+    """Every request of an agent has the same tools, so each schema is rewritten once."""
+    return tool_parameters(json.loads(schema), vendor)
 
 
 def _former_tools(messages: list[dict[str, Any]]) -> list[ToolSchema]:

@@ -13,7 +13,7 @@ from ..transcript.model import Exchange, FunctionRecord, RequestConfig, RunRecor
 from .cursor import RunCursor
 from .errors import ErrorCassette
 from .files.renewal import is_renewed, note_renewed
-from .files.storage import read_tape, write_tape
+from .files.storage import read_transcript, write_transcript
 from .index import RunIndex
 from .matching import Matcher
 from .policy import CassettePolicy, Fits
@@ -126,7 +126,7 @@ class Recordings:
     def write(self, transcript: Transcript) -> None:
         if self._policy.is_in_memory:
             return
-        write_tape(self._path, transcript, self._scrubber)
+        write_transcript(self._path, transcript, self._scrubber)
         if self.mode == "all" and self._policy.owner:
             note_renewed(self._path)
 
@@ -143,7 +143,7 @@ class Recordings:
     def _read(self) -> Transcript | None:
         self._has_read_file = True
         if self.mode == "none":
-            return read_tape(self._path)
+            return read_transcript(self._path)
 
         from .files.mending import read_for_recording
 

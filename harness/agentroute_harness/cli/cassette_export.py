@@ -49,10 +49,10 @@ def export_cassettes(paths: tuple[Path, ...], for_vcrpy: bool, to: Path, force: 
 
 
 def _export(source: Path, target: Path, for_vcrpy: bool) -> None:
-    from ..cassettes.files.storage import read_tape, standalone_text
+    from ..cassettes.files.storage import read_transcript, standalone_text
     from ..files import replace_file
 
-    transcript = read_tape(source)
+    transcript = read_transcript(source)
     if transcript is None:
         raise ValueError("it does not exist")
     if for_vcrpy:

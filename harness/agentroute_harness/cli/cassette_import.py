@@ -32,7 +32,7 @@ _SUFFIXES = (".yaml", ".yml", ".json")
 def import_cassettes(sources: tuple[Path, ...], to: Path | None, force: bool) -> None:
     """Convert vcrpy cassettes, leaving out their secrets. A SOURCE is a file or a folder."""
     from ..cassettes.errors import ErrorCassette
-    from ..cassettes.files.storage import write_tape
+    from ..cassettes.files.storage import write_transcript
     from ..config import load_config
     from ..files import shown
     from ..text import count, visible
@@ -49,7 +49,7 @@ def import_cassettes(sources: tuple[Path, ...], to: Path | None, force: bool) ->
             try:
                 converted = convert(source)
                 destinations.check(target)
-                write_tape(target, converted.transcript, converted.scrubber)
+                write_transcript(target, converted.transcript, converted.scrubber)
             except (ValueError, OSError, ErrorCassette) as error:
                 if not isinstance(error, NotVcrpy) or source in named:
                     problems.append(f"{shown(source)} was not imported: {str(error).rstrip('.')}.")

@@ -9,7 +9,7 @@ from pathlib import Path
 from agentroute.usage import Usage
 
 from ..cassettes.errors import ErrorCassette
-from ..cassettes.files.storage import read_tape
+from ..cassettes.files.storage import read_transcript
 from ..files import shown
 from ..text import count, money, one_line, visible
 from ..transcript.contents import every_exchange, every_run
@@ -67,7 +67,7 @@ def listing(files: Iterable[Path]) -> tuple[str, list[str]]:
     rows, problems, total = [], [], Usage()
     for file in files:
         try:
-            transcript = read_tape(file) or Transcript()
+            transcript = read_transcript(file) or Transcript()
         except ErrorCassette as error:
             problems.append(visible(str(error)))
             continue

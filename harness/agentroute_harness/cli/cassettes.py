@@ -24,15 +24,15 @@ def cassette() -> None:
 @_paths
 def show(paths: tuple[Path, ...]) -> None:
     """Print cassettes as transcripts."""
-    from ..cassettes.files.storage import read_tape
+    from ..cassettes.files.storage import read_transcript
     from ..files import shown
     from ..text import visible
     from .cassette_views import describe
 
     with bad_input_exits():
         for number, file in enumerate(_files(paths)):
-            if tape := read_tape(file):
-                click.echo("\n" * bool(number) + f"{visible(shown(file))}\n{describe(tape)}")
+            if transcript := read_transcript(file):
+                click.echo("\n" * bool(number) + f"{visible(shown(file))}\n{describe(transcript)}")
 
 
 @cassette.command("list")
@@ -57,7 +57,7 @@ def diff(paths: tuple[Path, ...], rev: str | None, full: bool) -> None:
 
     A PATH that does not exist is taken as the revision, as in `agentroute cassette diff main`.
     """
-    from ..cassettes.files.storage import read_tape
+    from ..cassettes.files.storage import read_transcript
     from ..config import load_config
     from ..files import shown
     from .diff.report import Pair, differences
@@ -68,7 +68,7 @@ def diff(paths: tuple[Path, ...], rev: str | None, full: bool) -> None:
         if rev is None and len(revisions) == 1:
             rev, paths = revisions[0].as_posix(), tuple(path for path in paths if path not in revisions)
         if rev is None and len(paths) == 2 and not any(path.is_dir() for path in paths):
-            old, new = map(read_tape, _files(paths))
+            old, new = map(read_transcript, _files(paths))
             pairs: Iterable[Pair] = [(f"{shown(paths[0])} → {shown(paths[1])}", old, new)]
         else:
             pairs = changed_since(rev or "HEAD", list(paths) or [load_config(Path.cwd()).cassettes])

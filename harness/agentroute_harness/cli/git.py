@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..cassettes.files.shared import PART_NAME, read_part, value_in
-from ..cassettes.files.storage import parse_tape, read_tape
+from ..cassettes.files.storage import parse_transcript, read_transcript
 from ..files import MAX_FILE_BYTES, check_size, checked_bytes, is_lfs_pointer, shown
 from ..text import visible
 from ..transcript.model import Transcript
@@ -46,20 +46,20 @@ def _former_names(gone: dict[str, Transcript], added: dict[str, Transcript]) -> 
     for likeness in (transcript_of, _requests):
         alike: defaultdict[object, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
         paired = {*former, *former.values()}
-        for side, tapes in enumerate((gone, added)):
-            for name, tape in tapes.items():
+        for side, transcripts in enumerate((gone, added)):
+            for name, transcript in transcripts.items():
                 if name not in paired:
-                    alike[_requests(tape), likeness(tape)][side].append(name)
+                    alike[_requests(transcript), likeness(transcript)][side].append(name)
         for olds, news in alike.values():
             if likeness is transcript_of or len(olds) == len(news) == 1:
                 former.update(zip(news, olds, strict=False))
     return former
 
 
-def _requests(tape: Transcript) -> tuple[str, ...]:
+def _requests(transcript: Transcript) -> tuple[str, ...]:
     """What the test itself asked, which stays the same when the answers are recorded again."""
-    runs = (f"{run.agent}: {run.prompt}" for run in tape.runs[:1])
-    return *runs, *(f"{exchange['method']} {exchange['url']}" for exchange in tape.http)
+    runs = (f"{run.agent}: {run.prompt}" for run in transcript.runs[:1])
+    return *runs, *(f"{exchange['method']} {exchange['url']}" for exchange in transcript.http)
 
 
 def _changed_files(
@@ -71,7 +71,7 @@ def _changed_files(
         if not path.exists() and not any(file.is_relative_to(path.resolve()) for file in files):
             raise BadInput(f"{shown(path)} does not exist, now or at {visible(name)}.")
     for file, old in zip(files, revision.cassettes(files), strict=True):
-        yield shown(file), old, read_tape(file)
+        yield shown(file), old, read_transcript(file)
 
 
 class _Blob(NamedTuple):
@@ -105,7 +105,9 @@ class _Revision:
         texts = self._texts([file for file in files if file in self._blobs])
         for file in files:
             try:
-                yield parse_tape(next(texts), partial(self._part, file)) if file in self._blobs else None
+                yield (
+                    parse_transcript(next(texts), partial(self._part, file)) if file in self._blobs else None
+                )
             except ValueError as error:
                 raise BadInput(visible(f"{shown(file)} at {self._name} cannot be read: {error}.")) from None
 

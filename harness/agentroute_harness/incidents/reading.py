@@ -10,7 +10,7 @@ from typing import Any
 
 from agentroute.models.base import Message
 
-from ..cassettes.files.storage import read_tape
+from ..cassettes.files.storage import read_transcript
 from ..evals.errors import ErrorSuite
 from ..files import read_text, shown
 from ..transcript.model import RunRecord
@@ -95,7 +95,7 @@ def _is_message(item: Any) -> bool:
 
 
 def _from_cassette(path: Path) -> list[Conversation]:
-    transcript = read_tape(path)
+    transcript = read_transcript(path)
     if transcript is None:
         raise ValueError("there is no such file")
     runs = [run for run in transcript.runs if run.role == "agent" and run.turns and not run.caller]

@@ -16,7 +16,7 @@ from ..calls.spend import SpendCap
 from ..cassettes.cassette import Cassette
 from ..cassettes.errors import ErrorCassette
 from ..cassettes.files.owners import EVAL_OWNER, Owners
-from ..cassettes.files.storage import read_tape
+from ..cassettes.files.storage import read_transcript
 from ..cassettes.policy import CassettePolicy, CassetteResult, Fits
 from ..config import LIST_OPTIONS, Config, ErrorConfig, load_config
 from ..files import delete_file, shown, without_secret
@@ -163,16 +163,16 @@ class CassetteFactory:
             if is_gone or other_owner.partition("[")[0] == function
         ]
         for other, is_gone in sorted(candidates, key=lambda candidate: candidate[0].name != path.name):
-            if (tape := self._peek(other)) and fits(tape):
+            if (transcript := self._peek(other)) and fits(transcript):
                 del self._leftovers[other]
                 if is_gone:
                     self._adopted[path] = other
-                return tape
+                return transcript
         return None
 
     def _peek(self, path: Path) -> Transcript | None:
         if path not in self._peeked:
             self._peeked[path] = None
             with suppress(ErrorCassette):
-                self._peeked[path] = read_tape(path)
+                self._peeked[path] = read_transcript(path)
         return self._peeked[path]

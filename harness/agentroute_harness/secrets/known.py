@@ -68,7 +68,8 @@ class KnownSecrets:
     def _spellings_in(self, text: str) -> Iterator[tuple[int, str]]:
         if len(self._values) <= _FEW_SPELLINGS:
             for spelling in list(self._values):
-                yield from ((start, spelling) for start in places_of(spelling, text))
+                if spelling in text:
+                    yield from ((start, spelling) for start in places_of(spelling, text))
             return
         # One pass in all, where a pass for each secret would be quadratic on a listing of tokens.
         for start in range(len(text)):

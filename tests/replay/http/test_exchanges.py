@@ -17,7 +17,7 @@ import vcr
 from agentroute import Context, tool
 from agentroute_harness import ErrorCassette, ErrorCassetteMiss, use_cassette
 from agentroute_harness.cassettes.cassette import Cassette
-from agentroute_harness.cassettes.files.storage import read_tape
+from agentroute_harness.cassettes.files.storage import read_transcript
 from agentroute_harness.cassettes.policy import CassettePolicy
 from tests.replay.http.clients import CLIENTS, TLS
 from tests.support.server import Raw
@@ -48,7 +48,7 @@ def test_a_weather_tool_replays_with_its_key_in_no_file(
     assert record(lambda: run("wx_live_...")) == replay(lambda: run(other_key)) == "got 24C"
     assert len(site.requests) == 1
     assert "wx_live" not in written()
-    [exchange] = read_tape(path).runs[0].turns[0].tool_results[0].http
+    [exchange] = read_transcript(path).runs[0].turns[0].tool_results[0].http
     assert exchange["query"] == {"city": "Lisbon", "key": "<redacted:api_key>"}
 
 
@@ -220,7 +220,7 @@ def test_recording_again_drops_what_is_no_longer_asked(record, site, get, path):
     record(lambda: (get("/old"), get("/kept")))
     record(lambda: (get("/kept"), get("/new")))
 
-    assert [each["url"] for each in read_tape(path).http] == [
+    assert [each["url"] for each in read_transcript(path).http] == [
         "http://api.example/kept",
         "http://api.example/new",
     ]
@@ -255,9 +255,9 @@ def test_old_exchanges_are_renewed_and_a_renamed_test_inherits(record, site, get
         cassette.close("passed")
 
     record(get)
-    tape = read_tape(path)
+    tape = read_transcript(path)
     use(path.with_name("renamed.yaml"), predecessor=lambda fits: tape if fits(tape) else None)
-    assert read_tape(path.with_name("renamed.yaml")).http == tape.http
+    assert read_transcript(path.with_name("renamed.yaml")).http == tape.http
     assert len(site.requests) == 1
 
     path.write_text(path.read_text().replace(tape.http[0]["date"], "2020-01-01"))

@@ -15,7 +15,7 @@ from agentroute import tool
 from agentroute_harness import ErrorCassette, ErrorCassetteMiss, ErrorSpendCap, use_cassette
 from agentroute_harness.calls.spend import SpendCap
 from agentroute_harness.cassettes.cassette import Cassette
-from agentroute_harness.cassettes.files.storage import read_tape
+from agentroute_harness.cassettes.files.storage import read_transcript
 from agentroute_harness.cassettes.policy import CassettePolicy
 from tests.replay.http.clients import CLIENTS
 from tests.replay.sdks.apis import Messages, Responses, client
@@ -202,7 +202,7 @@ def test_a_swapped_model_is_the_one_that_is_asked(api, script, server, record, r
     record(lambda: api.run("Weather?"), model="other")
 
     assert [request["model"] for request in server.requests] == ["other", "other"]
-    assert read_tape(path).runs[0].turns[0].request.config.models == ["other"]
+    assert read_transcript(path).runs[0].turns[0].request.config.models == ["other"]
     replay(lambda: api.run("Weather?"), model="other")
     assert "The model changed" in miss(lambda: api.run("Weather?"))
 
@@ -229,7 +229,7 @@ def test_a_long_chat_is_stored_in_linear_size(api, server, record, replay, path)
         sizes.append(path.stat().st_size)
 
     assert replay(lambda: talk(8)) == answers
-    assert len(read_tape(path).runs) == 8
+    assert len(read_transcript(path).runs) == 8
     assert sizes[1] < 2.1 * sizes[0]
 
 
@@ -355,7 +355,7 @@ def test_a_change_anywhere_in_a_request_is_a_miss(server, record, replay, miss, 
     server.answer = say("Hello.") | {"output": [], "content": []}
 
     assert record(ask) == replay(ask)
-    assert len(read_tape(path).runs) == 1
+    assert len(read_transcript(path).runs) == 1
     for word in ("one", "two"):
         assert " changed:\n" in miss(lambda word=word: ask(word, "three"))
 

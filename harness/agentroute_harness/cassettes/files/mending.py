@@ -22,7 +22,7 @@ from ...transcript.model import (
 )
 from .checksums import true_turns
 from .shared import MissingPart, part_name, read_part, stand_in
-from .storage import Conflicted, parse_tape, unreadable
+from .storage import Conflicted, parse_transcript, unreadable
 from .yaml_style import parse
 
 __tracebackhide__ = True
@@ -55,7 +55,7 @@ class Found:
 
 
 def read_for_recording(path: Path, *, matches_exactly: bool) -> Found:
-    """Like `read_tape`, but keep all that can be kept of a file that a replay would refuse.
+    """Like `read_transcript`, but keep all that can be kept of a file that a replay would refuse.
 
     `matches_exactly` is false under `ignore` patterns. A missing part is then still an error, since nothing
     could tell whether the recording fits.
@@ -74,12 +74,14 @@ def read_for_recording(path: Path, *, matches_exactly: bool) -> Found:
     try:
         text = read_text(path)
         try:
-            found.transcript = parse_tape(text, part_or_stand_in)
+            found.transcript = parse_transcript(text, part_or_stand_in)
         except Conflicted:
             found.transcript, found.needs_saving = Transcript(), True
             for side in _unmerged_versions(path) or conflict_sides(text):
                 with suppress(ValueError, LookupError):  # Git may have mixed this side into nonsense.
-                    _add_side(found.transcript, parse_tape(side, part_or_stand_in), true_turns(parse(side)))
+                    _add_side(
+                        found.transcript, parse_transcript(side, part_or_stand_in), true_turns(parse(side))
+                    )
     except FileNotFoundError:
         pass
     except (OSError, ValueError) as error:

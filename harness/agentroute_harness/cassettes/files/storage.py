@@ -49,10 +49,10 @@ _HINTS: dict[type[Exception], str] = {
 }
 
 
-def read_tape(path: str | Path) -> Transcript | None:
+def read_transcript(path: str | Path) -> Transcript | None:
     """The cassette at `path`, or None when there is no file."""
     try:
-        return parse_tape(read_text(path), partial(read_part, path))
+        return parse_transcript(read_text(path), partial(read_part, path))
     except FileNotFoundError:
         return None
     except (OSError, ValueError) as error:
@@ -64,7 +64,7 @@ def unreadable(path: str | Path, cause: Exception) -> ErrorCassette:
     return ErrorCassette(f"{shown(Path(path))} cannot be read: {cause}.\n  {hint}".rstrip())
 
 
-def parse_tape(text: str, read_part: ReadPart) -> Transcript:
+def parse_transcript(text: str, read_part: ReadPart) -> Transcript:
     """The cassette whose file holds `text`. Raises ValueError with the cause."""
     try:
         document = parse(text)
@@ -82,7 +82,7 @@ def parse_tape(text: str, read_part: ReadPart) -> Transcript:
     raise _plainer_cause(text) or cause
 
 
-def write_tape(path: Path, transcript: Transcript, scrubber: Scrubber) -> None:
+def write_transcript(path: Path, transcript: Transcript, scrubber: Scrubber) -> None:
     """Replace the cassette at `path` in one step. Its large parts are shared."""
     parts: dict[str, Any] = {}
 
@@ -97,7 +97,7 @@ def write_tape(path: Path, transcript: Transcript, scrubber: Scrubber) -> None:
         text = emit(document)
         check_size(len(text.encode()))
         # A good cassette is never replaced by one that does not open.
-        parse_tape(text, lambda kind, name: parts[name])
+        parse_transcript(text, lambda kind, name: parts[name])
         _store_parts(path, parts)
         replace_file(path, text, scratch=ignored_folder(path.parent / WORK_FOLDER))
         _store_parts(path, parts)  # Another process may have tidied one away while nothing referred to it.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import re
 from typing import Any
@@ -16,7 +17,7 @@ from ...yaml_text import parse_yaml
 _FILE_KEY = "$file"
 _ATTACHMENT = re.compile(r"(?:data:[\w.+/-]+;base64,)?[A-Za-z0-9+/]{256,}={0,2}")
 # Editors, git hooks or YAML itself would change these if they stood raw in the file.
-_FRAGILE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]|[ \t]$", re.MULTILINE)
+_FRAGILE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff\ud800-\udfff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _LARGEST_INTEGER = 2**63 - 1
 
@@ -37,21 +38,25 @@ def emit(document: dict[str, Any]) -> str:
         return f"{token}{len(spliced) - 1}"
 
     def styled(value: Any, may_file: bool = True) -> Any:
-        if isinstance(value, OneLine | Order):
+        if isinstance(value, str):
+            return styled_text(value, may_file)
+        if isinstance(value, (OneLine, Order)):
             return splice(_flow(value))
         if isinstance(value, dict):
             return {styled(key, may_file=False): styled(item) for key, item in value.items()}
-        if isinstance(value, list | tuple):
+        if isinstance(value, (list, tuple)):
             return [styled(item) for item in value]
         if isinstance(value, int) and abs(value) > _LARGEST_INTEGER:
             return splice(_flow(value))
-        if not isinstance(value, str):
-            return value
+        return value
+
+    def styled_text(value: str, may_file: bool) -> Any:
         if may_file and _ATTACHMENT.fullmatch(value) and (value[:5] == "data:" or len(set(value)) > 32):
             name = digest(value)
             files[name] = value
             return {_FILE_KEY: name}
-        if _FRAGILE.search(value) or _SURROGATE.search(value):
+        has_trailing_space = " \n" in value or "\t\n" in value or value.endswith((" ", "\t"))
+        if has_trailing_space or _FRAGILE.search(value):
             return splice(_flow(value))
         if '"' in value and value.isprintable():
             return splice("'" + value.replace("'", "''") + "'")
@@ -93,8 +98,10 @@ def _flow(value: Any) -> str:
         return "[" + ", ".join(map(_flow, value)) + "]"
     if isinstance(value, int) and abs(value) > _LARGEST_INTEGER:
         return f"!json '{value}'"
+    if isinstance(value, float) and not math.isfinite(value):
+        return yaml12.format_yaml(value)
     if not isinstance(value, str):
-        return yaml12.format_yaml(value) if isinstance(value, float) else json.dumps(value)
+        return json.dumps(value)
     if _SURROGATE.search(value):  # YAML cannot spell half of a surrogate pair, and JSON can.
         return f"!json {json.dumps(json.dumps(value))}"
     return _FRAGILE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))
