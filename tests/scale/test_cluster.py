@@ -12,7 +12,7 @@ from filelock import FileLock
 from agentroute_harness.config import Config
 from agentroute_harness.evals.discovery import find_suites
 from agentroute_harness.evals.executors import RunOptions, Workers, open_executor
-from agentroute_harness.evals.plan import Job
+from agentroute_harness.evals.job import Job
 from tests.scale.conftest import clerk
 from tests.support.server import Server
 

@@ -14,7 +14,7 @@ from agentroute.usage import Usage
 from ..calls import current
 from ..calls.chain import Handler
 from ..calls.log import RunLog
-from ..calls.override import ModelOverride
+from ..calls.override import ModelOverride, OneAgentsModel
 from ..calls.prices import GivenPrices
 from ..calls.spend import SpendGuard
 from ..config import (
@@ -70,7 +70,7 @@ class Cassette:
         ignore_hosts: Sequence[str] = (),
         record_hosts: Sequence[str] = (),
         prices: Mapping[str, Price] | None = None,
-        model: ModelChoice | None = None,
+        model: ModelChoice | OneAgentsModel | None = None,
         policy: CassettePolicy | None = None,
         covers_http: bool = True,
     ) -> None:

@@ -10,6 +10,7 @@ import click
 
 from .case import case
 from .cassettes import cassette
+from .compare import compare
 from .evaluate import evaluate
 from .init import init
 from .judge import judge
@@ -26,6 +27,7 @@ def main() -> None:
 
 
 main.add_command(evaluate)
+main.add_command(compare)
 main.add_command(report)
 main.add_command(case)
 main.add_command(cassette)

@@ -12,7 +12,7 @@ import click
 from agentroute.usage import Usage
 
 from ..evals.results import Attempt
-from ..evals.runner import Watcher
+from ..evals.rounds import Watcher
 from ..text import count, forecast, money
 
 if TYPE_CHECKING:

@@ -9,7 +9,8 @@ from ..text import count, one_line
 from .baseline.entry import BaselineCase, SeenRecording
 from .baseline.file import OWN_MODELS, Lines, baseline_path, read_baseline, write_baseline
 from .gate.weighing import Weighing, failed_checks, providers_of
-from .plan import Plan, model_name
+from .job import model_name
+from .plan import Plan
 from .results import CaseResult, RunResult, SuiteResult
 from .statistics import Evidence
 from .suite import Suite

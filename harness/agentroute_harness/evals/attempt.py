@@ -17,8 +17,8 @@ from .cases import Case
 from .dialogue import Dialogue
 from .errors import ErrorSuite
 from .grading import Grader, critical_failures, grade
+from .job import Job
 from .outcome import NoVerdict, is_interruption
-from .plan import Job
 from .results import Attempt
 from .suite import Suite
 from .tool_answers import answering_tools
@@ -31,7 +31,7 @@ async def attempt(
     suite, case = job.suite, job.case
     given, deps = _fresh(suite, case)
     cassette = open_cassette(job, config, mode, policy)
-    dialogue = Dialogue(suite.target, deps, lambda: cassette.trace)
+    dialogue = Dialogue(job.target, deps, lambda: cassette.trace)
     checks = (*suite.checks, *case.checks)
     made = Attempt("passed")
     try:

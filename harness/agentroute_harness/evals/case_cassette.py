@@ -6,6 +6,7 @@ from dataclasses import replace
 from importlib import import_module
 
 from ..calls.errors import ErrorBodyLimit
+from ..calls.override import OneAgentsModel
 from ..cassettes.cassette import Cassette
 from ..cassettes.causes import Cause
 from ..cassettes.errors import ErrorCassetteMiss, ErrorSpendCap
@@ -15,7 +16,7 @@ from ..files import digest
 from ..transcript.model import Transcript, Turn, with_nested
 from .cases import Case
 from .errors import ErrorSuite
-from .plan import Job
+from .job import Job
 from .results import Attempt
 
 _ENDINGS: dict[str, Ending] = {
@@ -33,7 +34,7 @@ def open_cassette(job: Job, config: Config, mode: Mode, policy: CassettePolicy) 
     return Cassette(
         job.cassette(config.cassettes),
         **config.cassette_options(mode),
-        model=job.model,
+        model=OneAgentsModel(*job.agent_model, job.model) if job.agent_model else job.model,
         policy=replace(policy, owner=job.owner, retries_tool_errors=True),
     )
 

@@ -11,11 +11,11 @@ from ..cassettes.policy import CassettePolicy
 from ..config import Config
 from ..files import digest
 from .attempt import attempt
+from .job import Job
 from .judge import Judge
 from .judge.evidence import Evidence, evidence_of
 from .labels import Label, judges_by_case, outcome_id, questions_of, read_labels, write_labels
 from .outcome import Check, CheckResult, Outcome
-from .plan import Job
 from .results import Status
 from .suite import Suite
 

@@ -12,7 +12,7 @@ from ..config import Config
 from ..files import safe_name
 from .baseline.file import baseline_path, read_baseline
 from .discovery import python_files, suites_in
-from .plan import CASSETTE_FOLDER
+from .job import CASSETTE_FOLDER
 from .strays import no_stray_calls
 
 

@@ -15,7 +15,7 @@ from agentroute.schema import describe_problems
 from ..files import read_text, shown
 from .errors import ErrorSuite
 from .gate.decision import decide
-from .results import FORMAT, Against, RunResult, Shard, SuiteResult
+from .results import FORMAT, Against, ContestResult, RunResult, Shard, SuiteResult
 
 
 def dump_run(run: RunResult) -> str:
@@ -64,8 +64,18 @@ def merge_runs(runs: list[RunResult]) -> RunResult:
     command = "; ".join(dict.fromkeys(run.record_command for run in runs))
     whole = RunResult(FORMAT, list(merged.values()), command, accepted=accepted, against=_against(runs))
     whole.thin_cases = runs[0].thin_cases if accepted else 0
+    whole.contest = _contest(runs)
     whole.is_fresh = all(run.is_fresh for run in runs)
     return decide(whole)
+
+
+def _contest(runs: list[RunResult]) -> ContestResult | None:
+    asked = {(run.contest.margin, *run.contest.names) if run.contest else None for run in runs}
+    if len(asked) > 1:
+        raise ErrorSuite(
+            "The reports are not of one comparison: their commands, candidates or margins differ."
+        )
+    return runs[0].contest
 
 
 def _against(runs: list[RunResult]) -> Against | None:

@@ -9,9 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from agentroute.models.base import Model
-from agentroute.models.resolve import resolve_model
 
-from ..cassettes.files.owners import EVAL_OWNER
 from ..config import Config
 from ..files import digest, safe_name
 from ..secrets import Scrubber
@@ -19,48 +17,11 @@ from .baseline.file import OWN_MODELS, BaselineFile, Lines, baseline_path, read_
 from .baseline.renames import former_baseline, former_ids
 from .cases import Case
 from .errors import ErrorSuite
+from .job import Job, model_name, setup_name
 from .labels import judge_results
 from .results import Attempt, CaseResult, JudgeResult, Shard, SuiteResult
 from .row_data import column_use
 from .suite import Gate, Suite
-
-CASSETTE_FOLDER = "evals"
-FURTHER_MARK = "+extra"
-"""In the file name of a further sample. A safe name holds no "+", so that is never another case's file."""
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Job:
-    """One attempt to make: one sample of one case on one model, in a cassette of its own."""
-
-    suite: Suite
-    model: str | Model | None
-    position: int
-    repeat: int
-    """From 1."""
-    further: int = 0
-    """From 1, for a sample that the gate or the baseline asks for beyond the repeats."""
-    former_name: tuple[str, str] | None = None
-    """After a rename, the suite's folder and the case's file name under which the recordings still lie."""
-
-    @property
-    def case(self) -> Case:
-        return self.suite.loaded_cases[self.position]
-
-    @property
-    def owner(self) -> str:
-        return f"{EVAL_OWNER}{self.suite.name}: {self.case.id}"
-
-    def cassette(self, cassettes: Path) -> Path:
-        suite, case = self.former_name or (safe_name(self.suite.name), safe_name(self.case.id))
-        if self.further:
-            case += f"{FURTHER_MARK}{self.further}"
-        elif self.repeat > 1:
-            case += f"+{self.repeat}"
-        return cassettes / f"{CASSETTE_FOLDER}/{suite}/{_model_folder(self.model)}/{case}.yaml"
-
-    def further_sample(self, number: int) -> Job:
-        return replace(self, repeat=1, further=number)
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,14 +53,36 @@ class Section:
     """False for a model that --model asks for."""
     judges: list[JudgeResult] = field(default_factory=list)
     has_spend_cap: bool = False
+    agent_model: tuple[str, str] | None = None
+    variant: str | None = None
+    candidate: str | None = None
+    """In `agentroute compare`, the name that it was asked for by. None is what the suite runs today."""
 
     @property
     def model_name(self) -> str | None:
-        return model_name(self.model)
+        return setup_name(self.model, self.agent_model, self.variant)
+
+    @property
+    def agent(self) -> str | None:
+        """The one agent whose model is swapped, if there is one."""
+        return self.agent_model[0] if self.agent_model else None
+
+    def trying(self, name: str, *, is_variant: bool = False) -> Section:
+        """The same cases on a candidate: a variant, or what --model may be given."""
+        model, agent_model = (self.model, None) if is_variant else _asked_model(self.suite, name)
+        variant = name if is_variant else None
+        jobs = {
+            position: [
+                replace(job, model=model, agent_model=agent_model, variant=variant, former_name=None)
+                for job in repeats
+            ]
+            for position, repeats in self.jobs.items()
+        }
+        return replace(self, model=model, agent_model=agent_model, variant=variant, jobs=jobs, candidate=name)
 
     @property
     def title(self) -> str:
-        return f"{self.suite.name} on {self.model_name}" if self.model else self.suite.name
+        return f"{self.suite.name} on {self.model_name}" if self.model_name else self.suite.name
 
     def folders(self, cassettes: Path) -> set[Path]:
         """Where its cassettes lie. There are two such folders only after the suite was renamed."""
@@ -108,29 +91,28 @@ class Section:
 
     def result(self, attempts: Mapping[Job, Attempt], positions: Iterable[int] | None = None) -> SuiteResult:
         """The result, not decided yet, of all the chosen cases or of some."""
-        cases = []
-        for position in self.jobs if positions is None else positions:
-            case = self.suite.loaded_cases[position]
-            made = [attempts[job] for job in self.jobs[position]]
-            text, expected = made[0].case_texts or case.texts(Scrubber())
-            columns = column_use(case.data) | {name: True for each in made for name in each.columns_read}
-            cases.append(
-                CaseResult(
-                    case.id, position, case.fingerprint, text, expected, list(case.tags), made, columns
-                )
-            )
-        suite = self.suite
+        chosen = self.jobs if positions is None else positions
+        cases = [self.case_result(at, [attempts[job] for job in self.jobs[at]]) for at in chosen]
+        suite, name = self.suite, self.candidate or self.model_name
+        size = len(suite.loaded_cases)
         return SuiteResult(
             suite.name,
-            self.model_name,
+            name,
             self.repeats,
             suite.gate,
             self.baseline,
-            len(suite.loaded_cases),
+            size,
             cases,
             self.judges,
             self.has_spend_cap,
+            self.candidate,
         )
+
+    def case_result(self, position: int, made: list[Attempt]) -> CaseResult:
+        case = self.suite.loaded_cases[position]
+        text, expected = made[0].case_texts or case.texts(Scrubber())
+        columns = column_use(case.data) | {name: True for each in made for name in each.columns_read}
+        return CaseResult(case.id, position, case.fingerprint, text, expected, list(case.tags), made, columns)
 
 
 @dataclass(slots=True)
@@ -193,22 +175,34 @@ def make_plan(suites: Iterable[Suite], selection: Selection, config: Config, *, 
     return plan
 
 
-def model_name(model: str | Model | None) -> str | None:
-    return None if model is None else resolve_model(model).name
+def require_agent(agent: str | None, attempts: Iterable[Attempt]) -> None:
+    """Refuse --model AGENT=NAME if no such agent ran, since it would have changed nothing."""
+    if agent is not None and agent not in (ran := {run.agent for made in attempts for run in made.runs}):
+        names = ", ".join(sorted(ran)) or "none"
+        raise ErrorSuite(f"--model {agent}=...: no agent of that name ran. Those that did: {names}.")
 
 
 def _sections(suite: Suite, selection: Selection, stored: BaselineFile) -> Iterator[Section]:
-    # A name that the suite has a model for means that one, with its server and price.
-    own = {model_name(model): model for model in suite.models}
-    asked = [own.get(name, name) for name in dict.fromkeys(selection.models)]
-    models: list[str | Model | None] = [*(asked or suite.models)] or [None]
-    keys = [model_name(model) or OWN_MODELS for model in models]
+    asked = [_asked_model(suite, name) for name in dict.fromkeys(selection.models)]
+    setups = asked or [(model, None) for model in suite.models] or [(None, None)]
+    keys = [setup_name(model, agent_model, None) or OWN_MODELS for model, agent_model in setups]
     # A suite that has changed its model is gated against the one before.
     unclaimed = iter([] if asked else [key for key in stored.own if key not in keys])
-    for model, key in zip(models, keys, strict=True):
+    for (model, agent_model), key in zip(setups, keys, strict=True):
         former = None if key in stored.models else next(unclaimed, None)
         repeats, lines = selection.repeats or suite.repeats, stored.models.get(former or key)
-        yield Section(suite, model, repeats, lines, former_model=former, is_own_model=not asked)
+        yield Section(
+            suite, model, repeats, lines, former_model=former, is_own_model=not asked, agent_model=agent_model
+        )
+
+
+def _asked_model(suite: Suite, asked: str) -> tuple[str | Model | None, tuple[str, str] | None]:
+    """What `--model NAME` or `--model AGENT=NAME` means: the model of all agents, and that of one."""
+    agent, is_for_one, name = asked.rpartition("=")
+    if is_for_one:
+        return next(iter(suite.models), None), (agent.strip(), name.strip())
+    # A name that the suite has a model for means that one, with its server and price.
+    return next((model for model in suite.models if model_name(model) == name), name), None
 
 
 def _add_jobs(section: Section, chosen: Iterable[int], suite_folder: str, cassettes: Path) -> None:
@@ -219,15 +213,11 @@ def _add_jobs(section: Section, chosen: Iterable[int], suite_folder: str, casset
         lines[new_id] = lines.pop(old_id)
     is_suite_renamed = suite_folder != safe_name(suite.name)
     for position in chosen:
-        job = Job(suite, section.model, position, 1)
+        job = Job(suite, section.model, position, 1, agent_model=section.agent_model)
         if (is_suite_renamed or job.case.id in old_ids) and not job.cassette(cassettes).exists():
             old_id = old_ids.get(job.case.id, job.case.id)
             job = replace(job, former_name=(suite_folder, safe_name(old_id)))
         section.jobs[position] = [job, *(replace(job, repeat=at) for at in range(2, section.repeats + 1))]
-
-
-def _model_folder(model: str | Model | None) -> str:
-    return safe_name(model_name(model) or OWN_MODELS)
 
 
 def _is_chosen(suite: Suite, case: Case, keyword: str | None) -> bool:
@@ -241,7 +231,7 @@ def _take_shard(sections: list[Section], index: int, shards: int) -> Shard:
     whole = []
     for section in sections:
         cases = section.suite.loaded_cases
-        whole.append((section.suite.name, model_name(section.model), section.repeats))
+        whole.append((section.suite.name, section.model_name, section.repeats))
         whole += [(cases[at].id, cases[at].fingerprint, at) for at in section.jobs]
         section.jobs = {
             at: jobs

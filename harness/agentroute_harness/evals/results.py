@@ -14,6 +14,7 @@ from ..cassettes.causes import Cause
 from ..transcript.view import TracedRun
 from .baseline.entry import BaselineCase
 from .outcome import CheckResult, numbered
+from .statistics import Standing
 from .statistics.agreement import Agreement, CorrectedRate
 from .suite import Gate
 
@@ -324,6 +325,8 @@ class SuiteResult:
     judges: list[JudgeResult] = field(default_factory=list)
     has_spend_cap: bool = False
     """Whether --max-spend was given."""
+    candidate: str | None = None
+    """In `agentroute compare`, the candidate that ran. None is what the suite runs today."""
     # The rest is worked out from the above.
     is_unseen: bool = False
     """Whether the harness saw no model call in it, and so cannot vouch for its tools, turns or cost."""
@@ -394,6 +397,45 @@ class Against:
 
 
 @dataclass(slots=True)
+class Contestant:
+    """One side of `agentroute compare`, over `rounds` samples of each of `cases`. Costs are the target's."""
+
+    name: str
+    standing: Standing = "unknown"
+    cases: int = 0
+    rounds: int = 0
+    pass_rate: float | None = None
+    cost_per_case: float | None = None
+    cost_per_pass: float | None = None
+    seconds: float = 0.0
+    """The mean recorded latency of a case."""
+    difference: float | None = None
+    """Its pass rate less today's, on the same cases."""
+    error: float | None = None
+    """The standard error of `difference`."""
+    confidence: float | None = None
+    """How sure it is that the candidate is within the margin."""
+    saving: float | None = None
+    """The share of today's cost that it saves."""
+    lost: list[str] = field(default_factory=list)
+    gained: list[str] = field(default_factory=list)
+    critical: list[str] = field(default_factory=list)
+    """The cases in which it failed a Critical check, which rules it out."""
+
+
+@dataclass(slots=True)
+class ContestResult:
+    """What `agentroute compare` was asked, and how each side did."""
+
+    margin: float
+    names: list[str]
+    # The rest is worked out from the attempts.
+    is_complete: bool = False
+    today: Contestant | None = None
+    candidates: list[Contestant] = field(default_factory=list)
+
+
+@dataclass(slots=True)
 class RunResult:
     """A whole run: every suite on every model."""
 
@@ -407,9 +449,13 @@ class RunResult:
     """How many cases --accept left with fewer samples than the gate aims for."""
     is_fresh: bool = False
     against: Against | None = None
+    contest: ContestResult | None = None
+    """Only in a run of `agentroute compare`."""
     # The rest is worked out from the above.
     decision: Decision = "undecided"
     exit_code: int = 3
+    recommended: str | None = None
+    """The candidate that `agentroute compare` recommends. None means "keep what you have"."""
     spent_calls: int = 0
     spent_cost: float | None = 0.0
     stale: list[Cause] = field(default_factory=list)

@@ -10,7 +10,8 @@ from pathlib import Path
 from ..cassettes.files.bundles import delete_cassette
 from ..config import Mode
 from .gate.weighing import Weighing
-from .plan import FURTHER_MARK, Job, Section
+from .job import FURTHER_MARK, Job
+from .plan import Section
 from .results import UNDECIDED, Attempt, CaseResult
 
 RunJobs = Callable[[Sequence[Job], bool], Mapping[Job, Attempt]]

@@ -65,6 +65,7 @@ class Suite:
         models: Each replaces the model of every agent that the target runs.
         deps: Makes fresh deps from the case, for each attempt at a case that has none of its own.
         user: Talks to the target. Each case's input is then this user's goal.
+        variants: Other targets, by name, for `agentroute compare --variant NAME`.
         timeout: Seconds that one attempt at one case may take.
     """
 
@@ -79,6 +80,7 @@ class Suite:
     gate: Gate = field(default_factory=Gate)
     deps: Callable[[Case], Any] | None = None
     user: SimulatedUser | None = None
+    variants: Mapping[str, Agent[Any] | Callable[..., Any]] = field(default_factory=dict)
     timeout: float = 900.0
     file: Path = field(init=False, repr=False)
 
@@ -86,8 +88,13 @@ class Suite:
         self.file = _defining_file()
         if not isinstance(self.name, str) or not self.name.strip():
             raise ErrorSuite(f"A suite's name is a string that is not empty. Got {self.name!r}.")
-        if not (isinstance(self.target, Agent) or callable(self.target)):
-            raise ErrorSuite(f"Suite {self.name}: target is an agent or a function. Got {self.target!r:.80}.")
+        self._check_target("target", self.target)
+        if not isinstance(self.variants, Mapping) or not all(
+            isinstance(key, str) and key for key in self.variants
+        ):
+            raise ErrorSuite(f"Suite {self.name}: variants is a dict of names to targets.")
+        for name, variant in self.variants.items():
+            self._check_target(f"variant {name}", variant)
         if not isinstance(self.repeats, int) or self.repeats < 1:
             raise ErrorSuite(
                 f"Suite {self.name}: repeats is a whole number, 1 or more. Got {self.repeats!r}."
@@ -98,11 +105,6 @@ class Suite:
             raise ErrorSuite(f"Suite {self.name}: user is a SimulatedUser(model). Got {self.user!r:.80}.")
         self._require_distinct("models", [resolve_model(model).name for model in self.models])
         self.checks = check_list(self.checks)
-        if isinstance(self.target, Agent):
-            try:
-                require_copyable(self.target.memory)
-            except ErrorSharedMemory as error:
-                raise ErrorSuite(f"Suite {self.name}: {error}") from None
 
     @cached_property
     def loaded_cases(self) -> list[Case]:
@@ -137,6 +139,15 @@ class Suite:
             raise ErrorSuite(f"Suite {self.name} has no cases.")
         self._require_distinct("cases", [case.id for case in cases])
         return cases
+
+    def _check_target(self, what: str, target: object) -> None:
+        if isinstance(target, Agent):
+            try:
+                require_copyable(target.memory)
+            except ErrorSharedMemory as error:
+                raise ErrorSuite(f"Suite {self.name}: {error}") from None
+        elif not callable(target):
+            raise ErrorSuite(f"Suite {self.name}: {what} is an agent or a function. Got {target!r:.80}.")
 
     def _check_input(self, given: Any) -> None:
         """Raise for an input that could never be run. A function target may take anything."""

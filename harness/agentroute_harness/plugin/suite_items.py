@@ -15,7 +15,8 @@ from ..evals.discovery import claim_name, suites_in
 from ..evals.errors import ErrorSuite
 from ..evals.executors import InProcess
 from ..evals.gate.decision import decide_suite
-from ..evals.plan import Job, Section, Selection, make_plan, model_name
+from ..evals.job import Job
+from ..evals.plan import Section, Selection, make_plan
 from ..evals.results import Attempt, SuiteResult
 from ..evals.sampling import Sampler, sample_for_verdict
 from ..evals.suite import Suite
@@ -47,7 +48,7 @@ class SuiteFile(pytest.File):
         except ValueError as error:
             raise self.CollectError(str(error)) from None
         for section in sections:
-            name = section.suite.name + (f"@{model_name(section.model)}" if section.model else "")
+            name = section.suite.name + (f"@{section.model_name}" if section.model else "")
             yield SectionNode.from_parent(self, name=name, runner=self._runner, section=section)
 
 

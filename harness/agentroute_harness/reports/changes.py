@@ -52,6 +52,8 @@ def is_cut_short(case: CaseResult, delta: float | None) -> bool:
 
 
 def noteworthy(run: RunResult) -> list[SuiteResult]:
+    if run.contest:  # Its own sentences name the cases that matter.
+        return []
     return [
         suite
         for suite in worst_first(run)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from ..evals.results import CaseResult, RunResult, SuiteResult
+from ..evals.results import CaseResult, ContestResult, RunResult, SuiteResult
 from ..transcript.text import transcript
-from . import drift, judges, unused, verdict, wording
+from . import choice, drift, judges, unused, verdict, wording
 from .changes import blamed_cases, failure_reason, why_undecided
 from .columns import inert
 
@@ -30,6 +30,8 @@ def render_junit(run: RunResult) -> str:
         element.extend(_case(suite, case, is_blamed=case.id in blamed) for case in suite.cases)
         element.append(_gate(run, suite))
         _tally(element)
+    if run.contest:
+        root.append(_choice(run, run.contest))
     _tally(root)
     indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
@@ -66,6 +68,18 @@ def _gate(run: RunResult, suite: SuiteResult) -> Element:
     if any(notes):
         SubElement(test, "system-out").text = _lines("\n".join(filter(None, notes)))
     return test
+
+
+def _choice(run: RunResult, contest: ContestResult) -> Element:
+    element = Element("testsuite", name="compare", time="0.000")
+    test = SubElement(element, "testcase", classname="compare", name="choice", time="0.000")
+    if run.decision == "undecided":
+        _outcome(test, "error", verdict.headline(run))
+    rows = [" | ".join(row) for row in (choice.HEADINGS, *choice.rows(contest))]
+    notes = [verdict.headline(run), *rows, *choice.sentences(run, contest)]
+    SubElement(test, "system-out").text = _lines("\n".join(notes))
+    _tally(element)
+    return element
 
 
 def _test(suite: SuiteResult, name: str, seconds: float) -> Element:

@@ -8,16 +8,24 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from ..evals.results import Finding, RunResult, SuiteResult
+from ..evals.results import ContestResult, Finding, RunResult, SuiteResult
 from ..text import count
-from . import drift, judges, unused, verdict, wording
+from . import choice, drift, judges, unused, verdict, wording
 from .changes import Group, changes, noteworthy
 from .columns import inert
 
 LIMIT = 60_000
 """In bytes. GitHub takes 65,536 characters in a comment, and the rest is for what a workflow adds."""
 
-_SIGNS = {"PASSED": "✅", "ACCEPTED": "✅", "FAILED": "❌", "NO VERDICT": "⚠️", "ACCEPTED REGRESSION": "⚠️"}
+_SIGNS = {
+    "SWITCH": "💡",
+    "KEEP": "✅",
+    "PASSED": "✅",
+    "ACCEPTED": "✅",
+    "FAILED": "❌",
+    "NO VERDICT": "⚠️",
+    "ACCEPTED REGRESSION": "⚠️",
+}
 _LONGEST_NAME = 100
 
 
@@ -26,7 +34,7 @@ def render_markdown(run: RunResult) -> str:
         blocks = [
             _verdict(run, most),
             _against(run, most),
-            _scores(run, most),
+            _contest(run, run.contest) if run.contest else _scores(run, most),
             _details(run, most),
             _stale(run, most),
             _closing(run),
@@ -58,6 +66,12 @@ def _against(run: RunResult, most: int) -> Iterator[str]:
             yield f"{_code(each.title)}: {drift.summary(each)}."
             yield _cases(drift.groups(each, most))
         yield _more(len(against.suites) - most, "suite")
+
+
+def _contest(run: RunResult, contest: ContestResult) -> Iterator[str]:
+    if rows := [[_code(name), *figures] for name, *figures in choice.rows(contest)]:
+        yield _table(choice.HEADINGS, rows, [":--", ":--", *["--:"] * (len(choice.HEADINGS) - 2)])
+    yield "\n".join(f"- {_code(sentence, 800)}" for sentence in choice.sentences(run, contest))
 
 
 def _scores(run: RunResult, most: int) -> Iterator[str]:

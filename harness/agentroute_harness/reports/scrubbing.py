@@ -29,6 +29,7 @@ def scrub_names(run: RunResult) -> None:
     run.record_command, run.accepted = names[run.record_command], [names[path] for path in run.accepted]
     for suite in run.suites:
         suite.name, suite.model = names[suite.name], suite.model and names[suite.model]
+        suite.candidate = suite.candidate and names[suite.candidate]
         suite.baseline = suite.baseline and {
             names[case_id]: _scrubbed_line(old, names) for case_id, old in suite.baseline.items()
         }
@@ -37,6 +38,8 @@ def scrub_names(run: RunResult) -> None:
             case.id, case.tags = names[case.id], [names[tag] for tag in case.tags]
             for attempt in case.attempts:
                 _scrub_attempt(attempt, names)
+    if run.contest:
+        run.contest.names = [names[name] for name in run.contest.names]
     if run.against:
         _scrub_against(run.against, names)
     if any(name != clean for name, clean in names.items()):

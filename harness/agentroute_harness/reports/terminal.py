@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from ..evals.results import RunResult, SuiteResult
+from ..evals.results import ContestResult, RunResult, SuiteResult
 from ..text import count
-from . import drift, judges, unused, verdict, wording
+from . import choice, drift, judges, unused, verdict, wording
 from .changes import Group, changes, noteworthy
 from .columns import WIDTH, clip, inert, table, width, wrap
 
@@ -40,7 +40,7 @@ _ROOMS = (
 _RED, _GREEN, _YELLOW, _BOLD = 31, 32, 33, 1
 _COLOURS = {
     **dict.fromkeys(("FAILED", "failed", "critical", "broken", "fell", "missing"), _RED),
-    **dict.fromkeys(("PASSED", "ACCEPTED", "fixed"), _GREEN),
+    **dict.fromkeys(("PASSED", "SWITCH", "ACCEPTED", "fixed"), _GREEN),
     **dict.fromkeys(("NO VERDICT", "ACCEPTED REGRESSION", "flaky", "in doubt", "unpriced"), _YELLOW),
 }
 
@@ -54,7 +54,8 @@ def render_terminal(run: RunResult, *, colour: bool = False) -> str:
     closing, suites = list(_closing(run, paint)), noteworthy(run)
     for room in _ROOMS:
         details = _details(suites, room, paint)
-        opening = [_verdict(run, room, paint), _against(run, room, paint), _scores(run, room)]
+        opening = [_verdict(run, room, paint), _against(run, room, paint)]
+        opening += _contest(run, run.contest, room) if run.contest else [_scores(run, room)]
         blocks = [*opening, *details, _stale(run, room), closing]
         report = "\n\n".join(text for block in blocks if (text := "\n".join(block)))
         if report.count("\n") < (_MOST_LINES_WHEN_STALE if run.stale else _MOST_LINES):
@@ -84,6 +85,15 @@ def _against(run: RunResult, room: _Room, paint: Paint) -> Iterator[str]:
             groups = list(drift.groups(each, room.cases)) if room.cases else []
             yield from (f"  {line}" for line in _cases(groups, paint))
         yield from _more(len(against.suites) - max(room.suites, 1), "suite")
+
+
+def _contest(run: RunResult, contest: ContestResult, room: _Room) -> list[Iterator[str]]:
+    rows = [[inert(name), *figures] for name, *figures in choice.rows(contest)]
+    notes = [*choice.sentences(run, contest), *judges.run_lines(run, room.causes)]
+    return [
+        iter(table(rows, choice.HEADINGS, names=1) if rows else []),
+        (line for note in notes for line in wrap(inert(note), WIDTH, 3)),
+    ]
 
 
 def _scores(run: RunResult, room: _Room) -> Iterator[str]:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from ..evals.figures import run_totals
 from ..evals.results import Finding, RunResult, SuiteResult
 from ..text import count, forecast, money
+from . import choice
 from .judges import costs_apart
 
 _VERDICTS = {"passed": "PASSED", "failed": "FAILED", "undecided": "NO VERDICT"}
@@ -31,6 +32,8 @@ def verdict(run: RunResult) -> str:
     """The report's first word."""
     if run.accepted:
         return "ACCEPTED"
+    if run.contest and run.decision == "passed" and not run.shard:
+        return choice.first_word(run)
     if run.decision == "passed" and run.against and run.against.is_worse:
         return "ACCEPTED REGRESSION"
     return _VERDICTS[run.decision]
@@ -38,6 +41,8 @@ def verdict(run: RunResult) -> str:
 
 def headline(run: RunResult) -> str:
     """What the verdict means, in one clause."""
+    if run.contest:
+        return choice.headline(run, run.contest)
     totals = run_totals(run)
     if run.accepted:
         return (
@@ -59,6 +64,8 @@ def headline(run: RunResult) -> str:
 
 def scope(run: RunResult) -> Iterator[str]:
     """What the run, or its figures, left out."""
+    if run.contest:
+        return
     rule = "gated case by case, and not on totals or missing cases"
     if run.shard:
         yield f"Shard {run.shard.index}/{run.shard.count}: {rule}."
@@ -105,7 +112,10 @@ def next_steps(run: RunResult) -> Iterator[Advice]:
         yield Advice("What was paid for is kept, and the same command carries on from there.")
     if run.shard:
         merge = "agentroute report SHARD.json..."
-        yield Advice("To gate the whole run, merge every shard's JSON report:", merge)
+        yield Advice("To decide on the whole run, merge every shard's JSON report:", merge)
+    elif run.contest:
+        if not run.contest.is_complete and not rules:
+            yield Advice("To take those samples:", run.record_command)
     elif run.is_fresh:
         if run.decision == "failed":
             yield Advice("To record the model as it is now:", _command(run, "--rerecord"))

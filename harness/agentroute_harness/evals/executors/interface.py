@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Protocol
 
 from ...config import Config, Mode
-from ..plan import Job
+from ..job import Job
 from ..results import Attempt
 
 Work = Sequence[tuple[Job, Mode]]

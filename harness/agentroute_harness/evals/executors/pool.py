@@ -20,7 +20,7 @@ from ...cassettes.errors import ErrorCassette
 from ...cassettes.files.renewal import is_renewed
 from ...config import Mode
 from ..errors import ErrorSuite
-from ..plan import Job
+from ..job import Job
 from ..results import Attempt
 from . import messages
 from .interface import Done, ErrorWorkers, RunOptions, Work

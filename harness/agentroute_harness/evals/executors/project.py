@@ -16,7 +16,7 @@ from ...config import Config
 from ...files import check_size, shown
 from ...text import visible
 from ..errors import ErrorSuite
-from ..plan import CASSETTE_FOLDER
+from ..job import CASSETTE_FOLDER
 from .interface import Workers
 
 _UPLOAD_BYTES = 32 * 2**20

@@ -21,7 +21,7 @@ from ...secrets import Scrubber
 from ..attempt import attempt
 from ..discovery import find_suites
 from ..errors import ErrorSuite
-from ..plan import Job
+from ..job import Job
 from ..results import Attempt
 from ..row_data import column_use
 from ..strays import no_stray_calls

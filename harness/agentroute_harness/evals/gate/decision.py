@@ -9,6 +9,7 @@ from agentroute.usage import Usage
 
 from ..figures import rate_without_errors, settle_case, suite_figures
 from ..results import EXIT_CODES, UNDECIDED, Decision, RunResult, SuiteResult
+from .choice import choose
 from .comparison import compare
 from .forecast import add_forecast
 from .rules import gaps, regressions
@@ -19,8 +20,14 @@ from .weighing import Weighing
 def decide(run: RunResult) -> RunResult:
     """Work out everything in `run` that follows from its attempts and baselines. It needs nothing else."""
     for suite in run.suites:
-        decide_suite(suite)
+        decide_suite(suite, is_gated=run.contest is None)
     run.decision = _worst(suite.decision for suite in run.suites)
+    if run.contest:
+        choose(run, run.contest)
+        if not (run.contest.is_complete or run.shard):
+            run.decision = "undecided"
+        if run.decision == "undecided":
+            run.recommended = None
     run.exit_code = 0 if run.accepted else EXIT_CODES[run.decision]
     spent = Usage.total(
         attempt.spent for suite in run.suites for case in suite.cases for attempt in case.attempts
@@ -30,7 +37,8 @@ def decide(run: RunResult) -> RunResult:
     return run
 
 
-def decide_suite(suite: SuiteResult) -> None:
+def decide_suite(suite: SuiteResult, *, is_gated: bool = True) -> None:
+    """Without `is_gated` no failure counts against the suite, but it may still lack a verdict."""
     withhold_blind_verdicts(suite)
     weighing = Weighing(suite)
     wanted, verdict = weighing.wanted(), weighing.verdict()
@@ -43,7 +51,8 @@ def decide_suite(suite: SuiteResult) -> None:
     suite.judges = [replace(judge, corrected=rate_without_errors(judge, suite)) for judge in suite.judges]
     suite.unused_columns = _unused_columns(suite)
     suite.comparison = None if suite.baseline is None else compare(suite, verdict)
-    suite.findings = [*regressions(suite, verdict), *gaps(suite), *unkept_promises(suite)]
+    failures = regressions(suite, verdict) if is_gated else ()
+    suite.findings = [*failures, *gaps(suite), *unkept_promises(suite)]
     suite.decision = _worst(finding.decision for finding in suite.findings)
 
 

@@ -16,7 +16,7 @@ from markupsafe import Markup
 
 from ...evals.results import RunResult, SuiteResult
 from ...text import count, money, visible
-from .. import drift, judges, unused, verdict, wording
+from .. import choice, drift, judges, unused, verdict, wording
 from ..changes import changes
 from . import charts
 from .cases import case_data
@@ -60,6 +60,7 @@ def _environment() -> Environment:
     )
     environment.globals.update(
         wording=wording,
+        choice=choice,
         verdict=verdict,
         unused=unused,
         judges=judges,

@@ -1,0 +1,180 @@
+"""`agentroute compare`: running candidates beside what the suites run today, until one can be chosen."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from ..config import Config
+from .errors import ErrorSuite
+from .executors import RunOptions
+from .gate.choice import case_key, contest_of, samples_of
+from .gate.decision import decide
+from .job import Job
+from .plan import Plan, Section, Selection, make_plan, require_agent
+from .results import FORMAT, UNDECIDED, Attempt, CaseResult, ContestResult, RunResult, SuiteResult
+from .rounds import Rounds, Watcher, open_rounds
+from .statistics import Side
+from .suite import Suite
+
+_Place = tuple[Side, str]
+"""A side of the contest, and the key of a case."""
+
+
+def plan_contest(
+    suites: Sequence[Suite], selection: Selection, variants: Sequence[str], config: Config
+) -> Plan:
+    """One section for each suite as it is today, and one for each candidate on it. None has a baseline.
+
+    With no candidate named, they are the suite's variants, and its models after the first.
+    """
+    models = selection.models
+    if not models and not variants:
+        if len(suites) > 1:
+            raise ErrorSuite("Name the candidates, with --model NAME or --variant NAME.")
+        variants = list(suites[0].variants)
+    suites = _with_variants(suites, variants)
+    as_they_are = make_plan(suites, replace(selection, models=()), config)
+    sections: list[Section] = []
+    for suite in as_they_are.suites:
+        today, *others = (section for section in as_they_are.sections if section.suite is suite)
+        names = models or ([] if variants else [other.model_name or "" for other in others])
+        today.baseline = None
+        sections += [today, *(today.trying(name) for name in dict.fromkeys(names))]
+        sections += [today.trying(name, is_variant=True) for name in dict.fromkeys(variants)]
+    _require_candidates(sections)
+    return Plan(sections, as_they_are.shard)
+
+
+def run_contest(plan: Plan, options: RunOptions, watcher: Watcher, margin: float) -> RunResult:
+    """Sample until the choice is made, or until a sample has no verdict."""
+    names = list(dict.fromkeys(section.candidate for section in plan.sections if section.candidate))
+    contest = ContestResult(margin, names)
+    field = _Field(plan)
+    with open_rounds(options, plan.shard, watcher) as rounds:
+        # Today's side is usually recorded already. If it cannot run, no money goes on the candidates.
+        field.run(rounds, {place: field.repeats for place in field.places if place[0] is None})
+        if plan.shard:
+            _take_a_shards_part(field, rounds, options.config)
+        else:
+            _take_what_the_choice_needs(field, rounds, contest)
+    results = field.results()
+    if not plan.shard and field.is_decided:
+        for name in names:
+            own = (case for suite in results if suite.candidate == name for case in suite.cases)
+            everyone = (case for suite in results if not suite.candidate for case in suite.cases)
+            agent = next(section.agent for section in plan.sections if section.candidate == name)
+            require_agent(agent, (made for case in (*own, *everyone) for made in case.attempts))
+    return decide(RunResult(FORMAT, results, options.record_command, plan.shard, contest=contest))
+
+
+def _take_what_the_choice_needs(field: _Field, rounds: Rounds, contest: ContestResult) -> None:
+    while field.is_decided:
+        # A contest resumes where it left off. It is made anew only when a Critical check has ruled one out.
+        results = field.results()
+        ruled_out = _count_critical(results)
+        asker = contest_of(results, contest)
+        while field.is_decided and _count_critical(results) == ruled_out:
+            if not (wanted := asker.wanted(samples_of(results))):
+                return
+            field.run(rounds, wanted)
+            results = field.results()
+
+
+def _count_critical(results: Iterable[SuiteResult]) -> int:
+    return len({suite.candidate for suite in results if any(case.critical_failure for case in suite.cases)})
+
+
+def _take_a_shards_part(field: _Field, rounds: Rounds, config: Config) -> None:
+    """A shard cannot tell which candidates will be dropped, so it records the first pass of all.
+
+    It also replays whatever else is recorded, for the merge to choose from.
+    """
+    if config.record != "none" and field.is_decided:
+        field.run(rounds, {place: field.repeats for place in field.places if place[0] is not None})
+    places = field.places if config.record != "all" and field.is_decided else []
+    while places := [
+        place for place in places if field.next_jobs(place, 1)[0].cassette(config.cassettes).exists()
+    ]:
+        places = field.replay(rounds, places)
+
+
+class _Field:
+    """Every side's attempts so far. A case's sample n is stored as its repeat n, which `eval` keeps."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._sections = plan.sections
+        self.repeats = max(section.repeats for section in plan.sections)
+        self.is_decided = True
+        """False once an attempt has no verdict."""
+        self._first_jobs: dict[_Place, tuple[Section, Job]] = {
+            (section.candidate, case_key(section.suite.name, job.case.id)): (section, job)
+            for section in plan.sections
+            for job, *_ in section.jobs.values()
+        }
+        self._cases: dict[_Place, CaseResult] = {}
+
+    @property
+    def places(self) -> list[_Place]:
+        return list(self._first_jobs)
+
+    def next_jobs(self, place: _Place, more: int) -> list[Job]:
+        taken = len(self._cases[place].attempts) if place in self._cases else 0
+        return [replace(self._first_jobs[place][1], repeat=taken + at) for at in range(1, more + 1)]
+
+    def run(self, rounds: Rounds, wanted: Mapping[_Place, int]) -> None:
+        jobs = {job: place for place, more in wanted.items() for job in self.next_jobs(place, more)}
+        attempts = rounds.run(list(jobs), True)
+        for job, place in jobs.items():
+            self._add(place, attempts[job])
+        self.is_decided &= not any(made.status in UNDECIDED for made in attempts.values())
+
+    def replay(self, rounds: Rounds, places: Sequence[_Place]) -> list[_Place]:
+        """Replay the next sample at each place, and return the places at which it was not stale."""
+        jobs = {self.next_jobs(place, 1)[0]: place for place in places}
+        attempts = rounds.run(list(jobs), False)
+        replayed = {
+            place: attempts[job] for job, place in jobs.items() if attempts[job].status not in UNDECIDED
+        }
+        for place, made in replayed.items():
+            self._add(place, made)
+        return list(replayed)
+
+    def results(self) -> list[SuiteResult]:
+        """A result for each section, with the cases that it has been run on."""
+        results = {id(section): section.result({}, []) for section in self._sections}
+        for place, (section, _) in self._first_jobs.items():
+            if place in self._cases and len(self._cases[place].attempts) >= self.repeats:
+                results[id(section)].cases.append(self._cases[place])
+        return list(results.values())
+
+    def _add(self, place: _Place, made: Attempt) -> None:
+        if place in self._cases:
+            self._cases[place].attempts.append(made)
+        else:
+            section, job = self._first_jobs[place]
+            self._cases[place] = section.case_result(job.position, [made])
+
+
+def _with_variants(suites: Sequence[Suite], variants: Sequence[str]) -> list[Suite]:
+    """The suites that have every one of `variants`."""
+    chosen = [suite for suite in suites if all(name in suite.variants for name in variants)]
+    if not chosen:
+        known = ", ".join(sorted({name for suite in suites for name in suite.variants}))
+        advice = f"There are: {known}." if known else 'Give it one, as in Suite(variants={"terse": ...}).'
+        raise ErrorSuite(f"No suite has the variants {', '.join(variants)}. {advice}")
+    return chosen
+
+
+def _require_candidates(sections: Sequence[Section]) -> None:
+    if not any(section.candidate for section in sections):
+        raise ErrorSuite(
+            "There is nothing to compare. Name a candidate, with --model NAME or --variant NAME."
+        )
+    seen: dict[tuple[str, str | None], Section] = {}
+    for section in sections:
+        for name in {section.model_name, section.candidate or section.model_name}:
+            twin = seen.setdefault((section.suite.name, name), section)
+            if twin is not section:
+                what = f"the same as {twin.candidate}" if twin.candidate else "what it runs today"
+                raise ErrorSuite(f"Suite {section.suite.name}: the candidate {section.candidate} is {what}.")
