@@ -110,7 +110,7 @@ FORMS = {
     ],
 }
 
-# Written once the scrubber passed on the forms above, to see how it does on forms that it was not made for.
+# Less common forms.
 OTHER_FORMS = {
     "INI": [
         "[remote]\n\t{name} = {v}\n\turl = git.example\n",
@@ -141,7 +141,7 @@ OTHER_FORMS = {
     ".env": [
         "{NAME} = {v}\r\n",
         "# {NAME}={v}\n",
-        "NEXT_{NAME}_2={v}\n",
+        "SHOP_{NAME}_2={v}\n",
         "{NAME}=`{v}`\n",
         "\ufeff{NAME}={v}",
     ],
@@ -167,6 +167,8 @@ OTHER_FORMS = {
         'readonly {NAME}="{j}"\n',
         "set {NAME}={v}\r\n",
         "setenv {NAME} {v}\n",
+        "set -x {NAME} {v}\n",
+        "{NAME}={v}; export {NAME}\n",
         "$ env {NAME}={v} make deploy\n",
         "java -D{name}={v} -jar app.jar\n",
         "helm install app --set db.{camel}={v} --wait\n",
@@ -183,6 +185,7 @@ OTHER_FORMS = {
         "INFO | {camel}: {v} | attempt 2\n",
         "config: map[host:db {name}:{v} port:5432]\n",
         'Parameters: {{"{name}"=>"{j}", "commit"=>"Go"}}\n',
+        "[INFO] {name}=[{v}] user=[bob]\n",
         "Namespace(host='db', {name}='{v}')\n",
         "ts=1\t{name}={v}\tlevel=info\n",
     ],

@@ -187,6 +187,8 @@ def test_ordinary_json_replays_byte_for_byte(serving, record, replay):
             '{"site":"https://a.com","to":<redacted:password.w1>@a.com"}',
             '{"site":"https://a.com","to":"al@a.com"}',
         ),
+        ("db://a:<redacted:password>@h/x", "db://a:p%40ss-1@h/x"),
+        ('{"password": "<redacted:password.w1>"}', '{"password": "qu\\"o\\\\te"}'),
         ('{"password": <redacted:password>}', '{"password": 4815}'),
     ],
 )

@@ -53,7 +53,9 @@ def _secrets_in(name: str, value: str) -> list[tuple[str, str]]:
         return [(secret, name) for secret in _named_secrets(name, value)]
     # An address with a password in it, as DATABASE_URL or AZURE_STORAGE_CONNECTION_STRING has.
     is_address = re.search(r"(?i)(?:URL|URI|DSN|PROXY|CONN(?:ECTION)?_?STR(?:ING)?)$", name)
-    return [(found.value, found.name.lower()) for found in find_secrets(value)] if is_address else []
+    if is_address and ("@" in value or "=" in value):
+        return [(found.value, found.name.lower()) for found in find_secrets(value)]
+    return []
 
 
 def _named_secrets(name: str, value: str) -> Iterator[str]:

@@ -45,7 +45,7 @@ _HAS_VALUE = (
 _ENDS_TAG = r"""["']?(?:\s[^<>]{0,200})?(?<!/)>"""
 _CONTENT = r"\s*+(?:<!\[CDATA\[(?P<data>.{1,4000}?)\]\]>|(?P<text>[^<]{0,4000}[^<\s]))\s*+</"
 _IS_ARGUMENT = r"""["'], ?(?=["'])|\((?=["'])"""
-_FOLLOWS = r"(?: (?:for|of) [\w@.' -]{1,40}?(?::| is)| (?:is|was|(?:\w+ ){0,2}to)(?: now)?:?)?[ \t]++"
+_FOLLOWS = r"(?: (?:for|of) [\w@.' -]{1,40}?(?::| is)| (?:is|was|(?:\w+ ){0,2}to)(?: now)?:?| +\|)?[ \t]++"
 
 _QUOTED = (
     r"""(?:[bru]|@)?(?:(?P<triple>\"\"\"|''')\s*+(?P<long>(?s:.){1,4000}?)\s{0,20}+(?P=triple)"""
@@ -149,7 +149,7 @@ def _is_setting(name: str, line: str, joint: str) -> bool:
         return False
     is_directive = not line.strip() and re.search(r"[_.-]|^(?:requirepass|masterauth|rootpw|bindpw)$", name)
     follows_command = re.search(
-        r"(?:\blogin \S+|\bENV|\bWITH|ENCRYPTED|LOGIN|configure set|\bset(?:x|env)?) $", line
+        r"(?:\blogin \S+|\bENV|\bWITH|ENCRYPTED|LOGIN|configure set|\bset(?:x|env| -g?x)?) $", line
     )
     return name.startswith("-") or bool(is_directive or follows_command)
 

@@ -18,6 +18,7 @@ from .values import is_secret, is_unguessable
 # The quotes that keep JSON valid around a number's placeholder are a part of it.
 _HOLE = re.compile(rf'("<redacted:[\w.-]+\.number>"|{PLACEHOLDER.pattern})')
 _TEMPLATE = r"<[\w:.-]+>|\$?\{\w+\}"
+_JSON_ESCAPED = r'''(?:[^"\\\n]|\\["\\/nrtu])*+'''
 _LONGEST_SECRET = 20_000
 _MOST_ENDS = 100
 _STAND_IN_NUMBER = 10_000_000
@@ -55,7 +56,8 @@ def fill(
             if end >= start and _is_itself(hole, written):
                 break
             if end >= start and (value in ignored or _fits(hole, value, values, is_found=end in here)):
-                values[hole.secret] = value
+                # Format 1 did not note how a secret was escaped, so with no note it is kept as written.
+                values[hole.secret] = value if hole.is_data or hole.escape else written
                 if hole.escape:
                     values[str(hole)] = written
                 break
@@ -82,7 +84,8 @@ def restore(text: str, values: Mapping[str, str], *, in_json: bool = False) -> s
             return value if value and value.isdecimal() else str(_STAND_IN_NUMBER + hole.serial)
         if value is None:
             return escape(hole.secret, "xml" if in_xml else hole.escape)
-        return escape(value, hole.escape or ("json" if in_json else ""))
+        is_escaped = not hole.is_data and re.fullmatch(_JSON_ESCAPED, value)
+        return escape(value, hole.escape or ("json" if in_json and not is_escaped else ""))
 
     return _HOLE.sub(secret_for, text)
 

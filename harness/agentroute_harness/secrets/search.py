@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
 from typing import Any
 
 from .forms import find_forms, hints_at_form
@@ -16,17 +15,25 @@ from .shapes import find_key_shapes
 from .values import SCHEME, is_random, is_secret
 
 _SHORTEST_TEXT = 7  # As in `pw=1234`.
-_LONGEST_CACHED = 200_000
+_MOST_REMEMBERED = 10_000
 _ATTACHMENT = r"data:[\w.+/-]+;base64,[A-Za-z0-9+/=]*+"
 JSON_STRING_OR_NUMBER = r'"(?:[^"\\]++|\\.)*+"|-?\d[\d.eE+-]*+'
 _JSON_ESCAPE = r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\."
+
+_searched: dict[tuple[int, int], tuple[Found, ...]] = {}
 
 
 def find_secrets(text: str) -> tuple[Found, ...]:
     """The secrets in `text`, in order. A prompt that many tests share is searched once a process."""
     if len(text) < _SHORTEST_TEXT:
         return ()
-    return _search_once(text) if len(text) <= _LONGEST_CACHED else _search(text)
+    key = len(text), hash(text)  # Not the text itself, which may be megabytes that are needed no more.
+    found = _searched.get(key)
+    if found is None:
+        if len(_searched) >= _MOST_REMEMBERED:
+            _searched.clear()
+        found = _searched[key] = _search(text)
+    return found
 
 
 def find_in_field(name: str, value: str | float, is_item: bool = False) -> tuple[Found, ...]:
@@ -106,9 +113,6 @@ def _search(text: str) -> tuple[Found, ...]:
         except RecursionError:
             pass  # Too deep to walk, so it is searched as text.
     return in_order([*find_labelled(text, lowered), *unlabelled])
-
-
-_search_once = lru_cache(maxsize=1024)(_search)
 
 
 def _find_in_json(text: str, parsed: Any) -> list[Found]:

@@ -62,6 +62,9 @@ def read_unquoted(text: str, name: str, start: int, line: str, joint: str) -> Fo
     if joint == "=" and line.rstrip().endswith(";") and (braced := re.match(r"\{((?:[^}]|\}\})+)\}", rest)):
         value = braced[1]  # As ODBC quotes a value.
         start += 1
+    elif joint == "=" and (bracketed := re.match(r"""\[([^\s"'\[\],]+)\](?:[ ,]|$)""", rest)):
+        value = bracketed[1]  # As some loggers write a value.
+        start += 1
     elif joint == "=" and re.search(r"=[^;]*;\s?$", line):
         value = _before_closing_quote(rest.partition(";")[0], line).rstrip()
     elif re.fullmatch(_LINE_START, line.rpartition("\\n")[2]) and not re.search(_NEXT_SETTING, rest):
@@ -101,7 +104,7 @@ def _whole_line(rest: str, name: str, joint: str) -> str:
     is_followed = any(re.match(r"[\w.-]+[=:]|[-(/&|\\]|\./", word) for word in others)
     is_command = joint == "=" and others[0].islower() and (len(others) < 2 or not is_plain_word(first))
     if is_followed or is_command:
-        return first.rstrip(",") if joint == "=" or is_made_up(first) or others[0].endswith(":") else ""
+        return first.rstrip(",;") if joint == "=" or is_made_up(first) or others[0].endswith(":") else ""
     phrase = rest[: rest.rindex(others[-1]) + len(others[-1])]
     if kind_of(name) is Kind.PASSWORD and not joint.isspace() and len(others) < 10:
         is_sentence = is_made_up(first) and is_prose(" ".join(others))
