@@ -228,10 +228,11 @@ def test_real_exports(add, public_data, name, last_turn, tools):
         (b'{"orders": [1]}', "it is not chat messages as JSON, OTLP JSON"),
         (b'[{"role": "assistant", "content": "Hi"}]', "no message in it is from the user"),
         (json.dumps(otlp(("t", {"gen_ai.request.model": "m"}))).encode(), "capture content"),
+        (b'[{"role": "user", "content": "Hi"}, {"role": "clerk"}]', "has the role 'clerk'"),
         (b'{"resourceSpans": [7]}', "does not have the shape"),
         (b"[" * 100_000, "nested too deeply"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_file_that_cannot_be_read_is_named_and_nothing_is_added(project, content, cause):
     project.write("good.json", json.dumps(CHAT))

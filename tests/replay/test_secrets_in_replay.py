@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import httpx
 import pytest
 
-from agentroute import Agent, tool
+from agentroute import Agent, recorded, tool
 from agentroute_harness import use_cassette
 from agentroute_harness.secrets import Scrubber
 from tests.replay.http.clients import TLS
@@ -35,7 +35,7 @@ def serving():
 
 
 @pytest.mark.parametrize(
-    ("recorded", "live"),
+    ("before", "now"),
     [
         ('{"password": "********"}', '{"password": "hunter2"}'),
         ('{"password": "hunter2"}', '{"password": "********"}'),
@@ -51,10 +51,10 @@ def serving():
         ('{"website":"https://a.com","email":"al@a.com"}', '{"website":"https://a.com","email":"bo@a.com"}'),
     ],
 )
-def test_a_change_in_the_conversation_is_a_miss(returning, record, replay, miss, recorded, live):
-    assert record(lambda: returning(recorded)) == replay(lambda: returning(recorded)) == f"got {recorded}"
+def test_a_change_in_the_conversation_is_a_miss(returning, record, replay, miss, before, now):
+    assert record(lambda: returning(before)) == replay(lambda: returning(before)) == f"got {before}"
 
-    assert "The result of tool fetch changed" in miss(lambda: returning(live))
+    assert "The result of tool fetch changed" in miss(lambda: returning(now))
 
 
 @pytest.mark.parametrize("name", ["password", "client_secret", "JWT_SECRET"])
@@ -168,6 +168,17 @@ def test_a_server_s_secret_replays_in_a_body_that_still_parses(
 
     assert [type(value) for value in seen] == [kind, kind]
     assert seen[0] != seen[1]
+
+
+def test_a_recorded_function_s_numeric_password_replays_as_a_number(record, replay, written):
+    @recorded
+    def register():
+        return {"user": 7, "password": 48151623}
+
+    record(register)
+
+    assert "48151623" not in written()
+    assert replay(register) == {"user": 7, "password": 10_000_000}
 
 
 def test_ordinary_json_replays_byte_for_byte(serving, record, replay):

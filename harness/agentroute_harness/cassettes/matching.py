@@ -141,7 +141,11 @@ def reveal(value: Any, revealed: Revealed, *, is_json: bool = False) -> Any:
     if isinstance(value, str):
         if revealed:
             value = rename(value, revealed)
-        return restore(value, revealed, in_json=is_json) if MARK in value else value
+        if MARK not in value:
+            return value
+        restored = restore(value, revealed, in_json=is_json)
+        was_number = PLACEHOLDER.fullmatch(value) and parse_placeholder(value).is_number
+        return int(restored) if was_number else restored
     if isinstance(value, list):
         return [reveal(item, revealed) for item in value]
     if isinstance(value, dict):

@@ -16,8 +16,10 @@ from agentroute.models.base import Message, RequestedCall, requested_call
 from ..evals.tool_answers import ToolAnswer
 
 _ROLES = {
-    **dict.fromkeys(("user", "human", "humanmessage", "request"), "user"),
-    **dict.fromkeys(("assistant", "ai", "aimessage", "aimessagechunk", "model", "response"), "assistant"),
+    **dict.fromkeys(("user", "customer", "human", "humanmessage", "request"), "user"),
+    **dict.fromkeys(
+        ("assistant", "agent", "bot", "ai", "aimessage", "aimessagechunk", "model", "response"), "assistant"
+    ),
     **dict.fromkeys(("system", "systemmessage", "developer"), "system"),
     **dict.fromkeys(("tool", "toolmessage", "function"), "tool"),
 }
@@ -47,6 +49,15 @@ _NAMES = ("name", "toolName", "tool_name")
 def messages_in(logged: Any, role: str) -> list[Message]:
     """The messages in a logged request or response. `role` is that of text which names none."""
     return list(_messages(logged, role))
+
+
+def require_known_roles(messages: Any) -> None:
+    """Refuse a plain list of messages from which some would be passed over."""
+    for message in messages if isinstance(messages, list) else ():
+        if isinstance(message, dict) and str(message.get("role", "user")).lower() not in _ROLES:
+            raise ValueError(
+                f"a message has the role {message['role']!r:.40}, not user, assistant, system or tool"
+            )
 
 
 def unpacked(value: Any) -> Any:

@@ -16,7 +16,7 @@ from ..files import read_text, shown
 from ..transcript.model import RunRecord
 from .conversation import Conversation
 from .langfuse import langfuse_spans
-from .messages import first_of, messages_in, unpacked
+from .messages import first_of, messages_in, require_known_roles, unpacked
 from .otlp import otlp_spans
 from .spans import Span, conversations_of
 
@@ -71,6 +71,7 @@ def _chats(document: Any, spans: list[Span]) -> Iterator[list[Message]]:
     """Each list of messages in a document. What it has of traces goes into `spans`."""
     if isinstance(document, list):
         if any(map(_is_message, document)):
+            require_known_roles(document)
             yield messages_in([item for item in document if isinstance(item, dict)], "user")
         else:
             for item in document:
@@ -83,6 +84,7 @@ def _chats(document: Any, spans: list[Span]) -> Iterator[list[Message]]:
         yield from _chats(listed, spans)
     else:  # A request, perhaps beside its response.
         request = unpacked(first_of(document, "request", "body")) or document
+        require_known_roles(request.get("messages") if isinstance(request, dict) else request)
         yield messages_in(request, "user") + messages_in(
             first_of(document, "response", "output"), "assistant"
         )

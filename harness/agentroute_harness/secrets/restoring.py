@@ -18,7 +18,7 @@ from .values import is_secret, is_unguessable
 # The quotes that keep JSON valid around a number's placeholder are a part of it.
 _HOLE = re.compile(rf'("<redacted:[\w.-]+\.number>"|{PLACEHOLDER.pattern})')
 _TEMPLATE = r"<[\w:.-]+>|\$?\{\w+\}"
-_JSON_ESCAPED = r'''(?:[^"\\\n]|\\["\\/nrtu])*+'''
+_JSON_ESCAPED = r"""(?:[^"\\\n]|\\["\\/nrtu])*+"""
 _LONGEST_SECRET = 20_000
 _MOST_ENDS = 100
 _STAND_IN_NUMBER = 10_000_000

@@ -93,6 +93,8 @@ def find_key_shapes(text: str, ascii_text: bytes) -> Iterator[Found]:
     end = 0
     while (start := mask.find(_SHORTEST_KEY, end)) >= 0:
         end = mask.index(b" ", start)
+        if not ascii_text[start:end].strip(b"0123456789.+-e"):  # A number, as an embedding has thousands of.
+            continue
         for key in _any_shape().finditer(text, start, end):
             if not re.search(_EXAMPLE, key[0]):
                 service = list(KEY_SHAPES)[(key.lastindex or 1) - 1]
