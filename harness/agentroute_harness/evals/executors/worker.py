@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import os
 import signal
 import sys
@@ -172,6 +173,7 @@ class Worker:
 
 def main(folder: str) -> None:
     signal.signal(signal.SIGINT, lambda *_: None)  # On Windows, a console's Ctrl-C comes here too.
+    gc.set_threshold(50_000)  # As in the command: a collection walks every case of every suite.
     line = Line()
     if setup := line.orders.get():
         Worker(line, setup, folder).serve()
