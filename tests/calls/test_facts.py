@@ -90,7 +90,7 @@ def test_a_misspelt_tool_name_is_noticed_for_an_sdk(api, server, path):
 
 
 def test_a_check_keeps_its_own_model_and_stays_out_of_the_trace(chat, server, path):
-    server.answer = lambda request: say('{"reason": "Fine.", "passed": true}')
+    server.script("Hi.", "Yes.", say('{"reason": "Fine.", "passed": true}'))
 
     def asks_an_sdk(outcome):
         return bool(chat.run("Is it good?", model="grader"))

@@ -161,6 +161,8 @@ async def _take_through(
             )
         elif outcome.failure is None:
             call.show(outcome.reply.text, outcome.chunks)
+        if outcome.before_end:
+            await drive_async(outcome.before_end())
     finally:
         flow.close()
     if outcome.error:
@@ -181,6 +183,7 @@ def _call_of(attempt: ModelCall) -> _AgentCall:
         [id(model) for model in run.models].index(id(attempt.model)),
         attempt.wasted,
         getattr(attempt.model, "offline", False),
+        is_streamed=request.on_text is not None,
         attempt=attempt,
     )
 

@@ -51,6 +51,7 @@ class Call:
     """Whether the model is a fake of the user's own, which costs nothing and is never recorded."""
     is_resumption: bool = False
     """Whether a paused run is only taking up its open tool calls again. No model is asked."""
+    is_streamed: bool = False
     blocks_thread: bool = False
     """Whether the caller is sync, so that nothing else runs on its thread while it waits."""
     price: Price | None = None
@@ -113,6 +114,8 @@ class Response:
     """What this attempt was billed. None when no real model was asked."""
     url: str = ""
     """Where that model was asked, as it is stored."""
+    before_end: Callable[[], Flow[None]] | None = None
+    """What to wait for before the caller may have the end of the reply. A stream's text is given first."""
 
     @classmethod
     def failed(cls, error: ErrorModel, text: str = "") -> Response:

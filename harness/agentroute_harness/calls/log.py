@@ -94,6 +94,9 @@ class RunLog(Handler):
         """The names of the tools that are running now, the latest first."""
         return [name for run in list(self._runs.values()) for name in run.running_tools][::-1]
 
+    def has_faulted_run(self) -> bool:
+        return any(run.is_faulted for run in list(self._runs.values()))
+
     def predecessor(self, run: ActiveRun) -> ActiveRun | None:
         """The run that led to `run`, if it is in this log."""
         return self._runs.get(run.follows[0])

@@ -95,7 +95,7 @@ class RunCursor:
             reply.message = reveal(reply.message, self.revealed)
         # A fault may keep a tool from running, and the turn must still serve a test that has no fault.
         results = list(turn.tool_results) if self.run.is_faulted else []
-        self._add(request, replace(turn, tool_results=results, order=None), reply)
+        self._add(request, replace(turn, tool_results=results), reply)
         self.played += 1
         return reply
 
@@ -115,7 +115,7 @@ class RunCursor:
         if not self.source or not self.is_replaying:
             return None
         result = self.source.turns[self.played - 1].tool_results[position]
-        return result if result.has_outcome or result.http else None
+        return result if result.has_outcome or result.http or result.cancelled_after is not None else None
 
     def finished(self) -> RunRecord:
         """`kept`, with what became known after each reply: which tools ran, and how the run ended."""
@@ -127,10 +127,10 @@ class RunCursor:
             if is_faulted and at < self.played:  # What a fault did is never recorded.
                 continue
             is_last = turn is self.kept.turns[-1] and not is_faulted
-            turn.tool_results = [
-                replace(result, ran=fact.ran, text=fact.text if is_last and not turn.is_answer else None)
-                for result, fact in zip(turn.tool_results, seen.turns[position].tool_results, strict=True)
-            ]
+            for result, fact in zip(turn.tool_results, seen.turns[position].tool_results, strict=True):
+                result.ran, result.text = fact.ran, fact.text if is_last and not turn.is_answer else None
+        if self.used_up and self.is_replaying:
+            self.kept.order = self.used_up.order
         if not is_faulted:
             self.kept.error = seen.error
         elif self.is_replaying and self.used_up:

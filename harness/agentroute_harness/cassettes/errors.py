@@ -15,6 +15,7 @@ from ..calls.errors import ErrorCassette, ErrorSpendCap
 from ..text import forecast
 
 __all__ = [
+    "NOT_CANCELLED",
     "Difference",
     "ErrorCassette",
     "ErrorCassetteMiss",
@@ -22,6 +23,8 @@ __all__ = [
     "ErrorSpendCap",
     "look_alike",
 ]
+
+NOT_CANCELLED = "This call was cancelled when it was recorded, and now it is not."
 
 
 class ErrorCassetteWrite(ErrorCassette):

@@ -4,23 +4,21 @@ from __future__ import annotations
 
 import asyncio
 import json
-import time
 from typing import Any
 
 from agentroute.intercept import Halt, Layer, RecordedCall
 from agentroute.run import current_run
 
-from ..calls.chain import Flow, Handler, ProceedFunction, Wait
+from ..calls.chain import Flow, Handler, ProceedFunction
 from ..calls.function_adapter import named_arguments
 from ..text import count
 from ..transcript.model import FunctionRecord
 from . import values
-from .errors import Difference, ErrorCassette
-from .handlers import CANCELLATION_GRACE
+from .errors import NOT_CANCELLED, Difference, ErrorCassette
 from .matching import Revealed, reveal
 from .misses import explainer
-from .outages import is_connection_failure
 from .session import CassetteSession
+from .timeline import Span
 from .tools import collecting_runs, current_tool, nested_runs, replay_nested
 
 __tracebackhide__ = True
@@ -37,7 +35,6 @@ class FunctionRecorder(Handler):
 
     def __init__(self, session: CassetteSession) -> None:
         self._session = session
-        self._opened = time.monotonic()
         self._known: set[FunctionRecord] = set()
         self._unplayed: list[FunctionRecord] = []
         self._played: list[FunctionRecord] = []
@@ -53,23 +50,30 @@ class FunctionRecorder(Handler):
         live = FunctionRecord(call.name, arguments, tool_call_id=tool.call.id if tool else "")
         revealed: Revealed = {}
         stored = self._take(live, revealed)
-        objection = None
+        objection, span = None, session.timeline.begin(stored)
         if stored and stored.cancelled_after is not None:
-            objection = yield from self._await_cancellation(stored)
+            objection = yield from self._await_cancellation(stored, span)
         elif stored and not (stored.raised and session.is_recording and session.policy.retries_tool_errors):
             try:
                 value, error = _outcome_of(stored, revealed)
             except (LookupError, TypeError, ValueError, ArithmeticError) as problem:
                 objection = Difference(f"Its recorded outcome cannot be made again: {problem}.")
             else:
-                session.use_function(stored)
+                yield from session.timeline.hold(span)
+                session.timeline.end(span, stored)
+                session.used.add_function(stored)
                 replay_nested(session, stored.runs, current_run.get())
                 if error:
                     raise error
                 return value
         if not session.is_recording:
             raise session.miss(f"A call to {call.name}", objection or self._explain(live))
-        return (yield from self._record(call, proceed, live))
+        try:
+            value = yield from self._record(call, proceed, live)
+            yield from session.timeline.hold_live(span)
+            return value
+        finally:
+            session.timeline.end(span, live)
 
     def _take(self, live: FunctionRecord, revealed: Revealed) -> FunctionRecord | None:
         session = self._session
@@ -102,34 +106,34 @@ class FunctionRecorder(Handler):
     def _matches(self, stored: FunctionRecord, live: FunctionRecord) -> bool:
         return stored.name == live.name and self._session.matcher.same(stored.arguments, live.arguments)
 
-    def _await_cancellation(self, stored: FunctionRecord) -> Flow[Difference]:
+    def _await_cancellation(self, stored: FunctionRecord, span: Span) -> Flow[Difference]:
         """Play a call that its caller gave up on. It returns only if the caller now waits it out."""
         try:
-            yield Wait((stored.cancelled_after or 0) + CANCELLATION_GRACE)
+            yield from self._session.timeline.await_cancellation(span, stored.cancelled_after or 0)
         except asyncio.CancelledError:
-            self._session.use_function(stored)
+            self._session.timeline.end(span, stored)
+            self._session.used.add_function(stored)
             replay_nested(self._session, stored.runs, current_run.get())
             raise
-        return Difference("This call was cancelled when it was recorded, and now it is not.")
+        return Difference(NOT_CANCELLED)
 
     def _record(self, call: RecordedCall, proceed: ProceedFunction, live: FunctionRecord) -> Flow[Any]:
         session = self._session
         # Its place is taken now, so that equal calls which overlap replay in the order in which they began.
-        session.use_function(live)
+        session.used.add_function(live)
         with collecting_runs(session) as cursors:
             try:
                 value = yield from proceed(call)
             except asyncio.CancelledError:
                 # The caller's deadline may have run from the very start, which a replay reaches at once.
-                live.cancelled_after = round(time.monotonic() - self._opened, 3)
+                live.cancelled_after = session.timeline.elapsed()
                 session.keep_function(live, cursors)
                 raise
             except Halt:
                 raise
             except Exception as error:
                 live.raised = values.store_error(error)
-                if is_connection_failure(error):
-                    session.note_tool_outage(f"{call.name} failed: {type(error).__name__}: {error}")
+                session.note_outage(call.name, error)
                 session.keep_function(live, cursors)
                 raise
         try:

@@ -3,29 +3,39 @@
 from __future__ import annotations
 
 import asyncio
-import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
+from agentroute import intercept
 from agentroute.errors import ErrorModel
 from agentroute.intercept import Layer
+from agentroute.result import Result
+from agentroute.run import Run
 
-from ..calls.chain import BlockHandler, Call, Flow, Handler, Proceed, Response, Wait
+from ..calls.agent_adapter import active_run
+from ..calls.chain import BlockHandler, Call, Flow, Handler, Proceed, Response
+from ..calls.drivers import drive_async
+from ..calls.log import copy_of
 from ..calls.runs import ActiveRun
 from ..transcript.model import RequestDelta, Turn
 from ..transcript.repeats import MessagePool
 from .addresses import stored_address
 from .cursor import RunCursor
-from .errors import Difference, ErrorCassette
+from .errors import NOT_CANCELLED, Difference, ErrorCassette
 from .matching import reveal
 from .session import CassetteSession
+from .timeline import Span
 from .tools import nested_runs
 
 __tracebackhide__ = True
 
-CANCELLATION_GRACE = 0.5
-
 
 class Replayer(BlockHandler):
-    """Answers a call from the cassette. One that is not there goes on when recording, and else is a miss."""
+    """Answers a call from the cassette. One that is not there goes on when recording, and else is a miss.
+
+    A cassette makes one. It also tells the session's timeline when each call and each run begins and ends.
+    """
 
     layer = Layer.RECORD
 
@@ -33,12 +43,14 @@ class Replayer(BlockHandler):
         super().__init__()
         self._session = session
         self._pool = MessagePool()
+        self._in_flight: dict[RunCursor, Callable[[], None]] = {}
+        """For each run that waits on a call, what keeps that call as cancelled if the block ends first."""
 
     def begin(self, run: ActiveRun) -> None:
         run.conversation.pool = self._pool
 
     def expects(self, call: Call) -> bool:
-        cursor = self._session.cursor(call.run)
+        cursor = self._session.used.cursor(call.run)
         if not (cursor and cursor.upcoming):
             return False
         # Only the messages count, since the model may yet be swapped.
@@ -51,22 +63,42 @@ class Replayer(BlockHandler):
         session = self._session
         if call.run.is_faulted:
             session.keep_unplayed()
-        cursor = session.cursor(call.run) or self._begin(call)
+        cursor = session.used.cursor(call.run) or self._begin(call)
         request = cursor.conversation.delta(call.config, call.messages)
         if turn := session.find(cursor, request):
             objection = call.objection_to(turn)
-            if turn.is_cancelled:
+            if turn.is_cancelled and not turn.wire:
                 if response := (yield from self._await_cancellation(call, cursor, request, turn)):
                     return response
-                objection = "This call was cancelled when it was recorded, and now it is not."
+                objection = NOT_CANCELLED
             elif objection is None:
-                return self._replay(call, cursor, request, turn)
+                return (yield from self._replay(call, cursor, request, turn))
             if not session.is_recording:
                 raise session.miss(f"{cursor.kept.agent}, turn {cursor.played + 1},", Difference(objection))
+        return (yield from self._pass_on(call, cursor, request, proceed))
+
+    async def run(self, run: Run, proceed: intercept.Proceed[Run, Result[Any]]) -> Result[Any]:
+        """A run ends in its turn too, since its memory or its validators may take longer than another's."""
+        timeline = self._session.timeline
+        span = timeline.begin()
         try:
-            return (yield from proceed(call))
-        except ErrorCassette as error:
-            raise session.problem(error) from None
+            return await proceed(run)
+        finally:
+            if cursor := self._session.used.cursor(active_run(run)):
+                span.order = timeline.recorded_order(cursor.source)
+                try:
+                    if span.order and cursor.used_up:
+                        await drive_async(timeline.hold(span))
+                    elif not cursor.is_replaying:
+                        await drive_async(timeline.hold_live(span))
+                finally:
+                    timeline.end(span, cursor.kept)
+
+    def finish(self) -> None:
+        """End the block. A call that an abandoned thread still waits on is kept as cancelled."""
+        super().finish()
+        for keep in list(self._in_flight.values()):
+            keep()
 
     def _begin(self, call: Call) -> RunCursor:
         cursor = self._session.new_cursor(call.run)
@@ -74,35 +106,105 @@ class Replayer(BlockHandler):
             nested.append(cursor)
         return cursor
 
-    def _replay(self, call: Call, cursor: RunCursor, request: RequestDelta, turn: Turn) -> Response:
-        failure = turn.failure
+    def _replay(self, call: Call, cursor: RunCursor, request: RequestDelta, turn: Turn) -> Flow[Response]:
+        failure, timeline = turn.failure, self._session.timeline
         if failure and call.fallback < turn.fallback:
             # The failure is a later model's. This one was down, which was not stored.
             message = f"{call.model} was unavailable when recorded."
             return Response.failed(ErrorModel(message, kind="unavailable", transient=False))
+        span = timeline.begin(turn, turn.reply.seconds)
+        # A stream's reader may act on its text, and cause what came before its end. So only the end waits.
+        waits_at_end = turn.is_cancelled or (span.order and call.is_streamed and _is_whole(turn))
+        if span.order and not waits_at_end:
+            yield from timeline.hold(span)
         reply = cursor.play(request, turn, may_be_saved=self._session.is_recording)
-        response = Response(
-            reply, None, failure, turn.chunks, turn.wire and reveal(turn.wire, cursor.revealed)
-        )
+        wire = turn.wire and reveal(turn.wire, cursor.revealed)
+        response = Response(reply, None, failure, turn.chunks, wire)
         if failure and failure.kind != "cancelled":
             response.error = ErrorModel(
                 failure.message, kind=failure.kind, status=failure.status, usage=reply.usage
             )
+        if waits_at_end:
+            response.before_end = partial(self._end_stream, span, cursor.kept.turns[-1])
+        else:
+            timeline.end(span, cursor.kept.turns[-1])
         return response
+
+    def _end_stream(self, span: Span, turn: Turn) -> Flow[None]:
+        timeline = self._session.timeline
+        try:
+            if turn.is_cancelled:
+                yield from timeline.await_cancellation(span, turn.reply.seconds)
+            else:
+                yield from timeline.hold(span)
+        finally:
+            timeline.end(span, turn)
 
     def _await_cancellation(
         self, call: Call, cursor: RunCursor, request: RequestDelta, turn: Turn
     ) -> Flow[Response | None]:
         """Play a call that its caller gave up on. None if the caller now waits it out."""
+        session = self._session
+        span = session.timeline.begin(turn, turn.reply.seconds)
+
+        def play() -> None:
+            cursor.play(request, turn, may_be_saved=session.is_recording)
+            session.timeline.end(span, cursor.kept.turns[-1])
+
         call.show(turn.reply.text, turn.chunks)
+        self._in_flight[cursor] = play
         try:
-            yield Wait(turn.reply.seconds + CANCELLATION_GRACE)
+            yield from session.timeline.await_cancellation(span, turn.reply.seconds)
         except asyncio.CancelledError as error:
-            reply = cursor.play(request, turn, may_be_saved=self._session.is_recording)
-            return Response(reply, error, turn.failure)
-        if self._session.is_recording and turn.reply.text:
+            if not session.is_closed:
+                play()
+            return Response(copy_of(turn.reply), error, turn.failure)
+        finally:
+            del self._in_flight[cursor]
+        session.open()  # The wait may have ended because the block has.
+        if session.is_recording and turn.reply.text:
             call.take_back("The recording ends here.")
         return None
+
+    def _pass_on(
+        self, call: Call, cursor: RunCursor, request: RequestDelta, proceed: Proceed
+    ) -> Flow[Response]:
+        session, turns = self._session, cursor.kept.turns
+        span, known = session.timeline.begin(), len(turns)
+
+        def end() -> None:
+            if len(turns) > known:
+                session.timeline.end(span, turns[known])
+
+        def abandon() -> None:
+            response = Response.cancelled(asyncio.CancelledError())
+            response.reply.seconds = session.timeline.elapsed()
+            with session.lock:
+                if len(turns) == known:  # Or else the reply has just arrived after all.
+                    session.record(cursor, request, call, response)
+            end()
+
+        def end_in_turn() -> Flow[None]:
+            yield from session.timeline.hold_live(span)
+            end()
+
+        self._in_flight[cursor] = abandon
+        try:
+            response = yield from proceed(call)
+        except ErrorCassette as error:
+            raise session.problem(error) from None
+        finally:
+            self._in_flight.pop(cursor, None)
+        if call.blocks_thread:  # Of two replies that reach threads together, either could be seen first.
+            response.before_end = end_in_turn
+        else:
+            end()
+        return response
+
+
+def _is_whole(turn: Turn) -> bool:
+    """Whether a turn has a reply that its caller read to the end."""
+    return turn.failure is None and "cut" not in (turn.wire or {})
 
 
 class Recorder(Handler):
@@ -112,17 +214,16 @@ class Recorder(Handler):
 
     def __init__(self, session: CassetteSession) -> None:
         self._session = session
-        self._opened = time.monotonic()
 
     def handle(self, call: Call, proceed: Proceed) -> Flow[Response]:
-        cursor = self._session.cursor(call.run)
+        cursor = self._session.used.cursor(call.run)
         if cursor is None or call.is_offline:
             return (yield from proceed(call))
         request = cursor.conversation.delta(call.config, call.messages)
         response = yield from proceed(call)
         if response.failure and response.failure.kind == "cancelled":
             # The caller's deadline may have run from the very start, which a replay reaches at once.
-            response.reply.seconds = round(time.monotonic() - self._opened, 3)
+            response.reply.seconds = self._session.timeline.elapsed()
         try:
             response.url = stored_address(call.url(), self._session.matcher.scrubber)
             self._session.record(cursor, request, call, response)

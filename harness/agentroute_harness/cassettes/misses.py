@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from agentroute.usage import Usage
 
 from ..text import count, one_line
-from ..transcript.model import RequestDelta, RunRecord, Transcript, usage_of
+from ..transcript.model import RequestDelta, Transcript, usage_of
 from .cursor import RunCursor
 from .errors import Difference, ErrorCassetteMiss
 from .matching import Matcher
@@ -50,17 +49,6 @@ def difference_of(
 def opens_with(request: RequestDelta, matcher: Matcher) -> Fits:
     """A test of whether some run of a cassette begins with `request`."""
     return lambda other: any(matcher.same_ask(run.turns[0].request, request, {}) for run in other.runs)
-
-
-def unplayed_usage(stored: Transcript | None, cursors: Iterable[RunCursor]) -> Usage:
-    """The tally of the file's model calls that nothing has asked for."""
-    played = {cursor.source: cursor.played for cursor in cursors}
-    runs = stored.runs if stored else []
-    return usage_of(
-        RunRecord(run.agent, run.turns[played.get(run, 0) :])
-        for run in runs
-        if played.get(run) != len(run.turns)
-    )
 
 
 def add_estimate(miss: ErrorCassetteMiss, stored: Transcript | None, unplayed: Usage) -> None:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
-from agentroute.models.base import ToolSchema
 from agentroute.usage import Usage
 
 from ..calls.chain import Call, Response
@@ -23,29 +22,25 @@ from . import misses
 from .cursor import RunCursor
 from .errors import Difference, ErrorCassette, ErrorCassetteMiss, ErrorCassetteWrite
 from .matching import Matcher
-from .outages import http_outage
+from .order import write_order
+from .outages import Outage, http_outages, is_service_failure, would_replace_an_answer
 from .policy import CassettePolicy, CassetteResult, Ending, Fits
 from .recordings import Recordings
 from .saving import drop_needless_marks, merged
+from .timeline import Timeline
+from .used import UsedParts
 
 __tracebackhide__ = True
 
 ErrorT = TypeVar("ErrorT", bound=ErrorCassette)
 
 
-class HttpLog(Protocol):
-    """The plain HTTP of one tool call, or that made outside any tool."""
-
-    def finish(self) -> list[Exchange]:
-        """Every exchange that was used. A response that is still open is taken as far as it was read."""
-
-
 class CassetteSession:
     """Finds each call's recording, keeps what was paid for, and at the end decides what is saved.
 
     A `Cassette` makes one, and its handlers and the HTTP hooks call it from any thread. The file is read at
-    the first call, and `close` ends the session for good. `lock` guards all its state, the recordings' and
-    that of its `HttpLog`s. It is never held while a call is in flight.
+    the first call, and `close` ends the session for good. `lock` guards its own state, the recordings' and
+    that of each `HttpLog`. It is never held while a call is in flight.
     """
 
     def __init__(self, path: Path, mode: Mode, matcher: Matcher, policy: CassettePolicy, log: RunLog) -> None:
@@ -54,19 +49,15 @@ class CassetteSession:
         self.policy = policy
         self.lock = threading.RLock()
         self._pid = os.getpid()
+        self.timeline = Timeline(lambda: bool(log.running_tools()))
+        self.used = UsedParts(log)
         self._log = log
         self._recordings = Recordings(path, mode, matcher, policy)
-        self._cursors: dict[ActiveRun, RunCursor] = {}
-        self._nested: set[RunCursor] = set()
-        self._http: HttpLog | None = None
-        self._toolsets: dict[str, list[ToolSchema]] = {}
-        self._functions: list[FunctionRecord] = []
         self._spent = Usage()
         self._problems: list[ErrorCassette] = []
-        self._tool_outage: str | None = None
+        self._tool_outages: list[Outage] = []
         self._refusal_advice: Callable[[list[str]], str] | None = None
         self._keeps_unplayed = policy.is_shared
-        self._is_changed = False
         self._is_loaded = False
         self._is_closed = False
 
@@ -93,10 +84,10 @@ class CassetteSession:
         return self._spent
 
     def replayed(self) -> int:
-        return sum(cursor.replayed_calls for cursor in list(self._cursors.values()))
+        return sum(cursor.replayed_calls for cursor in self.used.cursors())
 
     def unplayed(self) -> Usage:
-        return misses.unplayed_usage(self.stored, list(self._cursors.values()))
+        return self.used.unplayed(self.stored)
 
     def open(self) -> None:
         """Load the file if this is its first use, and refuse any use after the end or after a fork."""
@@ -113,6 +104,8 @@ class CassetteSession:
                 if not self._is_loaded:
                     self._recordings.load(keeps_unplayed=self._keeps_unplayed)
                     self._is_loaded = True
+                    if self.stored:
+                        self.timeline.expect(self.stored)
             except ErrorCassette as error:
                 raise self.problem(error) from None
 
@@ -131,12 +124,9 @@ class CassetteSession:
 
     # Model calls.
 
-    def cursor(self, run: ActiveRun) -> RunCursor | None:
-        """The place of a run that has made a call through this session."""
-        return self._cursors.get(run)
-
     def new_cursor(self, run: ActiveRun) -> RunCursor:
-        cursor = self._cursors[run] = RunCursor(run, self._log.predecessor(run), self.matcher)
+        cursor = RunCursor(run, self._log.predecessor(run), self.matcher)
+        self.used.add_cursor(cursor)
         if self.is_recording:
             cursor.identified()  # Before any tool can change the deps.
         return cursor
@@ -164,7 +154,7 @@ class CassetteSession:
 
     def has_new_agent_turns(self) -> bool:
         """Whether an agent under test has had a reply that was not recorded in format 1."""
-        runs = [cursor.kept for cursor in list(self._cursors.values()) if cursor.kept.role == "agent"]
+        runs = [cursor.kept for cursor in self.used.cursors() if cursor.kept.role == "agent"]
         return any(turn.has_time for run in runs for turn in run.turns)
 
     def record(self, cursor: RunCursor, request: RequestDelta, call: Call, response: Response) -> None:
@@ -177,7 +167,7 @@ class CassetteSession:
             elif response.failure and response.failure.kind == "cancelled":
                 if not self._is_closed:  # It stays out of the journal, since Ctrl-C cancels calls too.
                     cursor.record(request, call, response, self.policy.clock())
-                    self._is_changed = True
+                    self.used.note_change()
             else:
                 cursor.record(request, call, response, self.policy.clock())
                 self.journal_turn(cursor)
@@ -186,7 +176,7 @@ class CassetteSession:
         """Write a run's latest turn to the journal, or write it again with a tool's result."""
         with self.lock:
             self.open()
-            self._is_changed = True
+            self.used.note_change()
             try:
                 self._recordings.journal_turn(cursor)
             except ErrorCassette as error:
@@ -197,42 +187,24 @@ class CassetteSession:
         with self.lock:
             self._spent.add(usage)
 
-    # Tools.
-
-    def nest(self, cursors: Iterable[RunCursor]) -> list[RunRecord]:
-        """Hand over the runs that a `recorded=True` tool made, to be stored inside its result instead."""
-        with self.lock:
-            nested = set(cursors)
-            self._nested |= nested
-            return [each.finished() for each in self._sound_cursors() if each in nested] if nested else []
+    # Tools and functions that are marked `recorded`.
 
     def show_in_trace(self, run: ActiveRun) -> None:
-        """List a run that a replayed tool made when it was recorded."""
+        """List a run that a replayed tool or function made when it was recorded."""
         self._log.begin(run)
 
-    def use_toolset(self, name: str, tools: list[ToolSchema]) -> None:
-        self._toolsets[name] = tools
-
-    def note_change(self) -> None:
-        """Have the file saved although no model call was new."""
-        self._is_changed = True
-
-    def note_tool_outage(self, description: str) -> None:
-        self._tool_outage = self._tool_outage or description
-
-    # Functions that are marked `recorded`.
+    def note_outage(self, name: str, error: Exception) -> None:
+        """Take note if what a live tool or function raised is its service's failure."""
+        if is_service_failure(error):
+            self._tool_outages.append(Outage(name, f"{name} failed: {type(error).__name__}: {error}"))
 
     def functions(self) -> list[FunctionRecord]:
         return self._recordings.functions()
 
-    def use_function(self, call: FunctionRecord) -> None:
-        """Give a call its place in what is saved. A live one is saved only if `keep_function` follows."""
-        self._functions.append(call)
-
     def keep_function(self, call: FunctionRecord, cursors: list[RunCursor]) -> None:
         """Keep a live call that has ended, with the runs that it made."""
         with self.lock:
-            call.runs, call.recorded_at = self.nest(cursors), self.policy.clock()
+            call.runs, call.recorded_at = self.used.nest(cursors), self.policy.clock()
             try:
                 if not self._is_closed:
                     self._recordings.journal_function(call)
@@ -240,11 +212,6 @@ class CassetteSession:
                 raise self.problem(error) from None
 
     # Plain HTTP outside any tool.
-
-    def http_log(self, make: Callable[[], HttpLog]) -> HttpLog:
-        with self.lock:
-            self._http = self._http or make()
-            return self._http
 
     def exchanges(self) -> list[Exchange]:
         return self._recordings.exchanges()
@@ -266,6 +233,7 @@ class CassetteSession:
     def problem(self, error: ErrorT) -> ErrorT:
         """Keep `error`, so that it counts even if the application catches it."""
         self._problems.append(error)
+        self.timeline.give_up()
         if isinstance(error, ErrorCassetteWrite):  # Any further reply, in any cassette, would be lost.
             self.policy.spend.stop(error)
         return error
@@ -290,20 +258,24 @@ class CassetteSession:
 
     def error(self) -> ErrorCassette | None:
         """Why this use must count as failed so far, even though the application may have carried on."""
-        return self.first_problem() or self._not_saved(self._model_outage())
+        return self.first_problem() or self._not_saved(self.used.model_outage())
 
     # The end.
 
     def close(self, ending: Ending) -> CassetteResult:
         """Save the file if `ending` allows, and let go of it. A failure to save is in the result."""
-        http = self._http.finish() if self._http else []
+        http = self.used.http.finish() if self.used.http else []
         with self.lock:
             self._is_closed = True
-            if ending in ("crashed", "skipped in part") or any(
-                run.is_faulted for run in self._log.in_order()
-            ):
+            self.timeline.close()
+            if ending in ("crashed", "skipped in part") or self._log.has_faulted_run():
                 self._keeps_unplayed = True
-            error, outage = self._reason_not_to_save(ending, http)
+            if ending == "imported":
+                for cursor in self.used.cursors():
+                    cursor.outage = None
+            error = self.first_problem()
+            outage = None if error else self.used.model_outage() or self._service_outage(ending, http)
+            error = error or self._not_saved(outage)
             transcript, is_saved = self.stored, False
             try:
                 try:
@@ -316,7 +288,6 @@ class CassetteSession:
             except OSError as failure:
                 error = self.problem(ErrorCassetteWrite(f"{shown(self.path)} cannot be saved: {failure}."))
             is_sound_replay = ending in ("passed", "graded down") and not (error or self.is_recording)
-            unplayed = self.unplayed().model_calls if is_sound_replay and not self._keeps_unplayed else 0
             return CassetteResult(
                 self.path,
                 self.is_recording,
@@ -325,29 +296,25 @@ class CassetteSession:
                 outage,
                 self.replayed(),
                 self._spent,
-                unplayed,
+                self.unplayed().model_calls if is_sound_replay and not self._keeps_unplayed else 0,
                 transcript,
             )
 
-    def _reason_not_to_save(
-        self, ending: Ending, http: list[Exchange]
-    ) -> tuple[ErrorCassette | None, str | None]:
-        """The error of this use, and the outage behind it if there was one."""
-        if problem := self.first_problem():
-            return problem, None
-        if ending == "imported":
-            for cursor in self._cursors.values():
-                cursor.outage = None
-        outage = self._model_outage()
-        if not outage and self.is_recording and ending in ("graded down", "crashed"):
-            used = Transcript([cursor.kept for cursor in self._sound_cursors()], http)
-            outage = http_outage(self.stored or Transcript(), used) or self._tool_outage
-        return self._not_saved(outage), outage
-
-    def _model_outage(self) -> str | None:
-        """The failure of a provider that ended a run. With that run left out, the replay would miss."""
-        outages = (cursor.outage for cursor in list(self._cursors.values()))
-        return next((str(outage) or type(outage).__name__ for outage in outages if outage), None)
+    def _service_outage(self, ending: Ending, http: list[Exchange]) -> str | None:
+        """A failure of a tool's service that may be behind a bad result, or would replace a good one."""
+        if not self.is_recording or ending in ("failed", "stopped", "imported"):
+            return None
+        used, _ = self.used.transcript(http, keeps_unplayed=False)
+        outages = http_outages(self.stored or Transcript(), used) + self._tool_outages
+        if outages and ending in ("graded down", "crashed"):
+            return outages[0].description
+        for outage in outages:  # The test has passed, so it may be one of how the agent copes with failures.
+            self._recordings.load_what_must_be_kept()
+            if self.stored and would_replace_an_answer(outage, self.stored, used):
+                return (
+                    f"{outage.description}\n  The file holds a good answer. To record the failure, delete it."
+                )
+        return None
 
     def _not_saved(self, outage: str | None) -> ErrorCassette | None:
         if outage is None:
@@ -364,43 +331,25 @@ class CassetteSession:
             found = index.take(cursor, request)
         return found
 
-    def _sound_cursors(self) -> list[RunCursor]:
-        """The cursors of the runs that have something to save, in conversation order."""
-        cursors = (self._cursors.get(run) for run in self._log.in_order())
-        return [cursor for cursor in cursors if cursor and cursor.kept.turns and not cursor.outage]
-
-    def _needs_saving(self, old: Transcript, http: list[Exchange]) -> bool:
-        if self._is_changed or self._recordings.needs_saving or self.mode == "all":
-            return True
-        in_file = set(old.runs)
-        if any(cursor.source and cursor.source not in in_file for cursor in self._cursors.values()):
-            return True
-        used, known = [*http, *self._functions], [*old.http, *old.functions]
-        if set(map(id, used)) - set(map(id, known)):
-            return True
-        has_leftovers = self.unplayed() != Usage() or len(used) != len(known)
-        return has_leftovers and not self._keeps_unplayed
-
     def _save(self, http: list[Exchange]) -> Transcript | None:
         """Bring the file up to date, and return what it then holds."""
-        if self._keeps_unplayed:
-            self._recordings.load_what_must_be_kept()
+        recordings, keeps_unplayed = self._recordings, self._keeps_unplayed
+        if keeps_unplayed:
+            recordings.load_what_must_be_kept()
         old = self.stored or Transcript()
-        if not self._needs_saving(old, http):
+        has_wrong_order = self.timeline.has_stalled and not keeps_unplayed
+        is_due = self.mode == "all" or recordings.needs_saving or has_wrong_order
+        if not (is_due or self.used.differs_from(old, http, keeps_unplayed=keeps_unplayed)):
             return self.stored
-        cursors = [cursor for cursor in self._sound_cursors() if cursor not in self._nested]
-        if self._keeps_unplayed:
-            # A run that only played a part of its recording adds nothing to it.
-            cursors = [cursor for cursor in cursors if cursor.used_up or not cursor.is_replaying]
-        new = Transcript([cursor.finished() for cursor in cursors], http, self._toolsets, self.policy.owner)
-        new.functions = [call for call in self._functions if call.recorded_at]
-        if self._keeps_unplayed:
-            continued = {cursor.used_up for cursor in cursors if cursor.used_up}
-            new = merged(old, new, continued, self.matcher, self._recordings.oldest_date())
+        new, continued = self.used.transcript(http, keeps_unplayed=keeps_unplayed)
+        new.owner = self.policy.owner
+        if keeps_unplayed:
+            new = merged(old, new, continued, self.matcher, recordings.oldest_date())
+        write_order(new, self.timeline.ticks, is_shared=keeps_unplayed)
         drop_needless_marks(new, self.matcher)
         if new.runs or new.http or new.functions:
-            self._recordings.write(new)
+            recordings.write(new)
             return new
-        if not self._keeps_unplayed:
-            self._recordings.delete()
+        if not keeps_unplayed:
+            recordings.delete()
         return None

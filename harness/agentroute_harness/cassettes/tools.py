@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import builtins
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,13 +19,15 @@ from agentroute.usage import Usage
 
 from ..calls.agent_adapter import active_run
 from ..calls.chain import Handler, in_live_call
+from ..calls.drivers import drive_async
 from ..calls.runs import ActiveRun
 from ..transcript.model import RunRecord, ToolResult, with_nested
 from .cursor import RunCursor
-from .errors import Difference, ErrorCassette, look_alike
+from .errors import NOT_CANCELLED, Difference, ErrorCassette, look_alike
 from .matching import reveal
-from .outages import is_connection_failure
-from .session import CassetteSession, HttpLog
+from .session import CassetteSession
+from .timeline import Span
+from .used import HttpLog
 
 __tracebackhide__ = True
 
@@ -101,25 +104,52 @@ class ToolRecorder(Handler):
 
     async def tool(self, call: ToolCall, proceed: Proceed[ToolCall, str]) -> str:
         session = self._session
-        cursor = session.cursor(active_run(call.run))
+        cursor = session.used.cursor(active_run(call.run))
         if not (cursor and cursor.holds_latest_turn):
             return await proceed(call)  # A fake asked for this call, so no recorded turn holds it.
-        outer = current_tool(session)
         recorded = cursor.recorded_result(call.position)
+        span = session.timeline.begin(recorded)
         if recorded and self._is_reusable(recorded, call):
+            if span.order:
+                await drive_async(session.timeline.hold(span))
+            session.timeline.end(span, recorded)
             return self._replay(call, cursor, recorded)
-        scope = ToolScope(session, cursor, call, recorded, nested=outer.nested if outer else None)
         if call.tool.recorded:
+            why = f"Tool {call.name} is recorded=True, and has no recorded result here."
+            if recorded and recorded.cancelled_after is not None:
+                await self._await_cancellation(call, cursor, recorded, span)
+                why = NOT_CANCELLED
             if not session.is_recording:
-                why = Difference(f"Tool {call.name} is recorded=True, and has no recorded result here.")
-                raise session.miss(f"{call.run.agent.name}, turn {call.context.step},", why)
+                raise session.miss(f"{call.run.agent.name}, turn {call.context.step},", Difference(why))
+        return await self._run(call, cursor, recorded, span, proceed)
+
+    async def _run(
+        self,
+        call: ToolCall,
+        cursor: RunCursor,
+        recorded: ToolResult | None,
+        span: Span,
+        proceed: Proceed[ToolCall, str],
+    ) -> str:
+        session, outer = self._session, current_tool(self._session)
+        scope = ToolScope(session, cursor, call, recorded, nested=outer.nested if outer else None)
+        was_cancelled_after = None
+        if call.tool.recorded:
             scope.nested = []
+        elif recorded:
+            was_cancelled_after = recorded.cancelled_after
         token = _current.set(scope)
         try:
             answer = await proceed(call)
             if call.tool.recorded:
                 scope.result.returned = answer
+            elif was_cancelled_after is not None:
+                # With no latency before it, the tool now finishes ahead of the deadline that once cut it off.
+                await drive_async(session.timeline.await_cancellation(span, was_cancelled_after))
             return answer
+        except asyncio.CancelledError:
+            scope.result.cancelled_after = was_cancelled_after or session.timeline.elapsed()
+            raise
         except Exception as error:
             if call.tool.recorded and isinstance(error, ErrorPaused):
                 problem = (
@@ -131,7 +161,23 @@ class ToolRecorder(Handler):
             raise
         finally:
             _current.reset(token)
+            result = scope.result
+            has_place = result.has_outcome or result.cancelled_after is not None
+            session.timeline.end(span, result if has_place else None)
             self._keep(scope)
+
+    async def _await_cancellation(
+        self, call: ToolCall, cursor: RunCursor, recorded: ToolResult, span: Span
+    ) -> None:
+        """Stand in for a recorded tool whose run was cancelled. Returns only if it now is not."""
+        timeline = self._session.timeline
+        try:
+            await drive_async(timeline.await_cancellation(span, recorded.cancelled_after or 0))
+        except asyncio.CancelledError:
+            cursor.kept.turns[-1].tool_results[call.position] = recorded
+            replay_nested(self._session, recorded.runs, call.run)
+            timeline.end(span, recorded)
+            raise
 
     async def toolset(
         self, toolset: Toolset, proceed: Proceed[Toolset, list[ToolSchema]]
@@ -146,11 +192,11 @@ class ToolRecorder(Handler):
             finally:
                 in_live_call.reset(token)
             if not session.matcher.same(recorded, listed):
-                session.note_change()
+                session.used.note_change()
         if listed is None:
             why = "This toolset is new." if session.stored else "There is no cassette yet."
             raise session.miss(f"The list of {toolset.name}'s tools", Difference(why))
-        session.use_toolset(toolset.name, listed)
+        session.used.add_toolset(toolset.name, listed)
         return listed
 
     def _is_reusable(self, recorded: ToolResult, call: ToolCall) -> bool:
@@ -177,8 +223,7 @@ class ToolRecorder(Handler):
         if (tool.recorded or is_cut_off) and not isinstance(error, Halt):
             kind = Retry.__name__ if isinstance(error, Retry) else type(error).__name__
             scope.result.raised = kind, str(error)
-            if is_connection_failure(error):
-                self._session.note_tool_outage(f"A tool failed: {kind}: {error}")
+            self._session.note_outage(tool.name, error)
 
     def _keep(self, scope: ToolScope) -> None:
         session, result, before = self._session, scope.result, scope.recorded or ToolResult()
@@ -186,17 +231,18 @@ class ToolRecorder(Handler):
             result.http = scope.http.finish()
         if scope.call.tool.recorded:
             # Its outcome stands for all that it did, so its HTTP need not be stored.
-            result.runs, result.http = session.nest(scope.nested or []), []
+            result.runs, result.http = session.used.nest(scope.nested or []), []
         scope.cursor.kept.turns[-1].tool_results[scope.call.position] = result
-        if not (result.has_outcome or result.http):
-            if scope.recorded:
-                session.note_change()
-        elif session.is_recording and not session.is_closed and _doings(result) != _doings(before):
+        if _doings(result) == _doings(before) or session.is_closed or not session.is_recording:
+            return
+        if result.has_outcome or result.http:
             session.journal_turn(scope.cursor)
+        else:
+            session.used.note_change()
 
 
 def _doings(result: ToolResult) -> tuple[object, ...]:
-    return result.returned, result.raised, result.runs, result.http
+    return result.returned, result.raised, result.runs, result.http, result.cancelled_after
 
 
 def _exception(type_name: str, text: str) -> Exception:

@@ -42,8 +42,8 @@ class Conversations:
         """Calls that met an outage, which the SDK may be about to retry."""
         self._histories: dict[str, list[Message]] = {}
         """What the server remembers under each name."""
-        self.open_captures: set[Capture] = set()
-        """The live responses that their callers have not read to the end."""
+        self.open_captures: dict[Capture, ActiveRun] = {}
+        """The live responses that their callers have not read to the end, and the run of each."""
 
     def history_of(self, call: ProviderCall) -> list[Message] | None:
         """The messages that the server would put before those of `call`."""
@@ -90,10 +90,15 @@ class Conversations:
             return
         answered = str(messages[-1].get("tool_call_id"))
         waiting = list(self._awaiting_by_number.values())
-        if not any(answered in _call_ids(run.conversation.messages[-1]) for run in waiting):
-            for capture in list(self.open_captures):
-                if f'"{answered}"'.encode() in b"".join(capture.chunks):
-                    capture.end()
+        if any(answered in _call_ids(run.conversation.messages[-1]) for run in waiting):
+            return
+        calls = (call for message in reversed(messages) for call in message.get("tool_calls") or [])
+        name = next((call["function"]["name"] for call in calls if call["id"] == answered), answered)
+        for capture, run in list(self.open_captures.items()):
+            # Some APIs give a call no id. There, the tool's name in this task's own stream has to do.
+            signs = [answered, name] if run.number == _latest.get() else [answered]
+            if any(f'"{sign}"'.encode() in b"".join(capture.chunks) for sign in signs):
+                capture.end()
 
     def _retried(self, call: ProviderCall) -> ActiveRun | None:
         """Only the same call makes an outage good, since a replay begins with the one that failed."""

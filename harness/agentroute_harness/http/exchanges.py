@@ -11,10 +11,12 @@ from typing import Any
 from urllib.error import URLError
 from urllib.parse import unquote, urlsplit
 
-from ..cassettes.errors import Difference, ErrorCassette, ErrorCassetteMiss, look_alike
+from ..calls.chain import Flow
+from ..cassettes.errors import NOT_CANCELLED, Difference, ErrorCassette, ErrorCassetteMiss, look_alike
 from ..cassettes.matching import Revealed, reveal
 from ..cassettes.misses import explainer
 from ..cassettes.session import CassetteSession
+from ..cassettes.timeline import Span
 from ..cassettes.tools import ToolScope
 from ..files import shown
 from ..providers.messages import HttpRequest, header
@@ -46,18 +48,21 @@ class HttpReplayer:
         self._open: set[Capture] = set()
         self._offer((tool.recorded.http if tool.recorded else []) if tool else session.exchanges())
 
-    def answer(self, request: HttpRequest) -> Answer | Capture:
+    def answer(self, request: HttpRequest) -> Flow[Answer | Capture]:
         session = self._session
         live, scrubbed = self._described(request)
         with session.lock:
             recorded = self._take(live, scrubbed)
             if not recorded and not self._tool and self._inherit(live, scrubbed):
                 recorded = self._take(live, scrubbed)
-            if not recorded:
-                if session.is_recording:
-                    return self._capture(request, live, scrubbed)
-                raise session.miss(self._subject(scrubbed), self._explain(live, scrubbed))
-        return self.replay(reveal(recorded, self._revealed))
+        if recorded and (answer := (yield from self._play(recorded))):
+            return answer
+        with session.lock:
+            self._used = [each for each in self._used if each is not recorded] if recorded else self._used
+            if session.is_recording:
+                return self._capture(request, live, scrubbed)
+            why = Difference(NOT_CANCELLED) if recorded else self._explain(live, scrubbed)
+            raise session.miss(self._subject(scrubbed), why)
 
     def take(self, request: HttpRequest) -> Exchange | None:
         """Use up the exchange that is recorded for `request`, if there is one. Its absence is no miss."""
@@ -120,6 +125,26 @@ class HttpReplayer:
             for name in old.keys() | new.keys()
         )
 
+    def _play(self, recorded: Exchange) -> Flow[Answer | None]:
+        """The recorded answer, in its turn. None if the request was cancelled then, and now is not."""
+        timeline = self._session.timeline
+        span = timeline.begin(recorded)
+
+        def wait() -> Flow[None]:
+            try:
+                if "cancelled_after" in recorded:
+                    yield from timeline.await_cancellation(span, recorded["cancelled_after"])
+                    self._session.open()  # The wait may have ended because the block has.
+                else:
+                    yield from timeline.hold(span)
+            finally:
+                timeline.end(span, recorded)
+
+        if "cancelled_after" in recorded and "status" in recorded:
+            return replace(self.replay(reveal(recorded, self._revealed)), pause=wait, pause_at=1)
+        yield from wait()
+        return None if "cancelled_after" in recorded else self.replay(reveal(recorded, self._revealed))
+
     def replay(self, exchange: Exchange) -> Answer:
         raised = exchange.get("raised")
         if "status" not in exchange:
@@ -137,11 +162,11 @@ class HttpReplayer:
         if self._session.mode == "missing" and MARK in unquote(json.dumps([live, headers])):
             raise self._lacks_secret(exchange)
         self._used.append(exchange)
-        capture = Capture(request, partial(self._keep, exchange))
+        capture = Capture(request, partial(self._keep, exchange, self._session.timeline.begin()))
         self._open.add(capture)
         return capture
 
-    def _keep(self, exchange: Exchange, capture: Capture) -> None:
+    def _keep(self, exchange: Exchange, span: Span, capture: Capture) -> None:
         self._open.discard(capture)
         session, error = self._session, capture.error
         scrubber = session.matcher.scrubber
@@ -150,12 +175,13 @@ class HttpReplayer:
                 exchange |= store_response(capture, scrubber) | ({} if capture.is_whole else {"cut": True})
             except UnstorableBody as why:
                 raise session.problem(refusal(capture.request, why)) from None
-        elif not error:
-            return  # It was cancelled.
+        if capture.is_cancelled:
+            exchange["cancelled_after"] = session.timeline.elapsed()
         if error:
             kind = f"{type(error).__module__}.{type(error).__name__}"
             exchange["raised"] = {"type": kind, "message": scrubber.text(str(error))}
         exchange["date"] = session.policy.clock()[:10]
+        session.timeline.end(span, exchange)
         if capture.status in (401, 403) and MARK in header(capture.request.headers, "cookie"):
             self._lacks_secret(exchange)
         if capture.request.retries and not is_passing_failure(exchange):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import sys
 from collections.abc import AsyncIterator, Iterator
 from functools import cache, partial
@@ -120,9 +121,8 @@ class _Replayed:
     def __iter__(self) -> Iterator[bytes]:
         return iter(self._answer)
 
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        for chunk in self._answer:
-            yield chunk
+    def __aiter__(self) -> AsyncIterator[bytes]:
+        return aiter(self._answer)
 
 
 class _Copying:
@@ -139,7 +139,7 @@ class _Copying:
             async for chunk in self._stream:
                 if passed := self._capture.add(chunk):
                     yield passed
-        except Exception as error:
+        except (Exception, asyncio.CancelledError) as error:
             self._capture.end(error=error)
             raise
         self._capture.end(is_whole=True)

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from http.client import responses as reason_phrases
+from itertools import islice
 
-from ..calls.chain import in_live_call
+from ..calls.chain import Flow, in_live_call
+from ..calls.drivers import drive, drive_async
+from ..cassettes.activity import current_task
 from ..providers.additions import Addition
 from ..providers.messages import Headers, HttpRequest, HttpResponse, header, without
 from .compression import Decompressor, NotCompressed, UnstorableBody, check_size
@@ -35,6 +38,10 @@ class Answer:
     """Whether the connection is lost after the chunks. The hook raises its client's own error for that."""
     is_timeout: bool = False
     """Whether there is no response at all. The hook raises its client's own timeout, with no wait."""
+    pause: Callable[[], Flow[None]] | None = None
+    """What to wait for part-way through the body, as a replayed stream does for its turn to end."""
+    pause_at: int = 0
+    """How many chunks come before the pause."""
 
     @classmethod
     def of(cls, response: HttpResponse, ending: Callable[[], Exception] | None = None) -> Answer:
@@ -51,7 +58,22 @@ class Answer:
         return cls(504, "Gateway Timeout", [], [], is_timeout=True)
 
     def __iter__(self) -> Iterator[bytes]:
-        yield from filter(None, self.chunks)
+        chunks = iter(self.chunks)
+        if self.pause:
+            yield from filter(None, islice(chunks, self.pause_at))
+            drive(self.pause())
+        yield from filter(None, chunks)
+        if self.ending:
+            raise self.ending()
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        chunks = iter(self.chunks)
+        if self.pause:
+            for chunk in filter(None, islice(chunks, self.pause_at)):
+                yield chunk
+            await drive_async(self.pause())
+        for chunk in filter(None, chunks):
+            yield chunk
         if self.ending:
             raise self.ending()
 
@@ -88,6 +110,8 @@ class Capture:
     """Whether the client has already undone the body's content-encoding."""
     is_whole: bool = False
     is_ended: bool = False
+    is_cancelled: bool = False
+    """Whether it ended short because its caller was cancelled, or had stopped waiting for it to begin."""
     error: Exception | None = None
     started: float = field(default_factory=time.monotonic)
     _size: int = 0
@@ -169,6 +193,9 @@ class Capture:
             self.is_ended = True
             self.error = error if isinstance(error, Exception) else None
             self.is_whole = is_whole or (not self.error and self._has_promised_length())
+            if not (self.is_whole or self.error):
+                task = current_task()
+                self.is_cancelled = not self.status or bool(task and task.cancelling())
             self.keep(self)
 
     def _has_promised_length(self) -> bool:

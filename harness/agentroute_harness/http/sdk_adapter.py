@@ -15,7 +15,7 @@ from agentroute.intercept import Halt
 from agentroute.models.base import Message, ModelChoice, Reply, assistant_message
 
 from ..calls.chain import BlockHandler, Call, Flow, Handler, Response, Send, chain
-from ..calls.drivers import resume, until_sent
+from ..calls.drivers import drive, resume, until_sent
 from ..cassettes.errors import ErrorCassette
 from ..cassettes.session import CassetteSession
 from ..files import shown
@@ -29,6 +29,9 @@ from .exchanges import read_past_the_end
 from .messages import Answer, Capture
 
 __tracebackhide__ = True
+
+_CLOSING_EVENTS = 3
+"""The most events with which an API ends a stream. A reader may stop at the first of them."""
 
 _conversations: WeakKeyDictionary[BlockHandler, Conversations] = WeakKeyDictionary()
 
@@ -81,6 +84,7 @@ def answer_call(
         http.config,
         http.messages,
         step,
+        is_streamed=http.is_streamed,
         blocks_thread=blocks_thread,
         http=http,
         history=history,
@@ -96,7 +100,7 @@ def answer_call(
             )
 
     def keep(capture: Capture) -> None:
-        conversations.open_captures.discard(capture)
+        conversations.open_captures.pop(capture, None)
         try:
             response, reply_id = _received(call, capture)
             response = resume(flow, response)
@@ -105,12 +109,14 @@ def answer_call(
         if isinstance(response.error, Halt):
             raise response.error
         note(response, reply_id)
+        if response.before_end:
+            drive(response.before_end())
 
     flow = chain(handlers)(call)
     outcome = yield from until_sent(flow)
     if isinstance(outcome, Send):
         capture = Capture(call.http.for_sending(), keep)
-        conversations.open_captures.add(capture)
+        conversations.open_captures[capture] = run
         return capture
     answer, reply_id = _written(call, outcome)
     note(outcome, reply_id)
@@ -154,6 +160,8 @@ def _received(call: SdkCall, capture: Capture) -> tuple[Response, Any]:
     except ErrorModel as error:
         return Response(Reply(assistant_message(None), error.usage), error, paid=error.usage), None
     reply = received.reply
+    if capture.is_cancelled and "cut" in received.wire:
+        received.failure = Response.cancelled(asyncio.CancelledError()).failure
     return Response(reply, failure=received.failure, wire=received.wire, paid=reply.usage), received.id
 
 
@@ -187,4 +195,7 @@ def _replayed(call: SdkCall, response: Response) -> tuple[Answer, Any]:
                 "  Restore the file from git, or record it anew with --rerecord."
             )
         ) from None
-    return Answer.of(replayed, partial(read_past_the_end, call.session, subject)), reply_id
+    answer = Answer.of(replayed, partial(read_past_the_end, call.session, subject))
+    answer.pause = response.before_end
+    answer.pause_at = max(0, len(replayed.chunks) - (_CLOSING_EVENTS if replayed.is_whole else 0))
+    return answer, reply_id

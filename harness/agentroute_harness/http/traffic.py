@@ -76,7 +76,7 @@ class Route:
                     self.cassette.scrubber.learn_header(name.lower(), value)
             if call:
                 return (yield from self._answer_model_call(call, blocks_thread))
-            return self._answer_plain(request)
+            return (yield from self._answer_plain(request))
         except (Halt, AssertionError) as error:  # The assertion is a script's, and is no cause for a retry.
             return past_retries(error, self.headers)
 
@@ -93,13 +93,13 @@ class Route:
             handlers.insert(first, PlainHttpCalls(self._take_stored, self.cassette.scrubber))
         return answer_call(call, handlers, self.cassette.session, blocks_thread=blocks_thread)
 
-    def _answer_plain(self, request: HttpRequest) -> Answer | Capture | None:
+    def _answer_plain(self, request: HttpRequest) -> Flow[Answer | Capture | None]:
         if self.refusal:
             raise ErrorCassette(f"A request to {self.url.hostname} may not be sent here. {self.refusal}")
         if self.cassette is None:
             return None
         if not self.only_replays:
-            return self._replayer().answer(_as_stored(request))
+            return (yield from self._replayer().answer(_as_stored(request)))
         exchange = self._take_stored(request)
         return self._replayer().replay(exchange) if exchange else None
 
@@ -115,7 +115,7 @@ class Route:
             if tool:
                 log = tool.http = tool.http or HttpReplayer(session, tool)
             else:
-                log = session.http_log(lambda: HttpReplayer(session))
+                log = session.used.http = session.used.http or HttpReplayer(session)
         return cast(HttpReplayer, log)
 
 

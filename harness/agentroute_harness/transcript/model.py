@@ -8,6 +8,7 @@ is its encoding, and a `Trace` is a view of it for people and checks.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -26,6 +27,14 @@ OTHER_CALLS: tuple[Role, ...] = ("service", "unread")
 
 Exchange = dict[str, Any]
 """A plain HTTP request and its response, with the fields that a cassette file gives them."""
+
+# Some services report these with a 400. The list is short, since a tool's own API may well be about billing.
+_ACCOUNT_TROUBLE = re.compile(
+    r"credit balance is too low|(insufficient|out of|not enough)[ _](api[ _])?(quota|credits)"
+    r"|(quota|usage limit|rate.?limit)[ _](is |has been )?(exceeded|reached)|exceeded your.{0,20}quota"
+    r"|api.?key.{0,20}(invalid|not valid|expired)|invalid.api.?key",
+    re.IGNORECASE,
+)
 
 
 class Order(NamedTuple):
@@ -86,6 +95,8 @@ class ToolResult:
     text: str | None = None
     """The result for the model to read, kept here only while no later turn's request holds it."""
     order: Order | None = None
+    cancelled_after: float | None = None
+    """If the run was cancelled during this call: the seconds from the cassette's opening until then."""
 
     @property
     def has_outcome(self) -> bool:
@@ -180,6 +191,7 @@ class FunctionRecord:
     """The call of an `Agent`'s tool that it was part of, which tells apart calls that are alike."""
     recorded_at: str = ""
     """When it ended, in ISO 8601 and UTC. It is empty while the function runs."""
+    order: Order | None = None
 
 
 @dataclass(slots=True)
@@ -234,4 +246,6 @@ def usage_of(runs: Iterable[RunRecord]) -> Usage:
 def is_passing_failure(exchange: Exchange) -> bool:
     """Whether an exchange failed in a way that the same request may well escape next time."""
     status = exchange.get("status", 0)
-    return "raised" in exchange or status in (401, 402, 403, 408, 429) or status >= 500
+    if "raised" in exchange or status in (401, 402, 403, 408, 429) or status >= 500:
+        return True
+    return status >= 400 and _ACCOUNT_TROUBLE.search(exchange.get("body", "")[:2000]) is not None

@@ -177,6 +177,7 @@ class _Decoder:
             list(map(self._run, entry.get("runs", ()))),
             entry["meta"].get("tool_call", ""),
             entry["meta"]["date"],
+            _order(entry),
         )
 
     def _tool_result(self, call: CallEntry) -> ToolResult:
@@ -188,10 +189,11 @@ class _Decoder:
             ran=call.get("ran", None if self._is_format_1 else True),
             text=call.get("result"),
             order=_order(call),
+            cancelled_after=call.get("cancelled_after"),
         )
 
 
-def _order(entry: RunEntry | MetaEntry | CallEntry) -> Order | None:
+def _order(entry: RunEntry | MetaEntry | CallEntry | FunctionEntry) -> Order | None:
     return Order(*entry["order"]) if "order" in entry else None
 
 

@@ -69,6 +69,7 @@ class ExchangeEntry(TypedDict, total=False):
     raised: RaisedEntry
     date: Required[str]
     order: OrderEntry
+    cancelled_after: float
 
 
 class CallEntry(TypedDict, total=False):
@@ -77,6 +78,7 @@ class CallEntry(TypedDict, total=False):
     ran: bool | None
     result: str
     order: OrderEntry
+    cancelled_after: float
     returned: str
     raised: RaisedEntry
     http: list[ExchangeEntry]
@@ -154,6 +156,7 @@ class FunctionEntry(TypedDict, total=False):
     returned: Any
     raised: FunctionErrorEntry
     cancelled_after: float
+    order: OrderEntry
     runs: list[RunEntry]
     meta: Required[FunctionMetaEntry]
 

@@ -108,6 +108,7 @@ class _Encoder:
         return entry | _filled(
             raised=call.raised and _filled(**call.raised),
             cancelled_after=call.cancelled_after,
+            order=call.order,
             runs=list(map(self.run, call.runs)),
             meta=OneLine(_filled(date=call.recorded_at, tool_call=call.tool_call_id or None)),
         )
@@ -157,6 +158,7 @@ class _Encoder:
             entry["ran"] = result.ran
         return entry | _filled(
             order=result.order,
+            cancelled_after=result.cancelled_after,
             result=result.text,
             returned=result.returned,
             raised=result.raised and {"type": result.raised[0], "message": result.raised[1]},

@@ -214,7 +214,9 @@ def _decoded(document: object, turns: dict[int, list[Turn]]) -> Transcript:
 def _without_failed_tools(turn: Turn) -> Turn:
     """A tool's failure may pass, so the next recording tries the tool again."""
     results = [
-        ToolResult() if result.raised else replace(result, http=list(filter(_is_reusable, result.http)))
+        ToolResult()
+        if result.raised or result.cancelled_after is not None
+        else replace(result, http=list(filter(_is_reusable, result.http)))
         for result in turn.tool_results
     ]
     return replace(turn, tool_results=results)
@@ -226,4 +228,5 @@ def _is_reusable(exchange: Exchange) -> bool:
     A login may not: its token is scrubbed, and the live requests that follow it would need the real one.
     """
     handed_out = exchange.get("body", "") + str(exchange.get("headers", {}).get("set-cookie"))
-    return not (is_passing_failure(exchange) or "cut" in exchange or MARK in handed_out)
+    is_unfinished = "cut" in exchange or "cancelled_after" in exchange
+    return not (is_passing_failure(exchange) or is_unfinished or MARK in handed_out)

@@ -1,0 +1,100 @@
+"""Keeping one reply from overtaking another on its way back to the code that waits for both."""
+
+from __future__ import annotations
+
+import asyncio
+import threading
+import time
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
+
+from ..calls.chain import Flow, Wait
+from .activity import busy_threads, current_task
+
+__tracebackhide__ = True
+
+_LOOP_STEPS = 16
+_MOST_SECONDS = 0.2
+_POLL_SECONDS = 0.001
+_LONGEST_IN_LINE = 2.0
+
+_Caller = tuple[int, object]
+"""A thread, and its task if it has one."""
+
+
+class HeadStart:
+    """Lets whoever has just had a reply act on it before another task or thread gets the next.
+
+    A timeline has one, and uses it both while recording and in a replay. So when two replies arrive at almost
+    the same moment, the code sees them in the order that is written down. The lock guards the line.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._last_in_line: Future[None] | None = None
+        self._readers: dict[_Caller, float] = {}
+        """Who has had a reply and may not have acted on it yet, and since when."""
+
+    def note_reply(self) -> None:
+        """Note that the calling task or thread gets a reply now."""
+        self._readers[_caller()] = time.monotonic()
+
+    def note_call(self) -> None:
+        """Note that the caller makes a new call, and so has acted on any reply that it got."""
+        self._readers.pop(_caller(), None)
+
+    def give(self) -> Flow[None]:
+        """Wait until the replies that others have just had are acted on. The caller's own comes next."""
+        if self._last_in_line is None and not self._other_readers():
+            return
+        mine: Future[None] = Future()
+        with self._lock:
+            ahead, self._last_in_line = self._last_in_line, mine
+        try:
+            if ahead:
+                yield Wait(_LONGEST_IN_LINE, ahead)
+            yield from self._wait_for_readers()
+        except asyncio.CancelledError:
+            # The reply had come first. It is handed over, and the cancellation strikes at the next await.
+            if task := current_task():
+                task.uncancel()
+                task.cancel()
+        finally:
+            self.note_reply()
+            with self._lock:
+                if self._last_in_line is mine:
+                    self._last_in_line = None
+            wake(mine)
+
+    def _other_readers(self) -> dict[_Caller, float]:
+        me, earliest = _caller(), time.monotonic() - _MOST_SECONDS
+        readers = self._readers.copy().items()
+        return {reader: since for reader, since in readers if reader != me and since > earliest}
+
+    def _wait_for_readers(self) -> Flow[None]:
+        known, my_thread = self._readers.copy(), threading.get_ident()
+        readers = self._other_readers()
+        if current_task() and any(thread == my_thread for thread, _ in readers):
+            # Each task, gather or queue between a call and its reader takes a step or two of the loop.
+            for _ in range(_LOOP_STEPS):
+                yield Wait(0)
+        # A loop's thread looks idle between any two of its steps, so it has to look so twice running.
+        idle_checks = 0
+        while idle_checks < 2:
+            threads = {thread for thread, _ in readers.keys() & self._other_readers()} - {my_thread}
+            if not threads:
+                break
+            yield Wait(_POLL_SECONDS)
+            idle_checks = 0 if threads & busy_threads() else idle_checks + 1
+        for reader, since in known.items():
+            if self._readers.get(reader) == since:
+                self._readers.pop(reader, None)
+
+
+def wake(signal: Future[None]) -> None:
+    with suppress(InvalidStateError):  # Its waiter has just stopped waiting.
+        signal.set_result(None)
+
+
+def _caller() -> _Caller:
+    return threading.get_ident(), current_task()

@@ -1,0 +1,81 @@
+"""Writing into a transcript the order in which things that overlapped began and ended."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import pairwise
+
+from ..transcript.model import Exchange, FunctionRecord, Order, RunRecord, ToolResult, Transcript, Turn
+
+Part = RunRecord | Turn | ToolResult | FunctionRecord | Exchange
+"""Anything in a transcript that takes time, and so has a place in the order."""
+
+Ticks = tuple[int, int]
+"""When a part began and ended, as positions in one session's sequence of events."""
+
+
+def parts_of(transcript: Transcript) -> Iterator[Part]:
+    """Each part that a replay goes through. The runs inside a recorded tool are not among them."""
+    for run in transcript.runs:
+        yield run
+        for turn in run.turns:
+            yield turn
+            for result in turn.tool_results:
+                yield result
+                if not result.has_outcome:  # Or else the tool does not run, and makes no request.
+                    yield from result.http
+    yield from transcript.http
+    yield from transcript.functions
+
+
+def order_of(part: Part) -> Order | None:
+    if isinstance(part, dict):
+        return Order(*part["order"]) if "order" in part else None
+    return part.order
+
+
+def write_order(transcript: Transcript, ticks: Mapping[int, Ticks], *, is_shared: bool) -> None:
+    """Give the parts that one session used their order if any overlapped, and take it away if none did.
+
+    Args:
+        ticks: For each part that the session used, by its `id`.
+        is_shared: Whether the transcript also holds other sessions' parts, whose order must be kept.
+    """
+    parts = list(parts_of(transcript))
+    used = [(part, ticks[id(part)]) for part in parts if id(part) in ticks]
+    calls = [span for part, span in used if not isinstance(part, RunRecord | ToolResult) or _stands_in(part)]
+    runs = [span for run in transcript.runs if not run.caller and (span := _span_of(run, ticks))]
+    is_concurrent = _overlap(calls) or _overlap(runs)
+    if not is_shared:
+        for part in parts:
+            _set_order(part, None)
+    if is_concurrent:
+        batch = 1 + max((order.batch for part in parts if (order := order_of(part))), default=0)
+        # The ticks are numbered afresh, so that the same order is always written the same way.
+        rank = {tick: at for at, tick in enumerate(sorted(tick for _, span in used for tick in span), 1)}
+        for part, (began, ended) in used:
+            _set_order(part, Order(batch, rank[began], rank[ended]))
+
+
+def _stands_in(part: RunRecord | ToolResult) -> bool:
+    """Whether `part` is a tool's stored result, rather than something that has other parts inside it."""
+    return isinstance(part, ToolResult) and part.returned is not None
+
+
+def _span_of(run: RunRecord, ticks: Mapping[int, Ticks]) -> Ticks | None:
+    """From a run's first call to the end of its last."""
+    spans = [ticks[id(turn)] for turn in run.turns if id(turn) in ticks]
+    return (spans[0][0], spans[-1][1]) if spans else None
+
+
+def _overlap(spans: Iterable[Ticks]) -> bool:
+    return any(later[0] < earlier[1] for earlier, later in pairwise(sorted(spans)))
+
+
+def _set_order(part: Part, order: Order | None) -> None:
+    if not isinstance(part, dict):
+        part.order = order
+    elif order:
+        part["order"] = list(order)
+    else:
+        part.pop("order", None)

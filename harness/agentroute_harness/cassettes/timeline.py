@@ -1,0 +1,207 @@
+"""Giving replayed replies in the order in which they arrived, without waiting out their latency.
+
+While recording, each beginning and each end of a call takes the next number. In a replay, a reply is held
+until everything with a lower number has happened again. So two calls that overlapped overlap again, and the
+one that answered first answers first.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import itertools
+import threading
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass
+
+from ..calls.chain import Flow, Wait
+from ..transcript.model import Order, RunRecord, Transcript
+from .activity import busy_threads, current_task, is_any_task_asleep
+from .head_start import HeadStart, wake
+from .order import Part, Ticks, order_of, parts_of
+
+__tracebackhide__ = True
+
+_CANCELLATION_GRACE = 0.5
+_CHECK_SECONDS = 0.5
+"""How often a held reply looks for signs of life. After two looks with none, the order is given up."""
+_UNKNOWN_LATENCY = 5.0
+
+
+@dataclass(slots=True)
+class Span:
+    """A call in progress: its number as it began, and its recorded place if it replays one that has any."""
+
+    began: int
+    order: Order | None = None
+
+
+class Timeline:
+    """Numbers the events of one cassette session, and holds replayed replies to their recorded order.
+
+    Whatever answers a call uses `begin`, then `hold` or `await_cancellation` if it replays, then `end`. If
+    the code has changed so that an awaited event never comes, the order is given up, once and for all. The
+    lock guards the events still to come and the waiters. Nothing waits while holding it.
+    """
+
+    def __init__(self, has_running_tools: Callable[[], bool]) -> None:
+        self.ticks: dict[int, Ticks] = {}
+        """When each part that was used began and ended, by its `id`."""
+        self.has_stalled = False
+        """Whether the code was found not to overlap its calls as it did when recorded."""
+        self._has_running_tools = has_running_tools
+        self._opened = time.monotonic()
+        self._numbers = itertools.count(1)
+        self._parts: list[Part] = []
+        """Keeps the parts in `ticks` alive, so that no other object gets the same `id`."""
+        self._lock = threading.Lock()
+        self._orders: dict[int, Order] = {}
+        self._to_come: dict[int, deque[int]] = {}
+        """For each batch, the numbers of its events from the first that has not happened yet."""
+        self._happened: set[tuple[int, int]] = set()
+        self._waiters: dict[tuple[int, int], Future[None]] = {}
+        """The held replies, by the batch and the number of their end."""
+        self._head_start = HeadStart()
+        self._latest_end = 0
+        self._skipped_seconds = 0.0
+        self._awaiting_cancellation: set[Future[None]] = set()
+        self._is_closed = False
+
+    def elapsed(self) -> float:
+        """The seconds since the session began: the longest that a deadline of the caller's can have run."""
+        return round(time.monotonic() - self._opened, 3)
+
+    def expect(self, stored: Transcript) -> None:
+        """Take the order to keep to from a cassette."""
+        events: defaultdict[int, list[int]] = defaultdict(list)
+        for part in parts_of(stored):
+            if order := order_of(part):
+                self._orders[id(part)] = order
+                # A run is matched only at its first call, so that call stands for its beginning.
+                events[order.batch] += order[2:] if isinstance(part, RunRecord) else order[1:]
+        self._to_come = {batch: deque(sorted(numbers)) for batch, numbers in events.items()}
+
+    def begin(self, recorded: Part | None = None, seconds: float = _UNKNOWN_LATENCY) -> Span:
+        """Note that a call begins. If it replays `recorded`, `seconds` is how long that took."""
+        span = Span(next(self._numbers), self.recorded_order(recorded))
+        self._head_start.note_call()
+        if span.order:
+            with self._lock:
+                self._skipped_seconds += seconds
+                self._happen(span.order.batch, span.order.began)
+        return span
+
+    def recorded_order(self, recorded: Part | None) -> Order | None:
+        return self._orders.get(id(recorded)) if self._to_come else None
+
+    def end(self, span: Span, kept: Part | None) -> None:
+        """Note that a call has ended, and is to be saved as `kept`."""
+        if kept is not None:
+            self._parts.append(kept)
+            self._latest_end = next(self._numbers)
+            self.ticks[id(kept)] = span.began, self._latest_end
+        if kept is not None or span.order:
+            self._head_start.note_reply()
+        if span.order:
+            with self._lock:
+                self._happen(span.order.batch, span.order.ended)
+
+    def hold(self, span: Span) -> Flow[None]:
+        """Wait until all has happened that came before the recorded end of a call that was answered."""
+        if span.order is None:
+            return
+        try:
+            if current_task():
+                yield Wait(0)  # As a live call does, this lets the tasks that are ready go first.
+            yield from self._wait_for_turn(span.order)
+        except asyncio.CancelledError:
+            # The recorded reply came in time, so only this hold can have run the caller's deadline out.
+            # A second cancellation goes through.
+            yield from self._wait_for_turn(span.order)
+        if self._to_come:
+            yield from self._head_start.give()
+
+    def hold_live(self, span: Span) -> Flow[None]:
+        """Keep a live reply from overtaking one that arrived just before it, as a replay will."""
+        if self._latest_end > span.began:
+            yield from self._head_start.give()
+
+    def await_cancellation(self, span: Span, seconds: float) -> Flow[None]:
+        """Wait to be cancelled, as the recorded call was within `seconds`. Returns only if it is not."""
+        try:
+            if (task := current_task()) and task.cancelling():  # A hold has put this cancellation off.
+                raise asyncio.CancelledError
+            if span.order:
+                yield from self._wait_for_turn(span.order)
+            yield from self._wait_until_closed(seconds + _CANCELLATION_GRACE)
+        except asyncio.CancelledError:
+            # A deadline that began earlier than when recorded also runs out earlier, perhaps out of turn.
+            if span.order:
+                yield from self._wait_for_turn(span.order)
+                yield from self._head_start.give()
+            raise
+        self.give_up()
+
+    def give_up(self) -> None:
+        """Hold nothing any more, because the events that are awaited will not come."""
+        with self._lock:
+            self._to_come = {}
+            while self._waiters:
+                wake(self._waiters.popitem()[1])
+
+    def close(self) -> None:
+        """Release whatever still waits."""
+        self.give_up()
+        with self._lock:
+            self._is_closed = True
+            for signal in self._awaiting_cancellation:
+                wake(signal)
+
+    def _wait_until_closed(self, seconds: float) -> Flow[None]:
+        signal: Future[None] = Future()
+        with self._lock:
+            if self._is_closed:
+                return
+            self._awaiting_cancellation.add(signal)
+        try:
+            yield Wait(seconds, signal)
+        finally:
+            with self._lock:
+                self._awaiting_cancellation.discard(signal)
+
+    def _wait_for_turn(self, order: Order) -> Flow[None]:
+        quiet_checks = 0
+        while signal := self._signal_for(order):
+            happened = len(self._happened)
+            yield Wait(_CHECK_SECONDS, signal)
+            quiet_checks = 0 if len(self._happened) > happened else quiet_checks + 1
+            if quiet_checks >= 2 and self._to_come and not self._may_yet_come(quiet_checks * _CHECK_SECONDS):
+                self.has_stalled = True
+                self.give_up()
+
+    def _signal_for(self, order: Order) -> Future[None] | None:
+        """What will be set when it is the turn of `order`'s end. None if it is so already."""
+        with self._lock:
+            to_come = self._to_come.get(order.batch)
+            if not to_come or to_come[0] >= order.ended:
+                return None
+            signal = self._waiters[order.batch, order.ended] = Future()
+            return signal
+
+    def _may_yet_come(self, waited: float) -> bool:
+        """Whether the next event may be waiting for something that takes real time, like a slow tool."""
+        if self._awaiting_cancellation:
+            return True
+        # When recorded, it came before this reply did. So it cannot be later than the latency that was saved.
+        is_in_time = waited < self._skipped_seconds + 2 * _CHECK_SECONDS
+        return is_in_time and (self._has_running_tools() or is_any_task_asleep() or bool(busy_threads()))
+
+    def _happen(self, batch: int, number: int) -> None:
+        self._happened.add((batch, number))
+        to_come = self._to_come.get(batch)
+        while to_come and (batch, to_come[0]) in self._happened:
+            to_come.popleft()
+        if to_come and (signal := self._waiters.pop((batch, to_come[0]), None)):
+            wake(signal)

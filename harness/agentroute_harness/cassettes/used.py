@@ -1,0 +1,101 @@
+"""What one use of a cassette has played or paid for, and the transcript that comes of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Protocol
+
+from agentroute.models.base import ToolSchema
+from agentroute.usage import Usage
+
+from ..calls.log import RunLog
+from ..calls.runs import ActiveRun
+from ..transcript.model import Exchange, FunctionRecord, RunRecord, Transcript, usage_of
+from .cursor import RunCursor
+
+
+class HttpLog(Protocol):
+    """The plain HTTP of one tool call, or that made outside any tool."""
+
+    def finish(self) -> list[Exchange]:
+        """Every exchange that was used. A response that is still open is taken as far as it was read."""
+
+
+class UsedParts:
+    """Collects the runs, exchanges, function calls and toolsets that a session's code has asked for.
+
+    The session makes one, and its handlers add to it from any thread. Each addition is one operation on a
+    list, set or dict, and readers work on copies, so it has no lock.
+    """
+
+    def __init__(self, log: RunLog) -> None:
+        self.http: HttpLog | None = None
+        """The HTTP made outside any tool, from the first request on."""
+        self._log = log
+        self._cursors: dict[ActiveRun, RunCursor] = {}
+        self._nested: set[RunCursor] = set()
+        self._toolsets: dict[str, list[ToolSchema]] = {}
+        self._functions: list[FunctionRecord] = []
+        self._is_changed = False
+
+    def add_cursor(self, cursor: RunCursor) -> None:
+        self._cursors[cursor.run] = cursor
+
+    def add_toolset(self, name: str, tools: list[ToolSchema]) -> None:
+        self._toolsets[name] = tools
+
+    def add_function(self, call: FunctionRecord) -> None:
+        """Give a call its place. A live one is saved only if it has ended by then."""
+        self._functions.append(call)
+
+    def note_change(self) -> None:
+        """Note that something was new, so that the file has to be written."""
+        self._is_changed = True
+
+    def nest(self, cursors: Iterable[RunCursor]) -> list[RunRecord]:
+        """Hand over the runs that a recorded tool or function made, to be stored inside its outcome."""
+        nested = set(cursors)
+        self._nested.update(nested)
+        return [each.finished() for each in self._sound_cursors() if each in nested] if nested else []
+
+    def cursor(self, run: ActiveRun) -> RunCursor | None:
+        """The place of a run that has made a call through the cassette."""
+        return self._cursors.get(run)
+
+    def cursors(self) -> list[RunCursor]:
+        return list(self._cursors.values())
+
+    def unplayed(self, stored: Transcript | None) -> Usage:
+        """The tally of the model calls in `stored` that nothing has asked for."""
+        played = {cursor.source: cursor.played for cursor in self.cursors()}
+        unfinished = [run for run in stored.runs if played.get(run) != len(run.turns)] if stored else []
+        return usage_of(RunRecord(run.agent, run.turns[played.get(run, 0) :]) for run in unfinished)
+
+    def model_outage(self) -> str | None:
+        """The failure of a provider that ended a run. With that run left out, the replay would miss."""
+        outages = (cursor.outage for cursor in self.cursors())
+        return next((str(outage) or type(outage).__name__ for outage in outages if outage), None)
+
+    def differs_from(self, old: Transcript, http: list[Exchange], *, keeps_unplayed: bool) -> bool:
+        """Whether saving would change the file that holds `old`."""
+        in_file = set(old.runs)
+        if self._is_changed or any(each.source and each.source not in in_file for each in self.cursors()):
+            return True
+        used, known = [*http, *self._functions], [*old.http, *old.functions]
+        if set(map(id, used)) - set(map(id, known)):
+            return True
+        return not keeps_unplayed and (self.unplayed(old) != Usage() or len(used) != len(known))
+
+    def transcript(self, http: list[Exchange], *, keeps_unplayed: bool) -> tuple[Transcript, set[RunRecord]]:
+        """All that was used, and the recorded runs that it holds in full and so replaces."""
+        cursors = [cursor for cursor in self._sound_cursors() if cursor not in self._nested]
+        if keeps_unplayed:  # A run that only played a part of its recording adds nothing to it.
+            cursors = [cursor for cursor in cursors if cursor.used_up or not cursor.is_replaying]
+        used = Transcript([cursor.finished() for cursor in cursors], http, self._toolsets)
+        used.functions = [call for call in self._functions if call.recorded_at]
+        return used, {cursor.used_up for cursor in cursors if cursor.used_up}
+
+    def _sound_cursors(self) -> list[RunCursor]:
+        """The cursors of the runs that have something to save, in conversation order."""
+        cursors = map(self._cursors.get, self._log.in_order())
+        return [cursor for cursor in cursors if cursor and cursor.kept.turns and not cursor.outage]

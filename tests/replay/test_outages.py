@@ -1,0 +1,107 @@
+"""Nothing that describes an account or a service replaces a good recording, whatever its status."""
+
+from contextlib import suppress
+
+import anthropic
+import httpx
+import openai
+import pytest
+
+from agentroute import Agent, ErrorModel, recorded, tool
+from agentroute_harness import ErrorCassette
+from tests.replay.http.clients import TLS
+from tests.replay.sdks.conftest import api
+from tests.support.server import Server, fail
+
+__all__ = ["api"]
+
+TROUBLES = pytest.mark.parametrize(
+    "trouble",
+    [
+        fail(400, "Your credit balance is too low to access the API."),
+        fail(400, "API key not valid. Please pass a valid API key."),
+        fail(403, "You exceeded your current quota."),
+        fail(503, "Down for maintenance."),
+    ],
+    ids=["no credit", "bad key", "no quota", "down"],
+)
+LOOPBACK = {"record_hosts": ["127.0.0.1"]}
+
+
+@pytest.fixture
+def site():
+    site = Server()
+    site.answer = lambda request: "24C"
+    yield site
+    site.stop()
+
+
+@TROUBLES
+def test_a_swallowed_refusal_of_an_agents_call_saves_nothing(server, record, path, trouble):
+    def ask():
+        with suppress(ErrorModel):
+            Agent("a", model="m", settings={"max_attempts": 1}).run("Hello")
+
+    record(ask)
+    good, server.answer = path.read_text(), lambda request: trouble
+
+    with pytest.raises(ErrorCassette, match="was not saved"):
+        record(ask, record="all")
+    assert path.read_text() == good
+
+
+@TROUBLES
+def test_a_swallowed_refusal_of_an_sdks_call_saves_nothing(api, server, record, path, trouble):
+    def ask():
+        with suppress(openai.APIError, anthropic.APIError):
+            api.run("Hello", retries=0)
+
+    server.script(api.says("Hi."), trouble)
+    record(ask)
+    good = path.read_text()
+
+    with pytest.raises(ErrorCassette, match="was not saved"):
+        record(ask, record="all")
+    assert path.read_text() == good
+
+
+@TROUBLES
+@pytest.mark.parametrize("mark", ["none", "on the tool", "on the function"])
+def test_a_tools_service_does_not_replace_its_good_answer(using, site, record, path, trouble, mark):
+    def weather() -> str:
+        """The weather."""
+        response = httpx.get(f"{site.url}/weather", verify=TLS)
+        if response.is_error:
+            raise httpx.HTTPStatusError(response.text, request=response.request, response=response)
+        return "24C"
+
+    function = recorded(weather) if mark == "on the function" else weather
+    agent = using(tool(on_error="report", recorded=mark == "on the tool")(function))
+    record(lambda: agent.run("Weather?"), **LOOPBACK)
+    good, site.answer = path.read_text(), lambda request: trouble
+
+    with pytest.raises(ErrorCassette, match="holds a good answer"):
+        record(lambda: agent.run("Weather?"), record="all", **LOOPBACK)
+    assert path.read_text() == good
+
+
+def test_a_test_of_a_failing_service_records_and_records_again(site, record, replay):
+    def statuses():
+        return [httpx.get(f"{site.url}/weather", params={"n": n}, verify=TLS).status_code for n in (1, 2)]
+
+    for mode in ("missing", "all"):
+        site.script("24C", fail(503))
+        assert record(statuses, record=mode, **LOOPBACK) == [200, 503]
+    assert replay(statuses, **LOOPBACK) == [200, 503]
+
+
+def test_a_failure_that_the_code_retried_is_no_outage(site, record):
+    def persistent():
+        while (response := httpx.get(f"{site.url}/weather", verify=TLS)).is_error:
+            pass
+        return response.status_code
+
+    record(persistent, **LOOPBACK)
+    site.script(fail(503))
+
+    assert record(persistent, record="all", **LOOPBACK) == 200

@@ -1,0 +1,153 @@
+"""Random concurrent workflows, as trees of small steps, and running them with real asyncio and threads.
+
+A step gives a value that shows in what order things came back, so a replay in another order gives another.
+"""
+
+import asyncio
+import random
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+from itertools import count
+
+from agentroute import Agent, Memory, Usage, tool
+from agentroute.models.base import Reply, assistant_message, requested_call
+
+TICK = 0.004
+NEVER = 30
+
+
+class SlowModel:
+    """Takes as long as the prompt says, calls the tool that it names, and never says the same twice."""
+
+    name = "slow"
+
+    def __init__(self):
+        self.calls = 0
+
+    async def complete(self, request):
+        self.calls += 1
+        serial, messages = self.calls, request.messages
+        prompt = next(message["content"] for message in reversed(messages) if message["role"] == "user")
+        _, seconds, tool_name = prompt.split()[:3]
+        await asyncio.sleep(float(seconds))
+        if tool_name != "-" and messages[-1]["role"] == "user":
+            message = assistant_message(None, [requested_call(f"c{serial}", tool_name, "{}")])
+        else:
+            message = assistant_message(f"reply {serial} to {len(messages)} messages")
+        if request.on_text and message["content"]:
+            request.on_text(message["content"])
+        return Reply(message, Usage(1, 1, 1e-6))
+
+
+@dataclass(frozen=True)
+class Step:
+    kind: str
+    children: tuple = ()
+    prompt: str = ""
+
+
+def make_workflow(seed):
+    rolls, names = random.Random(seed), count()
+
+    def ask(seconds=None, tools=("-", "-", "look", "book"), kinds=("ask", "ask", "stream", "chat")):
+        seconds = rolls.choice([0, 1, 3, 6]) * TICK if seconds is None else seconds
+        return Step(rolls.choice(kinds), prompt=f"q{next(names)} {seconds} {rolls.choice(tools)}")
+
+    def grow(depth):
+        if depth == 0 or (depth < 2 and rolls.random() < 0.3):
+            return ask()
+        kind = rolls.choice(
+            ["gather", "as_completed", "first", "queue", "chain", "deadline"] + ["threads"] * (depth == 2)
+        )
+        width = rolls.randint(2, 3)
+        if kind == "deadline":
+            return Step(kind, (ask(NEVER) if rolls.random() < 0.5 else ask(0, tools=["hang"]),))
+        if kind == "first":
+            return Step(kind, tuple(rolls.sample([ask(), ask(NEVER), ask(0, tools=["hang"])], 3)))
+        if kind == "threads":
+            return Step(kind, tuple(ask(kinds=["ask"]) for _ in range(width + 1)))
+        return Step(kind, tuple(grow(depth - 1) for _ in range(width + (kind == "queue"))))
+
+    return grow(2)
+
+
+class World:
+    """The agents of one pass through a workflow."""
+
+    def __init__(self):
+        self.model = SlowModel()
+        bookings = count()
+
+        def look() -> str:
+            """Look."""
+            return "seen"
+
+        @tool(recorded=True)
+        async def book() -> str:
+            """Book."""
+            await asyncio.sleep(2 * TICK)
+            return f"booking {next(bookings)}"
+
+        @tool(recorded=True)
+        async def hang() -> str:
+            """Hang."""
+            await asyncio.sleep(NEVER)
+
+        self.agent = Agent("plain", model=self.model, tools=[look, book, hang])
+        self.chatty = self.agent.clone(name="chatty", memory=Memory())
+
+    async def run(self, step):
+        return await getattr(self, step.kind)(step)
+
+    async def ask(self, step):
+        return (await self.agent.arun(step.prompt)).output
+
+    async def chat(self, step):
+        return (await self.chatty.arun(step.prompt)).output
+
+    async def stream(self, step):
+        return "".join(
+            [event.text async for event in self.agent.stream(step.prompt) if hasattr(event, "text")]
+        )
+
+    async def gather(self, step):
+        return await asyncio.gather(*map(self.run, step.children))
+
+    async def as_completed(self, step):
+        tasks = [asyncio.create_task(self.run(child)) for child in step.children]
+        return [await done for done in asyncio.as_completed(tasks)]
+
+    async def first(self, step):
+        tasks = [asyncio.create_task(self.run(child)) for child in step.children]
+        done, waiting = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        for task in waiting:
+            task.cancel()
+        await asyncio.wait(waiting)
+        return done.pop().result()
+
+    async def queue(self, step):
+        jobs, log = list(step.children), []
+
+        async def worker(name):
+            while jobs:
+                log.append((name, await self.run(jobs.pop())))
+
+        await asyncio.gather(worker("a"), worker("b"))
+        return log
+
+    async def chain(self, step):
+        return [await self.run(child) for child in step.children]
+
+    async def threads(self, step):
+        def in_pool():
+            with ThreadPoolExecutor(3) as pool:
+                jobs = [pool.submit(self.agent.run, child.prompt) for child in step.children]
+                return [job.result().output for job in as_completed(jobs)]
+
+        return await asyncio.to_thread(in_pool)
+
+    async def deadline(self, step):
+        try:
+            return await asyncio.wait_for(self.run(step.children[0]), 10 * TICK)
+        except TimeoutError:
+            return "too late"
