@@ -14,7 +14,7 @@ from ...text import count, money, one_line
 from ...transcript.contents import every_run
 from ...transcript.model import Transcript
 from ..cassette_views import transcript_of
-from .behaviour import Behaviour, Change, Kind, changes_between
+from .behaviour import NO_CHANGE, Behaviour, Change, Kind, changes_between
 from .edits import Edit, edits_between
 
 Pair = tuple[str, Transcript | None, Transcript | None]
@@ -56,6 +56,12 @@ class _Cause:
     changes: defaultdict[Change, list[str]] = field(default_factory=lambda: defaultdict(list))
     """The names of the cassettes that show each change. The key has the example from the first."""
 
+    def add(self, name: str, old: Transcript, new: Transcript) -> None:
+        self.cassettes += 1
+        self.totals.add(old, new)
+        for change in changes_between(Behaviour(old), Behaviour(new)):
+            self.changes[change].append(name)
+
 
 def differences(pairs: Iterable[Pair], *, full: bool) -> Iterator[str]:
     """The lines of the diff. The conversations follow the summary if `full`, or if they fit."""
@@ -71,11 +77,7 @@ def differences(pairs: Iterable[Pair], *, full: bool) -> Iterator[str]:
         elif _is_same_recording(old, new):
             names["moved or saved again"].append(name)
         else:
-            cause = causes[edits_between(old, new)]
-            cause.cassettes += 1
-            cause.totals.add(old, new)
-            for change in changes_between(Behaviour(old), Behaviour(new)):
-                cause.changes[change].append(name)
+            causes[edits_between(old, new)].add(name, old, new)
         if full or len(details) <= MOST_LINES:
             details += _details(name, old, new)
 
@@ -85,9 +87,10 @@ def differences(pairs: Iterable[Pair], *, full: bool) -> Iterator[str]:
         if listed:
             summary += ["", f"{len(listed):,} {label}: {_some(listed)}"]
     yield from summary
-    if full or compared == 1 or len(summary) + len(details) <= MOST_LINES:
+    has_differences = any(change is not NO_CHANGE for cause in causes.values() for change in cause.changes)
+    if full or compared == 1 or (has_differences and len(summary) + len(details) <= MOST_LINES):
         yield from details
-    else:
+    elif has_differences:
         yield "Pass --full to see each conversation."
 
 
@@ -181,5 +184,5 @@ def _details(name: str, old: Transcript | None, new: Transcript | None) -> list[
 
 
 def _cost_change(old: Usage, new: Usage) -> str:
-    rise = f" ({new.cost / old.cost - 1:+.0%})" if old.cost and new.cost else ""
+    rise = f" ({new.cost / old.cost - 1:+.0%})" if old.cost and new.cost and old.cost != new.cost else ""
     return f"{money(old.cost)} → {money(new.cost)}{rise}"
