@@ -12,7 +12,7 @@ from ..cassettes.causes import Cause
 from ..cassettes.errors import ErrorCassetteMiss, ErrorSpendCap
 from ..cassettes.policy import CassettePolicy, Ending
 from ..config import Config, Mode
-from ..files import digest
+from ..files import digest, shown
 from ..transcript.model import Transcript, Turn, with_nested
 from .cases import Case
 from .errors import ErrorSuite
@@ -53,7 +53,9 @@ def close_cassette(cassette: Cassette, made: Attempt, name: str) -> None:
     if result.error:
         made.error = result.outage or str(result.error)
     if made.status == "stale" and not made.cause:
-        made.cause = Cause(" ".join(str(made.error).split()), "", "", [name], 0, None)
+        # Without the file's name, the cases that lack one shared part have one cause.
+        what = str(made.error).replace(f"{shown(cassette.path)} cannot be read", "A cassette cannot be read")
+        made.cause = Cause(" ".join(what.split()), "", "", [name], 0, None)
     made.spent, made.unplayed = result.spent, result.unplayed
     made.recording, made.cassette_format = _identify(result.transcript or Transcript())
 
