@@ -17,6 +17,7 @@ from .error_bodies import as_dict
 if TYPE_CHECKING:
     from genai_prices import types as table
 
+_FAR_AHEAD = datetime(2200, 1, 1, tzinfo=UTC)
 _UNREADABLE = (LookupError, ValueError, TypeError, ArithmeticError)
 # Models that nobody can run at home. At a local address they are behind a gateway, and cost what they cost.
 _ONLY_SOLD = re.compile(r"(.*/)?(gpt-(?!oss)|chatgpt|o\d|text-embedding|claude|gemini|grok)", re.IGNORECASE)
@@ -151,10 +152,14 @@ def _tier(body: dict[str, Any]) -> dict[str, str]:
 
 
 def _cost(seller: table.Provider, model: table.ModelInfo, counts: table.Usage, tier: dict[str, str]) -> float:
-    """The cost at today's dearest hour, so that it does not depend on when a recording was made."""
+    """The cost at the dearest hour, of today or after any change of price that the table announces.
+
+    So a recording is never dearer for having been made later.
+    """
     now = datetime.now(UTC)
     hours = range(24) if isinstance(model.prices, list) else [0]
-    times = {id(model.get_prices(time)): time for time in (now.replace(hour=hour) for hour in hours)}
+    moments = (day.replace(hour=hour) for day in (now, _FAR_AHEAD) for hour in hours)
+    times = {id(model.get_prices(time)): time for time in moments}
     return max(
         float(model.calc_price(counts, seller, genai_request_timestamp=time, price_context=tier).total_price)
         for time in times.values()

@@ -91,10 +91,11 @@ class Summary:
                     yield f"  and {len(paths) - _MOST_LISTED:,} more"
 
     def _stale(self) -> Iterator[str]:
-        from ..cassettes.causes import Cause, group_causes, total_cost
+        from ..cassettes.causes import Cause, group_causes
         from ..text import count, forecast
 
-        causes = group_causes(Cause(**tally["cause"]) for tally in self._tallies if tally["cause"])
+        misses = [Cause(**tally["cause"]) for tally in self._tallies if tally["cause"]]
+        causes = group_causes(misses)
         for cause in causes[:_MOST_LISTED]:
             yield f"{count(len(cause.affected), 'stale test')}: {cause.what}{':' if cause.diff else ''}"
             if cause.diff:
@@ -103,5 +104,9 @@ class Summary:
             yield f"and {count(len(causes) - _MOST_LISTED, 'more cause')}"
         if causes:
             calls = sum(cause.calls for cause in causes)
-            estimate = f"   ({forecast(calls, total_cost(cause.cost for cause in causes))})" if calls else ""
+            priced = [miss.cost for miss in misses if miss.cost is not None]
+            words = forecast(calls, sum(priced) if priced else None)
+            if 0 < len(priced) < len(misses):
+                words += f", plus {count(len(misses) - len(priced), 'test')} of unknown cost"
+            estimate = f"   ({words})" if calls else ""
             yield f"If that is intended: pytest {record_flag(self._runner.config)}{estimate}"

@@ -21,11 +21,12 @@ def clock(monkeypatch):
     """List prices change from day to day."""
 
     class Clock(datetime):
+        day_now = (2027, 1, 4)
         hour_of_day = 12
 
         @classmethod
         def now(cls, tz=None):
-            return datetime(2027, 1, 4, cls.hour_of_day, tzinfo=UTC)
+            return datetime(*cls.day_now, cls.hour_of_day, tzinfo=UTC)
 
     monkeypatch.setattr(prices, "datetime", Clock)
     return Clock
@@ -132,6 +133,15 @@ def test_the_hour_of_a_recording_does_not_change_its_cost(clock):
 
     assert len(costs) == 1
     assert None not in costs
+
+
+def test_a_rise_in_a_list_price_does_not_make_a_later_recording_dearer(clock):
+    costs = []
+    for day in ((2026, 12, 31), (2027, 1, 2)):
+        clock.day_now = day
+        costs.append(chat("https://generativelanguage.googleapis.com/v1beta/openai", "gemini-3.6-flash").cost)
+
+    assert costs[0] == costs[1] > 0
 
 
 @pytest.mark.parametrize(
