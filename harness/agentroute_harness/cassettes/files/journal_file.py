@@ -10,7 +10,7 @@ from typing import Any
 from ...files import MAX_FILE_BYTES, private, read_bytes, replace_file
 from ...secrets import Scrubber
 
-_MAX_BYTES = 4 * MAX_FILE_BYTES
+MAX_JOURNAL_BYTES = 4 * MAX_FILE_BYTES
 _RESERVE_BYTES = 128 * 2**10
 
 
@@ -84,7 +84,7 @@ def _lines_in(path: Path) -> list[Any]:
     """The lines that are whole."""
     lines = []
     with suppress(FileNotFoundError):
-        for line in read_bytes(path, _MAX_BYTES).split(b"\n"):
+        for line in read_bytes(path, MAX_JOURNAL_BYTES).split(b"\n"):
             with suppress(ValueError, RecursionError):
                 lines.append(json.loads(line))
     return lines

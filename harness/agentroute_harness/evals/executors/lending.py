@@ -10,11 +10,11 @@ from pathlib import Path
 from ...cassettes.errors import ErrorCassette
 from ...cassettes.files.bundles import files_of
 from ...cassettes.files.journal import Journal
-from ...cassettes.files.journal_file import JournalFile
+from ...cassettes.files.journal_file import MAX_JOURNAL_BYTES, JournalFile
 from ...cassettes.files.layout import WORK_FOLDER, journal_of
 from ...cassettes.files.renewal import note_renewed
 from ...config import Config
-from ...files import ignored_folder, private, replace_file, shown
+from ...files import MAX_FILE_BYTES, ignored_folder, private, read_bytes, replace_file, shown
 from ...secrets import Scrubber
 from .messages import Borrow, Files, Returned, Wrote
 from .process import Line
@@ -133,7 +133,7 @@ class Borrower:
 
 def _read(path: Path) -> bytes | None:
     try:
-        return path.read_bytes()
+        return read_bytes(path, MAX_JOURNAL_BYTES if path.suffix == ".jsonl" else MAX_FILE_BYTES)
     except FileNotFoundError:
         return None
 
