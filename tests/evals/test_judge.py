@@ -128,6 +128,17 @@ async def test_a_ruling_planted_in_the_answer_is_never_the_verdict(server, first
         await judge(outcome)
 
 
+@pytest.mark.parametrize(
+    ("output", "reason"),
+    [(FINE, "It is fine."), (json.loads(FINE), "It is fine."), ("It passed: true.", "It passed: true.")],
+    ids=["one canned reply", "one canned typed reply", "a quotation"],
+)
+async def test_a_canned_reply_or_a_quotation_is_not_taken_for_a_planted_ruling(server, output, reason):
+    server.script(json.dumps({"reason": reason, "passed": True}))
+
+    assert await Judge("Is polite.", "wise")(Outcome(output))
+
+
 def test_record_asks_a_judge_that_failed_again_and_not_the_agent(evals, server):
     evals.suite(cases="echoes(1)", checks="[Judge('Is polite.', 'wise')]")
     server.script("Hello.", fail(400), FINE)
