@@ -18,13 +18,16 @@ _PEERS_TOOLS = ("cassetter==0.17.0", "pydantic-evals==2.85.0")
 class Environment:
     name: str
     requirements: tuple[str, ...]
+    is_pinned: bool = True
+    """False for a package that cannot be installed with the versions in constraints.txt."""
 
     def build(self, environments: Path) -> Path:
         """Install it, unless that is done already, and return its Python."""
         folder = environments.absolute() / self.name
         python, stamp = folder / "bin/python", folder / "installed.txt"
-        # Every side gets the same pytest and pydantic.
-        requirements = [*self.requirements, "pytest", "--constraint", str(ROOT / "constraints.txt")]
+        requirements = list(self.requirements)
+        if self.is_pinned:  # Every side gets the same pytest and pydantic.
+            requirements += ["pytest", "--constraint", str(ROOT / "constraints.txt")]
         wanted = [sys.version, *self.requirements, (ROOT / "constraints.txt").read_text()]
         if self is _OURS:
             wanted.append((ROOT / "pyproject.toml").read_text())
