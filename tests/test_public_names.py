@@ -15,7 +15,7 @@ RUNTIME = """
 HARNESS = """
     Case Cassette ErrorCassette ErrorCassetteMiss ErrorFault ErrorScript ErrorSpendCap Faults Gate Judge
     NoVerdict Outcome Script SimulatedUser Suite Trace UnplayedWarning Verdict answer assert_checks
-    assert_checks_async call checks one_run say scripts use_cassette
+    assert_checks_async call checks named one_run say scripts use_cassette
 """
 CHECKS = """
     AtLeast CalledTools Contains Critical Equals Fields Judge Matches MaxCost MaxSeconds MaxTokens MaxTurns

@@ -32,6 +32,7 @@ __all__ = [
     "assert_checks_async",
     "call",
     "checks",
+    "named",
     "one_run",
     "say",
     "scripts",
@@ -39,6 +40,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from .calls.runs import named
     from .cassettes.cassette import Cassette, UnplayedWarning, use_cassette
     from .cassettes.errors import ErrorCassette, ErrorCassetteMiss, ErrorSpendCap
     from .evals import checks
@@ -57,6 +59,7 @@ else:
     export_lazily(
         __name__,
         {
+            ".calls.runs": "named",
             ".evals.cases": "Case",
             ".evals.suite": "Gate Suite",
             ".evals.user": "SimulatedUser",

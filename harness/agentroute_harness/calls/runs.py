@@ -21,6 +21,7 @@ AFTER_THE_RUN: Place = (1 << 30, 0)
 
 _numbers = itertools.count(1)
 _role: ContextVar[Role] = ContextVar("agentroute_role", default="agent")
+_name: ContextVar[str] = ContextVar("agentroute_run_name", default="")
 _follows: ContextVar[tuple[int, Place]] = ContextVar("agentroute_follows", default=(0, AFTER_THE_RUN))
 
 
@@ -39,6 +40,30 @@ def acting_as(role: Role) -> Iterator[None]:
 
 def current_role() -> Role:
     return _role.get()
+
+
+@contextmanager
+def named(name: str) -> Iterator[None]:
+    """Give this name to the runs that another SDK begins in the block, in place of the name of its API.
+
+        with named("researcher"):
+            graph.invoke({"messages": [question]})
+        assert cassette.trace.runs[0].agent == "researcher"
+
+    Traces, reports, scripts and faults know a run by its name. It plays no part in matching.
+    """
+    if not (isinstance(name, str) and name.strip()):
+        raise ValueError(f"A run's name is some text, not {name!r}.")
+    token = _name.set(name)
+    try:
+        yield
+    finally:
+        _name.reset(token)
+
+
+def current_name() -> str:
+    """The name that `named` has given, or "" outside such a block."""
+    return _name.get()
 
 
 class Conversation:

@@ -15,12 +15,16 @@ from agentroute.run import current_run
 
 from ..calls.agent_adapter import caller_of
 from ..calls.chain import Call, Handler, Response
-from ..calls.runs import AFTER_THE_RUN, ActiveRun, current_role
+from ..calls.runs import AFTER_THE_RUN, ActiveRun, current_name, current_role
 from ..providers.call import ProviderCall
+from ..providers.messages import header
 from ..transcript.model import RequestConfig, RunRecord
 from .messages import Capture
 
 __tracebackhide__ = True
+
+_NAME_HEADER = "x-agentroute-name"
+"""Names a run from inside any program, as `named` does from around it."""
 
 _latest: ContextVar[int] = ContextVar("agentroute_latest_conversation", default=0)
 """The number of the run that this task or thread last made a call for."""
@@ -136,8 +140,9 @@ class Conversations:
 def _new_run(call: ProviderCall, waiting_run: ActiveRun | None) -> ActiveRun:
     """A run inside a tool of one of our agents, or of `waiting_run`, or of neither."""
     caller, role = caller_of(current_run.get()), current_role()
+    name = header(call.request.headers, _NAME_HEADER).strip() or current_name()
     record = RunRecord(
-        call.agent,
+        name if name and call.kind == "chat" else call.agent,
         caller=caller.record.agent if caller else None,
         role=role if call.kind == "chat" or role != "agent" else call.kind,
         pending_prompt=message_text(call.messages[-1]) if call.messages else "",

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any
 
 from agentroute.models.base import Message, RequestedCall, message_text
 from agentroute.usage import Usage
 
 from .model import RunRecord, Turn
+
+_HANDOFF_TOOL = re.compile(r"(?:transfer|hand_?off)_(?:back_)?to_(.+)")
 
 
 @dataclass(slots=True)
@@ -93,11 +97,36 @@ def view_of(record: RunRecord) -> TracedRun:
 
 
 def views_of(records: list[RunRecord]) -> list[TracedRun]:
-    """The view of each record. A tool call that is open across a pause is listed once, not in both runs."""
+    """The runs in `records`. A tool call that is open across a pause is listed once, not in both runs."""
     views = list(map(view_of, records))
     if any(record.turns and record.turns[0].resumed for record in records):
         _join_paused_calls(records, views)
-    return views
+    return [
+        run for record, view in zip(records, views, strict=True) for run in _split_at_handoffs(record, view)
+    ]
+
+
+def _split_at_handoffs(record: RunRecord, view: TracedRun) -> list[TracedRun]:
+    """A run for each agent that had the conversation, which another SDK hands on within one record."""
+    turns = [turn for turn in list(record.turns) if not turn.is_cancelled][: len(view.steps)]
+    starts = [at for at in range(1, len(turns)) if _is_handoff(turns[at - 1], turns[at])]
+    if not starts:
+        return [view]
+    runs = [replace(view, steps=view.steps[: starts[0]], error=None)]
+    for start, end in pairwise([*starts, len(turns)]):
+        named = (_HANDOFF_TOOL.fullmatch(call.name) for call in view.steps[start - 1].tool_calls)
+        agent = next((found[1] for found in named if found), view.agent)
+        runs.append(replace(view, agent=agent, steps=view.steps[start:end], error=None))
+    runs[-1].error = view.error
+    return runs
+
+
+def _is_handoff(before: Turn, after: Turn) -> bool:
+    """Either change alone is common within one agent: a prompt with the time in it, or a tool taken away."""
+    old, new = before.request.config, after.request.config
+    if old.instructions == new.instructions or not before.reply.tool_calls:
+        return False
+    return {tool["name"] for tool in old.tools} != {tool["name"] for tool in new.tools}
 
 
 def _join_paused_calls(records: list[RunRecord], views: list[TracedRun]) -> None:
