@@ -69,7 +69,7 @@ def find_endpoint(name: str, api_key: str | None, base_url: str | None) -> Endpo
         if base_url:
             return Endpoint(base_url.rstrip("/"), key, slug, "ollama")
         # Without a base_url the agent's key is OpenRouter's, as when Ollama is its fallback.
-        return Endpoint(_ollama_url(), "", slug, "ollama")
+        return Endpoint(ollama_url(os.environ.get("OLLAMA_HOST", "")), "", slug, "ollama")
     if base_url and not _OPENROUTER_URL.match(base_url):
         return Endpoint(base_url.rstrip("/"), key, name, "other")
     default = os.environ.get("AGENTROUTE_BASE_URL") or OPENROUTER
@@ -89,9 +89,9 @@ def _openrouter_slug(name: str) -> str:
     return f"~{vendor}/{short}" if is_alias else f"{vendor}/{short}"
 
 
-def _ollama_url() -> str:
-    """The address in OLLAMA_HOST, which Ollama lets be a URL or any part of one."""
-    value = os.environ.get("OLLAMA_HOST", "").strip().strip("\"'")
+def ollama_url(host: str) -> str:
+    """The address for a value of OLLAMA_HOST, which Ollama lets be a URL or any part of one."""
+    value = host.strip().strip("\"'")
     if value.rstrip("/") == "ollama.com":
         value = "https://ollama.com"
     scheme, _, rest = value.rpartition("://")

@@ -28,7 +28,7 @@ def test_a_tool_that_was_not_seen_is_no_failure_but_a_wrong_answer_is(evals):
 
 @pytest.mark.parametrize(
     ("flags", "said"),
-    [(["--model", "other"], "nothing was run on other")],
+    [(["--model", "other"], "nothing was run on other"), (["--max-spend", "1"], "cannot be kept")],
 )
 def test_flags_that_act_on_calls_refuse(evals, flags, said):
     evals.suite(target=UNSEEN)

@@ -1,6 +1,7 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from multiprocessing.pool import ThreadPool
 
 import pytest
 from pydantic import BaseModel
@@ -163,12 +164,12 @@ def test_a_sub_agent_is_scripted_in_order_or_by_name_and_traced_as_under_a_casse
 
 
 def test_reaches_a_plain_thread_and_the_innermost_script_plays():
-    with Script("threaded", "outer"), ThreadPoolExecutor(1) as pool:
-        assert pool.submit(calculator.run, "Go").result().output == "threaded"
-        with Script("inner"):
-            assert calculator.run("Go").output == "inner"
+    with ThreadPool(1) as older, Script("threaded", "outer"):
+        assert older.apply(calculator.run, ["Go"]).output == "threaded"
+        with Script("inner"), ThreadPoolExecutor(1) as pool:
+            assert pool.submit(calculator.run, "Go").result().output == "inner"
             with pytest.raises(ErrorScript, match="Several Script blocks are open"):
-                pool.submit(calculator.run, "Go").result()
+                older.apply(calculator.run, ["Go"])
         assert calculator.run("Go").output == "outer"
 
 

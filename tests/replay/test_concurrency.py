@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
+from multiprocessing.pool import ThreadPool
 
 import pytest
 
@@ -160,12 +161,13 @@ async def test_cassettes_in_concurrent_tasks_stay_apart(tmp_path, server):
 
 def test_a_thread_with_no_context_is_refused_when_several_are_open(tmp_path, server):
     with (
+        ThreadPool(1) as older,
         pytest.raises(ErrorCassette, match="Several cassettes are open"),
         use_cassette(tmp_path / "a.yaml", record="missing"),
         use_cassette(tmp_path / "b.yaml", record="missing"),
         suppress(ErrorCassette),
     ):
-        in_threads(Agent("a", model="m"), [{"prompt": "go"}])
+        older.apply(Agent("a", model="m").run, ["go"])
     assert server.requests == []
 
 

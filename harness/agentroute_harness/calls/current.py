@@ -1,15 +1,18 @@
 """Which cassette, script and faults a call belongs to.
 
-One rule serves all three: the blocks that this task or thread entered, else the only open one, else those of
-the test runner. The pytest plugin imports this module in every test run, so it imports nothing heavy.
+One rule serves all three: the blocks that this task or thread entered, else the only open one, else those
+in which the thread was started, else those of the test runner. The pytest plugin imports this module in every
+test run, so it imports nothing heavy.
 """
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
+from weakref import WeakKeyDictionary
 
 from agentroute.intercept import Layer
 
@@ -36,6 +39,9 @@ class OpenCassette(Protocol):
 
     @property
     def handlers(self) -> Sequence[Handler]: ...
+
+    @property
+    def record_hosts(self) -> Sequence[str]: ...
 
     def keep_problem(self, error: ErrorCassette) -> None:
         """Have `error` fail this cassette's block, even if the application catches it."""
@@ -65,6 +71,18 @@ class Runner:
         """The current test's other handlers, such as that of its `script` fixture."""
         return ()
 
+    def covers_model_calls(self) -> bool:
+        """Whether a call to a remote model gets the current test's cassette, though nothing asked for it."""
+        return False
+
+    def record_hosts(self) -> Sequence[str]:
+        """The project's setting of that name."""
+        return ()
+
+    def is_in_shared_setup(self) -> bool:
+        """Whether what is started now may serve many tests, as in a fixture that is wider than one."""
+        return False
+
 
 class OpenBlocks(Generic[T]):
     """The `with` blocks of one kind that are open in this process. Each change is one list operation."""
@@ -93,11 +111,16 @@ class OpenBlocks(Generic[T]):
         if entered := self._entered.get():
             return entered
         # A plain thread has no context, and must not slip past a block to a real model.
-        if len(everywhere := self.everywhere()) > 1:
-            raise NoActiveBlock(self._ambiguity)
-        return everywhere
+        if len(everywhere := self.everywhere()) <= 1:
+            return everywhere
+        started_in = inherited.get(threading.current_thread(), ())
+        if blocks := [block for block in everywhere if block in started_in]:
+            return blocks
+        raise NoActiveBlock(self._ambiguity)
 
 
+inherited: WeakKeyDictionary[threading.Thread, Sequence[object]] = WeakKeyDictionary()
+"""The blocks in which each thread, or the job that it is running, was started."""
 runner = Runner()
 cassettes: OpenBlocks[OpenCassette] = OpenBlocks(
     "cassettes", " An eval can instead run with --concurrency 1."
@@ -123,6 +146,18 @@ def runners_cassette() -> OpenCassette | None:
     return None
 
 
+def record_hosts() -> Sequence[str]:
+    """Those of the cassette that a connection made here would belong to, whether or not it is open yet."""
+    try:
+        found = cassette(may_open=False)
+    except NoActiveBlock:
+        return [
+            *runner.record_hosts(),
+            *(host for each in cassettes.everywhere() for host in each.record_hosts),
+        ]
+    return found.record_hosts if found else runner.record_hosts()
+
+
 def has_fakes() -> bool:
     """Whether any script or faults are in use in this process."""
     if scripts.everywhere() or faults.everywhere() or awaited_scripts:
@@ -132,6 +167,8 @@ def has_fakes() -> bool:
 
 def may_intercept() -> bool:
     """Whether a request that is made now could be any of the harness's business."""
+    if runner.covers_model_calls():
+        return True
     try:
         return cassette(may_open=False) is not None or has_fakes() or bool(watchers.get())
     except NoActiveBlock:

@@ -14,6 +14,7 @@ from .compare import compare
 from .evaluate import evaluate
 from .init import init
 from .judge import judge
+from .proxy import proxy
 from .report import report
 
 
@@ -32,4 +33,5 @@ main.add_command(report)
 main.add_command(case)
 main.add_command(cassette)
 main.add_command(judge)
+main.add_command(proxy)
 main.add_command(init)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NoReturn
 
@@ -37,6 +37,9 @@ class _EvalRunner(CassetteRunner):
             "No eval case is running, so there is no cassette. Move the run into the target.",
             only_model_calls=True,
         )
+
+    def record_hosts(self) -> Sequence[str]:
+        return self._config.record_hosts
 
     def block_defaults(self) -> tuple[Config, CassettePolicy]:
         """A `use_cassette` block in a target keeps to its case's cap, and counts as the case's spending."""

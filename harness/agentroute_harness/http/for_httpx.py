@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import sys
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from functools import cache, partial
 from typing import Any
 
@@ -21,15 +21,18 @@ def send(original: Any, transport: Any, request: Any) -> Any:
         return original(transport, request)
     if isinstance(outcome, Answer):
         return _response(request, outcome)
-    with outcome.sending():
-        response = original(transport, _as_sent(request, outcome))
-        if outcome.may_resend(response.status_code):
+    return send_captured(partial(original, transport), request, outcome)
+
+
+def send_captured(send: Callable[[Any], Any], request: Any, capture: Capture) -> Any:
+    """Send `request` for real, and give a response whose body is copied to `capture` as it is read."""
+    with capture.sending():
+        response = send(_as_sent(request, capture))
+        if capture.may_resend(response.status_code):
             error = b"".join(response.iter_raw())
-            is_objection = outcome.must_resend(error)
-            response = (
-                original(transport, _as_sent(request, outcome)) if is_objection else _unread(response, error)
-            )
-        return _copied(_library(request), outcome, response)
+            is_objection = capture.must_resend(error)
+            response = send(_as_sent(request, capture)) if is_objection else _unread(response, error)
+        return _copied(_library(request), capture, response)
 
 
 async def send_async(original: Any, transport: Any, request: Any) -> Any:

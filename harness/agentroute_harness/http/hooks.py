@@ -1,4 +1,4 @@
-"""Hooks on the network layer of each HTTP client, put in place as the client is imported.
+"""Hooks on the HTTP clients, sockets, threads and subprocesses, put in place as their modules are imported.
 
 They go in before any test starts, so that a user's own mocks go on over them and come off cleanly. The
 pytest plugin imports this module in every test run, so it imports nothing heavy.
@@ -7,7 +7,9 @@ pytest plugin imports this module in every test run, so it imports nothing heavy
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from contextvars import ContextVar
 from functools import wraps
 from importlib import import_module
 from importlib.machinery import ModuleSpec
@@ -16,23 +18,46 @@ from typing import Any
 
 __tracebackhide__ = True
 
+in_hooked_client: ContextVar[bool] = ContextVar("agentroute_in_hooked_client", default=False)
+"""True inside a client whose request the harness has seen, so that the guard lets its connection be."""
+
+# For each module: a class, or "" for the module itself, then a method, and the harness's module and function
+# that stand in for that method.
+_Targets = dict[str, Sequence[tuple[str, str, str, str]]]
+
 _HTTPX = (
-    ("HTTPTransport", "handle_request", "for_httpx", "send"),
-    ("AsyncHTTPTransport", "handle_async_request", "for_httpx", "send_async"),
+    ("HTTPTransport", "handle_request", "http.for_httpx", "send"),
+    ("AsyncHTTPTransport", "handle_async_request", "http.for_httpx", "send_async"),
 )
-# For each module: a class, its method, and the module and function here that stand in for that method.
-_TARGETS: dict[str, Sequence[tuple[str, str, str, str]]] = {
+_CLIENTS: _Targets = {
     "httpx": _HTTPX,
     "httpx2": _HTTPX,
     "urllib3.connectionpool": (
-        ("HTTPConnectionPool", "_make_request", "for_urllib", "make_request"),
-        ("HTTPSConnectionPool", "_prepare_proxy", "for_urllib", "put_off_tunnel"),
+        ("HTTPConnectionPool", "_make_request", "http.for_urllib", "make_request"),
+        ("HTTPSConnectionPool", "_prepare_proxy", "http.for_urllib", "put_off_tunnel"),
     ),
-    "urllib.request": (("AbstractHTTPHandler", "do_open", "for_urllib", "do_open"),),
-    "botocore.auth": (("SigV4Auth", "add_auth", "for_botocore", "add_auth"),),
-    "aiohttp.client": (("ClientSession", "_request", "for_aiohttp", "request"),),
+    "urllib.request": (("AbstractHTTPHandler", "do_open", "http.for_urllib", "do_open"),),
+    "botocore.auth": (("SigV4Auth", "add_auth", "http.for_botocore", "add_auth"),),
+    "aiohttp.client": (("ClientSession", "_request", "http.for_aiohttp", "request"),),
 }
-_ASYNC = ("send_async", "request")
+_TARGETS: _Targets = {
+    **_CLIENTS,
+    "socket": (
+        ("", "getaddrinfo", "http.guard", "look_up"),
+        ("socket", "connect", "http.guard", "connect"),
+        ("socket", "connect_ex", "http.guard", "connect"),
+    ),
+    "ssl": (
+        ("SSLContext", "wrap_socket", "http.guard", "start_tls"),
+        ("SSLContext", "wrap_bio", "http.guard", "start_tls"),
+    ),
+    "asyncio.base_events": (("BaseEventLoop", "getaddrinfo", "http.guard", "look_up_in_loop"),),
+    "threading": (("Thread", "start", "calls.threads", "start_thread"),),
+    "concurrent.futures.thread": (("ThreadPoolExecutor", "submit", "calls.threads", "submit"),),
+    "subprocess": (("Popen", "__init__", "proxy.children", "start_process"),),
+    "os": (("", "system", "proxy.children", "run_in_shell"),),
+}
+_ASYNC = ("send_async", "request", "look_up_in_loop")
 
 
 def install(when: Callable[[], bool]) -> None:
@@ -71,10 +96,10 @@ class _Finder:
 
     def hook(self, name: str, module: ModuleType) -> None:
         for class_name, method, adapter, function in _TARGETS[name]:
-            owner = getattr(module, class_name, None)
+            owner = getattr(module, class_name, None) if class_name else module
             original = getattr(owner, method, None)
             if original and not any(original is hook for _, _, hook in self._replaced):
-                hooked = self._hooked(original, adapter, function)
+                hooked = self._hooked(original, adapter, function, is_client=name in _CLIENTS)
                 setattr(owner, method, hooked)
                 self._replaced.append((owner, method, hooked))
 
@@ -85,16 +110,31 @@ class _Finder:
             if vars(owner).get(method) is hooked:
                 setattr(owner, method, hooked.__wrapped__)
 
-    def _hooked(self, original: Any, adapter: str, function: str) -> Any:
-        def hook(*args: Any, **kwargs: Any) -> Any:
+    def _hooked(self, original: Any, adapter: str, function: str, *, is_client: bool) -> Any:
+        def call(*args: Any, **kwargs: Any) -> Any:
             if not self._when():
                 return original(*args, **kwargs)
-            return getattr(import_module(f".{adapter}", __package__), function)(original, *args, **kwargs)
+            return getattr(import_module(f"..{adapter}", __package__), function)(original, *args, **kwargs)
+
+        def hook(*args: Any, **kwargs: Any) -> Any:
+            with _inside_client() if is_client else nullcontext():
+                return call(*args, **kwargs)
 
         async def async_hook(*args: Any, **kwargs: Any) -> Any:
-            return await hook(*args, **kwargs)
+            with _inside_client() if is_client else nullcontext():
+                return await call(*args, **kwargs)
 
         return wraps(original)(async_hook if function in _ASYNC else hook)
+
+
+@contextmanager
+def _inside_client() -> Iterator[None]:
+    token = in_hooked_client.set(True)
+    try:
+        yield
+    finally:
+        with suppress(ValueError):  # An abandoned coroutine is closed in another context than it ran in.
+            in_hooked_client.reset(token)
 
 
 class _Loader:

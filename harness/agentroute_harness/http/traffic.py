@@ -5,6 +5,7 @@ from __future__ import annotations
 import ipaddress
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import cast
 from urllib.parse import SplitResult, urlsplit
@@ -24,8 +25,10 @@ from ..providers.call import ProviderCall
 from ..providers.messages import Headers, HttpRequest, header
 from ..providers.registry import may_be_paid, read_call
 from ..transcript.model import Exchange
+from . import services
 from .exchanges import HttpReplayer
 from .format_1 import PlainHttpCalls
+from .guard import refuse_if_guarded
 from .ignored import is_listed, is_well_known
 from .messages import Answer, Capture
 from .retrying import past_retries
@@ -55,6 +58,10 @@ class Route:
     """Why there is no cassette, where there has to be one."""
     is_in_context: bool = False
     """Whether the request was made by this task or thread, so that its scripts and faults apply."""
+    may_open: bool = False
+    """Whether the test's cassette takes it if it is a model call, although the test has not asked for one."""
+    may_reach_service: bool = False
+    """Whether it may be for a subprocess that serves many eval cases, which take turns to call it."""
 
     def answer(self, body: bytes, *, retries: int = 0) -> Answer | Capture | None:
         return drive(self._answer(body, retries, blocks_thread=True))
@@ -68,8 +75,13 @@ class Route:
         request, call = HttpRequest(self.method, self.url, self.headers, body, retries), None
         if may_be_paid(self.method, self.url):
             call = read_call(request)
-            if not (call or self.keeps_plain_http):
-                return None
+        if self.may_reach_service and self.cassette and not call:
+            yield from services.shared.wait_for_turn(self.cassette, blocks_thread=blocks_thread)
+        if not (call or self.keeps_plain_http):
+            return None
+        if self.may_open:
+            with suppress(current.NoActiveBlock):  # The chain refuses the call, and says why.
+                self.cassette = cast(Cassette | None, current.cassette())
         try:
             if self.cassette:
                 for name, value in self.headers:
@@ -84,7 +96,7 @@ class Route:
         if self.cassette and not self.is_in_context:
             handlers = cassette_handlers(self.cassette)
         else:
-            handlers = current_handlers(may_open=False, is_chat=call.kind == "chat")
+            handlers = current_handlers(may_open=self.may_open, is_chat=call.kind == "chat")
         if self.cassette is None:
             return answer_call(call, handlers, None, blocks_thread=blocks_thread)
         # A script leaves the cassette's handlers out.
@@ -127,19 +139,23 @@ def route(
         return None
     found = Route(None, method.upper(), split_url(url), list(headers), is_in_context=True)
     if header(found.headers, "upgrade").lower() == "websocket":
+        refuse_if_guarded(found.url.hostname or "", found.url.port)  # It cannot be recorded.
         return None
     try:
-        cassette = found.cassette = _covering_cassette()
+        cassette = found.cassette = covering_cassette()
     except current.NoActiveBlock as error:
         cassette, found.refusal, found.keeps_plain_http = None, str(error), not error.only_model_calls
+    is_local = is_local or is_loopback(found.url.hostname or "")
+    is_recorded = is_listed(found.url, current.record_hosts())
     if cassette:
         found.tool = current_tool(cassette.session)
+        found.may_reach_service = is_local and services.shared.are_running()
     elif not found.refusal:
-        if not (current.has_fakes() or current.watchers.get()):
+        found.may_open = current.runner.covers_model_calls() and (is_recorded or not is_local)
+        if not (found.may_open or current.has_fakes() or current.watchers.get()):
             return None
-        found.keeps_plain_http = False  # Fakes answer model calls only.
-    is_recorded = cassette is not None and is_listed(found.url, cassette.record_hosts)
-    if (is_local or is_loopback(found.url.hostname or "")) and not is_recorded:
+        found.keeps_plain_http = False  # All of these take model calls only.
+    if is_local and not (cassette and is_recorded):
         found.keeps_plain_http = False
     if cassette and is_listed(found.url, cassette.ignore_hosts):
         found.keeps_plain_http = False
@@ -149,10 +165,11 @@ def route(
             found.keeps_plain_http = False
     if cassette and nested_runs(cassette.session) is not None:
         found.keeps_plain_http = False  # A recorded tool's or function's result stands for all that it does.
-    return found if found.keeps_plain_http or may_be_paid(found.method, found.url) else None
+    is_ours = found.keeps_plain_http or found.may_reach_service or may_be_paid(found.method, found.url)
+    return found if is_ours else None
 
 
-def _covering_cassette() -> Cassette | None:
+def covering_cassette() -> Cassette | None:
     """The current cassette, if it takes the HTTP that is made here."""
     cassette = current.cassette(may_open=False)
     if not isinstance(cassette, Cassette):

@@ -15,6 +15,7 @@ _POOL_LOOPS = {
     ("agentroute.workers", "_serve"): "_work",
     ("multiprocessing.pool", "worker"): None,
     ("anyio._backends._asyncio", "run"): None,
+    ("agentroute_harness.proxy.server", "_serve_connection"): None,
 }
 
 

@@ -84,6 +84,25 @@ class PytestRunner(CassetteRunner):
     def handlers(self) -> Sequence[Handler]:
         return self.scopes[-1].handlers if self.scopes else ()
 
+    def covers_model_calls(self) -> bool:
+        return not (self.scopes and self.scopes[-1].is_live)
+
+    def record_hosts(self) -> Sequence[str]:
+        return self._configured_hosts
+
+    def is_in_shared_setup(self) -> bool:
+        return bool(self.scopes) and not isinstance(self.scopes[-1].node, pytest.Item)
+
+    @cached_property
+    def _configured_hosts(self) -> Sequence[str]:
+        """Read without the factory, which a test that only connects to its database should not load."""
+        from ..config import load_config
+
+        try:
+            return load_config(self.config.rootpath).record_hosts
+        except ValueError:  # It is reported when a cassette is opened.
+            return ()
+
     def block_defaults(self) -> tuple[Config, CassettePolicy]:
         if not self.scopes:
             return self.factory.config, self.factory.policy(None)

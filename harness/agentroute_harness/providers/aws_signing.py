@@ -32,6 +32,14 @@ def signed_again(request: HttpRequest) -> HttpRequest:
         raise ValueError(
             "its AWS signature covers the model's name, and was not made by botocore in this process"
         )
+    return signed_with(request, _credentials[signature["key"]])
+
+
+def signed_with(request: HttpRequest, credentials: Any) -> HttpRequest:
+    """`request`, which has a signature, with one by botocore's `credentials` in its place."""
+    signature = _SIGNATURE.match(header(request.headers, "authorization"))
+    assert signature
+    note_credentials(credentials)
 
     from botocore.auth import SigV4Auth
     from botocore.awsrequest import AWSRequest
@@ -39,6 +47,6 @@ def signed_again(request: HttpRequest) -> HttpRequest:
     headers = without(request.headers, "authorization", "x-amz-date", "x-amz-security-token")
     to_sign = [(name, value) for name, value in headers if re.match("(?i)x-amz|content-type", name)]
     unsigned = AWSRequest(request.method, request.url.geturl(), dict(to_sign), request.body)
-    SigV4Auth(_credentials[signature["key"]], signature["service"], signature["region"]).add_auth(unsigned)
+    SigV4Auth(credentials, signature["service"], signature["region"]).add_auth(unsigned)
     others = [each for each in headers if each not in to_sign]
     return replace(request, headers=[*others, *unsigned.headers.items()], is_changed=True)

@@ -2,10 +2,10 @@
 
 import asyncio
 import json
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import dataclass
+from multiprocessing.pool import ThreadPool
 
 import httpx
 import pytest
@@ -283,8 +283,13 @@ def test_concurrent_runs_keep_their_own_responses(using, record, replay, site, g
 
 
 def test_a_thread_among_several_cassettes_sends_nothing(site, get, tmp_path):
-    with use_cassette(tmp_path / "a.yaml"), use_cassette(tmp_path / "b.yaml"), ThreadPoolExecutor() as pool:
-        assert "Several cassettes are open" in str(pool.submit(get).exception())
+    with (
+        ThreadPool(1) as older,
+        use_cassette(tmp_path / "a.yaml"),
+        use_cassette(tmp_path / "b.yaml"),
+        pytest.raises(ErrorCassette, match="Several cassettes are open"),
+    ):
+        older.apply(get)
 
     assert not site.requests
 

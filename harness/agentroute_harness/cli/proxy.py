@@ -1,0 +1,137 @@
+"""`agentroute proxy`."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from .failures import BadInput, bad_input_exits
+
+if TYPE_CHECKING:
+    from ..cassettes.policy import CassetteResult, Ending
+
+_NO_VERDICT = 3
+_BY_SIGNAL = 128
+"""A shell's exit code for a command that a signal ended is this plus the signal's number."""
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.option(
+    "--cassette",
+    "path",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="The cassette to replay or record.",
+)
+@click.option("--record", is_flag=True, help="Replay what still matches, and pay for and record the rest.")
+@click.option("--rerecord", is_flag=True, help="Pay for and record every model call again.")
+@click.option("--model", metavar="NAME", help="Send every call to this model.")
+@click.option("--max-spend", type=float, metavar="USD", help="Stop recording once this much is spent.")
+@click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED, metavar="-- COMMAND...")
+def proxy(
+    path: Path,
+    record: bool,
+    rerecord: bool,
+    model: str | None,
+    max_spend: float | None,
+    command: tuple[str, ...],
+) -> None:
+    """Run COMMAND, in any language, with its model calls answered from a cassette.
+
+    Exits with the command's code. If that is 0 and a call could not be replayed or recorded, exits with 3.
+    """
+    if record and rerecord:
+        raise click.UsageError("Give --record or --rerecord, not both.")
+    if model is not None and not model.strip():
+        raise click.UsageError("--model needs a name.")
+
+    from ..calls.spend import SpendCap
+    from ..cassettes.cassette import Cassette
+    from ..cassettes.policy import CassettePolicy
+    from ..config import load_config
+    from ..text import command_line
+
+    with bad_input_exits():
+        mode = "all" if rerecord else "missing" if record else None
+        config = load_config(Path.cwd()).with_flags(record=mode, max_spend=max_spend)
+        options = ["--cassette", str(path), *(["--model", model] if model else []), "--record"]
+        policy = CassettePolicy(
+            command=command_line(["agentroute", "proxy", *options, "--", *command]),
+            spend=SpendCap(config.max_spend),
+            max_age=config.max_age,
+        )
+        cassette = Cassette(path, **config.cassette_options(), model=model, policy=policy)
+        ending: Ending = "stopped"
+        try:
+            cassette.session.open()
+            with cassette.in_use():
+                code, was_signalled = _run(command)
+            # A command that did not get to its end may want more of the old recording next time.
+            ending = "skipped in part" if was_signalled else "crashed" if code else "passed"
+        finally:
+            result = cassette.close(ending)
+    click.echo(cassette.scrubber.text(_summary(result)), err=True)
+    raise SystemExit(code or (_NO_VERDICT if _has_no_verdict(result, model, max_spend) else 0))
+
+
+def _run(command: tuple[str, ...]) -> tuple[int, bool]:
+    """The command's exit code, and whether it was asked to stop, which is how a service ends."""
+    from ..proxy.children import covering
+
+    signals: list[int] = []
+    with covering(None, None) as environment:
+        try:
+            process = subprocess.Popen(command, env=environment)
+        except OSError as error:
+            raise BadInput(f"{command[0]} cannot be started: {error.strerror}.") from None
+
+    def pass_on(number: int, frame: Any) -> None:
+        signals.append(number)
+        if not (number == signal.SIGINT and _has_terminal()):  # A terminal sends Ctrl-C to the command too.
+            process.send_signal(number)
+
+    earlier = {number: signal.signal(number, pass_on) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        code = process.wait()
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+    return code if code >= 0 else _BY_SIGNAL - code, bool(signals)
+
+
+def _has_terminal() -> bool:
+    return os.isatty(0) or os.isatty(2)
+
+
+def _saw_no_call(result: CassetteResult) -> bool:
+    return not (result.replayed or result.spent.model_calls)
+
+
+def _has_no_verdict(result: CassetteResult, model: str | None, max_spend: float | None) -> bool:
+    """A model or a cap that was asked for has had no effect on calls that went round the proxy."""
+    return bool(result.error) or (_saw_no_call(result) and (model is not None or max_spend is not None))
+
+
+def _summary(result: CassetteResult) -> str:
+    from ..files import shown
+    from ..text import count, money, visible
+
+    if result.error:
+        return visible(f"{type(result.error).__name__}: {result.error}")
+    if _saw_no_call(result):
+        return (
+            "agentroute: no model call came through the proxy. If the command makes any, they went to the "
+            "model: have it take its base URL from a variable such as OPENAI_BASE_URL."
+        )
+    parts = [f"{count(result.replayed, 'call')} replayed"]
+    if result.was_recording:
+        parts.append(f"{result.spent.model_calls} recorded for {money(result.spent.cost)}")
+    if result.unplayed:
+        parts.append(f"{result.unplayed} unplayed")
+    return f"agentroute: {', '.join(parts)}, in {visible(shown(result.path))}"

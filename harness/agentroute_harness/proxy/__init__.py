@@ -1,0 +1,5 @@
+"""The proxy, through which the model calls of subprocesses reach the same chain as this process's own.
+
+`children.py` gives a subprocess the variables of `variables.py`, `server.py` takes its requests, and
+`forwarding.py` answers each from the cassette or from the server that it was meant for.
+"""

@@ -1,0 +1,296 @@
+"""Subprocesses reach the cassette through the proxy.
+
+Most tests start a process only to learn its variables, and then play its part themselves, which is quicker.
+"""
+
+import asyncio
+import http.client
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import closing
+from urllib.parse import urlsplit
+
+import pytest
+
+from agentroute_harness import ErrorCassetteMiss, ErrorScript, Faults, Script, call, use_cassette
+from agentroute_harness.proxy.variables import full_url, upstreams
+from tests.support.server import Raw, say, streamed
+
+ASK = """
+import http.client, json, os, sys, urllib.parse
+
+def ask(text):
+    url = urllib.parse.urlsplit(os.environ["OPENAI_BASE_URL"])
+    connection = http.client.HTTPConnection(url.netloc)
+    body = {"model": "m", "messages": [{"role": "user", "content": text}]}
+    connection.request("POST", url.path + "/chat/completions", json.dumps(body))
+    reply = json.load(connection.getresponse())
+    return reply["choices"][0]["message"]["content"] if "choices" in reply else reply["error"]["message"]
+"""
+PROGRAM = f"{ASK}\nprint(ask(sys.argv[1]), end='')\nsys.exit(int(os.environ.get('CODE', 0)))"
+SERVICE = f"""{ASK}
+import http.server
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        answer = ask(self.path[1:]).encode()
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(answer)
+
+server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+print(server.server_port, flush=True)
+server.serve_forever()
+"""
+
+
+@pytest.fixture(autouse=True)
+def openai_on_loopback(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+
+
+def child_variable(name="OPENAI_BASE_URL", **options):
+    return subprocess.run(["printenv", name], capture_output=True, text=True, **options).stdout.strip()
+
+
+def send(base, text="Hello", *, chunked=False, **fields):
+    url = urlsplit(base)
+    body = json.dumps({"model": "m", "messages": [{"role": "user", "content": text}], **fields}).encode()
+    connection = http.client.HTTPConnection(url.netloc, timeout=30)
+    headers = {"Authorization": "Bearer a-key-of-the-child"}
+    connection.request(
+        "POST", f"{url.path}/chat/completions", [body[:9], body[9:]] if chunked else body, headers
+    )
+    return closing(connection)
+
+
+def post(base, text="Hello", **options):
+    with send(base, text, **options) as connection:
+        response = connection.getresponse()
+        return response.status, json.load(response)
+
+
+def answer_of(base, text="Hello", **options):
+    return post(base, text, **options)[1]["choices"][0]["message"]["content"]
+
+
+def test_records_replays_and_misses(server, path):
+    with use_cassette(path, record="missing") as recorded:
+        base = child_variable()
+        assert [answer_of(base, "Zebra", chunked=True), answer_of(base, "Ant")] == [
+            "echo: Zebra",
+            "echo: Ant",
+        ]
+    assert [run.prompt for run in recorded.trace.runs] == ["Zebra", "Ant"]
+    assert server.headers[0]["Authorization"] == "Bearer a-key-of-the-child"
+    assert "a-key-of-the-child" not in path.read_text()
+    assert base.split("/")[3] not in path.read_text()
+
+    server.stop()
+    with use_cassette(path) as replayed:
+        base = child_variable()
+        assert [answer_of(base, "Zebra"), answer_of(base, "Ant")] == ["echo: Zebra", "echo: Ant"]
+    assert replayed.trace == recorded.trace
+
+    with pytest.raises(ErrorCassetteMiss, match="Zebras"), use_cassette(path):
+        status, body = post(child_variable(), "Zebras")
+    assert (status, body["error"]["type"]) == (400, "ErrorCassetteMiss")
+
+
+def test_a_stream_arrives_as_it_is_sent(server, path):
+    first_was_read = threading.Event()
+
+    def events():
+        first, *rest = streamed(say("It is a fine day.")).body
+        yield first
+        assert first_was_read.wait(30)
+        yield from rest
+
+    def stream():
+        with send(child_variable(), stream=True) as connection:
+            response = connection.getresponse()
+            first = response.readline()
+            first_was_read.set()
+            lines = [first, *response.read().splitlines()]
+        chunks = [json.loads(line[5:]) for line in lines if line.startswith(b"data: {")]
+        return [choice["delta"].get("content") for chunk in chunks for choice in chunk["choices"]]
+
+    server.script(Raw(events(), content_type="text/event-stream"))
+    with use_cassette(path, record="missing"):
+        live = stream()
+    with use_cassette(path):
+        assert stream() == live == ["It i", "s a ", "fine", " day", ".", None]
+
+
+def test_only_a_live_token_is_served(server, path):
+    with use_cassette(path, record="missing"):
+        base = child_variable()
+        origin, token, variable = base.rsplit("/", 2)
+        assert urlsplit(base).hostname == "127.0.0.1"
+        assert child_variable() != base
+        for wrong in (origin, f"{origin}/{'0' * len(token)}/{variable}", f"{origin}/{token}/HOME"):
+            assert post(wrong)[0] == 403
+    status, body = post(base)
+    assert status == 403
+    assert "outlived" in body["error"]["message"]
+    assert not server.requests
+
+
+def test_an_outage_is_passed_on_and_not_stored(server, path):
+    server.stop()
+    with pytest.raises(Exception, match="was not saved"), use_cassette(path, record="missing"):
+        status, _ = post(child_variable())
+    assert status == 502
+    assert not path.exists()
+
+
+def test_scripts_faults_and_model_reach_a_subprocess(server, path):
+    with Script(call("search", q="x")), Faults().server_error(503):
+        base = child_variable()
+        assert post(base)[0] == 503
+        _, body = post(base, tools=[{"type": "function", "function": {"name": "search"}}])
+    assert body["choices"][0]["message"]["tool_calls"][0]["function"]["name"] == "search"
+    with pytest.raises(ErrorScript), Script():
+        post(child_variable())
+    assert not server.requests
+
+    with use_cassette(path, record="missing", model="other"):
+        answer_of(child_variable())
+    assert server.requests[0]["model"] == "other"
+
+
+def test_every_way_to_start_a_process_gets_the_variables(server, path, tmp_path):
+    async def by_asyncio():
+        process = await asyncio.create_subprocess_shell("printenv OPENAI_BASE_URL", stdout=subprocess.PIPE)
+        return (await process.communicate())[0].decode().strip()
+
+    assert child_variable() == server.url
+    with use_cassette(path, record="missing"):
+        assert os.waitstatus_to_exitcode(os.system(f"printenv OPENAI_BASE_URL > {tmp_path}/url; exit 4")) == 4
+        for base in (asyncio.run(by_asyncio()), (tmp_path / "url").read_text().strip()):
+            assert base != server.url
+            answer_of(base)
+        own = {"PATH": os.environ["PATH"], "OPENAI_BASE_URL": f"{server.url}/own", "http_proxy": server.url}
+        answer_of(child_variable(env=own))
+        assert child_variable("no_proxy", env=own) == "127.0.0.1"
+        assert os.environ["OPENAI_BASE_URL"] == server.url
+    assert server.paths == ["/v1/chat/completions"] * 2 + ["/v1/own/chat/completions"]
+
+
+def test_each_variable_stands_for_the_address_that_the_child_would_have_used():
+    given = {
+        "OPENAI_API_BASE": "http://gateway.example/v1/",
+        "OLLAMA_HOST": "0.0.0.0",
+        "AZURE_OPENAI_ENDPOINT": "https://acme.openai.azure.com/",
+        "SHOP_API_BASE": "https://shop.example",
+    }
+    found = upstreams(given)
+    assert found["OPENAI_BASE_URL"] == found["OPENAI_API_BASE"] == "http://gateway.example/v1"
+    assert found["OLLAMA_HOST"] == "http://0.0.0.0:11434"
+    assert found["AZURE_OPENAI_ENDPOINT"] == "https://acme.openai.azure.com"
+    assert found["AGENTROUTE_BASE_URL"] == "https://openrouter.ai/api/v1"
+    assert "SHOP_API_BASE" not in found
+    for target in ("/messages", "/v1/messages"):
+        assert full_url(found["ANTHROPIC_BASE_URL"], target) == "https://api.anthropic.com/v1/messages"
+
+
+def test_the_command_records_replays_and_passes_on_the_exit_code(project, server, monkeypatch, capfd):
+    def run(text, *flags):
+        return project.command(
+            "proxy", "--cassette", "c.yaml", *flags, "--", sys.executable, "-c", PROGRAM, text
+        )
+
+    assert "1 recorded for $0.001" in run("Hello", "--record").expect(0).stderr
+    server.stop()
+    assert "1 call replayed" in run("Hello").expect(0).stderr
+    assert capfd.readouterr().out == "echo: Hello" * 2
+    missed = run("Goodbye").expect(3).stderr
+    assert "[-Hello-]{+Goodbye+}" in missed
+    assert "agentroute proxy --cassette c.yaml --record --" in missed
+    monkeypatch.setenv("CODE", "7")
+    run("Hello").expect(7)
+
+
+def test_the_command_says_what_it_could_not_do(project):
+    start = ["proxy", "--cassette", "c.yaml"]
+    assert "cannot be started" in project.command(*start, "--", "no-such-program").expect(2).stderr
+    assert "no model call came through" in project.command(*start, "--", "true").expect(0).stderr
+    project.command(*start, "--record", "--max-spend", "1", "--", "true").expect(3)
+
+
+def test_a_service_that_is_stopped_keeps_its_recording(project, server):
+    command = ["proxy", "--cassette", "c.yaml", "--record", "--", sys.executable, "-c", SERVICE]
+    with project.start("-m", "agentroute_harness.cli", *command) as process:
+        try:
+            with closing(http.client.HTTPConnection("127.0.0.1", int(process.stdout.readline()))) as service:
+                service.request("GET", "/Hello")
+                assert service.getresponse().read() == b"echo: Hello"
+        finally:
+            process.terminate()
+            process.communicate()
+    assert process.returncode == 128 + signal.SIGTERM
+    assert "echo: Hello" in project.read("c.yaml")
+
+
+PER_CASE = f"""
+def target(text):
+    return subprocess.run([sys.executable, "-Sc", {PROGRAM!r}, text], capture_output=True, text=True).stdout
+"""
+STARTS_SERVICE = f"subprocess.Popen([sys.executable, '-Sc', {SERVICE!r}], stdout=subprocess.PIPE, stderr=-3)"
+FOR_ALL_CASES = f"""
+service = {STARTS_SERVICE}
+url = f"http://127.0.0.1:{{int(service.stdout.readline())}}/"
+atexit.register(lambda: (service.terminate(), service.communicate()))
+
+def target(text):
+    with urllib.request.urlopen(url + text) as response:
+        return response.read().decode()
+"""
+
+
+@pytest.mark.parametrize("target", [PER_CASE, FOR_ALL_CASES], ids=["a process each", "one service"])
+def test_concurrent_cases_are_kept_apart(target, project, server):
+    suite = """
+cases = [Case(word, word, expected=f"echo: {word}") for word in ("ant", "bee", "cat", "dog")]
+suite = Suite("s", target=target, cases=cases, checks=[checks.Equals(), checks.MaxTurns(1)])
+"""
+    imports = (
+        "import atexit, subprocess, sys, urllib.request\nfrom agentroute_harness import Case, Suite, checks\n"
+    )
+    project.write("evals/s.py", imports + target + suite)
+    server.delay = lambda request: 0.05
+    project.agentroute("eval", "--record").expect(0)
+    for name in project.cassettes():
+        assert f"echo: {name[-8:-5]}" in project.read(f"cassettes/{name}")
+    assert len(project.cassettes()) == 4
+    server.stop()
+    project.agentroute("eval").expect(0)
+
+
+def test_a_service_in_a_wide_fixture_serves_each_test_from_its_own_cassette(project, server):
+    project.write(
+        "test_app.py",
+        f"""
+        import subprocess, sys, urllib.request
+        import pytest
+
+        @pytest.fixture(scope="session")
+        def url():
+            with {STARTS_SERVICE} as service:
+                yield f"http://127.0.0.1:{{int(service.stdout.readline())}}/"
+                service.terminate()
+
+        @pytest.mark.parametrize("word", ["ant", "bee"])
+        def test_asks(word, url, cassette):
+            with urllib.request.urlopen(url + word) as response:
+                assert response.read().decode() == f"echo: {{word}}"
+            assert [run.prompt for run in cassette.trace.runs] == [word]
+        """,
+    )
+    project.pytest("--record").expect(0)
+    server.stop()
+    project.pytest("-k", "bee").expect(0)

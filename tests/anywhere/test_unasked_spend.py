@@ -1,0 +1,163 @@
+"""No test pays for a model call unasked. `record_hosts` makes loopback count as remote."""
+
+import asyncio
+import http.client
+import json
+import socket
+import ssl
+from contextlib import closing, suppress
+
+import pytest
+
+from agentroute import recorded
+from agentroute_harness import ErrorCassette, use_cassette
+from agentroute_harness.http.guard import sells_models
+from tests.replay.http.clients import CLIENTS
+from tests.support.server import Server
+
+BODY = {"model": "m", "messages": [{"role": "user", "content": "Hello"}]}
+
+
+def by_http_client(host, port):
+    with closing(http.client.HTTPConnection(host, port)) as connection:
+        connection.request("POST", "/v1/chat/completions", json.dumps(BODY))
+        return json.load(connection.getresponse())["choices"][0]["message"]["content"]
+
+
+def by_socket(host, port):
+    with socket.socket() as sock:
+        sock.connect((host, port))
+
+
+def by_connect_ex(host, port):
+    with socket.socket() as sock:
+        sock.connect_ex((host, port))
+
+
+def by_asyncio(host, port):
+    async def connect():
+        _, writer = await asyncio.open_connection(host, port)
+        writer.close()
+        await writer.wait_closed()
+
+    asyncio.run(connect())
+
+
+@pytest.fixture
+def port(address):
+    return int(address.partition(":")[2])
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+@pytest.mark.parametrize("connect", [by_http_client, by_socket, by_connect_ex, by_asyncio])
+def test_a_client_with_no_hook_is_refused_even_if_it_hides_that(connect, host, server, port, path):
+    with (
+        pytest.raises(ErrorCassette, match=f"A connection to {host}:{port} was refused"),
+        use_cassette(path, record="missing", record_hosts=[f"{host}:{port}"]),
+        suppress(Exception),
+    ):
+        connect(host, port)
+    assert server.connections == 0
+
+
+def test_a_host_behind_a_tunnel_is_known_by_its_name_in_tls(path):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    with pytest.raises(ErrorCassette, match="was refused"), use_cassette(path, record_hosts=["localhost"]):
+        context.wrap_bio(ssl.MemoryBIO(), ssl.MemoryBIO(), server_hostname="localhost")
+
+
+def test_other_connections_and_listening_are_left_alone(server, port, path):
+    async def listen():
+        (await asyncio.start_server(lambda *_: None, "localhost", 0)).close()
+
+    database = Server()
+    with use_cassette(path, record_hosts=[database.url.split("/")[2]]):
+        assert by_http_client("127.0.0.1", port) == "echo: Hello"
+    database.stop()
+    with use_cassette(path, record_hosts=["localhost"]):
+        asyncio.run(listen())
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+def test_a_hooked_client_may_connect_for_a_request_that_passes_through(client, server, port, path):
+    server.answer = "ok"
+    with use_cassette(path, record_hosts=["localhost"], ignore_hosts=["localhost"]):
+        CLIENTS[client]("POST", f"http://localhost:{port}/traces")
+    assert server.paths == ["/traces"]
+
+
+def test_a_recorded_function_may_use_any_client(server, address, port, path):
+    ask = recorded(by_http_client)
+    for record in ("missing", "none"):
+        with use_cassette(path, record=record, record_hosts=[address]):
+            assert ask("127.0.0.1", port) == "echo: Hello"
+    assert len(server.requests) == 1
+
+
+def test_the_hosts_of_models_are_known():
+    assert all(
+        map(sells_models, ["api.openai.com", "API.anthropic.com.", "bedrock-runtime.eu-west-1.amazonaws.com"])
+    )
+    assert not any(map(sells_models, ["db", "localhost", "10.0.0.5", "db.acme.example", "s3.amazonaws.com"]))
+
+
+def test_a_test_with_no_fixture_is_covered(project, server, address):
+    project.write("pyproject.toml", f'[tool.agentroute]\nrecord_hosts = ["{address}"]')
+    project.write(
+        "test_app.py",
+        f"""
+        import json, socket, urllib.request
+        import pytest
+
+        def ask(text, path="chat/completions"):
+            body = json.dumps({{"model": "m", "messages": [{{"role": "user", "content": text}}]}}).encode()
+            with urllib.request.urlopen("{server.url}/" + path, body) as response:
+                return json.load(response)["choices"][0]["message"]["content"]
+
+        def test_forgets_the_fixture():
+            assert ask("covered") == "echo: covered"
+
+        def test_bare_socket():
+            socket.create_connection("{address}".split(":")).close()
+
+        def test_other_http():
+            ask("untouched", "orders")
+
+        @pytest.mark.live
+        def test_live():
+            socket.create_connection("{address}".split(":")).close()
+            ask("live")
+        """,
+    )
+
+    def asked(*flags):
+        server.requests.clear()
+        run = project.pytest(*flags).expect(1)
+        assert f"A connection to {address} was refused" in run.text
+        return run.text, [request["messages"][0]["content"] for request in server.requests]
+
+    text, sent = asked()
+    assert "2 failed, 2 passed" in text
+    assert "pytest test_app.py::test_forgets_the_fixture --record" in text
+    assert sent == ["untouched", "live"]
+    assert asked("--record")[1] == ["covered", "untouched", "live"]
+    text, sent = asked()
+    assert "1 failed, 3 passed" in text
+    assert sent == ["untouched", "live"]
+
+
+def test_a_project_with_no_agent_loads_next_to_nothing(project, server, address):
+    project.write(
+        "test_app.py",
+        f"""
+        import socket, subprocess, sys, threading
+
+        def test_database():
+            socket.create_connection("{address}".split(":")).close()
+            threading.Thread().start()
+            assert "OLLAMA_HOST" not in subprocess.run("env", capture_output=True, text=True).stdout
+            heavy = ("pydantic", "httpx", "agentroute_harness.providers", "agentroute_harness.transcript")
+            assert [name for name in heavy if name in sys.modules] == []
+        """,
+    )
+    project.pytest().expect(0)
