@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
+FRAMEWORKS ?= .venv/frameworks
 
-.PHONY: eval test test-live test-lowest coverage lint bench bench-wide bench-gate
+.PHONY: eval test test-frameworks test-live test-lowest coverage lint bench bench-wide bench-gate bench-proxy
 
 eval: .venv/.runtime  ## Replay the example suites and print their report.
 	$(BIN)/agentroute eval
 
 test: .venv/.dev  ## Run the tests.
 	$(BIN)/pytest -q -n auto
+
+test-frameworks: $(FRAMEWORKS)/.python $(FRAMEWORKS)/.node  ## Test other frameworks, and Node, on loopback.
+	NODE_PACKAGES=$(abspath $(FRAMEWORKS))/node $(FRAMEWORKS)/py/bin/pytest -q tests/frameworks
 
 test-live: .venv/.runtime  ## Make a dozen paid calls to OpenRouter, for at most about $0.25. Needs a key.
 	$(BIN)/python scripts/live_check.py
@@ -41,6 +45,9 @@ bench-wide:  ## Time the other features at two sizes, with their peak memory.
 bench-gate: .venv/.runtime  ## Simulate the gate, and print its error rates. For options: ARGS=--help
 	$(BIN)/python -m benchmarks.gate $(ARGS)
 
+bench-proxy: .venv/.runtime  ## Time a replay through the proxy beside aimock. Needs npm.
+	$(BIN)/python -m benchmarks.proxy $(ARGS)
+
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
@@ -51,3 +58,16 @@ $(BIN)/pip:
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@ .venv/.runtime
+
+$(FRAMEWORKS)/.python: pyproject.toml tests/frameworks/requirements.in tests/frameworks/constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(FRAMEWORKS)/py
+	$(BIN)/uv pip install --quiet --python $(FRAMEWORKS)/py --constraint tests/frameworks/constraints.txt \
+		--requirement tests/frameworks/requirements.in --editable .
+	touch $@
+
+$(FRAMEWORKS)/.node: tests/frameworks/node/package.json tests/frameworks/node/package-lock.json
+	mkdir -p $(FRAMEWORKS)/node
+	cp $^ $(FRAMEWORKS)/node
+	npm ci --silent --no-audit --no-fund --prefix $(FRAMEWORKS)/node
+	touch $@
