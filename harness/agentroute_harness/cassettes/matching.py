@@ -11,6 +11,7 @@ from ..secrets.placeholders import parse_placeholder
 from ..secrets.restoring import fill, is_any_password, restore
 from ..secrets.search import in_order
 from ..transcript.model import RequestConfig, RequestDelta
+from .equality import equal, same_flags
 from .ignoring import rename, renamed
 from .leeway import comparable_requests
 
@@ -31,7 +32,6 @@ class Matcher:
         self.scrubber = scrubber
         self.ignore = ignore
         self.ignore_fields = ignore_fields
-        self._equal_configs: tuple[RequestConfig, RequestConfig] | None = None
 
     def same_ask(self, recorded: RequestDelta, live: RequestDelta, revealed: Revealed) -> bool:
         """Whether two model requests match. If they do, `revealed` gains what this one shows."""
@@ -56,7 +56,7 @@ class Matcher:
     def same(self, recorded: Any, live: Any, revealed: Revealed | None = None) -> bool:
         """Whether two pieces of JSON-like data match. Either way, `revealed` may gain values."""
         # What equals a scrubbed recording holds no secret, so the usual case needs no scrubbing.
-        if _equal(recorded, live):
+        if equal(recorded, live):
             return True
         revealed = {} if revealed is None else revealed
         if isinstance(recorded, str) and type(live) is int and MARK in recorded:
@@ -83,14 +83,9 @@ class Matcher:
         return text
 
     def _same_config(self, recorded: RequestConfig, live: RequestConfig, revealed: Revealed) -> bool:
-        # Every turn of a run has the same tools, whose schemas are worth walking only once.
-        last = self._equal_configs
-        if last and recorded.tools is last[0].tools and live.tools is last[1].tools and recorded == live:
-            return _equal([recorded.output, recorded.settings], [live.output, live.settings])
-        self._equal_configs = None
-        if _equal(_parts(recorded), _parts(live)):
-            self._equal_configs = recorded, live
-            return True
+        if recorded == live and same_flags(recorded.tools, live.tools):
+            rest = [recorded.output, recorded.settings], [live.output, live.settings]
+            return self.same(*rest, revealed)
         return self.same(_parts(recorded), _parts(live), revealed)
 
     def _same_text(self, recorded: str, live: str, revealed: Revealed) -> bool:
@@ -156,23 +151,6 @@ def reveal(value: Any, revealed: Revealed, *, is_json: bool = False) -> Any:
 def as_recorded(value: Any, revealed: Revealed) -> Any:
     """A copy of a live reply with each ignored path or id as the turns replayed before it have it."""
     return reveal(value, {live: recorded for recorded, live in revealed.items() if MARK not in recorded})
-
-
-def _equal(recorded: Any, live: Any) -> bool:
-    """Equality as JSON has it. Python's own takes `True` for 1 and `False` for 0."""
-    if recorded != live:
-        return False
-    pairs = [(recorded, live)]
-    for old, new in pairs:
-        if old is new or isinstance(old, str):
-            continue
-        if isinstance(old, dict):
-            pairs += zip(old.values(), map(new.get, old), strict=True)
-        elif isinstance(old, list | tuple):
-            pairs += zip(old, new, strict=True)
-        elif isinstance(old, bool) != isinstance(new, bool):
-            return False
-    return True
 
 
 def _parts(config: RequestConfig) -> list[Any]:

@@ -21,6 +21,7 @@ from ..cassettes.tools import ToolScope
 from ..files import shown
 from ..providers.messages import HttpRequest, header
 from ..secrets import MARK, PLACEHOLDER
+from ..secrets.placeholders import parse_placeholder
 from ..text import count, one_line
 from ..transcript.model import Exchange, is_passing_failure
 from .bodies import REQUEST_FIELDS, describe, restore_response, scrub_request, store_response
@@ -269,7 +270,10 @@ def _named_values(exchange: Exchange) -> dict[str, Any]:
 
 
 def _is_secret(value: Any) -> bool:
-    return isinstance(value, str) and bool(PLACEHOLDER.fullmatch(value))
+    """Whether `value` stands for a machine's own secret, which another machine may lack."""
+    return (
+        isinstance(value, str) and bool(PLACEHOLDER.fullmatch(value)) and not parse_placeholder(value).is_data
+    )
 
 
 def _exception(raised: dict[str, str]) -> Exception:

@@ -21,7 +21,7 @@ def scrub_turn(turn: Turn, scrubber: Scrubber, scrubbed_config: RequestConfig | 
     config = scrubbed_config or RequestConfig(
         config.models,
         clean(config.instructions),
-        clean(config.tools),
+        clean({"tools": config.tools})["tools"],  # As one value, they are searched once for all cassettes.
         clean(config.output),
         scrubber.sent(config.settings),
     )
