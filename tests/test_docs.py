@@ -1,5 +1,6 @@
 """Every Python example in the README and docs/ runs, and every link leads somewhere."""
 
+import ast
 import json
 import re
 from pathlib import Path
@@ -63,9 +64,11 @@ def obliging_model(request):
     return " ".join(["Here you are.", *(m["content"] for m in request["messages"] if m["role"] == "tool")])
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name
-)
+# The tutorial has a test of its own.
+EXAMPLE_PAGES = [page for page in PAGES if "```python" in page.read_text() and page.name != "tutorial.md"]
+
+
+@pytest.mark.parametrize("page", EXAMPLE_PAGES, ids=lambda page: page.name)
 def test_the_examples_run(page, project, server):
     server.answer, server.reasons = obliging_model, True
     script = ""
@@ -104,3 +107,18 @@ def test_the_links_lead_somewhere(page):
             broken.append(f"{target}#{anchor}")
 
     assert broken == []
+
+
+def test_the_failures_that_are_explained_are_in_the_source():
+    files = [*ROOT.glob("agentroute/**/*.py"), *ROOT.glob("harness/**/*.py")]
+    texts = "\n".join(
+        node.value
+        for file in files
+        for node in ast.walk(ast.parse(file.read_bytes()))
+        if isinstance(node, ast.Constant) and isinstance(node.value, str)
+    )
+    first_cells = re.findall(r"^\| (`.*?`) \|", (ROOT / "docs/troubleshooting.md").read_text(), re.MULTILINE)
+    pieces = [piece.strip() for cell in first_cells for piece in re.split(r"`, `|[`…]", cell)]
+
+    assert len(first_cells) > 30
+    assert [piece for piece in pieces if piece not in texts] == []

@@ -16,6 +16,7 @@ from .init import init
 from .judge import judge
 from .proxy import proxy
 from .report import report
+from .stand_in import stand_in
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -35,3 +36,4 @@ main.add_command(cassette)
 main.add_command(judge)
 main.add_command(proxy)
 main.add_command(init)
+main.add_command(stand_in)
