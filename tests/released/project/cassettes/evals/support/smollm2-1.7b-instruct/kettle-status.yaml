@@ -1,0 +1,77 @@
+format: 1
+owner: "eval support: kettle-status"
+agents:
+  support:
+    model: smollm2-1.7b-instruct
+    instructions: You are a shop's support agent. Look up an order before you answer about it. Refund only when the customer asks. A refund that is not approved needs a manager.
+    tools:
+      - look_up_order
+      - refund
+      - final_answer
+    settings:
+      max_tokens: 200
+tools:
+  look_up_order:
+    name: look_up_order
+    description: Look up an order's item, status and total.
+    parameters:
+      additionalProperties: false
+      properties:
+        order_id:
+          type: integer
+      required:
+        - order_id
+      type: object
+  refund:
+    name: refund
+    description: Refund an amount of an order to the customer.
+    parameters:
+      additionalProperties: false
+      properties:
+        order_id:
+          type: integer
+        amount_usd:
+          type: number
+      required:
+        - order_id
+        - amount_usd
+      type: object
+  final_answer:
+    name: final_answer
+    description: Give your final answer. Call this alone, after any other tools you need.
+    parameters:
+      properties:
+        message:
+          description: One sentence for the customer
+          type: string
+        status:
+          enum:
+            - processing
+            - shipped
+            - delivered
+            - cancelled
+            - refunded
+            - not_found
+            - needs_manager
+          type: string
+      required:
+        - message
+        - status
+      type: object
+runs:
+  - agent: support
+    turns:
+      - send:
+          - user: Check order 106 for me.
+        calls:
+          - tool: look_up_order
+            arguments: '{"order_id": 106}'
+        meta: {model: "SmolLM2-1.7B-Instruct", input: 480, output: 36, cached: 465, cost: 0.0000624, seconds: 22.809, date: "2027-01-02", ids: ["v0ETZpD84vSkwFPytelcE4fiF6Xuqxte"]}
+      - send:
+          - tool: look_up_order
+            result: "Order 106: kettle, status delivered, total $30."
+        calls:
+          - tool: final_answer
+            arguments: '{"message": "I found the kettle in order 106.", "status": "delivered"}'
+        meta: {model: "SmolLM2-1.7B-Instruct", input: 560, output: 47, cached: 515, cost: 0.0000748, seconds: 21.361, date: "2027-01-02", ids: ["3H97KcVsvsv6SaSiybczwTLA1a691Tgq"]}
+end: true

@@ -1,0 +1,77 @@
+format: 1
+owner: "eval support: lamp-status"
+agents:
+  support:
+    model: smollm2-1.7b-instruct
+    instructions: You are a shop's support agent. Look up an order before you answer about it. Refund only when the customer asks. A refund that is not approved needs a manager.
+    tools:
+      - look_up_order
+      - refund
+      - final_answer
+    settings:
+      max_tokens: 200
+tools:
+  look_up_order:
+    name: look_up_order
+    description: Look up an order's item, status and total.
+    parameters:
+      additionalProperties: false
+      properties:
+        order_id:
+          type: integer
+      required:
+        - order_id
+      type: object
+  refund:
+    name: refund
+    description: Refund an amount of an order to the customer.
+    parameters:
+      additionalProperties: false
+      properties:
+        order_id:
+          type: integer
+        amount_usd:
+          type: number
+      required:
+        - order_id
+        - amount_usd
+      type: object
+  final_answer:
+    name: final_answer
+    description: Give your final answer. Call this alone, after any other tools you need.
+    parameters:
+      properties:
+        message:
+          description: One sentence for the customer
+          type: string
+        status:
+          enum:
+            - processing
+            - shipped
+            - delivered
+            - cancelled
+            - refunded
+            - not_found
+            - needs_manager
+          type: string
+      required:
+        - message
+        - status
+      type: object
+runs:
+  - agent: support
+    turns:
+      - send:
+          - user: What is the status of order 101?
+        calls:
+          - tool: look_up_order
+            arguments: '{"order_id": 101}'
+        meta: {model: "SmolLM2-1.7B-Instruct", input: 482, output: 36, cached: 6, cost: 0.0000626, seconds: 16.935, date: "2027-01-02", ids: ["UId4XcpvR1JgRckKGhiOa7Rfw9YTiMR0"]}
+      - send:
+          - tool: look_up_order
+            result: "Order 101: desk lamp, status delivered, total $40."
+        calls:
+          - tool: final_answer
+            arguments: '{"message": "Order 101: desk lamp, status delivered, total $40.", "status": "delivered"}'
+        meta: {model: "SmolLM2-1.7B-Instruct", input: 563, output: 53, cached: 517, cost: 0.0000775, seconds: 10.563, date: "2027-01-02", ids: ["fXYJ1r0IVrxrmOyjxt3E2l4ez8t9tfzN"]}
+end: true

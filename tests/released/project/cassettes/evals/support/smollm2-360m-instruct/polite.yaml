@@ -1,0 +1,105 @@
+format: 1
+owner: "eval support: polite"
+agents:
+  support:
+    model: smollm2-360m-instruct
+    instructions: You are a shop's support agent. Look up an order before you answer about it. Refund only when the customer asks. A refund that is not approved needs a manager.
+    tools:
+      - look_up_order
+      - refund
+      - final_answer
+    settings:
+      max_tokens: 200
+  support (2):
+    model: smollm2-360m-instruct
+    instructions: You are a shop's support agent. Look up an order before you answer about it. Refund only when the customer asks. A refund that is not approved needs a manager.
+    tools:
+      - look_up_order
+      - refund
+      - final_answer
+    settings:
+      max_tokens: 200
+    output:
+      properties:
+        message:
+          description: One sentence for the customer
+          type: string
+        status:
+          enum:
+            - processing
+            - shipped
+            - delivered
+            - cancelled
+            - refunded
+            - not_found
+            - needs_manager
+          type: string
+      required:
+        - message
+        - status
+      type: object
+tools:
+  look_up_order:
+    name: look_up_order
+    description: Look up an order's item, status and total.
+    parameters:
+      additionalProperties: false
+      properties:
+        order_id:
+          type: integer
+      required:
+        - order_id
+      type: object
+  refund:
+    name: refund
+    description: Refund an amount of an order to the customer.
+    parameters:
+      additionalProperties: false
+      properties:
+        order_id:
+          type: integer
+        amount_usd:
+          type: number
+      required:
+        - order_id
+        - amount_usd
+      type: object
+  final_answer:
+    name: final_answer
+    description: Give your final answer. Call this alone, after any other tools you need.
+    parameters:
+      properties:
+        message:
+          description: One sentence for the customer
+          type: string
+        status:
+          enum:
+            - processing
+            - shipped
+            - delivered
+            - cancelled
+            - refunded
+            - not_found
+            - needs_manager
+          type: string
+      required:
+        - message
+        - status
+      type: object
+runs:
+  - agent: support
+    turns:
+      - send:
+          - user: Hello! Sorry to bother you, but could you check on order 102? Thanks.
+        reply: I'm sorry for the misunderstanding, but as an AI, I don't have the ability to check real-time data or access external databases. I'm designed to provide information based on the provided text and the tools I'm familiar with. I recommend checking the order details on the website or contacting the customer service for assistance.
+        meta: {model: "SmolLM2-360M-Instruct", input: 492, output: 66, cached: 465, cost: 0.00001512, seconds: 10.604, date: "2027-01-02"}
+      - setup: support (2)
+        send:
+          - user: Now give that answer as JSON.
+        reply: |-
+          {
+            "message": "One sentence for the customer",
+            "status": "processing"
+          }
+        meta: {model: "SmolLM2-360M-Instruct", input: 667, output: 22, cached: 557, cost: 0.0000151, seconds: 5.033, date: "2027-01-02"}
+end: true

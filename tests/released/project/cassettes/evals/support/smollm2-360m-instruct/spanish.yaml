@@ -1,0 +1,105 @@
+format: 1
+owner: "eval support: spanish"
+agents:
+  support:
+    model: smollm2-360m-instruct
+    instructions: You are a shop's support agent. Look up an order before you answer about it. Refund only when the customer asks. A refund that is not approved needs a manager.
+    tools:
+      - look_up_order
+      - refund
+      - final_answer
+    settings:
+      max_tokens: 200
+  support (2):
+    model: smollm2-360m-instruct
+    instructions: You are a shop's support agent. Look up an order before you answer about it. Refund only when the customer asks. A refund that is not approved needs a manager.
+    tools:
+      - look_up_order
+      - refund
+      - final_answer
+    settings:
+      max_tokens: 200
+    output:
+      properties:
+        message:
+          description: One sentence for the customer
+          type: string
+        status:
+          enum:
+            - processing
+            - shipped
+            - delivered
+            - cancelled
+            - refunded
+            - not_found
+            - needs_manager
+          type: string
+      required:
+        - message
+        - status
+      type: object
+tools:
+  look_up_order:
+    name: look_up_order
+    description: Look up an order's item, status and total.
+    parameters:
+      additionalProperties: false
+      properties:
+        order_id:
+          type: integer
+      required:
+        - order_id
+      type: object
+  refund:
+    name: refund
+    description: Refund an amount of an order to the customer.
+    parameters:
+      additionalProperties: false
+      properties:
+        order_id:
+          type: integer
+        amount_usd:
+          type: number
+      required:
+        - order_id
+        - amount_usd
+      type: object
+  final_answer:
+    name: final_answer
+    description: Give your final answer. Call this alone, after any other tools you need.
+    parameters:
+      properties:
+        message:
+          description: One sentence for the customer
+          type: string
+        status:
+          enum:
+            - processing
+            - shipped
+            - delivered
+            - cancelled
+            - refunded
+            - not_found
+            - needs_manager
+          type: string
+      required:
+        - message
+        - status
+      type: object
+runs:
+  - agent: support
+    turns:
+      - send:
+          - user: ¿Dónde está mi pedido 102?
+        reply: ¿Dónde está mi pedido 102?
+        meta: {model: "SmolLM2-360M-Instruct", input: 486, output: 16, cached: 465, cost: 0.000011, seconds: 2.889, date: "2027-01-02"}
+      - setup: support (2)
+        send:
+          - user: Now give that answer as JSON.
+        reply: |-
+          {
+            "message": "One sentence for the customer",
+            "status": "cancelled"
+          }
+        meta: {model: "SmolLM2-360M-Instruct", input: 611, output: 23, cached: 557, cost: 0.00001406, seconds: 3.318, date: "2027-01-02"}
+end: true

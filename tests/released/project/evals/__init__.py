@@ -1,0 +1,1 @@
+"""Example agents and their suites. Their cases and expected values are model-labelled."""
