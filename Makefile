@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 FRAMEWORKS ?= .venv/frameworks
 
-.PHONY: eval test test-frameworks test-live test-lowest coverage lint bench bench-wide bench-gate bench-proxy
+.PHONY: eval test test-frameworks test-live test-lowest test-wheel docs coverage lint bench bench-wide bench-gate bench-proxy
 
 eval: .venv/.runtime  ## Replay the example suites and print their report.
 	$(BIN)/agentroute eval
@@ -23,6 +23,17 @@ test-lowest: .venv/.dev  ## Run the tests on the lowest versions that pyproject.
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
 	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv/lowest --constraint .venv/lowest.txt --editable '.[dev]'
 	.venv/lowest/bin/pytest -q -n auto
+
+test-wheel: .venv/.dev  ## Follow the tutorial in an environment that holds only the wheel and its pytest extra.
+	$(PYTHON) -m venv --clear .venv/wheel
+	.venv/wheel/bin/pip install --quiet --constraint constraints.txt '.[pytest]'
+	AGENTROUTE_TEST_VENV=.venv/wheel $(BIN)/pytest -q tests/test_tutorial.py
+
+docs: .venv/docs/.installed  ## Build the manual as a site in build/site. A broken link fails it.
+	rm -rf build/pages
+	mkdir -p build/pages
+	cp -R README.md CHANGELOG.md CONTRIBUTING.md docs build/pages
+	.venv/docs/bin/zensical build --clean --strict
 
 coverage: .venv/.dev  ## Run the tests with branch coverage, subprocesses included.
 	$(BIN)/coverage erase
@@ -58,6 +69,11 @@ $(BIN)/pip:
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@ .venv/.runtime
+
+.venv/docs/.installed: constraints.txt
+	$(PYTHON) -m venv .venv/docs
+	.venv/docs/bin/pip install --quiet --constraint constraints.txt zensical
+	touch $@
 
 $(FRAMEWORKS)/.python: pyproject.toml tests/frameworks/requirements.in tests/frameworks/constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet uv

@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -10,8 +11,8 @@ import pytest
 from tests.support.server import say
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-BLOCK = re.compile(r"^```(\w+) ?(\S*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
+BLOCK = re.compile(r'^```(\w+)(?: title="(\S+)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
 
 # A page's top-level code is a script, which the plugin would refuse to let call a model at import.
 CONFTEST = """
@@ -122,3 +123,13 @@ def test_the_failures_that_are_explained_are_in_the_source():
 
     assert len(first_cells) > 30
     assert [piece for piece in pieces if piece not in texts] == []
+
+
+def test_every_page_is_in_the_readme_and_in_the_navigation_of_the_site():
+    sections = tomllib.loads((ROOT / "zensical.toml").read_text())["project"]["nav"]
+    navigation = [page for section in sections for pages in section.values() for page in pages]
+    names = [page.relative_to(ROOT).as_posix() for page in PAGES]
+    readme = (ROOT / "README.md").read_text()
+
+    assert sorted(navigation) == sorted(names)
+    assert [name for name in names if f"]({name})" not in readme] == ["README.md"]
