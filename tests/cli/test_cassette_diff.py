@@ -178,3 +178,12 @@ def test_diff_follows_a_rename_staged_or_not_and_recorded_again_or_not(project, 
     assert output.count("says and does the same") == 2
     assert "  -  model: 4\n  +  model: four\n" in output
     assert "3 cassettes changed: turns 3 → 3" in output
+
+
+def test_the_gates_further_samples_are_no_rise_in_cost(project, record, diff):
+    record("a.yaml", call("double", n=2), "4")
+    commit(project)
+    for name in ("a.yaml", "a+extra1.yaml", "a+extra2.yaml"):
+        record(name, "5", instructions="Guess.")
+
+    assert diff().startswith("3 cassettes changed: turns 2 → 1, cost $0.002 → $0.001 (-50%)")

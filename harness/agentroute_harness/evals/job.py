@@ -8,7 +8,7 @@ from pathlib import Path
 from agentroute.models.base import Model
 from agentroute.models.resolve import resolve_model
 
-from ..cassettes.files.owners import EVAL_OWNER
+from ..cassettes.files.owners import EVAL_OWNER, FURTHER_MARK
 from ..files import safe_name
 from .baseline.file import OWN_MODELS
 from .cases import Case
@@ -16,8 +16,6 @@ from .dialogue import Target
 from .suite import Suite
 
 CASSETTE_FOLDER = "evals"
-FURTHER_MARK = "+extra"
-"""In the file name of a further sample. A safe name holds no "+", so that is never another case's file."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)

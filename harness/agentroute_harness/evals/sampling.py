@@ -8,9 +8,10 @@ from itertools import takewhile
 from pathlib import Path
 
 from ..cassettes.files.bundles import delete_cassette
+from ..cassettes.files.owners import FURTHER_MARK
 from ..config import Mode
 from .gate.weighing import Weighing
-from .job import FURTHER_MARK, Job
+from .job import Job
 from .plan import Section
 from .results import UNDECIDED, Attempt, CaseResult
 

@@ -16,6 +16,8 @@ from .layout import cassette_files
 
 EVAL_OWNER = "eval "
 """How an eval case's owner begins. Any other owner is a pytest id: `file.py::Class::name[parameters]`."""
+FURTHER_MARK = "+extra"
+"""In the file name of a further sample. A safe name holds no "+", so that is never another case's file."""
 
 _FILE_NAME = re.compile(rb"""[/"']([^/"'\n]{1,120}\.yaml)""")
 _MAKES_TESTS_AT_RUN_TIME = re.compile(

@@ -10,6 +10,7 @@ from difflib import unified_diff
 
 from agentroute.usage import Usage
 
+from ...cassettes.files.owners import FURTHER_MARK
 from ...text import count, money, one_line
 from ...transcript.contents import every_run
 from ...transcript.model import Transcript
@@ -71,7 +72,9 @@ def differences(pairs: Iterable[Pair], *, full: bool) -> Iterator[str]:
     details: list[str] = []
     for name, old, new in pairs:
         compared += 1
-        totals.add(old, new)
+        # The gate's further samples come and go, and would pass for a change in the agent's cost.
+        if FURTHER_MARK not in name:
+            totals.add(old, new)
         if old is None or new is None:
             names["new" if new else "deleted"].append(name)
         elif _is_same_recording(old, new):
