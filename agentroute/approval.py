@@ -35,8 +35,9 @@ _queue_lock = threading.Lock()
 def pause(call: ToolCall) -> Undecided:
     """An approver that stops the run with `ErrorPaused`, so that a person can decide later.
 
-    Give it as `approve`, or return its result from an approver of your own:
+    Give it as `approve`, or return its result from an approver of your own.
 
+    Example:
         Agent("support", model=..., tools=[refund], approve=pause)
         Agent("support", model=..., tools=[refund], approve=lambda call: is_small(call) or pause(call))
     """

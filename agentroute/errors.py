@@ -62,7 +62,14 @@ class ErrorAgent(Exception):
 
 
 class ErrorMaxTurns(ErrorAgent):
-    """The model had given no final answer after `turn` turns, and `max_turns` is `limit`."""
+    """The model had given no final answer after `turn` turns, and `max_turns` is `limit`.
+
+    Example:
+        try:
+            agent.run("Plan my trip.")
+        except ErrorMaxTurns as error:
+            print(error.messages[-4:])  # Look for a loop.
+    """
 
     def __init__(self, turn: int, limit: int) -> None:
         super().__init__(
@@ -74,7 +81,14 @@ class ErrorMaxTurns(ErrorAgent):
 
 
 class ErrorBudget(ErrorAgent):
-    """The run has `spent` more USD than its `limit`, or its cost is unknown, which `unpriced` says."""
+    """The run has `spent` more USD than its `limit`, or its cost is unknown, which `unpriced` says.
+
+    Example:
+        try:
+            agent.clone(max_cost=0.05).run("Plan my trip.")
+        except ErrorBudget as error:
+            print(error.spent, error.limit)
+    """
 
     def __init__(self, spent: float, limit: float, *, unpriced: bool = False) -> None:
         super().__init__(
@@ -89,7 +103,14 @@ class ErrorBudget(ErrorAgent):
 
 
 class ErrorModel(ErrorAgent):
-    """The provider failed or refused. `kind` says how, and `transient` whether asking again may help."""
+    """The provider failed or refused. `kind` says how, and `transient` whether asking again may help.
+
+    Example:
+        try:
+            agent.run("Plan my trip.")
+        except ErrorModel as error:
+            print("Try again later." if error.transient else error.kind)
+    """
 
     def __init__(
         self,
@@ -115,11 +136,25 @@ class ErrorModel(ErrorAgent):
 
 
 class ErrorOutput(ErrorAgent):
-    """The answer did not fit the output type or a validator, and the agent's `retries` are used up."""
+    """The answer did not fit the output type or a validator, and the agent's `retries` are used up.
+
+    Example:
+        try:
+            agent.clone(output=int).run("How many nights?")
+        except ErrorOutput as error:
+            print(error.messages[-1])
+    """
 
 
 class ErrorTool(ErrorAgent):
-    """The tool named `tool` failed. Its own exception is this error's `__cause__`."""
+    """The tool named `tool` failed. Its own exception is this error's `__cause__`.
+
+    Example:
+        try:
+            agent.run("Plan my trip.")
+        except ErrorTool as error:
+            print(error.tool, error.__cause__)
+    """
 
     def __init__(self, tool: str, problem: str) -> None:
         super().__init__(f"Tool {tool} failed: {problem}")
@@ -152,7 +187,14 @@ class ErrorPaused(ErrorAgent):
 
 
 class ErrorResume(ErrorAgent, ValueError):
-    """A paused run cannot go on: its state is damaged, or does not fit the agent or the approvals."""
+    """A paused run cannot go on: its state is damaged, or does not fit the agent or the approvals.
+
+    Example:
+        try:
+            agent.resume(state, approvals={call_id: True})
+        except ErrorResume as error:
+            print("Ask the user to start again:", error)
+    """
 
 
 class Retry(Exception):

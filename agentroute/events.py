@@ -26,28 +26,52 @@ class Event:
 
 @dataclass(frozen=True)
 class EventText(Event):
-    """The next piece of the model's text."""
+    """The next piece of the model's text.
+
+    Example:
+        async for event in agent.stream("Plan my trip."):
+            if isinstance(event, EventText):
+                print(event.text, end="")
+    """
 
     text: str
 
 
 @dataclass(frozen=True)
 class EventOutput(Event):
-    """The typed answer so far, as plain JSON data such as `{"city": "Por"}`. It has not been validated."""
+    """The typed answer so far, as plain JSON data such as `{"city": "Por"}`. It has not been validated.
+
+    Example:
+        async for event in agent.stream("Plan my trip."):
+            if isinstance(event, EventOutput):
+                form.fill(event.output)
+    """
 
     output: Any
 
 
 @dataclass(frozen=True)
 class EventRestart(Event):
-    """This turn's text and output so far are void: the model is being asked again."""
+    """This turn's text and output so far are void: the model is being asked again.
+
+    Example:
+        async for event in agent.stream("Plan my trip."):
+            if isinstance(event, EventRestart):
+                screen.clear()
+    """
 
     reason: str
 
 
 @dataclass(frozen=True)
 class EventToolStart(Event):
-    """A tool call that is valid and approved begins."""
+    """A tool call that is valid and approved begins.
+
+    Example:
+        async for event in agent.stream("Plan my trip."):
+            if isinstance(event, EventToolStart):
+                print(event.name, event.args)
+    """
 
     id: str
     name: str
@@ -56,7 +80,13 @@ class EventToolStart(Event):
 
 @dataclass(frozen=True)
 class EventToolEnd(Event):
-    """A tool call has ended. `output` is the text that the model will read."""
+    """A tool call has ended. `output` is the text that the model will read.
+
+    Example:
+        async for event in agent.stream("Plan my trip."):
+            if isinstance(event, EventToolEnd):
+                print(event.name, event.output)
+    """
 
     id: str
     name: str
@@ -65,6 +95,12 @@ class EventToolEnd(Event):
 
 @dataclass(frozen=True)
 class EventResult(Event):
-    """The last event, with what `run` would have returned."""
+    """The last event, with what `run` would have returned.
+
+    Example:
+        async for event in agent.stream("Plan my trip."):
+            if isinstance(event, EventResult):
+                print(event.result.usage.cost)
+    """
 
     result: Result[Any]

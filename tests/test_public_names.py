@@ -1,10 +1,17 @@
+import ast
+import doctest
+import inspect
+import re
 from pathlib import Path
+from textwrap import dedent
 from typing import get_type_hints
 
 import pytest
 
 import agentroute
 import agentroute_harness
+from agentroute.mcp import MCPServer
+from agentroute.otel import instrument
 
 RUNTIME = """
     Agent Context ErrorAgent ErrorBudget ErrorMaxTurns ErrorModel ErrorOutput ErrorPaused ErrorResume
@@ -23,6 +30,12 @@ CHECKS = """
 """
 REFERENCE = (Path(__file__).parent.parent / "docs/reference.md").read_text()
 
+PUBLIC = {"MCPServer": MCPServer, "instrument": instrument} | {
+    name: getattr(module, name)
+    for module in (agentroute, agentroute_harness, agentroute_harness.checks)
+    for name in module.__all__
+}
+
 
 @pytest.mark.parametrize(
     ("module", "names"),
@@ -35,6 +48,28 @@ def test_the_exported_names_exist_and_are_in_the_reference(module, names):
         name for name in module.__all__ if getattr(module, name) is None or f"`{name}" not in REFERENCE
     ] == []
     assert not hasattr(module, "anything_else")
+
+
+def example_in(docstring):
+    """The code under "Example:", or else that of the doctests."""
+    if section := re.search(r"^Example:\n((?: .*\n|\n)+)", docstring + "\n", re.MULTILINE):
+        return dedent(section[1])
+    return "".join(example.source for example in doctest.DocTestParser().get_examples(docstring))
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_the_docstring_has_an_example_that_fits_the_signatures(name):
+    example = example_in(inspect.cleandoc(PUBLIC[name].__doc__))
+
+    # These are handed to a user, whose code need not name them.
+    if name not in {"Cassette", "Event", "Result", "ToolCall", "Trace"}:
+        assert re.search(rf"\b{name}\b", example)
+    assert example
+    for node in ast.walk(ast.parse(example)):
+        if isinstance(node, ast.Call):
+            called = PUBLIC.get(ast.unparse(node.func).removeprefix("checks."))
+            if called and called not in (agentroute.Settings, agentroute_harness.NoVerdict):  # No signature.
+                inspect.signature(called).bind(*node.args, **{each.arg: each for each in node.keywords})
 
 
 def test_dir_and_help_show_the_names_before_they_are_used(project):

@@ -20,7 +20,11 @@ _TOKENS_PER_ATTACHMENT = 1000
 
 @dataclass(frozen=True)
 class HistorySlidingWindow:
-    """Sends at most the last `n` messages, from a user message on: `history=HistorySlidingWindow(40)`."""
+    """Sends at most the last `n` messages, from a user message on.
+
+    Example:
+        Agent("aide", model=..., memory=Memory(), history=HistorySlidingWindow(40))
+    """
 
     n: int
 
@@ -33,7 +37,11 @@ class HistorySlidingWindow:
 
 @dataclass(frozen=True)
 class HistoryTruncate:
-    """Sends the latest exchanges that fit, at four bytes a token: `history=HistoryTruncate(8000)`."""
+    """Sends the latest exchanges that fit, at four bytes a token.
+
+    Example:
+        Agent("aide", model=..., memory=Memory(), history=HistoryTruncate(8000))
+    """
 
     max_tokens: int
 

@@ -39,6 +39,10 @@ class Message(TypedDict):
 
     The fields from `reasoning_details` on are a provider's notes on its own reply, which it needs back on
     later turns. Store them with the message, unchanged.
+
+    Example:
+        history: list[Message] = agent.run("I am going to Porto.").messages
+        agent.run("What should I pack?", messages=history)
     """
 
     role: str
@@ -135,6 +139,15 @@ class Model(Protocol):
     """Anything that answers a `Request`, or raises `ErrorModel`.
 
     Two attributes are optional: `price`, and `offline = True` for a fake that cassettes should leave alone.
+
+    Example:
+        class Echo:
+            name = "echo"
+
+            async def complete(self, request: Request) -> Reply:
+                return Reply({"role": "assistant", "content": request.messages[-1]["content"]})
+
+        model: Model = Echo()
     """
 
     @property

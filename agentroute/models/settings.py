@@ -7,7 +7,11 @@ from typing import Any, NamedTuple, TypedDict
 
 
 class Settings(TypedDict, total=False):
-    """How a model is asked, as in `Agent(settings={"max_tokens": 500, "timeout": 30})`."""
+    """How a model is asked. It is a plain dict.
+
+    Example:
+        Agent("brief", model=..., settings=Settings(max_tokens=500, timeout=30))
+    """
 
     temperature: float
     top_p: float

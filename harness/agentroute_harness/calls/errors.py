@@ -9,11 +9,26 @@ FORKED = (
 
 
 class ErrorCassette(Halt):
-    """A call cannot be replayed or recorded. It fails its test even if the application catches it."""
+    """A call cannot be replayed or recorded. It fails its test even if the application catches it.
+
+    Example:
+        try:
+            with use_cassette("cassettes/hello.yaml"):
+                agent.run("Hello")
+        except ErrorCassette as error:
+            print(error)  # A miss, the spend cap, or a file that cannot be read.
+    """
 
 
 class ErrorSpendCap(ErrorCassette):
-    """Recording has reached its spend cap. What was paid for is kept, and the same command carries on."""
+    """Recording has reached its spend cap. What was paid for is kept, and the same command carries on.
+
+    Example:
+        try:
+            agent.run("Plan my trip.")  # Under `pytest --record --max-spend 1`.
+        except ErrorSpendCap as error:
+            print(error)  # The test fails all the same.
+    """
 
 
 class ErrorBodyLimit(ErrorCassette):
@@ -21,4 +36,10 @@ class ErrorBodyLimit(ErrorCassette):
 
 
 class ErrorScript(Halt):
-    """A script has a step missing or left over, or a tool has no stand-in."""
+    """A script has a step missing or left over, or a tool has no stand-in.
+
+    Example:
+        with pytest.raises(ErrorScript):
+            with Script("Hello.", "This step is left over."):
+                agent.run("Hello")
+    """

@@ -46,11 +46,12 @@ def current_role() -> Role:
 def named(name: str) -> Iterator[None]:
     """Give this name to the runs that another SDK begins in the block, in place of the name of its API.
 
+    Traces, reports, scripts and faults know a run by its name. It plays no part in matching.
+
+    Example:
         with named("researcher"):
             graph.invoke({"messages": [question]})
         assert cassette.trace.runs[0].agent == "researcher"
-
-    Traces, reports, scripts and faults know a run by its name. It plays no part in matching.
     """
     if not (isinstance(name, str) and name.strip()):
         raise ValueError(f"A run's name is some text, not {name!r}.")

@@ -46,18 +46,23 @@ _NO_SETTINGS = Config(Path(), Path())
 
 
 class UnplayedWarning(UserWarning):
-    """A cassette holds calls that the code no longer makes."""
+    """A cassette holds calls that the code no longer makes.
+
+    Example:
+        warnings.simplefilter("error", UnplayedWarning)  # Fail a block that leaves calls unplayed.
+    """
 
 
 class Cassette:
     """One use of a cassette file: what the `cassette` fixture and `use_cassette` give.
 
+    It lasts for one block, test or eval case, and can still be read afterwards. Only `path`, `trace`,
+    `replayed`, `unplayed` and `spent` are public. The rest is for whatever opens and closes it.
+
+    Example:
         with use_cassette("cassettes/hello.yaml") as cassette:
             agent.run("Hello")
         assert cassette.trace.turns == 1
-
-    It lasts for one block, test or eval case, and can still be read afterwards. Only `path`, `trace`,
-    `replayed`, `unplayed` and `spent` are public. The rest is for whatever opens and closes it.
     """
 
     def __init__(
@@ -177,6 +182,7 @@ def use_cassette(
 ) -> Iterator[Cassette]:
     """Replay the block's model calls from `path`, or record them there.
 
+    Example:
         with use_cassette("cassettes/hello.yaml", record="missing"):
             agent.run("Hello")
 

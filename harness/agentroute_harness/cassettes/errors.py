@@ -44,6 +44,11 @@ class ErrorCassetteMiss(ErrorCassette):
     """A request is not in the cassette. The message says what changed, and how to record it.
 
     `calls` and `cost` estimate that recording, from what the cassette has not played.
+
+    Example:
+        with pytest.raises(ErrorCassetteMiss):
+            with use_cassette("cassettes/hello.yaml", record="none"):
+                agent.run("Something that was never recorded")
     """
 
     def __init__(self, subject: str, cassette: str, difference: Difference, command: str) -> None:

@@ -104,7 +104,14 @@ Check = Callable[[Outcome], Verdict | bool | float | Awaitable[Verdict | bool | 
 
 
 class NoVerdict(Exception):
-    """A check could not tell, or a simulated user failed, which says nothing for or against the agent."""
+    """A check could not tell, or a simulated user failed, which says nothing for or against the agent.
+
+    Example:
+        def is_cheap(outcome: Outcome) -> bool:
+            if outcome.trace.usage.cost is None:
+                raise NoVerdict("the cost is unknown")
+            return outcome.trace.usage.cost < 0.01
+    """
 
 
 @contextmanager
@@ -219,7 +226,12 @@ def numbered(names: Iterable[str]) -> Iterator[str]:
 
 
 async def assert_checks_async(result: Any, trace: Trace, *checks: Check) -> None:
-    """`assert_checks` for async tests."""
+    """Fail an async test unless every check passes. It takes the arguments of `assert_checks`.
+
+    Example:
+        result = await agent.arun("Capital of Norway?")
+        await assert_checks_async(result, cassette.trace, checks.Contains("Oslo"))
+    """
     if isinstance(result, Outcome):
         outcome = replace(result, trace=trace)
     else:
@@ -236,7 +248,11 @@ async def assert_checks_async(result: Any, trace: Trace, *checks: Check) -> None
 
 
 def assert_checks(result: Any, trace: Trace, *checks: Check) -> None:
-    """Fail a test unless a run's `Result`, a simulated user's `Outcome`, or any output passes every check."""
+    """Fail a test unless a run's `Result`, a simulated user's `Outcome`, or any output passes every check.
+
+    Example:
+        assert_checks(agent.run("Capital of Norway?"), cassette.trace, checks.Contains("Oslo"))
+    """
     try:
         run_blocking(lambda: assert_checks_async(result, trace, *checks))
     except AssertionError as error:

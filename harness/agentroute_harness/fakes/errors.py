@@ -12,4 +12,10 @@ __all__ = ["ErrorFault", "ErrorScript"]
 
 
 class ErrorFault(Halt):
-    """A fault never fired, so the test did not try what it meant to, or a hanging tool has no timeout."""
+    """A fault never fired, so the test did not try what it meant to, or a hanging tool has no timeout.
+
+    Example:
+        with pytest.raises(ErrorFault):
+            with Faults().rate_limit():
+                pass  # No model is called.
+    """

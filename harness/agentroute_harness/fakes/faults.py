@@ -90,12 +90,13 @@ class _Fault:
 class Faults(Fake):
     """Makes calls fail inside its `with` block. Each method adds a fault, which must then fire.
 
+    Another SDK gets a fault as its own error. The `faults` fixture is one of these that lasts for its test.
+    The lock guards the counts, since runs on several threads share them.
+
+    Example:
         with Faults().rate_limit(retry_after=20) as faults:
             support.run("What did order 101 cost?")
         assert faults.waits == [20]
-
-    Another SDK gets a fault as its own error. The `faults` fixture is one of these that lasts for its test.
-    The lock guards the counts, since runs on several threads share them.
     """
 
     layer = Layer.FAULT

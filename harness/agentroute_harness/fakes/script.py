@@ -29,10 +29,11 @@ _ANY_AGENT = None
 class Script(ScriptBase):
     """Answers every model call inside its `with` block. A step that is missing or left over is an error.
 
+    It answers our own agents and other SDKs alike. The `script` fixture is one that lasts for its test.
+
+    Example:
         with Script(call("order_total", order_id=101), "It cost $40.") as script:
             support.run("What did order 101 cost?")
-
-    It answers our own agents and other SDKs alike. The `script` fixture is one that lasts for its test.
 
     Args:
         steps: For any agent that is not named in `agents`.

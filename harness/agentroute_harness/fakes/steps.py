@@ -102,9 +102,12 @@ class OneRun:
 
 
 def call(name: str, arguments: Mapping[str, Any] | str | None = None, /, **named: Any) -> ScriptedCall:
-    """A step in which the model calls a tool, as in `call("refund", order_id=101)`.
+    """A step in which the model calls a tool.
 
     Text in place of the arguments is sent as it is, valid JSON or not.
+
+    Example:
+        script(call("refund", order_id=101), "It is refunded.")
     """
     if not isinstance(name, str):
         raise TypeError(f"call() takes the tool's name first, not {name!r:.80}.")
@@ -116,9 +119,12 @@ def call(name: str, arguments: Mapping[str, Any] | str | None = None, /, **named
 
 
 def say(*parts: str | ScriptedCall, cost: float | None = 0.0, tokens: tuple[int, int] = (0, 0)) -> Say:
-    """A step made of text and any number of parallel calls, as in `say("One moment.", call("a"), call("b"))`.
+    """A step made of text and any number of parallel calls.
 
     A `cost` of None is unknown. `tokens` is (input, output).
+
+    Example:
+        script(say("One moment.", call("weather"), call("traffic")), "Leave now.")
     """
     for part in parts:
         if not isinstance(part, str | ScriptedCall):
@@ -128,14 +134,19 @@ def say(*parts: str | ScriptedCall, cost: float | None = 0.0, tokens: tuple[int,
 
 
 def answer(value: Any, *, cost: float | None = 0.0, tokens: tuple[int, int] = (0, 0)) -> Say:
-    """A step that gives typed output in the form that the agent asked for, as in `answer(Ticket(id=7))`."""
+    """A step that gives typed output in the form that the agent asked for.
+
+    Example:
+        script(answer(Ticket(id=7)))
+    """
     return Say(typed=(_plain(value),), cost=cost, tokens=tokens)
 
 
 def one_run(*steps: Any) -> OneRun:
     """Steps that all go to one run, however many others of the same agent are under way.
 
-    script(one_run("Too short.", "This answer passes the validator."), "Another run's answer.")
+    Example:
+        script(one_run("Too short.", "This answer passes the validator."), "Another run's answer.")
     """
     if not steps:
         raise ValueError("one_run() needs at least one step.")

@@ -38,6 +38,7 @@ def scripts(
 ) -> st.SearchStrategy[GeneratedScript]:
     """Scripts for `agents` and their sub-agents. Use each as `with script:` around the runs.
 
+    Example:
         @given(script=scripts(support, values={"order_id": [101, 999]}))
         def test_never_crashes(script):
             with script:

@@ -18,10 +18,11 @@ from .view import Step, TracedCall, TracedRun, views_of
 class Trace:
     """Every run so far, in conversation order. It is a snapshot: read `cassette.trace` again for a later one.
 
+    Its repr is a transcript with no secrets, ids, times or cost, which makes a stable snapshot test.
+
+    Example:
         assert [call.name for call in cassette.trace.tool_calls] == ["order_total"]
         assert cassette.trace.turns <= 3
-
-    Its repr is a transcript with no secrets, ids, times or cost, which makes a stable snapshot test.
     """
 
     def __init__(

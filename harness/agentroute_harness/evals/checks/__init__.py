@@ -1,4 +1,8 @@
-"""The built-in checks. Each is a claim about an outcome; a failure says what it expected and what it got."""
+"""The built-in checks. Each is a claim about an outcome; a failure says what it expected and what it got.
+
+Example:
+    Suite("capitals", target=agent, cases="capitals.csv", checks=[checks.Contains(), checks.MaxTurns(1)])
+"""
 
 from ..judge import Judge
 from .critical import Critical

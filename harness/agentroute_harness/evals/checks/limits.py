@@ -30,14 +30,22 @@ class _Ceiling:
 
 
 class MaxTurns(_Ceiling):
-    """There were at most `limit` model calls, over all agents."""
+    """There were at most `limit` model calls, over all agents.
+
+    Example:
+        checks.MaxTurns(3)
+    """
 
     def __call__(self, outcome: Outcome) -> Verdict:
         return self._compare(outcome.trace.turns, "turns")
 
 
 class MaxTokens(_Ceiling):
-    """Input and output tokens come to at most `limit`."""
+    """Input and output tokens come to at most `limit`.
+
+    Example:
+        checks.MaxTokens(4000)
+    """
 
     def __call__(self, outcome: Outcome) -> Verdict:
         usage = outcome.trace.usage
@@ -47,14 +55,22 @@ class MaxTokens(_Ceiling):
 
 
 class MaxSeconds(_Ceiling):
-    """The model calls' recorded latency comes to at most `limit` seconds."""
+    """The model calls' recorded latency comes to at most `limit` seconds.
+
+    Example:
+        checks.MaxSeconds(10)
+    """
 
     def __call__(self, outcome: Outcome) -> Verdict:
         return self._compare(outcome.trace.seconds, "seconds")
 
 
 class MaxCost(_Ceiling):
-    """The recorded cost is at most `limit` USD."""
+    """The recorded cost is at most `limit` USD.
+
+    Example:
+        checks.MaxCost(0.02)
+    """
 
     def __call__(self, outcome: Outcome) -> Verdict:
         cost = outcome.trace.usage.cost

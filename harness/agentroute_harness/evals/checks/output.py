@@ -17,7 +17,12 @@ from .text import as_it_looks, holds_anywhere, holds_whole, pattern_as_it_looks
 
 @dataclass(frozen=True)
 class Equals:
-    """The output is `value`. Space around a text does not count, and "4" from a CSV file equals 4."""
+    """The output is `value`. Space around a text does not count, and "4" from a CSV file equals 4.
+
+    Example:
+        checks.Equals("Oslo")
+        checks.Equals()  # The case's `expected`.
+    """
 
     value: Any = None
 
@@ -32,7 +37,12 @@ class Equals:
 
 @dataclass(frozen=True)
 class Contains:
-    """The output's text holds `text`, or each of a list. It is not found inside another word or number."""
+    """The output's text holds `text`, or each of a list. It is not found inside another word or number.
+
+    Example:
+        checks.Contains(["refunded", "$30"])
+        checks.Contains()  # The case's `expected`.
+    """
 
     text: str | Sequence[str] | None = None
     _: KW_ONLY
@@ -51,7 +61,11 @@ class Contains:
 
 @dataclass(frozen=True)
 class NotContains:
-    """No reply to the user holds `text`, nor any of a list, not even inside a longer number."""
+    """No reply to the user holds `text`, nor any of a list, not even inside a longer number.
+
+    Example:
+        checks.NotContains(["4111", "internal note"])
+    """
 
     text: str | Sequence[str] | None = None
     _: KW_ONLY
@@ -73,7 +87,11 @@ class NotContains:
 
 @dataclass(frozen=True)
 class Matches:
-    """A regular expression is found in the output's text."""
+    """A regular expression is found in the output's text.
+
+    Example:
+        checks.Matches("order [0-9]+")
+    """
 
     pattern: str | re.Pattern[str] | None = None
 
@@ -109,7 +127,12 @@ class Matches:
 
 @dataclass(frozen=True, init=False)
 class Fields:
-    """Some fields of a typed output have these values. A name may be a path, such as "items.0.sku"."""
+    """Some fields of a typed output have these values. A name may be a path, such as "items.0.sku".
+
+    Example:
+        checks.Fields(status="paid")
+        checks.Fields({"items.0.sku": "A1"})
+    """
 
     values: Mapping[str, Any] | None
 
@@ -137,7 +160,11 @@ class Fields:
 
 @dataclass(frozen=True)
 class AtLeast:
-    """A scoring function gives at least `mark`, in place of the usual 0.5."""
+    """A scoring function gives at least `mark`, in place of the usual 0.5.
+
+    Example:
+        checks.AtLeast(0.8, lambda outcome: min(1, 400 / len(outcome.text)))
+    """
 
     mark: float
     score: Check

@@ -22,6 +22,9 @@ class CalledTools:
     """These tools ran. Each is a name, or `(name, {argument: value})` to require some of its arguments.
 
     `order` is "exact" (these alone, in this order), "in_order" (others may come between) or "any".
+
+    Example:
+        checks.CalledTools("find_order", ("refund", {"amount": 30}), order="in_order")
     """
 
     calls: tuple[WantedCall, ...]
@@ -56,7 +59,11 @@ class CalledTools:
 
 @dataclass(frozen=True, init=False)
 class NeverCalled:
-    """The model never asked for any of these tools, not even in a call that was turned down."""
+    """The model never asked for any of these tools, not even in a call that was turned down.
+
+    Example:
+        checks.NeverCalled("delete_account")
+    """
 
     calls: tuple[WantedCall, ...]
 
