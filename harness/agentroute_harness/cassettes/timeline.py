@@ -26,7 +26,8 @@ __tracebackhide__ = True
 
 _CANCELLATION_GRACE = 0.5
 _CHECK_SECONDS = 0.5
-"""How often a held reply looks for signs of life. After two looks with none, the order is given up."""
+"""How often the watcher looks for signs of life. After two looks with none, the order is given up."""
+_UNTIL_WOKEN = 60.0
 _UNKNOWN_LATENCY = 5.0
 
 
@@ -63,6 +64,8 @@ class Timeline:
         self._happened: set[tuple[int, int]] = set()
         self._waiters: dict[tuple[int, int], Future[None]] = {}
         """The held replies, by the batch and the number of their end."""
+        self._watcher: Order | None = None
+        """The one held reply that looks for signs of life. The others sleep until their turn."""
         self._head_start = HeadStart()
         self._latest_end = 0
         self._skipped_seconds = 0.0
@@ -173,13 +176,19 @@ class Timeline:
 
     def _wait_for_turn(self, order: Order) -> Flow[None]:
         quiet_checks = 0
-        while signal := self._signal_for(order):
-            happened = len(self._happened)
-            yield Wait(_CHECK_SECONDS, signal)
-            quiet_checks = 0 if len(self._happened) > happened else quiet_checks + 1
-            if quiet_checks >= 2 and self._to_come and not self._may_yet_come(quiet_checks * _CHECK_SECONDS):
-                self.has_stalled = True
-                self.give_up()
+        try:
+            while signal := self._signal_for(order):
+                if self._watcher is not order:
+                    yield Wait(_UNTIL_WOKEN, signal)
+                    continue
+                happened = len(self._happened)
+                yield Wait(_CHECK_SECONDS, signal)
+                quiet_checks = 0 if len(self._happened) > happened else quiet_checks + 1
+                if quiet_checks >= 2 and self._to_come and not self._may_yet_come(quiet_checks):
+                    self.has_stalled = True
+                    self.give_up()
+        finally:
+            self._stop_waiting(order)
 
     def _signal_for(self, order: Order) -> Future[None] | None:
         """What will be set when it is the turn of `order`'s end. None if it is so already."""
@@ -187,15 +196,24 @@ class Timeline:
             to_come = self._to_come.get(order.batch)
             if not to_come or to_come[0] >= order.ended:
                 return None
+            self._watcher = self._watcher or order
             signal = self._waiters[order.batch, order.ended] = Future()
             return signal
 
-    def _may_yet_come(self, waited: float) -> bool:
+    def _stop_waiting(self, order: Order) -> None:
+        with self._lock:
+            self._waiters.pop((order.batch, order.ended), None)
+            if self._watcher is order:
+                self._watcher = None
+            if self._watcher is None and self._waiters:
+                wake(self._waiters.popitem()[1])  # It will wait again, as the watcher.
+
+    def _may_yet_come(self, quiet_checks: int) -> bool:
         """Whether the next event may be waiting for something that takes real time, like a slow tool."""
         if self._awaiting_cancellation:
             return True
         # When recorded, it came before this reply did. So it cannot be later than the latency that was saved.
-        is_in_time = waited < self._skipped_seconds + 2 * _CHECK_SECONDS
+        is_in_time = (quiet_checks - 2) * _CHECK_SECONDS < self._skipped_seconds
         return is_in_time and (self._has_running_tools() or is_any_task_asleep() or bool(busy_threads()))
 
     def _happen(self, batch: int, number: int) -> None:
