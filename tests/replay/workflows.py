@@ -5,7 +5,7 @@ A step gives a value that shows in what order things came back, so a replay in a
 
 import asyncio
 import random
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import count
 
@@ -140,9 +140,11 @@ class World:
 
     async def threads(self, step):
         def in_pool():
+            # Not `as_completed`, which gives the jobs that are already done in no fixed order.
+            log = []
             with ThreadPoolExecutor(3) as pool:
-                jobs = [pool.submit(self.agent.run, child.prompt) for child in step.children]
-                return [job.result().output for job in as_completed(jobs)]
+                list(pool.map(lambda child: log.append(self.agent.run(child.prompt).output), step.children))
+            return log
 
         return await asyncio.to_thread(in_pool)
 

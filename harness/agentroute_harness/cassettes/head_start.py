@@ -16,6 +16,7 @@ __tracebackhide__ = True
 _LOOP_STEPS = 16
 _MOST_SECONDS = 0.2
 _POLL_SECONDS = 0.001
+_IDLE_CHECKS = 4
 _LONGEST_IN_LINE = 2.0
 
 _Caller = tuple[int, object]
@@ -45,10 +46,11 @@ class HeadStart:
 
     def give(self) -> Flow[None]:
         """Wait until the replies that others have just had are acted on. The caller's own comes next."""
-        if self._last_in_line is None and not self._other_readers():
-            return
-        mine: Future[None] = Future()
         with self._lock:
+            if self._last_in_line is None and not self._other_readers():
+                self.note_reply()
+                return
+            mine: Future[None] = Future()
             ahead, self._last_in_line = self._last_in_line, mine
         try:
             if ahead:
@@ -78,9 +80,9 @@ class HeadStart:
             # Each task, gather or queue between a call and its reader takes a step or two of the loop.
             for _ in range(_LOOP_STEPS):
                 yield Wait(0)
-        # A loop's thread looks idle between any two of its steps, so it has to look so twice running.
+        # A loop's thread looks idle between any two of its steps, so it has to look so several times running.
         idle_checks = 0
-        while idle_checks < 2:
+        while idle_checks < _IDLE_CHECKS:
             threads = {thread for thread, _ in readers.keys() & self._other_readers()} - {my_thread}
             if not threads:
                 break
