@@ -41,7 +41,6 @@ class Row:
     size: int
     """The larger of the two."""
     measure: Callable[[Project, int], Sample]
-    limit: str = ""
 
 
 def feature(name: str, calls: Callable[[int], int] = lambda size: 0) -> Callable[[Project, int], Sample]:
@@ -103,7 +102,9 @@ def read_cassettes(project: Project, size: int, command: str, says: str) -> Samp
 
 def diff(project: Project, size: int) -> Sample:
     commit_two_versions(project, size)
-    return project.run(project.command, "cassette", "diff", "--rev", "HEAD~1", says="late")
+    return project.run(
+        project.command, "cassette", "diff", "--rev", "HEAD~1", says="only the wording changed"
+    )
 
 
 def prune(project: Project, size: int) -> Sample:
@@ -139,6 +140,12 @@ def import_cassettes(project: Project, size: int) -> Sample:
     return project.run(*command, says=f"1 model call, 0 other requests\n{size:,} cassettes imported")
 
 
+def export_cassettes(project: Project, size: int) -> Sample:
+    record_suite(project, size)
+    shutil.rmtree(project.folder / "exported", ignore_errors=True)
+    return project.run(project.command, "cassette", "export", "--vcr", says=f"{size:,} cassettes exported")
+
+
 def report(project: Project, size: int, suffix: str | None) -> Sample:
     record_suite(project, size)
     flags = ("--report", f"report.{suffix}") if suffix else ()
@@ -163,25 +170,33 @@ def plugin_overhead(project: Project, size: int) -> Sample:
 ROWS = {
     "record-cases": Row("Record eval cases, whole process", 2_000, record_cases),
     "record-turns": Row("Record one run of many turns", 200, feature("record", lambda size: size + 2)),
+    "record-chat": Row(
+        "Record a chat with memory, messages", 1_000, feature("chat", lambda size: size // 2 + 1)
+    ),
+    "record-images": Row("Record a chat of 5 MB images", 20, feature("images", lambda size: size + 2)),
+    "record-result": Row(
+        "Record one tool result, kilobytes", 15_000, feature("large_result", lambda size: 4)
+    ),
     "load": Row("Load and replay a cassette of many turns", 200, feature("load")),
     "miss-turns": Row("Explain a miss at the last of many turns", 200, feature("late_miss")),
     "miss-runs": Row("Explain a miss among many runs", 2_000, feature("opening_miss")),
     "stream": Row("Stream chunks, live", 100_000, feature("stream", lambda size: 2)),
     "stream-replay": Row("Stream chunks, replayed", 100_000, feature("replayed_stream")),
     "recall": Row("Recall among facts, each query", 100_000, feature("recall")),
-    "replay-cases": Row("Replay eval cases, whole process", 10_000, replay_cases, "500 MB"),
+    "replay-cases": Row("Replay eval cases, whole process", 10_000, replay_cases),
     "workers": Row("The same, --workers 2", 10_000, partial(replay_cases, flags=("--workers", "2"))),
     "show": Row("cassette show, files", 10_000, partial(read_cassettes, command="show", says="is done")),
     "list": Row("cassette list, files", 10_000, partial(read_cassettes, command="list", says="order-")),
     "diff": Row("cassette diff, changed files", 10_000, diff),
     "prune": Row("cassette prune, files of which half go", 10_000, prune),
     "import": Row("cassette import, files", 10_000, import_cassettes),
+    "export": Row("cassette export --vcr, files", 10_000, export_cassettes),
     **{
         f"report-{name}": Row(f"report, {name}, cases", 10_000, partial(report, suffix=suffix))
         for name, suffix in _REPORTS.items()
     },
     "help": Row("agentroute --help", 1, show_help),
-    "plugin": Row("What the plugin adds to tests with no agent", 500, plugin_overhead, "30 ms"),
+    "plugin": Row("What the plugin adds to tests with no agent", 500, plugin_overhead),
 }
 
 
@@ -202,7 +217,7 @@ def figures(row: Row, projects: dict[int, Project], options: argparse.Namespace)
 def main() -> None:
     options = command_line(__doc__, list(ROWS), repeats=3).parse_args()
     python = OURS.environment.build(options.environments)
-    table, has_failed = [["Work", "Sizes", "Time", "Growth", "Peak memory", "Limit"]], False
+    table, has_failed = [["Work", "Sizes", "Time", "Growth", "Peak memory"]], False
     with scratch(options.keep) as (folder, server):
         # The rows that read a recorded suite share it.
         project = cache(lambda name: Project(OURS, python, folder / name, server))
@@ -217,7 +232,7 @@ def main() -> None:
             except Failure as failure:
                 print(failure, file=sys.stderr)
                 cells, has_failed = ["failed", "", ""], True
-            table.append([row.title, " / ".join(f"{size:,}" for size in sizes), *cells, row.limit])
+            table.append([row.title, " / ".join(f"{size:,}" for size in sizes), *cells])
     print_table(table, options)
     sys.exit(int(has_failed))
 

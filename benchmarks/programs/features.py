@@ -11,10 +11,11 @@ from collections.abc import Callable
 from functools import wraps
 
 import side
+import texts
 import workload
 from workload import answer, prompt
 
-from agentroute import Agent, MemorySQLite
+from agentroute import Agent, Image, Memory, MemorySQLite
 from agentroute_harness import ErrorCassetteMiss, use_cassette
 
 SMALL = 2
@@ -29,6 +30,30 @@ def converse(turns: int, record: str = "none", agent: Agent = side.agent) -> Non
 
 def record(turns: int) -> None:
     converse(turns, "all")
+
+
+def record_chat(prompts: list[str] | list[list[str | Image]]) -> None:
+    agent = Agent("clerk", model=workload.MODEL, api_key=workload.KEY, memory=Memory())
+    with use_cassette("chat.yaml", record="all"):
+        for said in prompts:
+            agent.run(said)
+
+
+def chat(messages: int) -> None:
+    record_chat([prompt(number, 1) for number in range(messages // 2)])
+
+
+def images(count: int) -> None:
+    pictures = (b"\x89PNG" + random.Random(number).randbytes(5_000_000) for number in range(count))
+    record_chat([[prompt(1, 1), Image(picture)] for picture in pictures])
+
+
+def large_result(kilobytes: int) -> None:
+    def find_parcel(order: int, page: int) -> str:
+        return texts.prose(order, 1000 * kilobytes)
+
+    with use_cassette("large.yaml", record="all"):
+        side.make_agent([find_parcel]).run(prompt(1))
 
 
 def late_miss(turns: int) -> None:
@@ -93,6 +118,9 @@ async def recall(facts: int) -> None:
 
 FEATURES: dict[str, tuple[Callable[[int], None], Callable[[int], None]]] = {
     "record": (lambda size: None, record),
+    "chat": (lambda size: None, chat),
+    "images": (lambda size: None, images),
+    "large_result": (lambda size: None, large_result),
     "load": (record, converse),
     "late_miss": (record, late_miss),
     "opening_miss": (record_runs, opening_miss),
