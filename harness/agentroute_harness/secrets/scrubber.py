@@ -191,6 +191,10 @@ class Scrubber:
             arguments = [str(call.get("function", {}).get("arguments", "")) for call in calls]
             self.note_reply(_as_text(value.get("content") or ""), arguments)
             return self._fields(value, _Source.MODEL)
+        if isinstance(value, dict) and "role" in value and isinstance(value.get("content"), list):
+            # Part by part, an attachment is known for what it is, and its megabytes are not searched.
+            self._origins.add_input(_as_text([part for part in value["content"] if not _is_attachment(part)]))
+            return self._fields(value, _Source.CONVERSATION)
         text = _as_text(value)
         self._origins.add_input(text)
         # Searching it as one text is far less work than walking it, and most data holds no secret.
@@ -257,4 +261,14 @@ class Scrubber:
 def _as_text(value: Any) -> str:
     return (
         value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)
+    )
+
+
+def _is_attachment(part: Any) -> bool:
+    return isinstance(part, dict) and part.get("type") in (
+        "image_url",
+        "input_image",
+        "image",
+        "file",
+        "input_file",
     )
