@@ -14,20 +14,6 @@ ROOT = Path(__file__).parent.parent
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r'^```(\w+)(?: title="(\S+)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
 
-# A page's top-level code is a script, which the plugin would refuse to let call a model at import.
-CONFTEST = """
-    import pytest
-    from agentroute_harness.calls import current
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_collection():
-        runner, current.runner = current.runner, current.Runner()
-        try:
-            return (yield)
-        finally:
-            current.runner = runner
-"""
-
 
 def made_up(schema, numbers):
     """A value that fits a JSON schema, using up `numbers` first."""
@@ -65,6 +51,18 @@ def obliging_model(request):
     return " ".join(["Here you are.", *(m["content"] for m in request["messages"] if m["role"] == "tool")])
 
 
+def record_the_tests(project, text):
+    """Run `pytest --record`, with only the plugins that the page's text shows a need for."""
+    needed = {"asyncio": "async def test_", "syrupy": "snapshot)", "hypothesispytest": "@given"}
+    plugins = [plugin for plugin, sign in needed.items() if sign in text]
+    if "asyncio" in plugins:
+        project.write(
+            "pytest.ini", "[pytest]\nasyncio_default_fixture_loop_scope=function\nasyncio_mode=auto"
+        )
+    flags = ["--snapshot-update"] if "syrupy" in plugins else []
+    project.pytest("--record", *flags, plugins=plugins).expect(0)
+
+
 # The tutorial has a test of its own.
 EXAMPLE_PAGES = [page for page in PAGES if "```python" in page.read_text() and page.name != "tutorial.md"]
 
@@ -80,18 +78,11 @@ def test_the_examples_run(page, project, server):
             project.write(name, code)
         elif language == "python":
             script += code + "\n\n"
-    project.write("test_page.py", script + "def test_the_page_was_imported(): pass\n")
-    project.write("conftest.py", CONFTEST)
-    text = page.read_text()
-    needed = {"asyncio": "async def test_", "syrupy": "snapshot)", "hypothesispytest": "@given"}
-    plugins = [plugin for plugin, sign in needed.items() if sign in text]
-
-    if "asyncio" in plugins:
-        project.write(
-            "pytest.ini", "[pytest]\nasyncio_default_fixture_loop_scope=function\nasyncio_mode=auto"
-        )
-    flags = ["--snapshot-update"] * ("syrupy" in plugins)
-    project.pytest(*flags, plugins=plugins, env={"AGENTROUTE_RECORD": "missing"}).expect(0)
+    project.write("test_page.py", script)
+    if "def test_" in script or any(path.name != "test_page.py" for path in project.root.glob("test_*.py")):
+        record_the_tests(project, page.read_text())
+    elif script:
+        project.python("-W", "error", "test_page.py").expect(0)
     if (project.root / "evals").exists():
         project.command("eval", "--record", "--accept").expect(0)
     assert server.refusals == []
