@@ -5,6 +5,7 @@ from agentroute_harness.cassettes.causes import Cause
 from agentroute_harness.evals.baseline.entry import BaselineCase
 from agentroute_harness.evals.gate.decision import decide
 from agentroute_harness.evals.outcome import CheckResult
+from agentroute_harness.evals.past import BaselineVersion, EarlierSample, History
 from agentroute_harness.evals.results import (
     FORMAT,
     Attempt,
@@ -155,6 +156,9 @@ def saying(text):
         named(f"{text}3", Attempt("outage", error=text)),
     ]
     result = run(suite(cases, {text: old, f"{text}4": old}, name=text, model=text))
+    cases[0].earlier = EarlierSample(made("passed").runs, True, [text], "abc")
+    versions = [BaselineVersion("abc", age, "2026-10-01", text, 1, 1.0, 0.001) for age in (1, 0)]
+    result.suites[0].history = History(versions, text)
     result.record_command = f"agentroute eval -k {text} --record"
     return result
 

@@ -31,7 +31,8 @@ def test_junit_is_red_exactly_when_the_command_fails(scene, render):
 def test_a_failure_that_the_gate_tolerates_is_skipped_in_junit(render):
     result = run(suite([case("a", attempt(False))], {"a": was()}, gate=Gate(max_broken=1)))
     root = ElementTree.fromstring(render(result, ".xml"))
-    assert (root.get("failures"), root.get("skipped")) == ("0", "1")
+    assert (root.get("failures"), root[0].get("skipped")) == ("0", "1")
+    assert set(root.attrib) == {"name", "tests", "failures", "errors"}  # All in Jenkins's schema.
 
 
 def test_ten_thousand_cases_stay_short(render):
@@ -48,6 +49,30 @@ def test_cases_that_are_left_out_are_counted_whatever_their_grouping(render):
     text = render(run(suite(cases)))
     assert (text.count("KeyError"), text.count("the same in 1 more case: ")) == (10, 10)
     assert "and 10 more" in text
+
+
+@pytest.mark.parametrize(("suites", "broken"), [(1, 11), (2, 40), (12, 3), (1, 2000)])
+def test_the_terminal_names_every_broken_case_before_any_fixed_one(suites, broken, render):
+    def one(name):
+        cases = [case(f"{name}-bad-{at}", Attempt("error", error=f"No {at}")) for at in range(broken)]
+        baseline = {each.id: was() for each in cases} | {f"good-{at}": was(0) for at in range(9)}
+        return suite([*cases, *(case(f"good-{at}") for at in range(9))], baseline, name=name)
+
+    text = render(run(*(one(f"s{at}") for at in range(suites))))
+    named = set(re.findall(r"s\d+-bad-\d+", text))
+    assert len(text.splitlines()) <= 60
+    if broken < 2000:
+        assert len(named) == suites * broken
+    else:
+        assert "good-" not in text
+        assert "Not listed: 9 fixed" in text
+
+
+def test_csv_has_a_row_for_each_case_with_numbers_as_numbers(render):
+    cases = [case("late", attempt(False, cost=0.0005), tags=["a", "b"]), case("old", runs.stale())]
+    rows = render(run(suite(cases, {"late": was()})), ".csv").splitlines()[1:]
+    assert rows[0].startswith('"orders","","late","a, b","failed","broken",0,1,1,1,2.0,0.001,-0.001,1.1,"Con')
+    assert rows[1].startswith('"orders","","old","","undecided","",0,1,"","","","","","","The instructions')
 
 
 def test_a_placeholder_is_never_cut_in_two(render):
@@ -176,7 +201,7 @@ def test_a_job_summary_that_is_not_there_does_not_cost_the_verdict(tmp_path, mon
 
 def test_a_report_that_could_not_be_written_is_refused_beforehand(tmp_path):
     check_report_path(tmp_path / "new/folder/REPORT.HTML")
-    with pytest.raises(ErrorSuite, match=r"must end in \.html, \.md, \.json or \.xml"):
+    with pytest.raises(ErrorSuite, match=r"must end in \.html, \.md, \.json, \.xml or \.csv"):
         check_report_path(tmp_path / "report.pdf")
     (tmp_path / "file").touch()
     with pytest.raises(ErrorSuite, match="file is not a folder"):

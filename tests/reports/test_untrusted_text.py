@@ -1,3 +1,5 @@
+import csv
+import io
 import json
 import re
 from xml.etree import ElementTree
@@ -66,6 +68,24 @@ def test_json_keeps_it_exactly(text, render, tmp_path):
     assert read_run(tmp_path / "report.json").suites[0].cases[0].attempts[0].output == text
 
 
+def table_of(text):
+    assert text.startswith("\ufeff")
+    return list(csv.DictReader(io.StringIO(text[1:])))
+
+
+@awkward
+def test_csv_keeps_it_in_its_own_cell(text, render):
+    rows = table_of(render(saying(text), ".csv"))
+    assert [row["input"].removeprefix("'") for row in rows] == [visible(text)] * 3
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", "\tx", " =1+1", "\n=1+1", "\uff1d1+1"])
+def test_text_that_begins_like_a_formula_stays_text_in_csv(text, render):
+    row = table_of(render(saying(text), ".csv"))[0]
+    ours = ("suite", "model", "id", "tags", "input", "expected", "output", "tools")
+    assert {row[name] for name in ours} == {f"'{text}"}
+
+
 def test_no_format_shows_a_secret_from_a_real_run(project, server):
     project.write(
         "evals/leaky.py",
@@ -86,7 +106,7 @@ def test_no_format_shows_a_secret_from_a_real_run(project, server):
         suite = Suite(f"suite-{secret}", target=agent, cases=cases, checks=both, models=[f"m/{secret}"])
         """,
     )
-    secret, names = "plain-looking-value-42", ["r.html", "r.md", "r.json", "r.xml"]
+    secret, names = "plain-looking-value-42", ["r.html", "r.md", "r.json", "r.xml", "r.csv"]
     variables = {"SHOP_TOKEN": secret, "AGENTROUTE_API_KEY": KEYS[0], "GITHUB_STEP_SUMMARY": "summary"}
     server.answer = lambda request: f"{secret} and {KEYS[0]}"
     reports = [f"--report={name}" for name in names]

@@ -65,6 +65,10 @@ def evaluate(fresh: bool, accept: bool, against: str | None, **given: Any) -> No
             run.against = compare_with(earlier, plan, whole_folders)
         else:
             run.against = compare_in_pull_request(config.root, plan, whole_folders)
+        if any(path.suffix.lower() in (".html", ".json") for path in flags.reports):
+            from ..evals.history import add_history
+
+            add_history(run, plan, config)
         publish(run, list(flags.reports))
         if accept and not run.accepted:
             click.echo(f"The baseline was not written, because {why_not_acceptable(run)}.", err=True)

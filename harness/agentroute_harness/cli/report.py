@@ -14,7 +14,7 @@ report_option = click.option(
     multiple=True,
     type=click.Path(dir_okay=False, path_type=Path),
     metavar="FILE",
-    help="Also write a report, in the format that the name gives: .html, .md, .json or .xml. Repeatable.",
+    help="Also write a report, in the format of its name: .html, .md, .json, .xml or .csv. Repeatable.",
 )
 
 

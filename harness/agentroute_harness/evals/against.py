@@ -7,20 +7,21 @@ This sets the baseline itself beside the earlier one. It needs no model call.
 from __future__ import annotations
 
 import os
-import subprocess
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
 
-from ..files import MAX_FILE_BYTES, check_size, shown
+from ..files import shown
+from ..git import ErrorGit, Repository, commit_named
 from ..text import count, money
 from .baseline.entry import BaselineCase
-from .baseline.file import OWN_MODELS, BaselineFile, Lines, baseline_path, parse_baseline, read_baseline
+from .baseline.file import BaselineFile, Lines, baseline_path, parse_baseline, read_baseline
 from .baseline.renames import former_ids
 from .errors import ErrorSuite
 from .gate.comparison import shift
 from .gate.rules import exceeds, is_past, rise
-from .plan import Plan, Section
+from .plan import Plan
 from .results import Against, CheckChange, Drift, DriftedCase, Shift
 from .statistics import paired_p_value
 from .suite import Gate
@@ -36,7 +37,7 @@ class Revision:
 
     @classmethod
     def named(cls, name: str, root: Path) -> Revision:
-        if commit := _commit_of(name, root):
+        if commit := commit_named(name, root):
             return cls(name, commit, root)
         raise ErrorSuite(f"--against {name}: that is no revision of a git repository at {shown(root)}.")
 
@@ -44,26 +45,20 @@ class Revision:
     def of_pull_request(cls, base: str, root: Path) -> Revision | None:
         """The branch `base` as GitHub checks a pull request out: the first parent of a merge, or a ref."""
         names = [f"origin/{base}", base]
-        if os.environ.get("GITHUB_REF", "").endswith("/merge") and _commit_of("HEAD^2", root):
+        if os.environ.get("GITHUB_REF", "").endswith("/merge") and commit_named("HEAD^2", root):
             names.insert(0, "HEAD^1")
-        commit = next(filter(None, (_commit_of(name, root) for name in names)), None)
+        commit = next(filter(None, (commit_named(name, root) for name in names)), None)
         return cls(base, commit, root) if commit else None
 
     def baselines_in(self, folder: Path) -> dict[Path, BaselineFile]:
         """The baselines that lay under `folder` at this revision."""
-        listing = _git(self._root, "ls-tree", "-rlz", self._commit, "--", str(folder.resolve())) or b""
         found = {}
-        for entry in filter(None, listing.split(b"\0")):
-            description, name = entry.split(b"\t", 1)
-            path = Path(os.path.normpath(self._root.resolve() / os.fsdecode(name)))
-            _, kind, blob, size = description.decode().split()
-            if kind == "blob" and path.suffix == ".json" and path.parent.name == "baselines":
-                try:
-                    check_size(int(size), MAX_FILE_BYTES)
-                    text = (_git(self._root, "cat-file", "blob", blob) or b"").decode("utf-8-sig")
-                    found[path] = parse_baseline(text)
-                except ValueError:  # It may be a file of the user's own.
-                    continue
+        with suppress(ErrorGit):  # The folder may lie outside the repository.
+            repository = Repository(self._root)
+            for path, blob in repository.blobs(self._commit, [folder]).items():
+                if path.suffix == ".json" and path.parent.name == "baselines":
+                    with suppress(ValueError):  # It may be a file of the user's own.
+                        found[path] = parse_baseline(repository.text(blob))
         return found
 
 
@@ -87,8 +82,8 @@ def compare_with(revision: Revision, plan: Plan, whole_folders: Iterable[Path]) 
     drifts = []
     for section in plan.sections:
         path = paths[section.suite]
-        if path in earlier and (before := _section_of(earlier[path], section)):
-            now = _section_of(read_baseline(path, mend=True), section) or {}
+        if path in earlier and (before := section.lines_in(earlier[path])):
+            now = section.lines_in(read_baseline(path, mend=True)) or {}
             before = dict(before)
             for new_id, old_id in former_ids(section.suite, before).items():
                 if new_id in now:
@@ -109,14 +104,6 @@ def compare_with(revision: Revision, plan: Plan, whole_folders: Iterable[Path]) 
             if lost := {key: line for key, line in lines.items() if line.fingerprint not in still_held}:
                 drifts.append(_drift(path.stem, lost, {}, Gate()))
     return Against(revision.name, drifts)
-
-
-def _section_of(stored: BaselineFile, section: Section) -> Lines | None:
-    """A suite that has changed its own model is compared with the one before."""
-    key = section.model_name or OWN_MODELS
-    if key in stored.models or not section.is_own_model:
-        return stored.models.get(key)
-    return next((stored.models[own] for own in stored.own if own in stored.models), None)
 
 
 def _drift(title: str, before: Lines, now: Lines, gate: Gate) -> Drift:
@@ -159,7 +146,7 @@ def _broken(case_id: str, old: BaselineCase, new: BaselineCase) -> DriftedCase |
     worst = max(tallies, key=_drop)
     is_confirmed = new.began_broken and (new.since, True) != (old.since, old.began_broken)
     if _drop(worst) == 1 or (is_confirmed and _drop(worst) > 0):
-        return DriftedCase(case_id, worst)
+        return DriftedCase(case_id, worst, old)
     return None
 
 
@@ -182,17 +169,3 @@ def _reasons(drift: Drift, p_value: float, gate: Gate) -> Iterator[str]:
         yield f"cost rose {rise(cost)} from {money(cost.before)} to {money(cost.after)}"
     if is_past(turns, gate.max_turns_increase):
         yield f"turns rose {rise(turns)} from {turns.before:g} to {turns.after:g}"
-
-
-def _commit_of(name: str, root: Path) -> str | None:
-    found = _git(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
-    return found.decode().strip() if found else None
-
-
-def _git(root: Path, *args: str) -> bytes | None:
-    """What git prints, or None when it fails or is not installed."""
-    try:
-        done = subprocess.run(["git", "--literal-pathspecs", *args], cwd=root, capture_output=True)
-    except OSError:
-        return None
-    return None if done.returncode else done.stdout

@@ -57,7 +57,7 @@ def close_cassette(cassette: Cassette, made: Attempt, name: str) -> None:
         what = str(made.error).replace(f"{shown(cassette.path)} cannot be read", "A cassette cannot be read")
         made.cause = Cause(" ".join(what.split()), "", "", [name], 0, None)
     made.spent, made.unplayed = result.spent, result.unplayed
-    made.recording, made.cassette_format = _identify(result.transcript or Transcript())
+    made.recording, made.cassette_format = identify(result.transcript or Transcript())
 
 
 def measured(made: Attempt, cassette: Cassette, case: Case) -> Attempt:
@@ -72,7 +72,7 @@ def measured(made: Attempt, cassette: Cassette, case: Case) -> Attempt:
     return made
 
 
-def _identify(transcript: Transcript) -> tuple[str, int]:
+def identify(transcript: Transcript) -> tuple[str, int]:
     """A digest of all the paid replies in a cassette, and 1 if all date from format 1, or else 2."""
     turns = [turn for run in with_nested(transcript.runs) for turn in run.turns if not turn.resumed]
     if not turns:

@@ -84,6 +84,13 @@ class Section:
     def title(self) -> str:
         return f"{self.suite.name} on {self.model_name}" if self.model_name else self.suite.name
 
+    def lines_in(self, stored: BaselineFile) -> Lines | None:
+        """Its section of any version of its baseline. A changed model takes over that of the one before."""
+        key = self.model_name or OWN_MODELS
+        if key in stored.models or not self.is_own_model:
+            return stored.models.get(key)
+        return next((stored.models[own] for own in stored.own if own in stored.models), None)
+
     def folders(self, cassettes: Path) -> set[Path]:
         """Where its cassettes lie. There are two such folders only after the suite was renamed."""
         by_name = {jobs[0].former_name and jobs[0].former_name[0]: jobs[0] for jobs in self.jobs.values()}

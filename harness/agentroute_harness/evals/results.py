@@ -14,6 +14,7 @@ from ..cassettes.causes import Cause
 from ..transcript.view import TracedRun
 from .baseline.entry import BaselineCase
 from .outcome import CheckResult, numbered
+from .past import EarlierSample, History
 from .statistics import Standing
 from .statistics.agreement import Agreement, CorrectedRate
 from .suite import Gate
@@ -110,6 +111,8 @@ class CaseResult:
     """One for each repeat, and then the further samples."""
     columns: dict[str, bool] = field(default_factory=dict)
     """The row's own columns, and whether anything read each."""
+    earlier: EarlierSample | None = None
+    """Only for a changed case, and only when an HTML or JSON report was asked for."""
     # The rest is worked out from the above. Turns, cost and seconds are means over the attempts.
     decision: Decision = "undecided"
     passes: int = 0
@@ -327,6 +330,8 @@ class SuiteResult:
     """Whether --max-spend was given."""
     candidate: str | None = None
     """In `agentroute compare`, the candidate that ran. None is what the suite runs today."""
+    history: History | None = None
+    """Only with a baseline, and only when an HTML or JSON report was asked for."""
     # The rest is worked out from the above.
     is_unseen: bool = False
     """Whether the harness saw no model call in it, and so cannot vouch for its tools, turns or cost."""
@@ -364,6 +369,8 @@ class DriftedCase:
 
     id: str
     check: CheckChange
+    line: BaselineCase | None = field(default=None, compare=False, metadata={"exclude": True})
+    """Its line at the revision, by which its earlier recording is found."""
 
 
 @dataclass(slots=True)

@@ -18,13 +18,14 @@ _RENDERERS = {
     ".md": (".markdown", "render_markdown"),
     ".json": ("..evals.merging", "dump_run"),
     ".xml": (".junit", "render_junit"),
+    ".csv": (".spreadsheet", "render_csv"),
 }
 
 
 def check_report_path(path: Path) -> None:
     """Refuse a report that could not be written, before anything is spent on the run."""
     if path.suffix.lower() not in _RENDERERS:
-        raise ErrorSuite(f"--report {path}: the name must end in .html, .md, .json or .xml.")
+        raise ErrorSuite(f"--report {path}: the name must end in .html, .md, .json, .xml or .csv.")
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise ErrorSuite(f"--report {path}: {folder} is not a folder that can be written to.")

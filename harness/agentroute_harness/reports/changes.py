@@ -10,11 +10,12 @@ from ..text import money
 from .verdict import worst_first
 from .wording import aside, flowing, new_providers, number, remarks, signed
 
+GRAVE = ("critical", "failed", "broken", "fell")
+"""The kinds whose every case a report names before it says anything of lesser kinds."""
+
 
 class Mention(NamedTuple):
     case_id: str
-    place: int | None
-    """In the suite's list of cases. None for one that is gone."""
     figures: str = ""
     """Our own words."""
     reason: str = ""
@@ -26,24 +27,40 @@ class Mention(NamedTuple):
 class Group(NamedTuple):
     kind: str
     mentions: list[Mention]
-    left_out: int
+    left_out: list[str]
+    """The ids of the cases that no mention covers."""
 
 
 def changes(suite: SuiteResult, most: int) -> Iterator[Group]:
     """The gravest kind first, with at most `most` mentions of each kind."""
     cases = {case.id: case for case in suite.cases}
-    places = {case_id: at for at, case_id in enumerate(cases)}
     for kind, ids, describe in _kinds(suite, cases):
         if ids:
             rows: dict[object, list[str]] = {}
             for case_id in ids:
                 words = describe(case_id)
                 rows.setdefault(words if words[1] and kind != "turns" else case_id, []).append(case_id)
-            mentions = [
-                Mention(first, places.get(first), *describe(first), tuple(others))
-                for first, *others in list(rows.values())[:most]
-            ]
-            yield Group(kind, mentions, len(ids) - sum(1 + len(mention.alike) for mention in mentions))
+            alike = list(rows.values())
+            mentions = [Mention(first, *describe(first), tuple(others)) for first, *others in alike[:most]]
+            yield Group(kind, mentions, [case_id for others in alike[most:] for case_id in others])
+
+
+def labels(suite: SuiteResult) -> dict[str, list[str]]:
+    """By case id, the kinds that a case is listed under, the gravest first. Most cases have none."""
+    found: dict[str, list[str]] = {}
+    for kind, ids, _ in _kinds(suite, {case.id: case for case in suite.cases}):
+        for case_id in ids:
+            found.setdefault(case_id, []).append(kind)
+    return found
+
+
+def telling_sample(case: CaseResult) -> int:
+    """The place of the attempt to show first: one that did not pass, unless the news is that it passes."""
+    places = range(len(case.attempts))
+    if critical := case.critical_failure:
+        return next(at for at in places if critical in case.attempts[at].checks)
+    wants_pass = case.change == "fixed"
+    return next((at for at in places if (case.attempts[at].status == "passed") == wants_pass), 0)
 
 
 def is_cut_short(case: CaseResult, delta: float | None) -> bool:

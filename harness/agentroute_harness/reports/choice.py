@@ -38,8 +38,11 @@ def rows(contest: ContestResult) -> list[list[str]]:
     return [today, *([each.name, _STANDINGS[each.standing], *_figures(each)] for each in contest.candidates)]
 
 
-def sentences(run: RunResult, contest: ContestResult) -> Iterator[str]:
-    """The recommendation with its grounds, and what the table leaves out."""
+def sentences(run: RunResult, contest: ContestResult, *, names_lost: bool = True) -> Iterator[str]:
+    """The recommendation with its grounds, and what the table leaves out.
+
+    A format that lists the other candidates' lost cases in its own way turns `names_lost` off.
+    """
     today = contest.today
     for each in contest.candidates:
         if each.name == run.recommended and today:
@@ -49,7 +52,7 @@ def sentences(run: RunResult, contest: ContestResult) -> Iterator[str]:
             yield f"{each.name} is ruled out: it failed a Critical check in {_names(each.critical)}."
         elif each.pass_rate is not None and each.saving is None:
             yield f"{each.name} cannot be recommended, as its cost or today's is unknown. Give it a price."
-        elif each.lost and each.name != run.recommended:
+        elif names_lost and each.lost and each.name != run.recommended:
             yield f"{each.name} would lose {count(len(each.lost), 'case')}: {_names(each.lost)}."
 
 

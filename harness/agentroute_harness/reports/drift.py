@@ -27,16 +27,21 @@ def worst_first(against: Against) -> list[Drift]:
     return sorted(against.suites, key=lambda drift: not drift.reasons)
 
 
+def broken(drift: Drift) -> list[Mention]:
+    """Each case that was accepted as broken, with its evidence and the check that this is of, if any."""
+    return [
+        Mention(case.id, evidence(case.check.before, case.check.after), case.check.name)
+        for case in drift.broken
+    ]
+
+
 def groups(drift: Drift, most: int) -> Iterator[Group]:
     """The cases that got worse, with at most `most` of each kind."""
     kinds = {
-        "broken": [
-            Mention(case.id, None, evidence(case.check.before, case.check.after), case.check.name)
-            for case in drift.broken
-        ],
-        "new": [Mention(case_id, None, "failed") for case_id in drift.new_failures],
-        "missing": [Mention(case_id, None) for case_id in drift.removed],
+        "broken": broken(drift),
+        "new": [Mention(case_id, "failed") for case_id in drift.new_failures],
+        "missing": [Mention(case_id) for case_id in drift.removed],
     }
     for kind, mentions in kinds.items():
         if mentions:
-            yield Group(kind, mentions[:most], len(mentions[most:]))
+            yield Group(kind, mentions[:most], [mention.case_id for mention in mentions[most:]])

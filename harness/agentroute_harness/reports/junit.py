@@ -33,6 +33,7 @@ def render_junit(run: RunResult) -> str:
     if run.contest:
         root.append(_choice(run, run.contest))
     _tally(root)
+    del root.attrib["skipped"]  # Jenkins's schema allows it only on a testsuite.
     indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
 

@@ -103,7 +103,7 @@ def _cases(groups: Iterable[Group]) -> str:
             if mention.alike:
                 rows.append([group.kind, "", f"{wording.same_reason(mention.alike)} {_ids(mention.alike)}"])
         if group.left_out:
-            rows.append([group.kind, f"and {group.left_out:,} more", ""])
+            rows.append([group.kind, f"and {len(group.left_out):,} more", ""])
     return _table(["change", "case", "detail"], rows, [":--"] * 3) if rows else ""
 
 

@@ -6,9 +6,11 @@ from dataclasses import replace
 
 from ..evals.baseline.entry import BaselineCase
 from ..evals.gate.decision import decide
+from ..evals.past import EarlierSample, History
 from ..evals.results import Against, Attempt, RunResult
 from ..files import digest
 from ..secrets import PLACEHOLDER, Scrubber
+from ..transcript.view import TracedRun
 
 
 class _Names(dict[str, str]):
@@ -38,6 +40,10 @@ def scrub_names(run: RunResult) -> None:
             case.id, case.tags = names[case.id], [names[tag] for tag in case.tags]
             for attempt in case.attempts:
                 _scrub_attempt(attempt, names)
+            if case.earlier:
+                _scrub_earlier(case.earlier, names)
+        if suite.history:
+            _scrub_history(suite.history, names)
     if run.contest:
         run.contest.names = [names[name] for name in run.contest.names]
     if run.against:
@@ -69,7 +75,23 @@ def _scrub_attempt(attempt: Attempt, names: _Names) -> None:
         check.name = names[check.name]
     if cause := attempt.cause:
         cause.what, cause.affected = names[cause.what], [names[name] for name in cause.affected]
-    for run in attempt.runs:
+    _scrub_runs(attempt.runs, names)
+
+
+def _scrub_earlier(earlier: EarlierSample, names: _Names) -> None:
+    earlier.problem = earlier.problem and names[earlier.problem]
+    earlier.failed_checks = [names[name] for name in earlier.failed_checks]
+    _scrub_runs(earlier.runs, names)
+
+
+def _scrub_history(history: History, names: _Names) -> None:
+    history.problem = history.problem and names[history.problem]
+    for version in history.versions:
+        version.subject = names[version.subject]
+
+
+def _scrub_runs(runs: list[TracedRun], names: _Names) -> None:
+    for run in runs:
         run.agent, run.caller = names[run.agent], run.caller and names[run.caller]
         for step in run.steps:
             step.model = step.model and names[step.model]

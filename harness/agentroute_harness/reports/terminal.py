@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from ..evals.results import ContestResult, RunResult, SuiteResult
 from ..text import count
 from . import choice, drift, judges, unused, verdict, wording
-from .changes import Group, changes, noteworthy
+from .changes import GRAVE, Group, changes, noteworthy
 from .columns import WIDTH, clip, inert, table, width, wrap
 
 _LONGEST_NAME = 44
 _MOST_FILES = 12
 _MOST_LINES = 60
 _MOST_LINES_WHEN_STALE = 39
+_LESSER = ("fixed", "cost", "turns", "noise", "flaky")
 
 
 class _Room(NamedTuple):
@@ -25,16 +27,19 @@ class _Room(NamedTuple):
     suites: int
     cases: int
     causes: int
+    name_lines: int
+    """For each list of the grave cases that have no row of their own."""
+    has_lesser: bool = False
+    """Whether fixed, noisy and flaky cases, and those that moved cost or turns, are listed."""
 
 
-# The first that keeps the report short enough is used.
 _ROOMS = (
-    _Room(findings=12, rows=30, suites=8, cases=10, causes=5),
-    _Room(findings=8, rows=16, suites=6, cases=5, causes=4),
-    _Room(findings=6, rows=10, suites=3, cases=3, causes=3),
-    _Room(findings=5, rows=6, suites=2, cases=2, causes=2),
-    _Room(findings=3, rows=4, suites=1, cases=1, causes=2),
-    _Room(findings=2, rows=2, suites=0, cases=0, causes=1),
+    _Room(findings=12, rows=30, suites=8, cases=10, causes=5, name_lines=4),
+    _Room(findings=8, rows=16, suites=6, cases=5, causes=4, name_lines=4),
+    _Room(findings=6, rows=10, suites=3, cases=3, causes=3, name_lines=3),
+    _Room(findings=5, rows=6, suites=2, cases=2, causes=2, name_lines=2),
+    _Room(findings=3, rows=4, suites=1, cases=1, causes=2, name_lines=1),
+    _Room(findings=2, rows=2, suites=0, cases=0, causes=1, name_lines=0),
 )
 
 _RED, _GREEN, _YELLOW, _BOLD = 31, 32, 33, 1
@@ -52,8 +57,9 @@ def render_terminal(run: RunResult, *, colour: bool = False) -> str:
         return f"\x1b[{_COLOURS.get(text, _BOLD)}m{text}\x1b[0m" if colour else text
 
     closing, suites = list(_closing(run, paint)), noteworthy(run)
-    for room in _ROOMS:
-        details = _details(suites, room, paint)
+    groups_of = cache(lambda most: [list(changes(suite, most)) for suite in suites])
+    for room in _rooms(any(group.kind in GRAVE for groups in groups_of(0) for group in groups)):
+        details = _details(suites, groups_of(room.cases), room, paint)
         opening = [_verdict(run, room, paint), _against(run, room, paint)]
         opening += _contest(run, run.contest, room) if run.contest else [_scores(run, room)]
         blocks = [*opening, *details, _stale(run, room), closing]
@@ -61,6 +67,15 @@ def render_terminal(run: RunResult, *, colour: bool = False) -> str:
         if report.count("\n") < (_MOST_LINES_WHEN_STALE if run.stale else _MOST_LINES):
             break
     return report
+
+
+def _rooms(has_grave: bool) -> Iterator[_Room]:
+    """The layouts to try until one is short enough. Lesser cases wait until all grave ones are named."""
+    for room in _ROOMS[:-1]:
+        yield room._replace(name_lines=_MOST_LINES, has_lesser=True)
+        if has_grave:
+            yield room._replace(name_lines=_MOST_LINES)
+    yield from _ROOMS
 
 
 def _verdict(run: RunResult, room: _Room, paint: Paint) -> Iterator[str]:
@@ -83,7 +98,7 @@ def _against(run: RunResult, room: _Room, paint: Paint) -> Iterator[str]:
         for each in drift.worst_first(against)[: max(room.suites, 1)]:
             yield from _indented(f"{_name(each.title)}: {drift.summary(each)}", 3)
             groups = list(drift.groups(each, room.cases)) if room.cases else []
-            yield from (f"  {line}" for line in _cases(groups, paint))
+            yield from (f"  {line}" for line in _cases(groups, room, paint))
         yield from _more(len(against.suites) - max(room.suites, 1), "suite")
 
 
@@ -111,32 +126,67 @@ def _scores(run: RunResult, room: _Room) -> Iterator[str]:
         yield from wrap(inert(line), WIDTH, 3)
 
 
-def _details(suites: list[SuiteResult], room: _Room, paint: Paint) -> Iterator[list[str]]:
-    for suite in suites[: room.suites]:
-        groups = list(changes(suite, room.cases))
-        remarks = filter(None, [*wording.remarks(suite), inert(wording.new_providers(suite))])
-        lines = [*_cases(groups, paint), *(line for text in remarks for line in wrap(text, WIDTH - 2, 3))]
+def _details(
+    suites: list[SuiteResult], groups: list[list[Group]], room: _Room, paint: Paint
+) -> Iterator[list[str]]:
+    unlisted = 0
+    for at, (suite, own) in enumerate(zip(suites, groups, strict=True)):
+        if at < room.suites:
+            shown = [group for group in own if room.has_lesser or group.kind not in _LESSER]
+            lines = _cases(shown, room, paint)
+            if lesser := [f"{len(_ids(group)):,} {group.kind}" for group in own if group not in shown]:
+                lines.append(f"Not listed: {', '.join(lesser)}.")
+            remarks = filter(None, [*wording.remarks(suite), inert(wording.new_providers(suite))])
+            lines += [line for text in remarks for line in wrap(text, WIDTH - 2, 3)]
+        elif room.name_lines == _MOST_LINES and (grave := [group for group in own if group.kind in GRAVE]):
+            lines = [
+                line for group in grave for line in _listed(f"{group.kind}:", _ids(group), WIDTH - 2, room)
+            ]
+        else:
+            unlisted += 1
+            continue
         yield [paint(clip(inert(suite.title), WIDTH)), *(f"  {line}" for line in lines)]
-    yield list(_more(len(suites) - room.suites, "suite"))
+    yield list(_more(unlisted, "suite"))
 
 
-def _cases(groups: list[Group], paint: Paint) -> list[str]:
+def _cases(groups: list[Group], room: _Room, paint: Paint) -> list[str]:
     if not groups:
         return []
     kinds = max(len(group.kind) for group in groups)
     ids = max(width(_name(mention.case_id)) for group in groups for mention in group.mentions)
-    room, rows = WIDTH - kinds - ids - 6, []
+    columns, rows = WIDTH - kinds - max(ids, len("...")) - 6, []
     for group in groups:
+        for_names = room if group.kind in GRAVE else room._replace(name_lines=1)
         for mention in group.mentions:
             words = inert(": ".join(filter(None, (mention.figures, mention.reason))))
-            first, *rest = wrap(words, room, 3 if len(group.mentions) <= 3 else 2)
-            rows += [[paint(group.kind), _name(mention.case_id), first], *(["", "", line] for line in rest)]
+            first, *rest = wrap(words, columns, 3 if len(group.mentions) <= 3 else 2)
             if mention.alike:
-                names = ", ".join(map(_name, mention.alike[:20]))
-                rows.append(["", "", clip(f"{wording.same_reason(mention.alike)} {names}", room)])
+                rest += _listed(wording.same_reason(mention.alike), mention.alike, columns, for_names)
+            rows += [[paint(group.kind), _name(mention.case_id), first], *(["", "", line] for line in rest)]
         if group.left_out:
-            rows.append(["", "...", f"and {group.left_out:,} more"])
+            first, *rest = _listed(f"and {len(group.left_out):,} more:", group.left_out, columns, for_names)
+            rows += [["", "...", first], *(["", "", line] for line in rest)]
     return table(rows)
+
+
+def _listed(opening: str, ids: Sequence[str], columns: int, room: _Room) -> list[str]:
+    """`opening` and then the ids, none of them split between lines, with "…" if the lines run out."""
+    lines = [opening]
+    for at, case_id in enumerate(ids):
+        name = clip(_name(case_id), columns - 3, keep_end=True) + ("," if at + 1 < len(ids) else "")
+        if width(f"{lines[-1]} {name} …") <= columns:
+            lines[-1] += f" {name}"
+        elif len(lines) < room.name_lines:
+            lines.append(name)
+        else:
+            lines[-1] += " …"
+            break
+    return lines
+
+
+def _ids(group: Group) -> list[str]:
+    mentioned = (case_id for mention in group.mentions for case_id in (mention.case_id, *mention.alike))
+    return [*mentioned, *group.left_out]
 
 
 def _stale(run: RunResult, room: _Room) -> Iterator[str]:

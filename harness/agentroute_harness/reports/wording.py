@@ -44,11 +44,6 @@ def signed(change: float | None) -> str:
     return f"{change:+,.{0 if abs(change) >= 0.0995 else 1}%}"
 
 
-def points(change: float | None) -> str:
-    """A difference between two rates."""
-    return f"{100 * change:+.3g} points" if change else ""
-
-
 def movement(shift: Shift | None) -> str:
     if shift and shift.before == 0 and shift.after:
         return "up from 0"
@@ -88,10 +83,14 @@ def scores(suite: SuiteResult) -> dict[str, str]:
     }
 
 
-def remarks(suite: SuiteResult) -> Iterator[str]:
-    """What the table leaves out about one suite on one model. These are our own words alone."""
+def remarks(suite: SuiteResult, *, with_rates: bool = True) -> Iterator[str]:
+    """What the table leaves out about one suite on one model. These are our own words alone.
+
+    A format that shows the change in the pass rate in its own way turns `with_rates` off.
+    """
     figures, comparison = suite.figures, suite.comparison
     if comparison:
+        yield from _rate_test(comparison, with_rates)
         yield from _against_baseline(suite, comparison)
     if figures.rounds > 1 and figures.total:
         k = figures.rounds
@@ -110,15 +109,19 @@ def new_providers(suite: SuiteResult) -> str:
     return f"The model or provider that answered has changed: {now}. In the baseline it was {before}."
 
 
-def _against_baseline(suite: SuiteResult, comparison: Comparison) -> Iterator[str]:
+def _rate_test(comparison: Comparison, with_rates: bool) -> Iterator[str]:
     rate = comparison.pass_rate
     if rate.change or comparison.broken:
         p = "p < 0.001" if comparison.p_value < 0.001 else f"p = {comparison.p_value:.2g}"
+        rates = f"{percent(rate.before)} -> {percent(rate.after)}" if with_rates else "compared"
         yield (
-            f"Pass rate {percent(rate.before)} -> {percent(rate.after)} over "
+            f"Pass rate {rates} over "
             f"{count(comparison.common, 'case')} in common "
             f"({'within chance' if rate.is_noise else f'test for a drop: {p}'})."
         )
+
+
+def _against_baseline(suite: SuiteResult, comparison: Comparison) -> Iterator[str]:
     amounts = {"turns": comparison.turns, "cost": comparison.cost}
     if noisy := [name for name, amount in amounts.items() if amount.is_noise and movement(amount)]:
         yield f"The change in {' and '.join(noisy)} is within chance."

@@ -1,6 +1,7 @@
 """The report for a browser: one file that makes no request.
 
-The summary is rendered here. The cases go in as data, and the page's script shows a few at a time.
+The summary is rendered here, from the templates in `assets/`. The cases go in as data, and the page's script
+shows the few that its address asks for.
 """
 
 from __future__ import annotations
@@ -14,37 +15,37 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from ...evals.results import RunResult, SuiteResult
+from ...evals.results import RunResult
 from ...text import count, money, visible
 from .. import choice, drift, judges, unused, verdict, wording
 from ..changes import changes
-from . import charts
-from .cases import case_data
+from . import charts, scorecards
+from .cases import tab_data
+from .labels import MEANINGS
+from .tabs import Page
+
+_STYLES = ("base.css", "summary.css", "cases.css")
+# They are joined into one module, so each may use what those before it define.
+_SCRIPTS = ("dom.js", "address.js", "search.js", "conversation.js", "case.js", "table.js", "page.js")
 
 
 def render_html(run: RunResult) -> str:
-    by_name: dict[str, list[SuiteResult]] = {}
-    for suite in run.suites:
-        by_name.setdefault(suite.name, []).append(suite)
-    groups = list(by_name.values())
-    data = [[[case_data(case) for case in suite.cases] for suite in group] for group in groups]
-    style, script = _asset("report.css"), _asset("dom.js") + _asset("case.js") + _asset("table.js")
+    page = Page(run)
+    data = {"meanings": MEANINGS, "suites": [tab_data(tab) for tab in page.tabs]}
+    style, script = _assets(_STYLES), _assets(_SCRIPTS)
     policy = (
         f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; img-src data:; "
         "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
     )
-    return (
-        _environment()
-        .get_template("page.html.jinja")
-        .render(
-            run=run,
-            groups=groups,
-            policy=policy,
-            style=Markup(style),
-            script=Markup(script),
-            # With no "<", nothing in the data can end its element.
-            data=Markup(json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")),
-        )
+    template = _environment().get_template("page.html.jinja")
+    return template.render(
+        run=run,
+        page=page,
+        policy=policy,
+        style=Markup(style),
+        script=Markup(script),
+        # With no "<", nothing in the data can end its element.
+        data=Markup(json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")),
     )
 
 
@@ -60,16 +61,19 @@ def _environment() -> Environment:
     )
     environment.globals.update(
         wording=wording,
-        choice=choice,
         verdict=verdict,
         unused=unused,
         judges=judges,
         drift=drift,
+        choice=choice,
         charts=charts,
+        scorecards=scorecards,
         changes=changes,
+        meanings=MEANINGS,
         count=count,
         money=money,
     )
+    environment.filters["arrows"] = lambda text: text.replace("->", "→")
     return environment
 
 
@@ -77,8 +81,8 @@ def _shown(value: Any) -> Any:
     return visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
-def _asset(name: str) -> str:
-    return (files(__name__) / "assets" / name).read_text(encoding="utf-8")
+def _assets(names: tuple[str, ...]) -> str:
+    return "\n".join((files(__name__) / "assets" / name).read_text(encoding="utf-8") for name in names)
 
 
 def _hash(text: str) -> str:

@@ -1,106 +1,96 @@
-"""A case as the page's script shows it: words that are ready to read, and numbers only to sort by."""
+"""The cases as the page's script shows them: words that are ready to read, and numbers only to sort by."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import Any
 
-from agentroute.usage import Usage
-
-from ...evals.baseline.entry import BaselineCase
-from ...evals.results import Attempt, CaseResult
+from ...evals.results import CaseResult, SuiteResult
 from ...text import count, money, visible
-from ...transcript.text import call_text, run_title
-from ...transcript.view import TracedRun
-from ..changes import is_cut_short, passes
+from ..changes import evidence, passes, telling_sample
 from ..wording import NOTHING, number, signed
+from .samples import earlier_data, sample_data
+from .tabs import Column, Tab
+
+_NOT_LOOKED_UP = "This run was saved without the conversation that the baseline saw."
 
 
-def case_data(case: CaseResult) -> dict[str, Any]:
-    is_decided = case.decision != "undecided"
-    turns_moved = [f"{case.turns_delta:+.3g}" if case.turns_delta else "", _tone(case, case.turns_delta)]
-    cost_moved = [signed(case.cost_change), _tone(case, case.cost_delta)]
+def tab_data(tab: Tab) -> dict[str, Any]:
+    models = [
+        {
+            "key": visible(column.key),
+            "name": visible(column.name),
+            "repeats": column.suite.repeats,
+            "cases": list(_cases(tab, column)),
+        }
+        for column in tab.columns
+    ]
+    return {"name": visible(tab.name), "decision": tab.decision, "models": models}
+
+
+def _cases(tab: Tab, column: Column) -> Iterator[dict[str, Any]]:
+    suite = column.suite
+    for case in suite.cases:
+        opposite = tab.opposite(case)
+        yield {
+            "id": visible(case.id),
+            "position": case.position,
+            "tags": [visible(tag) for tag in case.tags],
+            "decision": case.decision,
+            "labels": column.labels[case.id],
+            "opposite": opposite and visible(opposite.key),
+            "tally": column.tally(case),
+            "evidence": list(_evidence(case)),
+            "reason": visible(case.reason),
+            **_figures(case),
+            "input": visible(case.input),
+            "expected": case.expected and visible(case.expected),
+            "samples": [sample_data(made, at, suite.repeats) for at, made in enumerate(case.attempts)],
+            "telling": telling_sample(case),
+            "earlier": earlier_data(case.earlier) if case.earlier and not case.earlier.problem else None,
+            "baseline": _baseline(case, suite),
+        }
+
+
+def _figures(case: CaseResult) -> dict[str, list[Any]]:
+    """Each is a number to sort by and its text, and may have a change. One case's change gets no colour."""
+    if case.decision == "undecided":
+        return {name: [None, NOTHING] for name in ("turns", "cost", "change", "seconds")}
+    delta = case.cost_delta
+    cost_moved = f"{'+' if delta > 0 else '-'}{money(abs(delta))}" if delta else ""
     return {
-        "id": visible(case.id),
-        "tags": [visible(tag) for tag in case.tags],
-        "decision": case.decision,
-        "change": "" if case.change == "same" else case.change or "",
-        "flaky": case.is_flaky,
-        "passes": passes(case) if is_decided and (len(case.attempts) > 1 or case.basis == "sampled") else "",
-        "reason": visible(case.reason) if case.decision != "passed" else "",
-        "turns": [case.turns, number(case.turns), *turns_moved] if is_decided else [None, NOTHING],
-        "cost": [case.cost, money(case.cost), *cost_moved] if is_decided else [None, NOTHING],
-        "seconds": [case.seconds, f"{case.seconds:,.1f} s"] if is_decided else [None, NOTHING],
-        "tools": visible(case.tools),
-        "input": visible(case.input),
-        "expected": case.expected and visible(case.expected),
-        "attempts": [_attempt(attempt) for attempt in case.attempts],
-        "baseline": case.baseline and _baseline(case.baseline),
+        "turns": [case.turns, number(case.turns), f"{case.turns_delta:+.3g}" if case.turns_delta else ""],
+        "cost": [case.cost, money(case.cost)],
+        "change": [delta, cost_moved, signed(case.cost_change)],
+        "seconds": [case.seconds, f"{case.seconds:,.1f} s"],
     }
 
 
-def _tone(case: CaseResult, delta: float | None) -> str:
-    return "plain" if is_cut_short(case, delta) else "bad" if (delta or 0) > 0 else "good"
+def _evidence(case: CaseResult) -> Iterator[str]:
+    """The samples behind the verdict: first of the case as a whole, and then of each check that changed."""
+    is_graded = case.decision != "undecided" or case.wanted
+    if is_graded and (
+        len(case.attempts) > 1 or case.basis == "sampled" or case.change in ("broken", "fixed")
+    ):
+        yield passes(case)
+    for check in case.changed_checks:
+        yield f"{visible(check.name)}: {evidence(check.before, check.after)}"
+    if case.wanted:
+        yield f"the verdict needs {count(case.wanted, 'more sample')}"
 
 
-def _baseline(old: BaselineCase) -> dict[str, str]:
+def _baseline(case: CaseResult, suite: SuiteResult) -> dict[str, str] | None:
+    """What the baseline itself keeps, with the reason if that is all there is to show of a changed case."""
+    line = case.baseline
+    if line is None:
+        return None
+    problem = case.earlier.problem if case.earlier else None
+    if suite.history is None and case.change in ("broken", "fixed", "noise"):
+        problem = _NOT_LOOKED_UP
+    figures = f"{number(line.turns)} turn{'' if line.turns == 1 else 's'} · cost {money(line.cost)}"
     return {
-        "decision": "passed" if old.passed else "failed",
-        "passes": f"passed {old.passes} of {old.repeats}" if old.repeats > 1 else "",
-        "turns": number(old.turns),
-        "cost": money(old.cost),
-        "tools": visible(old.tools),
-        "output": visible(old.output),
+        "figures": f"Passed {line.passes} of {line.repeats} · {figures}",
+        "tools": visible(line.tools),
+        "output": visible(line.output),
+        "problem": visible(problem or ""),
     }
-
-
-def _attempt(attempt: Attempt) -> dict[str, Any]:
-    return {
-        "status": attempt.status,
-        "output": visible(attempt.output or ""),
-        "error": visible(attempt.error or ""),
-        "checks": [
-            [check.passed, visible(check.name), visible(check.reason), _score(check.score)]
-            for check in attempt.checks
-        ],
-        "judge": _usage(attempt.judge_usage) if attempt.judge_usage.model_calls else "",
-        "runs": [[run_title(run), _run_usage(run), list(_entries(run))] for run in attempt.runs],
-    }
-
-
-def _entries(run: TracedRun) -> Iterator[list[str]]:
-    """Who spoke, what they said, and a note."""
-    yield ["user", visible(run.prompt), ""]
-    for step in run.steps:
-        note = " · ".join(
-            filter(None, (visible(step.model or ""), _usage(step.usage), f"{step.seconds:,.1f} s"))
-        )
-        if step.text or not step.tool_calls:
-            yield ["model", visible(step.text), note]
-            note = ""
-        for call in step.tool_calls:
-            yield ["call", visible(call_text(call)), note]
-            note = ""
-            if call.result is not None:
-                yield ["result", visible(call.result), "The tool did not run." if call.ran is False else ""]
-        if step.error:
-            yield ["error", visible(step.error), ""]
-        if step.feedback:
-            yield ["retry", visible(step.feedback), ""]
-    if run.error and not (run.steps and run.steps[-1].error):
-        yield ["error", visible(run.error), ""]
-
-
-def _run_usage(run: TracedRun) -> str:
-    usage = run.usage
-    return f"{count(usage.model_calls, 'turn')} · {_usage(usage)}"
-
-
-def _usage(usage: Usage) -> str:
-    cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
-    cost = "cost unknown" if usage.cost is None else money(usage.cost)
-    return f"{usage.input_tokens:,} in{cached}, {usage.output_tokens:,} out · {cost}"
-
-
-def _score(score: float | None) -> str:
-    return "" if score is None else f"score {score:.3g}"

@@ -8,9 +8,12 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
 
-from ...evals.results import CaseResult, Spending, SuiteResult
+from ...evals.past import BaselineVersion
+from ...evals.results import CaseResult, Contestant, ContestResult, Spending, SuiteResult
 from ...text import money
 from ..wording import aside, interval, number, percent, signed
+from .scorecards import amount_tone
+from .tabs import Column
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class Axis:
 
 
 class ModelPoint(NamedTuple):
-    model: int
+    colour: str
     x: float
     y: float
     low: float
@@ -55,8 +58,7 @@ class ModelPoint(NamedTuple):
 
 
 class CasePoint(NamedTuple):
-    model: int
-    case: int
+    link: str
     x: float
     y: float
     tone: str
@@ -75,57 +77,131 @@ class CaseChart(NamedTuple):
     points: list[CasePoint]
 
 
-def rate_by_cost(suites: list[SuiteResult]) -> ModelChart:
+class TrendPoint(NamedTuple):
+    x: float
+    y: float
+    title: str
+
+
+class TrendChart(NamedTuple):
+    """A figure in each committed version of the baseline, evenly spaced, with a line for each model."""
+
+    y: Axis
+    dates: tuple[str, str]
+    """Of the first version and the last."""
+    lines: list[tuple[str, list[TrendPoint]]]
+    """Each with its colour."""
+
+
+class MarginBar(NamedTuple):
+    """A candidate's pass rate less today's, across a bar: its 95% interval, and the lines to judge it by."""
+
+    low: float
+    middle: float
+    high: float
+    margin: float
+    zero: float
+
+
+def rate_by_cost(columns: list[Column]) -> ModelChart:
+    suites = [column.suite for column in columns]
     costs = [suite.figures.cost_per_case or 0 for suite in suites]
     costs += [before[0] for suite in suites if (before := _before(suite))]
     x = Axis.over("Cost per case", (cost * 1.1 for cost in costs), money)
     y = Axis("Pass rate", 0.25, 4, percent)
     points = []
-    for at, suite in enumerate(suites):
+    for column, suite in zip(columns, suites, strict=True):
         figures, before = suite.figures, _before(suite)
         if figures.cost_per_case is not None and figures.pass_rate is not None and figures.interval:
             rate = percent(figures.pass_rate)
             title = (
-                f"{suite.title}: {aside(rate, interval(figures))} at {money(figures.cost_per_case)} a case"
+                f"{column.name}: {aside(rate, interval(figures))} at {money(figures.cost_per_case)} a case"
             )
             ys = (y.down(value) for value in (figures.pass_rate, *figures.interval))
             ghost = (x.across(before[0]), y.down(before[1])) if before else None
             points.append(
                 ModelPoint(
-                    at, x.across(figures.cost_per_case), next(ys), next(ys), next(ys), rate, title, ghost
+                    column.colour,
+                    x.across(figures.cost_per_case),
+                    next(ys),
+                    next(ys),
+                    next(ys),
+                    rate,
+                    title,
+                    ghost,
                 )
             )
     return ModelChart(x, y, points)
 
 
-def cost_by_baseline(suites: list[SuiteResult]) -> CaseChart:
+def cost_by_baseline(columns: list[Column]) -> CaseChart:
     pairs = [
-        (model, at, case, case.baseline.cost, cost)
-        for model, at, case, cost in _priced(suites)
+        (column, case, case.baseline.cost, cost)
+        for column, case, cost in _priced(columns)
         if case.baseline and case.baseline.cost is not None
     ]
-    costs = [cost for pair in pairs for cost in pair[3:]]
+    costs = [cost for pair in pairs for cost in pair[2:]]
     x, y = Axis.over("Cost in the baseline", costs, money), Axis.over("Cost now", costs, money)
+    tones = {column: amount_tone(column.suite, "cost") for column in columns}
     points = []
-    for model, at, case, before, cost in pairs:
-        tone = "bad" if cost > before or case.change == "broken" else "good" if cost < before else "plain"
+    for column, case, before, cost in pairs:
+        # One case's few samples prove little, so it has a colour only as part of a change in the whole suite.
+        own = "bad" if (case.cost_delta or 0) > 0 else "good" if case.cost_delta else "plain"
+        tone = "bad" if case.change == "broken" else own if own == tones[column] else "plain"
         title = aside(
-            f"{_name(case, suites[model])}: {money(before)} → {money(cost)}", signed(case.cost_change)
+            f"{_name(case, column.suite)}: {money(before)} → {money(cost)}", signed(case.cost_change)
         )
-        points.append(CasePoint(model, at, x.across(before), y.down(cost), tone, title))
+        points.append(CasePoint(column.link(case.id), x.across(before), y.down(cost), tone, title))
     return CaseChart(x, y, sorted(points, key=lambda point: point.tone != "plain"))
 
 
-def cost_by_turns(suites: list[SuiteResult]) -> CaseChart:
+def cost_by_turns(columns: list[Column]) -> CaseChart:
     """For a suite with no baseline to compare with."""
-    priced = list(_priced(suites))
-    x = Axis.over("Turns", (case.turns for _, _, case, _ in priced), number, least_step=1)
-    y = Axis.over("Cost", (cost for *_, cost in priced), money)
+    priced = list(_priced(columns))
+    x = Axis.over("Turns", (case.turns for _, case, _ in priced), number, least_step=1)
+    y = Axis.over("Cost", (cost for _, _, cost in priced), money)
     points = []
-    for model, at, case, cost in priced:
-        title = f"{_name(case, suites[model])}: {case.decision}, {money(cost)}"
-        points.append(CasePoint(model, at, x.across(case.turns), y.down(cost), f"model-{model % 6}", title))
+    for column, case, cost in priced:
+        title = f"{_name(case, column.suite)}: {case.decision}, {money(cost)}"
+        points.append(
+            CasePoint(column.link(case.id), x.across(case.turns), y.down(cost), column.colour, title)
+        )
     return CaseChart(x, y, points)
+
+
+def commits_of(columns: list[Column]) -> list[list[BaselineVersion | None]]:
+    """For each commit that changed the baseline, oldest first, each model's new version or None."""
+    histories = [column.suite.history.versions if column.suite.history else [] for column in columns]
+    by_commit: dict[int, list[BaselineVersion | None]] = {}
+    for place, versions in enumerate(histories):
+        for version in versions:
+            by_commit.setdefault(version.age, [None] * len(columns))[place] = version
+    return [by_commit[age] for age in sorted(by_commit, reverse=True)]
+
+
+def trends(columns: list[Column]) -> list[TrendChart]:
+    """The pass rate and the cost over the baseline's history. One version alone makes no chart."""
+    commits = commits_of(columns)
+    if len(commits) < 2:
+        return []
+    costs = [version.cost_per_case or 0 for row in commits for version in row if version]
+    return [
+        _trend(columns, commits, Axis("Pass rate", 0.25, 4, percent), lambda version: version.pass_rate),
+        _trend(
+            columns, commits, Axis.over("Cost per case", costs, money), lambda version: version.cost_per_case
+        ),
+    ]
+
+
+def margin_bar(contest: ContestResult, candidate: Contestant) -> MarginBar | None:
+    """All the candidates of a comparison share one scale."""
+    if candidate.difference is None:
+        return None
+    ends = [end for each in contest.candidates for end in _interval(each)]
+    least, most = min(*ends, -contest.margin) - 0.02, max(*ends, 0) + 0.02
+    low, high = _interval(candidate)
+    places = (low, candidate.difference, high, -contest.margin, 0)
+    return MarginBar(*(round(100 * (place - least) / (most - least), 2) for place in places))
 
 
 def token_bar(spending: Spending) -> list[tuple[str, float, float]]:
@@ -151,11 +227,35 @@ def _before(suite: SuiteResult) -> tuple[float, float] | None:
     return None if cost is None or rate is None else (cost, rate)
 
 
-def _priced(suites: list[SuiteResult]) -> Iterator[tuple[int, int, CaseResult, float]]:
-    for model, suite in enumerate(suites):
-        for at, case in enumerate(suite.cases):
+def _trend(
+    columns: list[Column],
+    commits: list[list[BaselineVersion | None]],
+    y: Axis,
+    figure: Callable[[BaselineVersion], float | None],
+) -> TrendChart:
+    lines = []
+    for place, column in enumerate(columns):
+        points, version = [], None
+        for at, row in enumerate(commits):
+            version = row[place] or version  # A commit that left this model alone left its figure too.
+            if version and (value := figure(version)) is not None:
+                title = f"{column.name}: {y.label(value)}, since {version.commit}"
+                points.append(TrendPoint(round(100 * at / (len(commits) - 1), 2), y.down(value), title))
+        lines.append((column.colour, points))
+    first, last = (next(version.date for version in row if version) for row in (commits[0], commits[-1]))
+    return TrendChart(y, (first, last), lines)
+
+
+def _interval(candidate: Contestant) -> tuple[float, float]:
+    difference, reach = candidate.difference or 0, 1.96 * (candidate.error or 0)
+    return max(difference - reach, -1), min(difference + reach, 1)
+
+
+def _priced(columns: list[Column]) -> Iterator[tuple[Column, CaseResult, float]]:
+    for column in columns:
+        for case in column.suite.cases:
             if case.decision != "undecided" and case.cost is not None:
-                yield model, at, case, case.cost
+                yield column, case, case.cost
 
 
 def _name(case: CaseResult, suite: SuiteResult) -> str:

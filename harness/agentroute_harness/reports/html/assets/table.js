@@ -1,173 +1,168 @@
-// The suite tabs, and the table of the chosen suite's cases.
-const PAGE = 30;
-const FILTERS = {
-  All: () => true,
-  Failed: (item) => item.decision === "failed",
-  Passed: (item) => item.decision === "passed",
-  "No verdict": (item) => item.decision === "undecided",
-  Changed: (item) => item.change,
-  Flaky: (item) => item.flaky,
-};
-const SORT_KEYS = {
-  result: urgency,
-  id: (item) => item.id,
-  model: (item) => item.model,
-  turns: (item) => item.turns[0],
-  cost: (item) => item.cost[0],
-  seconds: (item) => item.seconds[0],
-};
+// The table of one suite's cases: filtered, searched, sorted and paged as the address says.
+const ROWS_A_PAGE = 30;
+const hasLabel = (...labels) => (item) => labels.some((label) => item.labels.includes(label));
+const isBroken = hasLabel("critical", "broken", "accepted break");
+const FILTERS = new Map([
+  ["all", ["All", () => true]],
+  ["broken", ["Broken", isBroken]],
+  ["failed", ["Failed", (item) => item.decision === "failed"]],
+  ["passed", ["Passed", (item) => item.decision === "passed"]],
+  ["undecided", ["No verdict", (item) => item.decision === "undecided"]],
+  ["changed", ["Changed", hasLabel("broken", "accepted break", "fell", "fixed", "new", "edited", "lost", "gained")]],
+  ["noise", ["Noise", hasLabel("noise")]],
+  ["flaky", ["Flaky", hasLabel("flaky")]],
+  ["differ", ["Models differ", (item) => item.opposite !== null]],
+]);
+const SORT_KEYS = new Map([
+  ["result", urgency],
+  ["id", (item) => item.id],
+  ...["turns", "cost", "change", "seconds"].map((key) => [key, (item) => item[key][0]]),
+]);
 const collator = new Intl.Collator("en", { numeric: true });
-const tabs = [...document.querySelectorAll("[role=tab]")];
-const panels = [...document.querySelectorAll("[role=tabpanel]")];
 const headings = [...document.querySelectorAll("th[data-sort]")];
-const suites = JSON.parse(byId("data").textContent);
-const view = { models: [], filter: "All", sort: "result", direction: 1, page: 0, shown: [] };
 
-function urgency({ change, decision, flaky }) {
-  if (change === "broken") return 0;
-  if (decision === "failed") return change ? 1 : 2;
-  if (decision === "undecided") return 3;
-  return change ? 4 : flaky ? 5 : 6;
+function urgency(item) {
+  const gravestFirst = [
+    hasLabel("critical"),
+    isBroken,
+    hasLabel("fell", "lost"),
+    ({ decision, labels }) => decision === "failed" && labels.length,
+    ({ decision }) => decision === "failed",
+    ({ decision }) => decision === "undecided",
+    ({ labels }) => labels.length,
+    () => true,
+  ];
+  item.urgency ??= gravestFirst.findIndex((test) => test(item));
+  return item.urgency;
 }
 
-function chooseSuite(chosen) {
-  tabs.forEach((tab, at) => {
-    tab.setAttribute("aria-selected", at === chosen);
-    tab.tabIndex = at === chosen ? 0 : -1;
-    panels[at].hidden = at !== chosen;
+/** Draws the table, and returns the cases of all its pages in order. */
+function showTable(suite, address) {
+  const pattern = patternFor(address.q);
+  const everything = suite.models.flatMap((model) => model.cases);
+  const model = suite.models.find(({ key }) => key === address.model);
+  const found = (model?.cases ?? everything).filter((item) => !pattern || findIn(item, pattern) !== undefined);
+  const hasTag = (item) => address.tag === undefined || item.tags.includes(address.tag);
+  const filters = filtersFor(address.show);
+  const show = filters.has(address.show) ? address.show : "all";
+  const [, isShown] = filters.get(show);
+
+  // Each control counts the cases that the other controls let through.
+  showFilters(filters, show, everything, found.filter(hasTag));
+  showTags(address.tag, everything, found.filter(isShown));
+  const models = suite.models.map(({ key, name }) => [key, name]);
+  fillSelect(byId("model"), [["", "All models"], ...models], address.model).hidden = models.length === 1;
+  if (byId("search").value !== (address.q ?? "")) byId("search").value = address.q ?? "";
+  byId("cases").classList.toggle("no-baseline", !everything.some((item) => item.baseline));
+
+  const listed = sorted(found.filter(hasTag).filter(isShown), address.sort ?? (show === "differ" ? "id" : "result"));
+  showRows(listed, Number(address.page), pattern);
+  return listed;
+}
+
+/** The standing filters, and one more if the address asks for some other label. */
+function filtersFor(show) {
+  if (FILTERS.has(show) || !Object.hasOwn(meanings, show)) return FILTERS;
+  return new Map([...FILTERS, [show, [show[0].toUpperCase() + show.slice(1), hasLabel(show)]]]);
+}
+
+function showFilters(filters, chosen, everything, counted) {
+  const offered = [...filters].filter(([key, [, test]]) => key === "all" || key === chosen || everything.some(test));
+  const links = offered.map(([key, [name, test]]) => {
+    const element = link(addressWith({ ...NO_CASE, show: key, page: null }), name, note(grouped(counted.filter(test).length)));
+    element.id = `show-${key}`;
+    element.setAttribute("aria-current", key === chosen);
+    return element;
   });
-  const suite = tabs[chosen].querySelector(".name").textContent;
-  const names = [...panels[chosen].querySelectorAll("[data-model]")].map((card) => card.dataset.model);
-  view.models = suites[chosen];
-  view.models.forEach((items, at) =>
-    items.forEach((item, place) => Object.assign(item, { suite, model: names[at], place })),
-  );
-  const items = view.models.flat();
-  fillSelect(byId("model"), "All models", names.length > 1 ? names : []);
-  fillSelect(byId("tag"), "All tags", [...new Set(items.flatMap((item) => item.tags))].sort(collator.compare));
-  byId("cases").classList.toggle("one-model", names.length === 1);
-  fillFilters(items);
-  select();
+  const focused = document.activeElement.id;
+  byId("filters").replaceChildren(...links);
+  links.find(({ id }) => id === focused)?.focus({ preventScroll: true });
 }
 
-function fillSelect(element, all, names) {
-  element.replaceChildren(...[all, ...names].map((name) => new Option(name, name)));
-  element.hidden = !names.length;
+function showTags(chosen, everything, counted) {
+  const tags = [...new Set(everything.flatMap((item) => item.tags))].sort(collator.compare);
+  const counts = new Map(tags.map((tag) => [tag, 0]));
+  for (const tag of counted.flatMap((item) => [...new Set(item.tags)])) counts.set(tag, counts.get(tag) + 1);
+  const options = tags.map((tag) => [tag, `${tag} (${grouped(counts.get(tag))})`]);
+  fillSelect(byId("tag"), [["", "All tags"], ...options], chosen).hidden = !tags.length;
 }
 
-function fillFilters(items) {
-  const buttons = Object.entries(FILTERS).flatMap(([name, test]) => {
-    const count = items.filter(test).length;
-    if (!count && name !== "All") return [];
-    return button("", [name, note(count.toLocaleString("en"))], (event) => {
-      view.filter = name;
-      press(buttons, event.currentTarget);
-      select();
-    });
-  });
-  view.filter = "All";
-  press(buttons, buttons[0]);
-  byId("filters").replaceChildren(...buttons);
-}
-
-function searchText(item) {
-  const said = item.attempts.flatMap(({ output, error, checks, runs }) => [
-    output,
-    error,
-    ...checks.map(([, name, reason]) => `${name} ${reason}`),
-    ...runs.flatMap(([agent, , entries]) => [agent, ...entries.map(([, text]) => text)]),
-  ]);
-  return [item.id, item.input, item.expected, ...item.tags, ...said].join("\n").toLowerCase();
-}
-
-function compare(a, b) {
-  const [left, right] = [a, b].map(SORT_KEYS[view.sort]);
-  // An unknown value is neither small nor large, so it goes last in both directions.
-  if (left === null || right === null) return (left === null) - (right === null);
-  const order = typeof left === "string" ? collator.compare(left, right) : left - right;
-  return order * view.direction || a.place - b.place;
-}
-
-function select() {
-  const words = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
-  const [model, tag] = [byId("model"), byId("tag")];
-  view.shown = (model.selectedIndex ? view.models[model.selectedIndex - 1] : view.models.flat())
-    .filter(FILTERS[view.filter])
-    .filter((item) => !tag.selectedIndex || item.tags.includes(tag.value))
-    .filter((item) => words.every((word) => (item.text ??= searchText(item)).includes(word)))
-    .sort(compare);
+/** `order` is a heading's key, after a "-" for the largest first. */
+function sorted(items, order) {
+  const direction = order.startsWith("-") ? -1 : 1;
+  const key = order.replace(/^-/, "");
   for (const heading of headings) {
-    const direction = view.direction > 0 ? "ascending" : "descending";
-    heading.setAttribute("aria-sort", heading.dataset.sort === view.sort ? direction : "none");
+    const arrow = direction > 0 ? "ascending" : "descending";
+    heading.setAttribute("aria-sort", heading.dataset.sort === key ? arrow : "none");
   }
-  showPage(0);
+  const valueOf = SORT_KEYS.get(key) ?? urgency;
+  return items.sort((a, b) => {
+    const [left, right] = [valueOf(a), valueOf(b)];
+    // An unknown value is neither small nor large, so it goes last in both directions.
+    if (left === null || right === null) return (left === null) - (right === null);
+    const difference = typeof left === "string" ? collator.compare(left, right) : left - right;
+    return difference * direction || a.position - b.position;
+  });
 }
 
-function showPage(page) {
-  const [start, total] = [page * PAGE, view.shown.length];
-  const items = view.shown.slice(start, start + PAGE);
-  const [first, last, all] = [start + 1, start + items.length, total].map((number) => number.toLocaleString("en"));
-  view.page = page;
-  byId("rows").replaceChildren(...items.map(row));
-  byId("range").textContent = total ? `${first}–${last} of ${all}` : "No case matches.";
-  byId("previous-page").disabled = page === 0;
-  byId("next-page").disabled = start + PAGE >= total;
-  byId("previous-page").hidden = byId("next-page").hidden = total <= PAGE;
+function showRows(listed, wantedPage, pattern) {
+  const pages = Math.max(Math.ceil(listed.length / ROWS_A_PAGE), 1);
+  const page = Math.min(Math.max(Math.trunc(wantedPage) || 1, 1), pages);
+  const start = (page - 1) * ROWS_A_PAGE;
+  const items = listed.slice(start, start + ROWS_A_PAGE);
+  byId("rows").replaceChildren(...items.map((item) => row(item, pattern)));
+  const range = `${grouped(start + 1)}–${grouped(start + items.length)} of ${grouped(listed.length)}`;
+  byId("range").textContent = listed.length ? range + passesAmong(listed) : "No case matches.";
+  for (const [id, target] of [["previous-page", page - 1], ["next-page", page + 1]]) {
+    Object.assign(byId(id), { value: target, disabled: target < 1 || target > pages, hidden: pages === 1 });
+  }
 }
 
-function row(item) {
-  const opener = make("button", "link", item.id);
+function passesAmong(items) {
+  const [passes, samples] = [0, 1].map((part) => items.reduce((sum, item) => sum + item.tally[part], 0));
+  return samples ? ` · ${grouped(passes)} of their ${grouped(samples)} counted samples passed` : "";
+}
+
+function row(item, pattern) {
+  const opener = link(addressWith(opening(item)), marked(item.id, pattern));
+  const tags = item.tags.map((tag) => make("span", "tag", marked(tag, pattern)));
+  const model = item.model.suite.models.length > 1 && item.model.name;
+  const tally = item.labels.length > 0 && item.evidence[0];
+  const usual = item.reason || item.samples[item.telling].output;
+  const said = pattern && !holds(item.id, pattern) ? findIn(item, pattern) : usual;
   const element = make(
     "tr",
     "",
     make("td", "result", badges(item)),
-    make("td", "id", opener, item.tags.map((tag) => make("span", "tag", tag))),
-    make("td", "model", item.model),
-    ["turns", "cost", "seconds"].map((key) => make("td", `number ${key}`, figure(item[key]))),
-    make("td", "said", make("p", "", (item.reason || item.attempts[0].output).slice(0, 400))),
+    make("td", "id", opener, make("p", "note", model, tags)),
+    headings.slice(2).map((heading) => figureCell(item, heading)),
+    make("td", "said", tally && make("p", "tally", tally), make("p", "", snippet(said, pattern))),
   );
-  element.addEventListener("click", () => {
+  element.addEventListener("click", (event) => {
+    if (event.target.closest("a")) return;
     opener.focus(); // The dialog gives the focus back to where it found it.
-    openCase(item, view.shown);
+    go(opening(item));
   });
   return element;
 }
 
-tabs.forEach((tab, at) => {
-  tab.addEventListener("click", () => chooseSuite(at));
-  tab.addEventListener("keydown", (event) => {
-    const move = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-    if (!move) return;
-    const next = (at + move + tabs.length) % tabs.length;
-    chooseSuite(next);
-    tabs[next].focus();
-  });
-});
+function figureCell(item, heading) {
+  const key = heading.dataset.sort;
+  const [, text, moved] = item[key];
+  const cell = make("td", `number ${key}`, text, note(moved));
+  cell.dataset.label = heading.textContent;
+  return cell;
+}
+
 for (const heading of headings) {
   heading.addEventListener("click", () => {
-    const largestFirst = heading.classList.contains("number");
-    view.direction = heading.dataset.sort === view.sort ? -view.direction : largestFirst ? -1 : 1;
-    view.sort = heading.dataset.sort;
-    select();
+    const now = heading.getAttribute("aria-sort");
+    const isLargestFirst = now === "none" ? heading.classList.contains("number") : now === "ascending";
+    stay({ sort: (isLargestFirst ? "-" : "") + heading.dataset.sort, page: null });
   });
 }
-for (const panel of panels) {
-  panel.addEventListener("click", (event) => {
-    const [model, place] = event.target.closest("[data-case]")?.dataset.case.split(" ") ?? [];
-    if (place) openCase(view.models[model][place], view.shown);
-  });
+for (const part of ["model", "tag"]) {
+  byId(part).addEventListener("change", ({ target }) => go({ [part]: target.selectedIndex ? target.value : null, page: null }));
 }
-for (const id of ["search", "model", "tag"]) byId(id).addEventListener("input", select);
-byId("previous-page").addEventListener("click", () => showPage(view.page - 1));
-byId("next-page").addEventListener("click", () => showPage(view.page + 1));
-document.addEventListener("keydown", (event) => {
-  if (event.key !== "/" || dialog.open || event.target === byId("search")) return;
-  event.preventDefault();
-  byId("search").focus();
-});
-
-if (tabs.length) {
-  const firstWith = (decision) => tabs.find((tab) => tab.dataset.decision === decision);
-  chooseSuite(tabs.indexOf(firstWith("failed") ?? firstWith("undecided") ?? tabs[0]));
-  byId("cases").hidden = false;
-}
+for (const id of ["previous-page", "next-page"]) byId(id).addEventListener("click", () => go({ page: byId(id).value }));
+byId("search").addEventListener("input", ({ target }) => stay({ q: target.value || null, page: null }));
