@@ -13,6 +13,8 @@ from ..statistics import CaseVerdict, Verdict, paired_p_value
 from .weighing import checks_of, providers_of
 
 _MOST_MOVERS = 5
+_LEAST_MOVE = 0.05
+"""A case whose cost or turns changed by a smaller share is not worth naming."""
 
 _Pairs = Sequence[tuple[CaseResult, BaselineCase]]
 
@@ -45,8 +47,8 @@ def compare(suite: SuiteResult, verdict: Verdict | None) -> Comparison:
         fixed=_ids(cases, "fixed"),
         new=_ids(cases, "new", "edited"),
         missing=[] if suite.is_partial else [case_id for case_id in lines if case_id not in present],
-        cost_movers=_movers({case.id: case.cost_delta for case, _ in pairs}),
-        turn_movers=_movers({case.id: case.turns_delta for case, _ in pairs}),
+        cost_movers=_movers((case.id, line.cost, case.cost_delta) for case, line in pairs),
+        turn_movers=_movers((case.id, line.turns, case.turns_delta) for case, line in pairs),
         noise=_ids(cases, "noise"),
         exact_p_value=exact_p_value,
         sampled=sum(case.basis == "sampled" for case, _ in pairs),
@@ -169,8 +171,13 @@ def _ids(cases: Iterable[CaseResult], *changes: Change) -> list[str]:
     return [case.id for case in cases if case.change in changes]
 
 
-def _movers(deltas: dict[str, float | None]) -> list[str]:
-    moved = {case_id: delta for case_id, delta in deltas.items() if delta}
+def _movers(changes: Iterable[tuple[str, float | None, float | None]]) -> list[str]:
+    """From each case's id, its amount in the baseline, and its change."""
+    moved = {
+        case_id: delta
+        for case_id, before, delta in changes
+        if delta and abs(delta) >= _LEAST_MOVE * (before or 0)
+    }
     direction = 1 if sum(moved.values()) >= 0 else -1
     ranked = sorted(moved, key=lambda case_id: -direction * moved[case_id])
     return [case_id for case_id in ranked[:_MOST_MOVERS] if direction * moved[case_id] > 0]
