@@ -3,11 +3,13 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
+import openai
 import pytest
 
 from agentroute import Agent, tool
 from agentroute_harness import ErrorCassette, use_cassette
 from agentroute_harness.cassettes.files.bundles import files_of, tidy_shared
+from tests.replay.sdks.apis import client
 from tests.support.git import commit, git
 
 PROMPT = "".join(f"Rule {number}: be kind to customer {number}.\n" for number in range(100))
@@ -176,3 +178,27 @@ def test_a_reference_cannot_name_another_file(project, ask):
 
     with pytest.raises(ErrorCassette, match="is not the name of a shared part"):
         ask("cassettes/a.yaml")
+
+
+def test_another_sdks_system_message_in_parts_is_shared_and_mended(project, server):
+    system = {
+        "role": "system",
+        "content": [{"type": "text", "text": PROMPT, "cache_control": {"type": "ephemeral"}}],
+    }
+
+    def ask(name, record):
+        with (
+            use_cassette(project.root / "cassettes" / name, record=record),
+            client(openai.OpenAI, server) as sdk,
+        ):
+            sdk.chat.completions.create(model="m", messages=[system, {"role": "user", "content": "Hi"}])
+
+    for name in ("a.yaml", "b.yaml"):
+        ask(name, "missing")
+        assert "Rule 7" not in project.read(f"cassettes/{name}")
+    (part,) = parts(project)
+    part.unlink()
+    ask("a.yaml", "missing")
+    ask("b.yaml", "none")
+
+    assert len(server.requests) == 2

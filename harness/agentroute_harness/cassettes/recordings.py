@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..config import Mode
-from ..transcript.model import Exchange, FunctionRecord, RequestConfig, RunRecord, Transcript, with_nested
+from ..transcript.model import Exchange, FunctionRecord, RequestDelta, RunRecord, Transcript, with_nested
 from .cursor import RunCursor
 from .errors import ErrorCassette
 from .files.renewal import is_renewed, note_renewed
@@ -67,10 +67,10 @@ class Recordings:
         if (self.mode != "all" or keeps_unplayed) and (stored := self._read()):
             self._offer(stored)
 
-    def restore_parts(self, config: RequestConfig) -> None:
+    def restore_parts(self, request: RequestDelta) -> None:
         """If a shared part of the file is missing, take it from a live request that has the same."""
         if self._mended:
-            self._mended.restore_parts(config, self._scrubber)
+            self._mended.restore_parts(request, self._scrubber)
 
     def load_what_must_be_kept(self) -> None:
         """Read the file after all, if renewing skipped it."""

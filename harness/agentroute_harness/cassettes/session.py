@@ -134,7 +134,7 @@ class CassetteSession:
     def find(self, cursor: RunCursor, request: RequestDelta) -> Turn | None:
         """The recorded turn that answers `request`. Without one: None when recording, else a miss."""
         self.open()
-        self._recordings.restore_parts(request.config)
+        self._recordings.restore_parts(request)
         if (turn := cursor.upcoming) and self.matcher.same_ask(turn.request, request, cursor.revealed):
             return turn
         with self.lock:

@@ -130,7 +130,8 @@ class _Decoder:
                     raise ValueError(f"its history expands past the limit of {_MOST_MESSAGES:,} messages")
                 messages += repeated
             else:
-                messages.append(cast(Message, {"role": entry["message"]["role"], **entry["message"]}))
+                message = self._inline_or_shared("message", entry["message"])
+                messages.append(cast(Message, {"role": message["role"], **message}))
         return messages
 
     def _turn(self, entry: TurnEntry, request: RequestDelta) -> Turn:

@@ -175,11 +175,12 @@ class Document(TypedDict, total=False):
 
 
 class Part(TypedDict, total=False):
-    """The file of a shared part, which has one of the first three fields."""
+    """The file of a shared part, which has one of the first four fields."""
 
     instructions: str
     tools: list[ToolEntry]
     output: dict[str, Any]
+    message: dict[str, Any]
     files: dict[str, str]
     end: Required[bool]
 

@@ -140,7 +140,7 @@ class _Encoder:
         }
         return _filled(
             keep=turn.request.keep,
-            send=[_sent(message, unanswered) for message in turn.request.added],
+            send=[self._sent(message, unanswered) for message in turn.request.added],
             reply=reply.text or None,
             calls=[self._call(call, result) for call, result in zip(calls, turn.tool_results, strict=True)],
             answer=turn.is_answer or None,
@@ -166,17 +166,18 @@ class _Encoder:
             runs=list(map(self.run, result.runs)),
         )
 
-
-def _sent(message: Any, unanswered: list[RequestedCall]) -> dict[str, Any]:
-    """One entry of `send`. A result takes its call off `unanswered`."""
-    content = message.get("content")
-    if unanswered and isinstance(content, str) and message == tool_message(unanswered[0], content):
-        return {"tool": unanswered.pop(0)["function"]["name"], "result": content}
-    if message["role"] == EXCERPT_ROLE:
-        return {"earlier": OneLine(run=message["run"], start=message["start"], stop=message["stop"])}
-    if content is not None and message == {"role": "user", "content": content}:
-        return {"user": content}
-    return {"message": message}
+    def _sent(self, message: Any, unanswered: list[RequestedCall]) -> dict[str, Any]:
+        """One entry of `send`. A result takes its call off `unanswered`."""
+        content = message.get("content")
+        if unanswered and isinstance(content, str) and message == tool_message(unanswered[0], content):
+            return {"tool": unanswered.pop(0)["function"]["name"], "result": content}
+        if message["role"] == EXCERPT_ROLE:
+            return {"earlier": OneLine(run=message["run"], start=message["start"], stop=message["stop"])}
+        if content is not None and message == {"role": "user", "content": content}:
+            return {"user": content}
+        if message["role"] in ("system", "developer"):  # A prompt in parts, or a second one.
+            return {"message": self._reference("message", message) or message}
+        return {"message": message}
 
 
 def _exchange(exchange: Exchange) -> Exchange:

@@ -13,7 +13,7 @@ from ...files import checked_bytes, read_text
 from ...secrets import Scrubber
 from ...transcript.contents import every_exchange, every_run
 from ...transcript.model import (
-    RequestConfig,
+    RequestDelta,
     RunRecord,
     ToolResult,
     Transcript,
@@ -38,20 +38,28 @@ class Found:
     missing_parts: set[str] = field(default_factory=set)
     """The shared parts that `transcript` has only stand-ins for. A stand-in matches no request."""
 
-    def restore_parts(self, config: RequestConfig, scrubber: Scrubber) -> None:
+    def restore_parts(self, request: RequestDelta, scrubber: Scrubber) -> None:
         """Before a live request is matched, take from it any missing part that has the same content."""
         if not self.missing_parts or self.transcript is None:
             return
-        for kind in ("instructions", "tools", "output"):
-            value = scrubber.data(getattr(config, kind))
+        offered = [(kind, getattr(request.config, kind)) for kind in ("instructions", "tools", "output")]
+        offered += [("message", each) for each in request.added if each["role"] in ("system", "developer")]
+        for kind, live in offered:
+            value = scrubber.data(live)
             name = part_name(kind, value)
             if name and name in self.missing_parts:
                 self.missing_parts.remove(name)
                 self.needs_saving = True
                 for run in every_run(self.transcript):
                     for turn in run.turns:
-                        if getattr(turn.request.config, kind) == stand_in(name):
-                            setattr(turn.request.config, kind, value)
+                        _put_back(turn.request, kind, stand_in(name), value)
+
+
+def _put_back(request: RequestDelta, kind: str, placeholder: Any, value: Any) -> None:
+    if kind == "message":
+        request.added = [value if message == placeholder else message for message in request.added]
+    elif getattr(request.config, kind) == placeholder:
+        setattr(request.config, kind, value)
 
 
 def read_for_recording(path: Path, *, matches_exactly: bool) -> Found:

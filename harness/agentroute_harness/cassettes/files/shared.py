@@ -21,7 +21,7 @@ from .document import validate_part
 from .layout import SHARED_FOLDER, WORK_FOLDER, project_of, shared_folder_for, walk_project
 from .yaml_style import emit, parse
 
-PART_NAME = re.compile(r"(?:instructions|tools|output)-[0-9a-f]{12}\.yml")
+PART_NAME = re.compile(r"(?:instructions|tools|output|message)-[0-9a-f]{12}\.yml")
 _SMALLEST_PART = 2000
 """In characters of JSON. Anything shorter is easier to read inside the cassette."""
 
@@ -43,7 +43,10 @@ def stand_in(name: str) -> Any:
     """A value to hold the place of a missing part. Saving it writes the reference to that part again."""
     text = f"<missing: {name}>"
     tool = {"name": text, "description": "", "parameters": {}}
-    return {"instructions": text, "tools": [tool], "output": {"title": text}}[_kind_of(name)]
+    message = {"role": "system", "content": text}
+    return {"instructions": text, "tools": [tool], "output": {"title": text}, "message": message}[
+        _kind_of(name)
+    ]
 
 
 def read_part(cassette: str | Path, kind: str, name: str) -> Any:
