@@ -19,8 +19,8 @@ _POLL_SECONDS = 0.001
 _IDLE_CHECKS = 4
 _LONGEST_IN_LINE = 2.0
 
-_Caller = tuple[int, object]
-"""A thread, and its task if it has one."""
+_Caller = tuple[int, int]
+"""A thread, and the `id` of its task. The task itself would keep its whole result alive."""
 
 
 class HeadStart:
@@ -69,9 +69,12 @@ class HeadStart:
             wake(mine)
 
     def _other_readers(self) -> dict[_Caller, float]:
-        me, earliest = _caller(), time.monotonic() - _MOST_SECONDS
-        readers = self._readers.copy().items()
-        return {reader: since for reader, since in readers if reader != me and since > earliest}
+        readers, earliest = self._readers.copy(), time.monotonic() - _MOST_SECONDS
+        for reader in [reader for reader, since in readers.items() if since <= earliest]:
+            del readers[reader]
+            self._readers.pop(reader, None)
+        readers.pop(_caller(), None)
+        return readers
 
     def _wait_for_readers(self) -> Flow[None]:
         known, my_thread = self._readers.copy(), threading.get_ident()
@@ -99,4 +102,4 @@ def wake(signal: Future[None]) -> None:
 
 
 def _caller() -> _Caller:
-    return threading.get_ident(), current_task()
+    return threading.get_ident(), id(current_task())

@@ -34,18 +34,21 @@ def order_of(part: Part) -> Order | None:
     return part.order
 
 
-def write_order(transcript: Transcript, ticks: Mapping[int, Ticks], *, is_shared: bool) -> None:
+def write_order(
+    transcript: Transcript, ticks: Mapping[int, Ticks], *, is_shared: bool, is_threaded: bool
+) -> None:
     """Give the parts that one session used their order if any overlapped, and take it away if none did.
 
     Args:
         ticks: For each part that the session used, by its `id`.
         is_shared: Whether the transcript also holds other sessions' parts, whose order must be kept.
+        is_threaded: Whether runs began on several threads. Those may overlap next time if they did not now.
     """
     parts = list(parts_of(transcript))
     used = [(part, ticks[id(part)]) for part in parts if id(part) in ticks]
     calls = [span for part, span in used if not isinstance(part, RunRecord | ToolResult) or _stands_in(part)]
     runs = [span for run in transcript.runs if not run.caller and (span := _span_of(run, ticks))]
-    is_concurrent = _overlap(calls) or _overlap(runs)
+    is_concurrent = is_threaded or _overlap(calls) or _overlap(runs)
     if not is_shared:
         for part in parts:
             _set_order(part, None)

@@ -345,7 +345,7 @@ class CassetteSession:
         new.owner = self.policy.owner
         if keeps_unplayed:
             new = merged(old, new, continued, self.matcher, recordings.oldest_date())
-        write_order(new, self.timeline.ticks, is_shared=keeps_unplayed)
+        write_order(new, self.timeline.ticks, is_shared=keeps_unplayed, is_threaded=self.used.is_threaded())
         drop_needless_marks(new, self.matcher)
         if new.runs or new.http or new.functions:
             recordings.write(new)

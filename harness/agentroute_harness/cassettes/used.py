@@ -65,6 +65,11 @@ class UsedParts:
     def cursors(self) -> list[RunCursor]:
         return list(self._cursors.values())
 
+    def is_threaded(self) -> bool:
+        """Whether the agents under test were started from more than one thread."""
+        runs = [each.run for each in self.cursors() if each.run.parent is None and each.kept.role == "agent"]
+        return len({run.thread for run in runs}) > 1
+
     def unplayed(self, stored: Transcript | None) -> Usage:
         """The tally of the model calls in `stored` that nothing has asked for."""
         played = {cursor.source: cursor.played for cursor in self.cursors()}
