@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal
 from urllib.parse import SplitResult
 
 from agentroute.errors import ErrorModel
-from agentroute.models.base import Message, Receipt, Reply
+from agentroute.models.base import Message, Price, Receipt, Reply
 from agentroute.models.failures import provider_error
 
 from ..transcript.model import RequestConfig
@@ -74,6 +74,10 @@ class Provider(ABC):
     @abstractmethod
     def receipt(self, body: Json) -> Receipt:
         """What a whole response says of its tokens, for the price table to read."""
+
+    def default_price(self, body: Json) -> Price | None:
+        """The price of this call when the project gives none, if it is not for the price table to say."""
+        return None
 
     def read_error(self, body: Any, response: HttpResponse) -> ErrorModel:
         """The error in a response whose status is not a success. `is_outage` tells whose fault it is."""

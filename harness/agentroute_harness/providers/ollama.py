@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from urllib.parse import SplitResult
 
-from agentroute.models.base import Message, Receipt, Reply, RequestedCall
+from agentroute.models.base import Message, Price, Receipt, Reply, RequestedCall
 from agentroute.models.error_bodies import as_dict
 from agentroute.models.failures import provider_error
 from agentroute.usage import Usage
@@ -20,11 +20,15 @@ from .reading import Event, Json, objects, other_fields, text
 _PORT = 11434
 
 
-def ollama_usage(body: Json, model: str, host: str | None) -> Usage:
-    """The tokens in a response. They cost nothing, unless Ollama's own cloud ran the model."""
-    is_in_cloud = host == "ollama.com" or model.endswith(("-cloud", ":cloud")) or "remote_host" in body
+def ollama_usage(body: Json) -> Usage:
     read, written = int(body.get("prompt_eval_count") or 0), int(body.get("eval_count") or 0)
-    return Usage(read, written, model_calls=1, unpriced_calls=int(is_in_cloud))
+    return Usage(read, written, model_calls=1, unpriced_calls=1)
+
+
+def ollama_price(body: Json, model: str, host: str | None) -> Price | None:
+    """Nothing, unless Ollama's own cloud ran the model."""
+    is_in_cloud = host == "ollama.com" or model.endswith(("-cloud", ":cloud")) or "remote_host" in body
+    return None if is_in_cloud else (0, 0)
 
 
 class Ollama(ChatProvider):
@@ -92,11 +96,14 @@ class Ollama(ChatProvider):
             if self.is_chat
             else {"content": body["response"], "thinking": body.get("thinking")}
         )
-        usage = ollama_usage(body, self.body["model"], self.request.url.hostname)
+        usage = ollama_usage(body)
         is_cut_off = body.get("done_reason") == "length"
         return Reply(
             _assistant(said), usage, "length" if is_cut_off else "stop", text(body.get("model") or "") or None
         )
+
+    def default_price(self, body: Json) -> Price | None:
+        return ollama_price(body, self.body["model"], self.request.url.hostname)
 
     def receipt(self, body: Json) -> Receipt:
         return Receipt(is_whole=False)  # Ollama's cloud has no price for a token.

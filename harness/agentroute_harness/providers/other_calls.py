@@ -9,7 +9,7 @@ import re
 from typing import ClassVar
 from urllib.parse import SplitResult, unquote
 
-from agentroute.models.base import Message, Receipt, Reply, assistant_message
+from agentroute.models.base import Message, Price, Receipt, Reply, assistant_message
 from agentroute.models.error_bodies import as_dict
 from agentroute.models.replies import read_usage
 
@@ -17,7 +17,7 @@ from ..transcript.model import RequestConfig
 from . import bedrock_common, reading
 from .base import Kind, Provider
 from .chat_apis import is_model_host
-from .ollama import ollama_usage
+from .ollama import ollama_price, ollama_usage
 from .openai_common import deployment_in
 from .reading import Json, json_text, other_fields, text
 
@@ -99,13 +99,19 @@ class Service(OtherCall):
     }
 
     def read_reply(self, body: Json) -> Reply:
-        url = self.request.url
-        if url.path.endswith(("/api/embed", "/api/embeddings")):
-            return Reply(assistant_message(None), ollama_usage(body, self.model, url.hostname))
+        if self._is_for_ollama:
+            return Reply(assistant_message(None), ollama_usage(body))
         usage = read_usage(body.get("usage"))
         if self.agent == "embeddings":
             usage.input_tokens = usage.input_tokens or _embedded_tokens(body)
         return Reply(assistant_message(None), usage)
+
+    def default_price(self, body: Json) -> Price | None:
+        return ollama_price(body, self.model, self.request.url.hostname) if self._is_for_ollama else None
+
+    @property
+    def _is_for_ollama(self) -> bool:
+        return self.request.url.path.endswith(("/api/embed", "/api/embeddings"))
 
     def receipt(self, body: Json) -> Receipt:
         url = self.request.url

@@ -123,7 +123,7 @@ class Receiver:
         receipt = self.provider.receipt(body)
         count_tokens(usage, receipt)
         if not is_cut:  # The tokens of a stream that was left early have not all been counted.
-            apply_price(usage, self.price)
+            apply_price(usage, self.price or self.provider.default_price(body))
             apply_price_table(usage, self.config.models[0], answered, receipt)
 
     def _spells_out_secret(self, reply: Reply) -> bool:
