@@ -28,8 +28,8 @@ def client(count: int, characters: int, tone: str) -> list[str]:
     return ["node", str(HERE / "proxy_client.mjs"), str(count), str(characters), tone]
 
 
-def result_of(command: list[str], base_url: str, folder: Path) -> Any:
-    environment = os.environ | {"OPENAI_BASE_URL": f"{base_url}/v1"}
+def result_of(command: list[str], base_url: str, folder: Path, **variables: str) -> Any:
+    environment = os.environ | variables | {"OPENAI_BASE_URL": f"{base_url}/v1"}
     done = subprocess.run(command, env=environment, cwd=folder, capture_output=True, text=True)
     if not done.stdout:
         raise SystemExit(done.stderr)
@@ -50,7 +50,7 @@ def aimock(command: list[str], model: str, folder: Path, *, record: bool, packag
         try:
             while process.poll() is None and not is_listening(port):
                 time.sleep(0.05)
-            return result_of(command, f"http://127.0.0.1:{port}", folder)
+            return result_of(command, f"http://127.0.0.1:{port}", folder, SERVER_PID=str(process.pid))
         finally:
             process.terminate()
 
@@ -80,20 +80,21 @@ def measure(side: Any, count: int, characters: int, rounds: int, **options: Any)
         ]
         changed = side(client(1, characters, "kind"), model, folder, record=False, **options)
     answered = min(replay["answered"] for replay in replays)
-    fastest = min(replay["median_ms"] for replay in replays)
-    return f"{fastest:.2f} ms, {answered} of {count} right, {'stale' if changed['answered'] else 'refused'}"
+    median, cpu = (min(replay[name] for replay in replays) for name in ("median_ms", "cpu_ms"))
+    fate = "gets a stale answer" if changed["answered"] else "is refused"
+    return f"{median:.2f} ms, {cpu:.2f} ms of CPU, {answered} of {count} right, and a changed prompt {fate}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--requests", type=int, default=500)
-    parser.add_argument("--rounds", type=int, default=3, help="The fastest round's median is shown.")
+    parser.add_argument("--rounds", type=int, default=3, help="The fastest round is shown.")
     parser.add_argument("--packages", type=Path, default=Path(".venv/aimock"), help="Where aimock is kept.")
     given = parser.parse_args()
     packages = given.packages.absolute()
     if not (packages / "node_modules").exists():
         subprocess.run(["npm", "install", "--silent", "--prefix", str(packages), AIMOCK], check=True)
-    print("The median request, the replies that were right, and what became of a changed system prompt:")
+    print("The median request's time, and the server's CPU time for each request after the first:")
     for characters in PROMPT_CHARACTERS:
         sizes = given.requests, characters, given.rounds
         print(f"A prompt of {characters:,} characters")

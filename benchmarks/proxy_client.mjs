@@ -1,4 +1,5 @@
 // Sends COUNT different requests to $OPENAI_BASE_URL over one connection, and prints what came of them as JSON.
+import { readFileSync } from "node:fs";
 import http from "node:http";
 
 const [count, promptCharacters, tone] = process.argv.slice(2);
@@ -20,14 +21,24 @@ function post(order) {
   });
 }
 
+// Linux counts a process's time in hundredths of a second. Our proxy is this process's parent.
+function serverCpuMs() {
+  const stat = readFileSync(`/proc/${process.env.SERVER_PID ?? process.ppid}/stat`, "utf8");
+  const [user, system] = stat.split(") ")[1].split(" ").slice(11, 13);
+  return (Number(user) + Number(system)) * 10;
+}
+
 const times = [];
+let cpuAfterFirst = 0;
 let answered = 0;
 for (let order = 0; order < Number(count); order++) {
   const began = performance.now();
   const text = await post(order);
   times.push(performance.now() - began);
+  if (order === 0) cpuAfterFirst = serverCpuMs();
   answered += text.includes(`Order ${order} is done`);
 }
+const cpuMs = (serverCpuMs() - cpuAfterFirst) / (times.length - 1);
 agent.destroy();
 times.sort((a, b) => a - b);
-console.log(JSON.stringify({ answered, median_ms: times[times.length >> 1] }));
+console.log(JSON.stringify({ answered, cpu_ms: cpuMs, median_ms: times[times.length >> 1] }));

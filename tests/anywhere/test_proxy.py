@@ -8,6 +8,7 @@ import http.client
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -140,6 +141,24 @@ def test_only_a_live_token_is_served(server, path):
     assert not server.requests
 
 
+@pytest.mark.parametrize(
+    ("rest_of_head", "status"),
+    [
+        ("HTTP/2.0", 505),
+        ("HTTP/1.1\r\nUpgrade: websocket", 501),
+        ("HTTP/1.1\r\nContent-Length: many", 400),
+        ("HTTP/1.1\r\nContent-Length: 999999999", 413),
+    ],
+)
+def test_a_request_that_cannot_be_recorded_is_refused(rest_of_head, status, server, path):
+    with use_cassette(path, record="missing"):
+        url = urlsplit(child_variable())
+        with socket.create_connection((url.hostname, url.port)) as sock, sock.makefile() as response:
+            sock.sendall(f"POST {url.path}/chat/completions {rest_of_head}\r\n\r\n".encode())
+            assert response.readline().startswith(f"HTTP/1.1 {status} ")
+    assert not server.requests
+
+
 def test_an_outage_is_passed_on_and_not_stored(server, path):
     server.stop()
     with pytest.raises(Exception, match="was not saved"), use_cassette(path, record="missing"):
@@ -218,7 +237,9 @@ def test_the_command_records_replays_and_passes_on_the_exit_code(project, server
 def test_the_command_says_what_it_could_not_do(project):
     start = ["proxy", "--cassette", "c.yaml"]
     assert "cannot be started" in project.command(*start, "--", "no-such-program").expect(2).stderr
-    assert "no model call came through" in project.command(*start, "--", "true").expect(0).stderr
+    project.command(*start, "--record", "--", sys.executable, "-c", PROGRAM, "Hello").expect(0)
+    assert "no model call came through" in project.command(*start, "--record", "--", "true").expect(0).stderr
+    assert "echo: Hello" in project.read("c.yaml")
     project.command(*start, "--record", "--max-spend", "1", "--", "true").expect(3)
 
 
@@ -268,7 +289,7 @@ suite = Suite("s", target=target, cases=cases, checks=[checks.Equals(), checks.M
         assert f"echo: {name[-8:-5]}" in project.read(f"cassettes/{name}")
     assert len(project.cassettes()) == 4
     server.stop()
-    project.agentroute("eval").expect(0)
+    project.pytest("evals").expect(0)
 
 
 def test_a_service_in_a_wide_fixture_serves_each_test_from_its_own_cassette(project, server):
@@ -285,12 +306,13 @@ def test_a_service_in_a_wide_fixture_serves_each_test_from_its_own_cassette(proj
                 service.terminate()
 
         @pytest.mark.parametrize("word", ["ant", "bee"])
-        def test_asks(word, url, cassette):
+        @pytest.mark.cassette
+        def test_asks(word, url):
             with urllib.request.urlopen(url + word) as response:
                 assert response.read().decode() == f"echo: {{word}}"
-            assert [run.prompt for run in cassette.trace.runs] == [word]
         """,
     )
     project.pytest("--record").expect(0)
+    assert ["echo: bee" in project.read(f"cassettes/{name}") for name in project.cassettes()] == [False, True]
     server.stop()
     project.pytest("-k", "bee").expect(0)

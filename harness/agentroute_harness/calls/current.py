@@ -80,7 +80,7 @@ class Runner:
         return ()
 
     def is_in_shared_setup(self) -> bool:
-        """Whether what is started now may serve many tests, as in a fixture that is wider than one."""
+        """Whether a process that is started now may serve many tests or cases that have cassettes."""
         return False
 
 

@@ -72,8 +72,12 @@ def proxy(
             cassette.session.open()
             with cassette.in_use():
                 code, was_signalled = _run(command)
-            # A command that did not get to its end may want more of the old recording next time.
-            ending = "skipped in part" if was_signalled else "crashed" if code else "passed"
+            # A command that was cut short, or that made no call, may want the old recording next time.
+            has_called = cassette.replayed or cassette.spent.model_calls
+            if code and not was_signalled:
+                ending = "crashed"
+            else:
+                ending = "passed" if has_called and not was_signalled else "skipped in part"
         finally:
             result = cassette.close(ending)
     click.echo(cassette.scrubber.text(_summary(result)), err=True)

@@ -6,18 +6,20 @@ every connection of every test, so this module imports the rest only once a host
 
 from __future__ import annotations
 
-import asyncio
 import re
 import socket
 import sys
 from contextvars import copy_context
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import SplitResult
 
 from ..calls import current
 from .hooks import in_hooked_client
 from .ignored import is_listed
+
+if TYPE_CHECKING:
+    import asyncio
 
 __tracebackhide__ = True
 
@@ -34,9 +36,12 @@ def look_up(original: Any, host: Any, port: Any, *args: Any, **options: Any) -> 
     return original(host, port, *args, **options)
 
 
-def look_up_in_loop(original: Any, loop: asyncio.AbstractEventLoop, *args: Any, **options: Any) -> Any:
+def look_up_in_loop(
+    original: Any, loop: asyncio.AbstractEventLoop, host: Any, port: Any, **hints: int
+) -> Any:
     """Stands in for asyncio's `getaddrinfo`, whose thread would not know which task it works for."""
-    return loop.run_in_executor(None, copy_context().run, partial(socket.getaddrinfo, *args, **options))
+    in_order = [hints.get(name, 0) for name in ("family", "type", "proto", "flags")]
+    return loop.run_in_executor(None, copy_context().run, partial(socket.getaddrinfo, host, port, *in_order))
 
 
 def connect(original: Any, sock: socket.socket, address: Any) -> Any:

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import cast
 from urllib.parse import SplitResult, urlsplit
 
@@ -185,6 +186,7 @@ def split_url(url: str) -> SplitResult:
     return parts._replace(netloc=_netloc(parts, port), path=parts.path or "/", fragment="")
 
 
+@lru_cache
 def is_loopback(host: str) -> bool:
     try:
         address = ipaddress.ip_address(host)

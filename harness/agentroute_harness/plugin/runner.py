@@ -47,6 +47,7 @@ class PytestRunner(CassetteRunner):
         self.renewal: Renewal | None = None
         self.collected: list[pytest.Item] = []
         self.leaked_threads = LeakedThreads()
+        self.is_importing_suites = False
         self._started = getattr(config, "workerinput", {}).get("agentroute_started") or time.time()
         self._covered_http: set[str] = set()
         self._failed_tests: set[str] = set()
@@ -91,7 +92,7 @@ class PytestRunner(CassetteRunner):
         return self._configured_hosts
 
     def is_in_shared_setup(self) -> bool:
-        return bool(self.scopes) and not isinstance(self.scopes[-1].node, pytest.Item)
+        return self.scopes[-1].serves_cassettes if self.scopes else self.is_importing_suites
 
     @cached_property
     def _configured_hosts(self) -> Sequence[str]:

@@ -34,6 +34,8 @@ class CassetteScope:
         self.is_in_test_body = False
         """While this holds, any report is a subtest's."""
         self.has_reported_problem = False
+        self.serves_cassettes = False
+        """Whether this is a wide fixture of some test that has the `cassette` fixture or marker."""
         self.is_live = node.get_closest_marker("live") is not None
         self._open_cassette = open_cassette
         self._is_checked = False

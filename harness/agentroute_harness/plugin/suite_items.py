@@ -35,6 +35,7 @@ class SuiteFile(pytest.File):
         self._runner = runner
 
     def collect(self) -> Iterator[pytest.Collector]:
+        self._runner.is_importing_suites = True
         try:
             suites = [
                 suite
@@ -47,6 +48,8 @@ class SuiteFile(pytest.File):
             sections = make_plan(suites, selection, self._runner.factory.config).sections if suites else []
         except ValueError as error:
             raise self.CollectError(str(error)) from None
+        finally:
+            self._runner.is_importing_suites = False
         for section in sections:
             name = section.suite.name + (f"@{section.model_name}" if section.model else "")
             yield SectionNode.from_parent(self, name=name, runner=self._runner, section=section)

@@ -57,6 +57,11 @@ class WideFixtures:
     def _tests_with_our_fixture(self) -> list[pytest.Item]:
         return list(filter(has_our_fixture, self._runner.collected))
 
+    @cached_property
+    def _fixtures_of_marked_tests(self) -> set[str]:
+        marked = (item for item in self._runner.collected if item.get_closest_marker("cassette"))
+        return {name for item in marked for name in getattr(item, "fixturenames", ())}
+
     def _variant(self, fixturedef: pytest.FixtureDef[Any], request: Any) -> str:
         """The parameters of a wide fixture, and of those that it depends on."""
         variant = "".join(self._variants.get(name, "") for name in fixturedef.argnames)
@@ -76,8 +81,10 @@ class WideFixtures:
         )
         # Any test that uses the fixture may be the one to set it up, so all of them have a say.
         is_wanted = any(name in getattr(item, "fixturenames", ()) for item in self._tests_with_our_fixture)
-        self._runner.scopes[-1].open_if_asked_for(is_wanted)
-        return self._runner.scopes[-1]
+        scope = self._runner.scopes[-1]
+        scope.open_if_asked_for(is_wanted)
+        scope.serves_cassettes = is_wanted or name in self._fixtures_of_marked_tests
+        return scope
 
     def _leave(self, scope: CassetteScope) -> None:
         if (result := self._runner.close(scope)) and result.error:

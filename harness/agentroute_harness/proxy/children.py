@@ -57,11 +57,11 @@ def covering(process: subprocess.Popen[Any] | None, given: Mapping[Any, Any] | N
         cassette, is_shared = covering_cassette(), False
     except current.NoActiveBlock:
         cassette, is_shared = None, True
+    if current.runner.is_in_shared_setup() and not current.cassettes.everywhere():
+        is_shared = True
     if in_live_call.get() or not (cassette or is_shared or current.has_fakes()):
         yield given
         return
-    if not current.cassettes.everywhere():
-        is_shared = is_shared or current.runner.is_in_shared_setup()
 
     pairs = (os.environ if given is None else given).items()
     environment = {os.fsdecode(name): os.fsdecode(value) for name, value in pairs}
@@ -80,6 +80,8 @@ def covering(process: subprocess.Popen[Any] | None, given: Mapping[Any, Any] | N
 
 
 def _may_be_covered() -> bool:
+    if current.runner.is_in_shared_setup():
+        return True
     try:
         return current.cassette(may_open=False) is not None or current.has_fakes()
     except current.NoActiveBlock:

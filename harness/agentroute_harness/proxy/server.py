@@ -11,15 +11,13 @@ import socket
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from http.server import BaseHTTPRequestHandler
-from typing import Any
 
 from ..calls import current
 from ..http import services
-from ..http.compression import MAX_BODY_BYTES
 from ..http.messages import Answer
-from ..providers.messages import Headers, header
+from ..providers.messages import header
 from .forwarding import error_answer, forwarded
+from .reading import ChildRequest, Refusal, read_body, read_head
 from .variables import full_url
 
 _TARGET = re.compile(r"/(?P<token>\w+)/(?P<variable>\w+)(?P<rest>[/?].*|)")
@@ -67,12 +65,39 @@ class Proxy:
         current.inherited.pop(threading.current_thread(), None)  # It serves every block, not just the first.
         while self._listener.fileno() != -1:
             with suppress(OSError):
-                arguments = self._listener.accept()
-                threading.Thread(target=self._serve_connection, args=arguments, daemon=True).start()
+                connection, _ = self._listener.accept()
+                threading.Thread(target=self._serve_connection, args=[connection], daemon=True).start()
 
-    def _serve_connection(self, connection: socket.socket, address: Any) -> None:
-        with connection, suppress(OSError):  # The child may leave at any moment.
-            _Connection(connection, address, self)  # type: ignore[arg-type]
+    def _serve_connection(self, connection: socket.socket) -> None:
+        # The child may leave at any moment.
+        with connection, connection.makefile("rb") as incoming, suppress(OSError):
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+            try:
+                while request := read_head(incoming):
+                    child, url = self._destination(request)
+                    if header(request.headers, "expect").lower() == "100-continue":
+                        connection.sendall(b"HTTP/1.1 100 Continue\r\n\r\n")
+                    request.body = read_body(incoming, request.headers)
+                    if not _answer(connection, request, child, url):
+                        return
+            except Refusal as refusal:
+                answer = error_answer(refusal.status, "ErrorProxy", f"agentroute's proxy {refusal}")
+                answer.headers.append(("connection", "close"))
+                _send(connection, "POST", answer, is_live=False)
+
+    def _destination(self, request: ChildRequest) -> tuple[Child, str]:
+        """Whose request this is, and the URL that it would have had without the proxy."""
+        target = _TARGET.fullmatch(request.target)
+        child = self.children.get(target["token"]) if target else None
+        if not (target and child and target["variable"] in child.upstreams):
+            raise Refusal(
+                403,
+                "does not know this address. If the process has outlived the test or case that started it, "
+                "start it in a wider fixture, or as the suite is imported.",
+            )
+        if header(request.headers, "upgrade").lower() == "websocket":
+            raise Refusal(501, "cannot record a WebSocket.")
+        return child, full_url(child.upstreams[target["variable"]], target["rest"])
 
 
 _proxies: dict[int, Proxy] = {}
@@ -88,77 +113,30 @@ def running_proxy() -> Proxy:
         return _proxies[os.getpid()]
 
 
-class _Connection(BaseHTTPRequestHandler):
-    """Reads the requests of one connection, and writes their answers."""
+def _answer(connection: socket.socket, request: ChildRequest, child: Child, url: str) -> bool:
+    """Answer one request, and tell whether the connection may carry another."""
+    origin = (services.shared.caller() if child.is_shared else None) or child.origin
+    with origin.resumed() as context:
+        answer, response = context.run(
+            forwarded, request.method, url, request.headers, request.body, child.environment
+        )
+    try:
+        is_whole = context.run(_send, connection, request.method, answer, is_live=response is not None)
+    finally:
+        if response:
+            context.run(response.close)
+    return is_whole and header(request.headers, "connection").lower() != "close"
 
-    server: Proxy  # type: ignore[assignment]
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
 
-    def do_POST(self) -> None:
-        headers = list(self.headers.raw_items())
-        target = _TARGET.fullmatch(self.path)
-        child = self.server.children.get(target["token"]) if target else None
-        if not (target and child and target["variable"] in child.upstreams):
-            return self._refuse(
-                403,
-                "agentroute's proxy does not know this address. If the process has outlived the test or case "
-                "that started it, start it in a wider fixture, or as the suite is imported.",
-            )
-        if header(headers, "upgrade").lower() == "websocket":
-            return self._refuse(501, "agentroute's proxy cannot record a WebSocket.")
-        try:
-            body = self._read_body(headers)
-        except ValueError as why:
-            return self._refuse(400, f"agentroute's proxy cannot read this request: {why}.")
-        url = full_url(child.upstreams[target["variable"]], target["rest"])
-        origin = (services.shared.caller() if child.is_shared else None) or child.origin
-        with origin.resumed() as context:
-            answer, response = context.run(forwarded, self.command, url, headers, body, child.environment)
-        try:
-            return context.run(self._send, answer, is_live=response is not None)
-        finally:
-            if response:
-                context.run(response.close)
-
-    do_GET = do_HEAD = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = do_POST
-
-    def log_message(self, format: str, *args: Any) -> None:
-        """Nothing is logged: a request's path holds the token."""
-
-    def _read_body(self, headers: Headers) -> bytes:
-        if "chunked" not in header(headers, "transfer-encoding").lower():
-            return self._read(int(header(headers, "content-length") or 0), so_far=0)
-        body = bytearray()
-        while size := int(self.rfile.readline(1024).partition(b";")[0], 16):
-            body += self._read(size, so_far=len(body))
-            self.rfile.readline(2)
-        while self.rfile.readline(1024).strip():  # Trailers, up to an empty line.
-            pass
-        return bytes(body)
-
-    def _read(self, size: int, *, so_far: int) -> bytes:
-        if not 0 <= size <= MAX_BODY_BYTES - so_far:
-            raise ValueError(f"a body may be up to {MAX_BODY_BYTES >> 20} MiB")
-        if len(content := self.rfile.read(size)) < size:
-            raise ValueError("its body stops short")
-        return content
-
-    def _refuse(self, status: int, message: str) -> None:
-        self.close_connection = True  # The body may be unread.
-        answer = error_answer(status, "ErrorProxy", message)
-        answer.headers.append(("connection", "close"))
-        self._send(answer, is_live=False)
-
-    def _send(self, answer: Answer, *, is_live: bool) -> None:
-        is_cut = answer.is_dropped or answer.ending is not None
-        pieces = replace(answer, ending=None, is_dropped=is_cut).as_http(self.command)
-        try:
-            for piece in pieces if is_live or answer.pause else [b"".join(pieces)]:
-                self.wfile.write(piece)
-        except Exception:  # The cassette knows of it, and breaking off is the only way to tell the child.
-            is_cut = True
-        if is_cut:
-            self.close_connection = True
-        if answer.ending and not select.select([self.connection], [], [], _HANG_UP_SECONDS)[0]:
-            answer.ending()  # The child still waits for more than was recorded, and this keeps the miss.
+def _send(connection: socket.socket, method: str, answer: Answer, *, is_live: bool) -> bool:
+    """Write `answer`, and tell whether it was whole. A live one is passed on as it arrives."""
+    is_cut = answer.is_dropped or answer.ending is not None
+    pieces = (replace(answer, ending=None, is_dropped=True) if is_cut else answer).as_http(method)
+    try:
+        for piece in pieces if is_live or answer.pause else [b"".join(pieces)]:
+            connection.sendall(piece)
+    except Exception:  # The cassette knows of it, and breaking off is the only way to tell the child.
+        return False
+    if answer.ending and not select.select([connection], [], [], _HANG_UP_SECONDS)[0]:
+        answer.ending()  # The child still waits for more than was recorded, and this keeps the miss.
+    return not is_cut
