@@ -5,12 +5,14 @@ from __future__ import annotations
 import shutil
 import subprocess
 import sys
+import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
 
+_TIMED_PACKAGES = ("pytest==", "pydantic==", "openai==", "httpx==", "httpx2==")
 _PEERS_TOOLS = ("cassetter==0.17.0", "pydantic-evals==2.85.0")
 
 
@@ -28,10 +30,7 @@ class Environment:
         requirements = list(self.requirements)
         if self.is_pinned:  # Every side gets the same pytest and pydantic.
             requirements += ["pytest", "--constraint", str(ROOT / "constraints.txt")]
-        wanted = [sys.version, *self.requirements, (ROOT / "constraints.txt").read_text()]
-        if self is _OURS:
-            wanted.append((ROOT / "pyproject.toml").read_text())
-        if not stamp.exists() or stamp.read_text() != "\n".join(wanted):
+        if not stamp.exists() or stamp.read_text() != self._stamp():
             print(f"Installing {self.name} in {folder}", file=sys.stderr)
             if uv := shutil.which("uv"):
                 make = [uv, "venv", "--quiet", "--clear", "--python", sys.executable]
@@ -41,8 +40,16 @@ class Environment:
                 install = [str(python), "-m", "pip", "install"]
             subprocess.run([*make, str(folder)], check=True)
             subprocess.run([*install, "--quiet", *requirements], check=True)
-            stamp.write_text("\n".join(wanted))
+            stamp.write_text(self._stamp())
         return python
+
+    def _stamp(self) -> str:
+        """What it was installed from. It is installed again when this changes."""
+        pins = (ROOT / "constraints.txt").read_text().splitlines()
+        wanted = [sys.version, *self.requirements, *(pin for pin in pins if pin.startswith(_TIMED_PACKAGES))]
+        if self is _OURS:
+            wanted += tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+        return "\n".join(wanted)
 
 
 @dataclass(frozen=True)
