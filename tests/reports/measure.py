@@ -1,4 +1,4 @@
-"""Times the reports on a saved run, with its cases repeated until there are 5,000.
+"""The CPU time of the HTML report of a saved run, with its cases repeated until there are 5,000.
 
 python -m tests.reports.measure RUN.json
 """
@@ -20,7 +20,7 @@ from agentroute_harness.reports.html import render_html
 from tests.reports.conftest import OFFLINE
 
 CASES = 5000
-PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(() => done(performance.now() / 1000))))"
+PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 
 
 def enlarged(run):
@@ -34,19 +34,22 @@ def enlarged(run):
 
 def seconds_to_open(browser, path):
     page = browser.new_page()
-    page.goto(path.as_uri())
+    session = page.context.new_cdp_session(page)
+    session.send("Performance.enable", {"timeDomain": "threadTicks"})
+    page.goto(path.as_uri(), timeout=0)
     page.wait_for_selector("#rows tr")
-    seconds = page.evaluate(PAINTED)
+    page.evaluate(PAINTED)
+    metrics = {each["name"]: each["value"] for each in session.send("Performance.getMetrics")["metrics"]}
     page.close()
-    return seconds
+    return metrics["TaskDuration"]
 
 
 if __name__ == "__main__":
     run = enlarged(read_run(Path(sys.argv[1])))
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-        path, start = Path(folder, "report.html"), time.perf_counter()
+        path, start = Path(folder, "report.html"), time.process_time()
         path.write_text(render_html(run), encoding="utf-8")
-        print(f"written in {time.perf_counter() - start:.2f} s, {path.stat().st_size / 1e6:.1f} MB")
+        print(f"written in {time.process_time() - start:.2f} s, {path.stat().st_size / 1e6:.1f} MB")
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
-        times = [seconds_to_open(browser, path) for _ in range(5)]
-        print(f"opened in {median(times):.2f} s (median of 5), {max(times):.2f} s at worst")
+        times = [seconds_to_open(browser, path) for _ in range(3)]
+        print(f"opened in {median(times):.2f} s (median of 3), {max(times):.2f} s at worst")

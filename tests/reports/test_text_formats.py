@@ -68,6 +68,12 @@ def test_the_terminal_names_every_broken_case_before_any_fixed_one(suites, broke
         assert "Not listed: 9 fixed" in text
 
 
+def test_a_change_in_cost_too_small_to_see_is_not_listed(render):
+    cases = [case("slight", attempt(cost=0.001003)), case("dearer", attempt(cost=0.00105))]
+    text = render(run(suite(cases, {"slight": was(), "dearer": was()})))
+    assert ("slight" in text, "dearer" in text) == (False, True)
+
+
 def test_csv_has_a_row_for_each_case_with_numbers_as_numbers(render):
     cases = [case("late", attempt(False, cost=0.0005), tags=["a", "b"]), case("old", runs.stale())]
     rows = render(run(suite(cases, {"late": was()})), ".csv").splitlines()[1:]

@@ -73,13 +73,13 @@ class Search:
         return any(made.recording == recording for made in self.case.attempts)
 
 
-def find_nearby(search: Search) -> bool:
+def find_nearby(search: Search, *, is_fresh: bool) -> bool:
     """Look where git is not needed: in this run, and on disk, where --fresh leaves the old cassette."""
     if search.seen is None:
         return False
     if search.is_current(search.seen.id):
         search.case.earlier = EarlierSample(problem=_SAME)
-    else:
+    elif is_fresh:
         with suppress(ErrorCassette):
             if transcript := read_transcript(search.file):
                 search.offer(transcript, None)

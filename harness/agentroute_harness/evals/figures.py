@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from statistics import fmean
+from typing import NamedTuple
 
 from agentroute.usage import Usage
 
@@ -22,6 +23,17 @@ from .results import (
 )
 from .statistics import pass_all_k, pass_at_k, wilson_interval
 from .statistics.agreement import CorrectedRate, corrected_rate
+
+
+class Passes(NamedTuple):
+    """How many samples passed, of those that count towards a suite's pass rate."""
+
+    passes: int
+    samples: int
+
+    @property
+    def rate(self) -> float | None:
+        return self.passes / self.samples if self.samples else None
 
 
 def settle_case(case: CaseResult, *, is_in_doubt: bool) -> None:
@@ -82,6 +94,23 @@ def suite_figures(cases: list[CaseResult]) -> Figures:
             by_agent[run.agent].add(run.usage)
     figures.by_agent = [_spending(agent, usage, whole, rounds) for agent, usage in by_agent.items()]
     return figures
+
+
+def counted_passes(case: CaseResult, suite: SuiteResult) -> Passes:
+    """A case's part in its suite's pass rate, which leaves further samples out."""
+    counted = [] if case.decision == "undecided" else case.attempts[: suite.figures.rounds]
+    return Passes(sum(made.status == "passed" for made in counted), len(counted))
+
+
+def passes_by_tag(suite: SuiteResult) -> dict[str, Passes]:
+    """The pass rate of each tag that a decided case has, from the same samples as the suite's."""
+    passes, samples = Counter[str](), Counter[str]()
+    for case in suite.cases:
+        own = counted_passes(case, suite)
+        for tag in set(case.tags):
+            passes[tag] += own.passes
+            samples[tag] += own.samples
+    return {tag: Passes(passes[tag], number) for tag, number in samples.items() if number}
 
 
 def rate_without_errors(judge: JudgeResult, suite: SuiteResult) -> CorrectedRate | None:

@@ -17,7 +17,10 @@ from .past import BaselineVersion, EarlierSample, History
 from .plan import Plan, Section
 from .results import CaseResult, RunResult, SuiteResult
 
-MOST_VERSIONS = 20
+_MOST_VERSIONS = 20
+_LEAST_VERSIONS = 4
+_ENOUGH_BYTES = 8 * 2**20
+"""Of a large baseline fewer versions are read, since each takes a while to parse."""
 _SHALLOW = "This clone lacks older commits. In CI, give the checkout step fetch-depth: 0."
 
 _Versions = list[tuple[Commit, Lines]]
@@ -37,7 +40,7 @@ def add_history(run: RunResult, plan: Plan, config: Config) -> None:
             )
             for case, line in _changed_cases(run, suite)
         ]
-        searches = [search for search in searches if not find_nearby(search)]
+        searches = [search for search in searches if not find_nearby(search, is_fresh=run.is_fresh)]
         try:
             path = plan.former_baselines.get(section.suite) or baseline_path(section.suite)
             versions = _versions_of(section, committed(path.resolve()))
@@ -76,9 +79,13 @@ def _has_changed(case: CaseResult, suite: SuiteResult) -> bool:
 
 
 def _committed_baselines(repository: Repository, path: Path) -> list[tuple[Commit, BaselineFile]]:
-    found = []
-    for commit in repository.log([path], MOST_VERSIONS):
+    found: list[tuple[Commit, BaselineFile]] = []
+    size = 0
+    for commit in repository.log([path], _MOST_VERSIONS):
+        if size > _ENOUGH_BYTES and len(found) >= _LEAST_VERSIONS:
+            break
         if blob := repository.blobs(commit.id, [path]).get(path):
+            size += blob.size
             with suppress(ValueError):  # Such as a version that was committed with conflict markers.
                 found.append((commit, parse_baseline(repository.text(blob))))
     return found

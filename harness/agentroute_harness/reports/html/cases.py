@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from ...evals.figures import counted_passes
 from ...evals.results import CaseResult, SuiteResult
 from ...text import count, money, visible
 from ..changes import evidence, passes, telling_sample
@@ -39,7 +40,7 @@ def _cases(tab: Tab, column: Column) -> Iterator[dict[str, Any]]:
             "decision": case.decision,
             "labels": column.labels[case.id],
             "opposite": opposite and visible(opposite.key),
-            "tally": column.tally(case),
+            "tally": counted_passes(case, suite),
             "evidence": list(_evidence(case)),
             "reason": visible(case.reason),
             **_figures(case),

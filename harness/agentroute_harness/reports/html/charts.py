@@ -152,7 +152,7 @@ def cost_by_baseline(columns: list[Column]) -> CaseChart:
             f"{_name(case, column.suite)}: {money(before)} → {money(cost)}", signed(case.cost_change)
         )
         points.append(CasePoint(column.link(case.id), x.across(before), y.down(cost), tone, title))
-    return CaseChart(x, y, sorted(points, key=lambda point: point.tone != "plain"))
+    return CaseChart(x, y, _thinned(sorted(points, key=lambda point: point.tone != "plain")))
 
 
 def cost_by_turns(columns: list[Column]) -> CaseChart:
@@ -166,7 +166,7 @@ def cost_by_turns(columns: list[Column]) -> CaseChart:
         points.append(
             CasePoint(column.link(case.id), x.across(case.turns), y.down(cost), column.colour, title)
         )
-    return CaseChart(x, y, points)
+    return CaseChart(x, y, _thinned(points))
 
 
 def commits_of(columns: list[Column]) -> list[list[BaselineVersion | None]]:
@@ -249,6 +249,11 @@ def _trend(
 def _interval(candidate: Contestant) -> tuple[float, float]:
     difference, reach = candidate.difference or 0, 1.96 * (candidate.error or 0)
     return max(difference - reach, -1), min(difference + reach, 1)
+
+
+def _thinned(points: list[CasePoint]) -> list[CasePoint]:
+    """Without the dots that another of their colour would cover. Thousands of dots make a page slow."""
+    return list({(round(point.x), round(point.y), point.tone): point for point in points}.values())
 
 
 def _priced(columns: list[Column]) -> Iterator[tuple[Column, CaseResult, float]]:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import urlencode
 
+from ...evals.figures import Passes, passes_by_tag
 from ...evals.results import CaseResult, Decision, RunResult, SuiteResult
 from ...text import visible
 from ..changes import blamed_cases
@@ -16,22 +18,15 @@ _COLOURS = 6
 _FOR_THE_FIRST_SCREEN = ("critical", "broken", "fell", "in doubt")
 
 
-class Tally(NamedTuple):
-    """How many samples passed, among those that count towards a suite's pass rate."""
-
-    passes: int
-    samples: int
-
-    @property
-    def rate(self) -> float | None:
-        return self.passes / self.samples if self.samples else None
-
-
 class TagRow(NamedTuple):
     tag: str
     cases: int
-    tallies: list[Tally]
+    tallies: list[Passes]
     """One for each column."""
+
+    @property
+    def lowest_rate(self) -> float:
+        return min(each.rate for each in self.tallies if each.rate is not None)
 
 
 class Column:
@@ -69,11 +64,6 @@ class Column:
             if label or case_id in blamed:
                 found[label or "failed"].append(case_id)
         return {label: found[label] for label in (*_FOR_THE_FIRST_SCREEN, "failed") if label in found}
-
-    def tally(self, case: CaseResult) -> Tally:
-        """Further samples are left out, as they are from the suite's pass rate."""
-        counted = [] if case.decision == "undecided" else case.attempts[: self.suite.figures.rounds]
-        return Tally(sum(made.status == "passed" for made in counted), len(counted))
 
 
 class Tab:
@@ -118,22 +108,17 @@ class Tab:
     @cached_property
     def tags(self) -> list[TagRow]:
         """Each tag's pass rate on each model, the lowest first."""
-        tallies: defaultdict[str, list[Tally]] = defaultdict(lambda: [Tally(0, 0)] * len(self.columns))
-        ids: defaultdict[str, set[str]] = defaultdict(set)
-        for place, column in enumerate(self.columns):
-            for case in column.suite.cases:
-                for tag in set(case.tags):
-                    so_far, own = tallies[tag][place], column.tally(case)
-                    tallies[tag][place] = Tally(so_far.passes + own.passes, so_far.samples + own.samples)
-                    ids[tag].add(case.id)
+        by_tag = [passes_by_tag(suite) for suite in self.suites]
+        sizes = Counter(tag for tag, _ in {(tag, case.id) for case in self._all_cases() for tag in case.tags})
         rows = [
-            TagRow(tag, len(ids[tag]), row)
-            for tag, row in tallies.items()
-            if any(each.samples for each in row)
+            TagRow(tag, size, [tallies.get(tag, Passes(0, 0)) for tallies in by_tag])
+            for tag, size in sizes.items()
+            if any(tag in tallies for tallies in by_tag)
         ]
-        return sorted(
-            rows, key=lambda row: (min(each.rate or 0 for each in row.tallies if each.samples), row.tag)
-        )
+        return sorted(rows, key=lambda row: (row.lowest_rate, row.tag))
+
+    def _all_cases(self) -> Iterator[CaseResult]:
+        return (case for suite in self.suites for case in suite.cases)
 
 
 class Page:
