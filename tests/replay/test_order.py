@@ -210,6 +210,30 @@ def test_a_tool_that_a_deadline_cut_off_is_cut_off_again(server, record, replay,
     assert runs == ([30] if is_recorded else [30, 0])
 
 
+def test_a_deadline_that_struck_in_an_sdks_tool_strikes_again(server, record, replay, miss):
+    async def attempt(tool_seconds, deadline_after):
+        messages = [{"role": "user", "content": "Book it."}]
+        async with client(openai.AsyncOpenAI, server) as sdk, asyncio.timeout(None) as deadline:
+            asked = (await sdk.chat.completions.create(model="m", messages=messages)).choices[0].message
+            if deadline_after:
+                deadline.reschedule(asyncio.get_running_loop().time() + deadline_after)
+            await asyncio.sleep(tool_seconds)
+            result = {"role": "tool", "tool_call_id": asked.tool_calls[0].id, "content": "booked"}
+            await sdk.chat.completions.create(model="m", messages=[*messages, asked, result])
+
+    def timed_out(tool_seconds):
+        with pytest.raises(TimeoutError):
+            asyncio.run(attempt(tool_seconds, 0.2))
+
+    server.script(call("book"))
+    record(lambda: timed_out(30))
+    replay(lambda: timed_out(0))
+    record(lambda: timed_out(0))
+
+    assert len(server.requests) == 1
+    assert "goes on past the 1 turn" in miss(lambda: asyncio.run(attempt(0, None)))
+
+
 def test_a_recorded_tool_that_is_no_longer_cancelled_is_a_miss(server, record, replay):
     async def attempt(cancels):
         @tool(recorded=True)

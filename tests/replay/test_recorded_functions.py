@@ -7,9 +7,12 @@ import itertools
 import threading
 import time
 import uuid
+from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from decimal import Decimal
+from fractions import Fraction
+from ipaddress import ip_address
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -18,11 +21,13 @@ import httpx
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from pydantic import BaseModel, ValidationError
+from pydantic import AnyUrl, BaseModel, ValidationError
 
 from agentroute import Agent, Context, recorded, tool
 from agentroute_harness import ErrorCassette, ErrorScript, Script, use_cassette
 from agentroute_harness import call as scripted_call
+from agentroute_harness.cassettes.files.storage import read_transcript
+from agentroute_harness.evals.case_cassette import identify
 from tests.support.server import call, last_text, say
 
 
@@ -241,6 +246,49 @@ def test_its_outcome_stands_for_the_requests_runs_and_calls_inside_it(server, se
 
     assert (cassette.trace, cassette.trace.turns, sent) == (recording.trace, 1, ["a"])
     assert "hooks" not in path.read_text()
+
+
+def test_the_runs_inside_it_are_forecast_identified_and_not_paid_for_twice(server, record, miss, path):
+    @recorded
+    def write(draft):
+        return Agent("writer", model="m").run("Write.").output
+
+    def recording():
+        return identify(read_transcript(path))[0]
+
+    record(lambda: write(1))
+    first = recording()
+
+    assert "(1 call" in miss(lambda: write(2))
+    assert "(1 call" in miss(lambda: (write(1), write(2)))
+    record(lambda: write(2))
+    assert (len(server.requests), recording()) == (1, first)
+    record(lambda: write(2), record="all")
+    assert recording() != first
+
+
+class Name(str):
+    pass
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda n: Counter(apples=n),
+        lambda n: defaultdict(int, apples=n),
+        lambda n: deque([n]),
+        lambda n: Name(n),
+        lambda n: Fraction(n, 3),
+        lambda n: AnyUrl(f"https://shop.example/{n}"),
+        lambda n: Row([Fraction(n, 3)]),
+        bytearray,
+        ip_address,
+        range,
+    ],
+)
+def test_data_that_could_not_be_a_result_still_counts_as_an_argument(make, send, record, replay, miss):
+    assert record(lambda: send(make(1))) == replay(lambda: send(make(1)))
+    assert "The arguments of send changed" in miss(lambda: send(make(2)))
 
 
 def test_parallel_tools_each_get_their_own_result(server, record, replay):

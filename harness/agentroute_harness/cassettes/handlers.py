@@ -75,6 +75,10 @@ class Replayer(BlockHandler):
                 return (yield from self._replay(call, cursor, request, turn))
             if not session.is_recording:
                 raise session.miss(f"{cursor.kept.agent}, turn {cursor.played + 1},", Difference(objection))
+        else:
+            yield from self._await_deadline(call, cursor)
+            if not session.is_recording:
+                raise session.miss_of(cursor, request)
         return (yield from self._pass_on(call, cursor, request, proceed))
 
     async def run(self, run: Run, proceed: intercept.Proceed[Run, Result[Any]]) -> Result[Any]:
@@ -165,6 +169,21 @@ class Replayer(BlockHandler):
         if session.is_recording and turn.reply.text:
             call.take_back("The recording ends here.")
         return None
+
+    def _await_deadline(self, call: Call, cursor: RunCursor) -> Flow[None]:
+        """Hold back another SDK's run that was recorded only as far as a tool, and now goes on from there.
+
+        A deadline may have struck in that tool, where we see nothing. With no latency before it, the tool
+        now finishes early, so the deadline is at most that latency away. Returns only if it does not come.
+        """
+        session, recorded = self._session, cursor.used_up
+        if call.is_from_agent or call.blocks_thread or recorded is None or session.stored is None:
+            return
+        # A run in the journal may stop at a tool too, but only because the recording was cut short.
+        if recorded.turns[-1].reply.tool_calls and recorded in session.stored.runs:
+            latency = sum(turn.reply.seconds for turn in recorded.turns)
+            yield from session.timeline.await_cancellation(session.timeline.begin(), latency)
+            session.open()  # The wait may have ended because the block has.
 
     def _pass_on(
         self, call: Call, cursor: RunCursor, request: RequestDelta, proceed: Proceed

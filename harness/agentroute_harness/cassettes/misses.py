@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from agentroute.usage import Usage
 
 from ..text import count, one_line
-from ..transcript.model import RequestDelta, Transcript, usage_of
+from ..transcript.contents import whole_usage
+from ..transcript.model import RequestDelta, Transcript
 from .cursor import RunCursor
 from .errors import Difference, ErrorCassetteMiss
 from .matching import Matcher
@@ -53,6 +54,6 @@ def opens_with(request: RequestDelta, matcher: Matcher) -> Fits:
 
 def add_estimate(miss: ErrorCassetteMiss, stored: Transcript | None, unplayed: Usage) -> None:
     miss.calls, miss.cost = unplayed.model_calls, unplayed.cost
-    if not miss.calls and stored and (whole := usage_of(stored.runs)).model_calls:
+    if not miss.calls and stored and (whole := whole_usage(stored)).model_calls:
         # The call is new, so at least one is needed, at about what the others cost.
         miss.calls, miss.cost = 1, whole.cost and whole.cost / whole.model_calls

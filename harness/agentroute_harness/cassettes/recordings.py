@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..config import Mode
-from ..transcript.model import Exchange, FunctionRecord, RequestDelta, RunRecord, Transcript, with_nested
+from ..transcript.contents import every_run
+from ..transcript.model import Exchange, FunctionRecord, RequestDelta, RunRecord, Transcript
 from .cursor import RunCursor
 from .errors import ErrorCassette
 from .files.renewal import is_renewed, note_renewed
@@ -171,7 +172,7 @@ class Recordings:
 
     def _offer(self, stored: Transcript) -> None:
         self.stored = stored
-        self.index.add(stored.runs if self.mode == "none" else self._worth_reusing(with_nested(stored.runs)))
+        self.index.add(stored.runs if self.mode == "none" else self._worth_reusing(every_run(stored)))
 
     def _worth_reusing(self, runs: Iterable[RunRecord]) -> Iterable[RunRecord]:
         oldest = self.oldest_date()

@@ -132,7 +132,7 @@ class CassetteSession:
         return cursor
 
     def find(self, cursor: RunCursor, request: RequestDelta) -> Turn | None:
-        """The recorded turn that answers `request`. Without one: None when recording, else a miss."""
+        """The recorded turn that answers `request`, if there is one."""
         self.open()
         self._recordings.restore_parts(request)
         if (turn := cursor.upcoming) and self.matcher.same_ask(turn.request, request, cursor.revealed):
@@ -141,10 +141,13 @@ class CassetteSession:
             if cursor.is_replaying and (run := self._take(cursor, request)):
                 cursor.source = run
                 return cursor.upcoming
-            if self.is_recording:
-                return None
+        return None
+
+    def miss_of(self, cursor: RunCursor, request: RequestDelta) -> ErrorCassette:
+        """The error for a model call to which `find` has no answer."""
+        with self.lock:
             difference = misses.difference_of(cursor, request, self._recordings, self.matcher, self.policy)
-        raise self.miss(f"{cursor.kept.agent}, turn {cursor.played + 1},", difference)
+        return self.miss(f"{cursor.kept.agent}, turn {cursor.played + 1},", difference)
 
     def runs_on_offer(self) -> list[RunRecord]:
         """The recorded runs that no live run has taken yet."""

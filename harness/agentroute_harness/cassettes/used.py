@@ -72,8 +72,12 @@ class UsedParts:
 
     def unplayed(self, stored: Transcript | None) -> Usage:
         """The tally of the model calls in `stored` that nothing has asked for."""
+        if stored is None:
+            return Usage()
         played = {cursor.source: cursor.played for cursor in self.cursors()}
-        unfinished = [run for run in stored.runs if played.get(run) != len(run.turns)] if stored else []
+        called = set(self._functions)
+        in_functions = [run for call in stored.functions if call not in called for run in call.runs]
+        unfinished = [run for run in [*stored.runs, *in_functions] if played.get(run) != len(run.turns)]
         return usage_of(RunRecord(run.agent, run.turns[played.get(run, 0) :]) for run in unfinished)
 
     def model_outage(self) -> str | None:

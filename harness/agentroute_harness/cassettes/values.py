@@ -14,17 +14,19 @@ from __future__ import annotations
 import dataclasses
 import math
 import sys
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Callable, Iterator
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
+from numbers import Number
 from pathlib import Path, PurePath
 from typing import Any
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel
+from pydantic import AnyUrl, BaseModel
 
 from agentroute.context import Context
 
@@ -32,6 +34,7 @@ from .errors import look_alike
 
 _TYPE = "$type"
 _LARGEST_PLAIN_INT = 2**63 - 1
+_KNOWN_BY_TEXT = (str, Number, range, AnyUrl, IPv4Address, IPv6Address, IPv4Network, IPv6Network)
 
 
 class Unstorable(Exception):
@@ -77,10 +80,32 @@ def describe(value: Any) -> Any:
     if isinstance(value, Context):
         return "<Context>"
     try:
+        data = _as_storable(value)
         # An object with any such part, as a framework's own context is, counts by its class as a whole.
-        return _store(value, describe if isinstance(value, list | tuple | dict) else store)
+        return _store(data, describe if isinstance(data, list | tuple | dict) else _describe_field)
     except (Unstorable, RecursionError):
         return f"<{type(value).__name__}>"
+
+
+def _describe_field(value: Any) -> Any:
+    return _store(_as_storable(value), _describe_field)
+
+
+def _as_storable(value: Any) -> Any:
+    """The content of data that a replay could not make again, such as a `Counter`. Else `value` itself."""
+    kind = type(value)
+    if kind in (str, bool, OrderedDict, frozenset, *_SCALARS) or isinstance(value, Enum):
+        return value
+    if isinstance(value, _KNOWN_BY_TEXT):
+        return str(value)
+    if isinstance(value, bytes | bytearray | memoryview):
+        return bytes(value)
+    if isinstance(value, deque):
+        return list(value)
+    for base in (dict, list, tuple, set):
+        if isinstance(value, base) and not _is_named_tuple(kind):
+            return base(value)
+    return value
 
 
 def _store(value: Any, store_part: Callable[[Any], Any]) -> Any:

@@ -13,7 +13,8 @@ from ..cassettes.errors import ErrorCassetteMiss, ErrorSpendCap
 from ..cassettes.policy import CassettePolicy, Ending
 from ..config import Config, Mode
 from ..files import digest, shown
-from ..transcript.model import Transcript, Turn, with_nested
+from ..transcript.contents import every_run
+from ..transcript.model import Transcript, Turn
 from .cases import Case
 from .errors import ErrorSuite
 from .job import Job
@@ -74,7 +75,7 @@ def measured(made: Attempt, cassette: Cassette, case: Case) -> Attempt:
 
 def identify(transcript: Transcript) -> tuple[str, int]:
     """A digest of all the paid replies in a cassette, and 1 if all date from format 1, or else 2."""
-    turns = [turn for run in with_nested(transcript.runs) for turn in run.turns if not turn.resumed]
+    turns = [turn for run in every_run(transcript) for turn in run.turns if not turn.resumed]
     if not turns:
         return "", 2
     return digest("\n".join(sorted(map(_identity, turns)))), 2 if any(turn.has_time for turn in turns) else 1

@@ -21,7 +21,8 @@ from ..cassettes.session import CassetteSession
 from ..files import shown
 from ..providers.call import DamagedWire, ProviderCall
 from ..secrets import Scrubber
-from ..transcript.model import Turn, with_nested
+from ..transcript.contents import every_run
+from ..transcript.model import Turn
 from .bodies import response_of
 from .compression import UnstorableBody, refusal
 from .conversations import Conversations
@@ -128,7 +129,7 @@ def _stored_replies(session: CassetteSession | None) -> Iterator[Message]:
     if session is None or session.mode == "all":
         return
     session.open()
-    for run in with_nested(session.stored.runs if session.stored else []):
+    for run in every_run(session.stored) if session.stored else []:
         yield from (turn.reply.message for turn in run.turns)
 
 
