@@ -9,7 +9,7 @@ from typing import Any
 def export_lazily(package: str, names_by_module: Mapping[str, str]) -> None:
     """Give `package` the space-separated names of each module, to be imported on first use.
 
-    `dir()`, and so `help()` and tab completion, list them before that.
+    `dir()`, and so `help()` and tab completion, list the package's `__all__` before that.
     """
     module = sys.modules[package]
     homes = {name: home for home, names in names_by_module.items() for name in names.split()}
@@ -23,6 +23,6 @@ def export_lazily(package: str, names_by_module: Mapping[str, str]) -> None:
         return value
 
     def list_names() -> list[str]:
-        return sorted({*homes, *(name for name in vars(module) if name.startswith("__"))})
+        return sorted({*module.__all__, *(name for name in vars(module) if name.startswith("__"))})
 
     vars(module).update(__getattr__=get_name, __dir__=list_names)

@@ -89,6 +89,27 @@ def test_dir_and_help_show_the_names_before_they_are_used(project):
     project.python("look.py").expect(0)
 
 
+def test_a_star_import_and_help_need_no_hypothesis(project):
+    project.write(
+        "look.py",
+        """
+        import pydoc, sys
+
+        sys.modules["hypothesis"] = None
+        import agentroute_harness
+        from agentroute_harness import *
+
+        assert Suite.__name__ in pydoc.render_doc(agentroute_harness)
+        try:
+            from agentroute_harness import scripts
+        except ImportError as error:
+            print(error)
+        """,
+    )
+
+    assert "hypothesis" in project.python("look.py").expect(0).stdout
+
+
 def test_type_hints_can_be_read_at_run_time():
     assert get_type_hints(agentroute.Agent)["memory"] == agentroute.Memory | None
     assert get_type_hints(agentroute.Context)["usage"] is agentroute.Usage

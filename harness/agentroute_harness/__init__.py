@@ -1,5 +1,6 @@
 """Test and evaluate agents: record once, replay offline, and gate on quality, turns and cost."""
 
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from agentroute import intercept
@@ -56,6 +57,8 @@ if TYPE_CHECKING:
     from .fakes.strategies import scripts
     from .transcript.trace import Trace
 else:
+    if find_spec("hypothesis") is None:  # Or else `import *` and `help()` would fail on this one name.
+        __all__.remove("scripts")
     export_lazily(
         __name__,
         {
