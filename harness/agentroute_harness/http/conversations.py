@@ -10,7 +10,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextvars import ContextVar
 
-from agentroute.models.base import Message, message_text
+from agentroute.errors import ErrorModel
+from agentroute.models.base import Message, assistant_message, message_text
 from agentroute.run import current_run
 
 from ..calls.agent_adapter import caller_of
@@ -18,7 +19,10 @@ from ..calls.chain import Call, Handler, Response
 from ..calls.runs import AFTER_THE_RUN, ActiveRun, current_name, current_role
 from ..providers.call import ProviderCall
 from ..providers.messages import header
+from ..secrets import Scrubber
 from ..transcript.model import RequestConfig, RunRecord
+from .bodies import response_of
+from .compression import UnstorableBody
 from .messages import Capture
 
 __tracebackhide__ = True
@@ -46,8 +50,8 @@ class Conversations:
         """Calls that met an outage, which the SDK may be about to retry."""
         self._histories: dict[str, list[Message]] = {}
         """What the server remembers under each name."""
-        self.open_captures: dict[Capture, ActiveRun] = {}
-        """The live responses that their callers have not read to the end, and the run of each."""
+        self.open_captures: dict[Capture, tuple[ActiveRun, ProviderCall]] = {}
+        """The live responses that their callers have not read to the end, with the run and call of each."""
 
     def history_of(self, call: ProviderCall) -> list[Message] | None:
         """The messages that the server would put before those of `call`."""
@@ -98,10 +102,14 @@ class Conversations:
             return
         calls = (call for message in reversed(messages) for call in message.get("tool_calls") or [])
         name = next((call["function"]["name"] for call in calls if call["id"] == answered), answered)
-        for capture, run in list(self.open_captures.items()):
-            # Some APIs give a call no id. There, the tool's name in this task's own stream has to do.
-            signs = [answered, name] if run.number == _latest.get() else [answered]
-            if any(f'"{sign}"'.encode() in b"".join(capture.chunks) for sign in signs):
+        for capture, (run, call) in list(self.open_captures.items()):
+            if run.number == _latest.get():
+                # Some APIs give a call no id. There, the tool's name in this task's own stream has to do.
+                said = _said_so_far(capture, call)
+                is_answered = answered in _call_ids(said) or name in _call_names(said)
+            else:  # There may be many of these, so they are searched rather than parsed.
+                is_answered = f'"{answered}"'.encode() in b"".join(capture.chunks)
+            if is_answered:
                 capture.end()
 
     def _retried(self, call: ProviderCall) -> ActiveRun | None:
@@ -148,6 +156,14 @@ def _new_run(call: ProviderCall, waiting_run: ActiveRun | None) -> ActiveRun:
         pending_prompt=message_text(call.messages[-1]) if call.messages else "",
     )
     return ActiveRun(record, waiting_run or caller)
+
+
+def _said_so_far(capture: Capture, call: ProviderCall) -> Message:
+    """The reply in a response that is still open, as far as it has been read."""
+    try:
+        return call.read_response(response_of(capture), Scrubber()).reply.message
+    except (ErrorModel, UnstorableBody):  # These are reported when the capture ends.
+        return assistant_message(None)
 
 
 def _is_expected(run: ActiveRun, call: ProviderCall, handlers: Sequence[Handler]) -> bool:

@@ -117,7 +117,7 @@ def answer_call(
     outcome = yield from until_sent(flow)
     if isinstance(outcome, Send):
         capture = Capture(call.http.for_sending(), keep)
-        conversations.open_captures[capture] = run
+        conversations.open_captures[capture] = run, call.http
         return capture
     answer, reply_id = _written(call, outcome)
     note(outcome, reply_id)

@@ -8,6 +8,7 @@ import re
 from contextlib import suppress
 from urllib.parse import quote, unquote
 
+import httpx
 import ollama
 import pytest
 import requests
@@ -69,6 +70,24 @@ def test_a_run_is_recorded_traced_and_replayed(api, stream, server, path, replay
     assert replay(lambda: api.run("Weather?", stream=not stream)) == ANSWER
     assert "[-brief-]{+kind+}" in miss(lambda: api.run("Weather?", instructions="Be kind."))
     assert "[-99-]{+50+}" in miss(lambda: api.run("Weather?", limit=50))
+
+
+def test_a_stream_that_is_still_open_when_its_calls_are_answered_stays_one_run(api, server, path):
+    script(api)
+    api.run("Weather?", stream=True)
+    url, (first, second) = origin(server) + server.paths[0], server.requests
+    asks = api.says("Looking.", "Oslo", "Rome")
+    server.script(asks, asks, api.says(ANSWER))
+
+    with httpx.Client(verify=TLS) as http:
+        size = len(http.post(url, json=first).content)
+        with use_cassette(path, record="missing") as cassette, http.stream("POST", url, json=first) as stream:
+            pieces = stream.iter_raw()
+            while size:
+                size -= len(next(pieces))
+            http.post(url, json=second)
+
+    assert [run.turns for run in cassette.trace.runs] == [2]
 
 
 @pytest.mark.parametrize("api", [each for each in NATIVE_APIS if each is not Ollama], indirect=True)
