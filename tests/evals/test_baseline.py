@@ -124,6 +124,14 @@ def test_a_git_lfs_pointer_is_never_overwritten(on_a_branch, project):
     assert project.read(BASELINE) == pointer
 
 
+def test_a_baseline_or_report_past_the_size_limit_is_bad_input(on_a_branch, project):
+    with (project.root / BASELINE).open("r+b") as file:
+        file.truncate(257 * 2**20)
+
+    assert "limit of 256 MiB" in on_a_branch.run(2).text
+    assert "limit of 256 MiB" in project.command("report", BASELINE).expect(2).text
+
+
 def test_a_renamed_case_and_suite_take_over_their_recordings_and_baseline(on_a_branch, project, server):
     evals, paid = on_a_branch, len(server.requests)
     evals.suite(cases="[*echoes(7), Case('last', 'say 7', expected='say 7')]")

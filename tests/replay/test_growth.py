@@ -8,6 +8,7 @@ import pytest
 
 from agentroute import Agent, HistorySlidingWindow, Image, Memory
 from agentroute_harness import use_cassette
+from tests.support.server import call
 
 
 def chat(prompts, history=None):
@@ -57,3 +58,13 @@ def test_a_chat_with_images_holds_each_in_memory_only_a_few_times(server, path):
         tracemalloc.stop()
 
     assert held < 5 * size * count
+
+
+def test_a_tool_result_of_15_megabytes_is_recorded_and_replayed(server, record, replay):
+    def dump() -> str:
+        return "A line of an ordinary log file\n" * 500_000
+
+    agent = Agent("a", model="m", tools=[dump])
+    server.script(call("dump"), "Read.")
+
+    assert record(lambda: agent.run("go").output) == replay(lambda: agent.run("go").output) == "Read."

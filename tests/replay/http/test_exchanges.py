@@ -119,6 +119,16 @@ def test_a_key_that_is_missing_on_one_side_still_matches(record, replay, site):
     replay(lambda: (post(site, params={"n": 1}), post(site, json={"n": 2, "api_key": OTHER})))
 
 
+def test_a_field_that_held_a_secret_of_the_conversation_may_not_be_dropped(using, record, miss, site):
+    def signing_in(**fields):
+        agent = using(tool(lambda: post(site, json={"n": 1, **fields}), name="sign_in"))
+        return lambda: agent.run(f"Sign in with password={SECRET}")
+
+    record(signing_in(word=SECRET))
+
+    assert "JSON field word changed" in miss(signing_in())
+
+
 def test_a_key_that_the_model_chose_is_data(using, record, get, path):
     record(
         lambda: using(tool(lambda name: get(f"/?key={name}"), name="look"), {"name": "favourite_colour"}).run(
