@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 
 @dataclass(slots=True)
@@ -47,7 +47,16 @@ class Usage:
 
     def copy(self) -> Usage:
         """An independent tally with the same figures."""
-        return replace(self)
+        return Usage(
+            self.input_tokens,
+            self.output_tokens,
+            self.total_cost_usd,
+            self.model_calls,
+            self.cached_tokens,
+            self.cache_write_tokens,
+            self.reasoning_tokens,
+            self.unpriced_calls,
+        )
 
     @classmethod
     def total(cls, parts: Iterable[Usage]) -> Usage:

@@ -12,6 +12,7 @@ _CLOSING_TAG = {
     "[THINK]": "[/THINK]",
     "◁think▷": "◁/think▷",
 }
+_OPENING_TAGS = tuple(_CLOSING_TAG)
 _SPACE = re.compile(r"\s*")
 # Some chat templates put the opening tag in the prompt. After a space or a quote, the tag is only mentioned.
 _LONE_CLOSING_TAG = re.compile(r"""(?<![ `'"])</think>""")
@@ -19,6 +20,8 @@ _LONE_CLOSING_TAG = re.compile(r"""(?<![ `'"])</think>""")
 
 def without_thinking(text: str) -> str:
     """`text` without its leading think blocks. A block that is never closed takes the whole text."""
+    if "</think>" not in text and not text.lstrip().startswith(_OPENING_TAGS):
+        return text
     blocks = ThinkingFilter()
     answer = blocks.feed(text) + blocks.finish()
     if answer == text and (tag := _LONE_CLOSING_TAG.search(text)) and "<think>" not in text[: tag.start()]:

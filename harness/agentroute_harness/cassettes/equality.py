@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import reduce
-from operator import getitem
 from typing import Any
 
 _MOST_REMEMBERED = 64
+_CONTAINERS = (dict, list, tuple)
 
 _Flag = tuple[tuple[Any, ...], bool]
 """The path to a 0, a 1 or a bool inside some data, and whether it is a bool."""
@@ -19,7 +17,7 @@ _known_flags: dict[int, tuple[object, list[_Flag]]] = {}
 def equal(recorded: Any, live: Any) -> bool:
     if recorded != live:
         return False
-    return isinstance(recorded, str) or _agrees(list(_flags(recorded)), live)
+    return isinstance(recorded, str) or _agrees(_flags(recorded), live)
 
 
 def same_flags(recorded: Any, live: Any) -> bool:
@@ -31,20 +29,29 @@ def same_flags(recorded: Any, live: Any) -> bool:
     if known is None:
         if len(_known_flags) >= _MOST_REMEMBERED:
             _known_flags.clear()
-        known = _known_flags[id(recorded)] = recorded, list(_flags(recorded))
+        known = _known_flags[id(recorded)] = recorded, _flags(recorded)
     return _agrees(known[1], live)
 
 
 def _agrees(flags: list[_Flag], live: Any) -> bool:
-    return all(isinstance(reduce(getitem, path, live), bool) == is_bool for path, is_bool in flags)
+    for path, is_bool in flags:
+        value = live
+        for key in path:
+            value = value[key]
+        if (type(value) is bool) != is_bool:
+            return False
+    return True
 
 
-def _flags(data: Any) -> Iterator[_Flag]:
+def _flags(data: Any) -> list[_Flag]:
+    flags: list[_Flag] = []
     to_visit: list[tuple[tuple[Any, ...], Any]] = [((), data)]
     while to_visit:
         path, value = to_visit.pop()
-        if isinstance(value, dict | list | tuple):
-            entries = value.items() if isinstance(value, dict) else enumerate(value)
-            to_visit += [((*path, key), item) for key, item in entries if not isinstance(item, str)]
+        if isinstance(value, _CONTAINERS):
+            for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+                if type(item) is not str:
+                    to_visit.append(((*path, key), item))
         elif value in (0, 1):
-            yield path, isinstance(value, bool)
+            flags.append((path, type(value) is bool))
+    return flags

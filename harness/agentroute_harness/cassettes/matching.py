@@ -84,6 +84,8 @@ class Matcher:
 
     def _same_config(self, recorded: RequestConfig, live: RequestConfig, revealed: Revealed) -> bool:
         if recorded == live and same_flags(recorded.tools, live.tools):
+            if not (recorded.output or recorded.settings):
+                return True
             rest = [recorded.output, recorded.settings], [live.output, live.settings]
             return self.same(*rest, revealed)
         return self.same(_parts(recorded), _parts(live), revealed)

@@ -10,7 +10,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -80,15 +80,18 @@ def find_part(cassette: str | Path, name: str) -> str | None:
     return _first_file(_folders_above(cassette), name) or _first_file(_other_folders(cassette), name)
 
 
-def _first_file(folders: Iterator[str], name: str) -> str | None:
+def _first_file(folders: Iterable[str], name: str) -> str | None:
     return next(filter(os.path.isfile, (os.path.join(folder, name) for folder in folders)), None)
 
 
-def _folders_above(cassette: str | Path) -> Iterator[str]:
-    folder = os.path.abspath(cassette)
-    while (parent := os.path.dirname(folder)) != folder:
-        folder = parent
-        yield os.path.join(folder, SHARED_FOLDER)
+def _folders_above(cassette: str | Path) -> tuple[str, ...]:
+    return _shared_folders_from(os.path.dirname(os.path.abspath(cassette)))
+
+
+@lru_cache(maxsize=256)
+def _shared_folders_from(folder: str) -> tuple[str, ...]:
+    """Where a shared folder may be: in `folder`, and in each one above it."""
+    return tuple(str(each / SHARED_FOLDER) for each in (Path(folder), *Path(folder).parents))
 
 
 def _other_folders(cassette: str | Path) -> Iterator[str]:

@@ -35,7 +35,7 @@ def parsed(value: Any) -> Any:
 def same_value(wanted: Any, got: Any) -> bool:
     """Whether two values are equal to a reader: "8,000" is 8000, and a curly apostrophe is a straight one."""
     if isinstance(wanted, str) and isinstance(got, str):
-        return bool(_as_read(wanted) == _as_read(got))
+        return wanted == got or bool(_as_read(wanted) == _as_read(got))
     if isinstance(wanted, str) and isinstance(got, bool):
         wanted = wanted.lower()  # Spreadsheets write TRUE.
     wanted, got = _as_data(wanted), _as_data(got)
