@@ -35,6 +35,7 @@ _PASSWORD_FORMS = {
     "auth": rf"""[aA]uth ?=? ?\( ?["'][^"'\n]{{1,100}}["'], ?(?:{_QUOTED})\)""",
     ".login(": rf"""\.login\(["'][^"'\n]{{1,100}}["'], ?(?:{_QUOTED})\)""",
 }
+_FORMS_BY_HINT = {hint.encode(): pattern for hint, pattern in _PASSWORD_FORMS.items()}
 _TOKEN_AS_USER = r"://(?P<token>[\w-]{20,200})(?::|:x-oauth-basic)?@"
 # A block that was cut short has no last line.
 _PRIVATE_KEY = (
@@ -52,13 +53,13 @@ ACCOUNT_ID = r"(?:\b|(?<=\\n))(?:user_|org[_-])(?=[a-z\d]{0,31}[A-Z])[A-Za-z\d]{
 
 def hints_at_form(lowered: bytes) -> bool:
     """Whether JSON, as lower-case ASCII, may have one of these forms once its escapes are read."""
-    return b":\\/\\/" in lowered or any(hint.encode() in lowered for hint in _PASSWORD_FORMS)
+    return b":\\/\\/" in lowered or any(hint in lowered for hint in _FORMS_BY_HINT)
 
 
 def find_forms(text: str, lowered: bytes) -> Iterator[Found]:
     """The secrets of these forms in `text`, of which `lowered` is a copy in lower-case ASCII."""
-    for hint, pattern in _PASSWORD_FORMS.items():
-        if hint.encode() in lowered:
+    for hint, pattern in _FORMS_BY_HINT.items():
+        if hint in lowered:
             for form in re.finditer(pattern, text):
                 group = form.lastgroup or ""
                 value = unquote(form[group]) if group == "url" else form[group]

@@ -57,6 +57,12 @@ class KnownSecrets:
         """Keep the placeholders in a text that was scrubbed before from being given to other secrets."""
         self._taken.update(PLACEHOLDER.findall(text))
 
+    def may_be_in(self, text: str) -> bool:
+        """False when `find` is sure to find nothing. For a short text, this is far quicker to tell."""
+        if len(self._values) > _FEW_SPELLINGS:
+            return True
+        return bool([spelling for spelling in list(self._values) if spelling in text])
+
     def find(self, text: str) -> Iterator[Found]:
         """Each place where a known secret stands in `text`. A short one must be a whole word."""
         for start, spelling in self._spellings_in(text):

@@ -28,6 +28,7 @@ from .values import (
 
 _NAME_CHARACTERS = ascii_letters + digits + "_.-"
 _REST_OF_NAME = rb"(?:[a-z0-9_-]|\.(?=[a-z])){0,40}+(?![a-z0-9_-])"
+_HINTS = tuple(map(str.encode, NAME_HINTS))
 _LOOK_BACK = 200
 
 # What joins a name to its value.
@@ -62,10 +63,7 @@ _LIST = r"\[[^\[\]{}]{1,4000}+\]|(?:\r?\n[ ]*+- [^\r\n]++)++"
 def find_names(text: str, lowered: bytes) -> Iterator[tuple[str, int, int]]:
     """Each name in `text` that may label a secret, with its start and end."""
     ends = {
-        hit.end()
-        for hint in map(str.encode, NAME_HINTS)
-        if hint in lowered
-        for hit in re.finditer(hint + _REST_OF_NAME, lowered)
+        hit.end() for hint in _HINTS if hint in lowered for hit in re.finditer(hint + _REST_OF_NAME, lowered)
     }
     for end in sorted(ends):
         before = text[max(end - 100, 0) : end]

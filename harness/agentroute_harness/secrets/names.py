@@ -89,6 +89,7 @@ def is_cookie_name(name: str) -> bool:
     return name.lower() in ("cookie", "set-cookie")
 
 
+@lru_cache(maxsize=256)
 def is_secret_header(name: str) -> bool:
     """Whether a request's header, named in lower case, carries a credential."""
     return bool(re.search(_SECRET_HEADER, name)) and "idempot" not in name

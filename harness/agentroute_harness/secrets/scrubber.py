@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from enum import Enum, auto
 from functools import partial
@@ -217,9 +217,11 @@ class Scrubber:
         )
         return scrubbed if MARK in scrubbed else leaf
 
-    def _replace(self, text: str, labelled: Iterable[Found], source: _Source) -> str:
+    def _replace(self, text: str, labelled: Sequence[Found], source: _Source) -> str:
         if MARK in text:
             self._known.reserve(text)
+        if not labelled and not self._known.may_be_in(text):  # As with nearly every key and value.
+            return text
         secrets = [found for found in labelled if self._admit(found, source)]
         secrets += (found for found in self._known.find(text) if self._counts_unlabelled(found, text))
         return with_placeholders(text, secrets, self._known.placeholders) if secrets else text
