@@ -62,6 +62,8 @@ class JournalFile:
     def _write(self) -> None:
         if self._unwritten:
             with open(self.path, "ab", opener=private) as file:
+                if not file.tell():  # There is no earlier line, and these are searched as they are written.
+                    self._checked_for = self._scrubber.count
                 file.write(self._scrubbed_text(self._unwritten).encode("ascii"))
             self._unwritten = []
 
