@@ -43,7 +43,7 @@ def build_body(
     if not tools and Workaround.ALWAYS_TOOLS in workarounds:
         tools = _former_tools(messages)
     if tools:
-        body["tools"] = [_declaration(endpoint, tool) for tool in tools]
+        body["tools"] = list(_declarations(json.dumps(tools), endpoint.vendor))
     else:
         body.pop("parallel_tool_calls", None)
 
@@ -85,15 +85,13 @@ def _instructions(request: Request, tools: list[ToolSchema]) -> str:
     return f"{request.instructions}\n\n{demand}".lstrip("\n")
 
 
-def _declaration(endpoint: Endpoint, tool: ToolSchema) -> dict[str, Any]:
-    parameters = _sent_parameters(json.dumps(tool["parameters"]), endpoint.vendor)
-    return {"type": "function", "function": {**tool, "parameters": parameters}}
-
-
-@lru_cache(maxsize=1024)
-def _sent_parameters(schema: str, vendor: str | None) -> dict[str, Any]:
-    """Every request of an agent has the same tools, so each schema is rewritten once."""
-    return tool_parameters(json.loads(schema), vendor)
+@lru_cache(maxsize=256)
+def _declarations(tools: str, vendor: str | None) -> list[dict[str, Any]]:
+    """`tools` is JSON. Every request of an agent has the same ones, so they are rewritten once."""
+    return [
+        {"type": "function", "function": tool | {"parameters": tool_parameters(tool["parameters"], vendor)}}
+        for tool in json.loads(tools)
+    ]
 
 
 def _former_tools(messages: list[dict[str, Any]]) -> list[ToolSchema]:
