@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from agentroute.errors import ErrorAgent
-
 from .fake_fixtures import FAKES
 from .runner import PytestRunner
 from .scopes import CassetteScope
@@ -81,6 +79,8 @@ def may_have_used_a_key() -> bool:
 
 def _scrubber(scope: CassetteScope, call: pytest.CallInfo[None], trace: Trace | None) -> Scrubber | None:
     """What is known of the secrets of a failed test. None if nothing shows that it ran an agent."""
+    from agentroute.errors import ErrorAgent
+
     error = call.excinfo.value if call.excinfo else None
     if not (scope.opened or trace or isinstance(error, ErrorAgent)):
         return None
