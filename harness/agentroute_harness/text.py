@@ -46,6 +46,10 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def chance(p_value: float) -> str:
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
+
+
 def money(usd: float | None) -> str:
     """Dollars, with enough digits to tell small sums apart."""
     if usd is None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from ..cassettes.causes import Cause
 from ..evals.results import Comparison, Figures, RunResult, Shift, SuiteResult
-from ..text import count, money
+from ..text import chance, count, money
 from .verdict import worst_first
 
 NOTHING = "-"
@@ -112,7 +112,7 @@ def new_providers(suite: SuiteResult) -> str:
 def _rate_test(comparison: Comparison, with_rates: bool) -> Iterator[str]:
     rate = comparison.pass_rate
     if rate.change or comparison.broken:
-        p = "p < 0.001" if comparison.p_value < 0.001 else f"p = {comparison.p_value:.2g}"
+        p = chance(comparison.p_value)
         rates = f"{percent(rate.before)} -> {percent(rate.after)}" if with_rates else "compared"
         yield (
             f"Pass rate {rates} over "

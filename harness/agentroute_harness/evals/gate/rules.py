@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Literal
 
-from ...text import count, money, one_line
+from ...text import chance, count, money, one_line
 from .. import statistics
 from ..results import Attempt, CaseResult, Comparison, Finding, Shift, SuiteResult
 from ..statistics import Verdict
@@ -110,7 +110,7 @@ def _in_pass_rate(suite: SuiteResult, comparison: Comparison, verdict: Verdict |
         fallen = [case for case in suite.cases if (case.rate_delta or 0) < 0]
         fallen.sort(key=lambda case: case.rate_delta or 0)
         message = (
-            f"the pass rate fell from {rate.before:.0%} to {rate.after:.0%} (p = {comparison.p_value:.2g})"
+            f"the pass rate fell from {rate.before:.0%} to {rate.after:.0%} ({chance(comparison.p_value)})"
         )
         yield Finding("pass_rate", "failed", message, [case.id for case in fallen[:_MOST_FALLEN]])
 
