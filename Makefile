@@ -2,10 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 FRAMEWORKS ?= .venv/frameworks
 
-.PHONY: eval test test-frameworks test-live test-lowest test-wheel docs coverage lint bench bench-wide bench-gate bench-proxy
+.PHONY: eval demo test test-frameworks test-live test-lowest test-wheel docs coverage lint bench bench-wide bench-gate bench-proxy
 
 eval: .venv/.runtime  ## Replay the example suites and print their report.
 	$(BIN)/agentroute eval
+
+demo: .venv/.runtime  ## Replay a harmless and a harmful edit of a prompt through the gate.
+	@demo/run $(BIN)/agentroute
 
 test: .venv/.dev  ## Run the tests.
 	$(BIN)/pytest -q -n auto

@@ -220,6 +220,23 @@ def test_noisy_costs_do_not_fail_an_unchanged_agent_and_a_real_rise_does(evals, 
     assert list(evals.run(1, "--rerecord", "--concurrency", "1").findings) == ["cost"]
 
 
+def test_a_verdict_that_is_red_already_buys_no_passes_to_measure_a_noisy_cost(evals, server):
+    noise = random.Random(0)
+
+    def answer(request, wrong=None, factor=1):
+        text = "no idea" if last_text(request) == wrong else last_text(request)
+        return say(text, cost=factor * noise.lognormvariate(-7, 0.4))
+
+    evals.suite(cases="echoes(8)")
+    server.answer = answer
+    evals.run(0, "--record", "--accept", "--concurrency", "1")
+    asked(server)
+    server.answer = lambda request: answer(request, "say 3", 1.15)
+
+    assert evals.run(1, "--rerecord", "--concurrency", "1").findings["broken"] == ["c3"]
+    assert asked(server)["say 0"] == 1
+
+
 @pytest.mark.parametrize("flags", [["--workers", "2"], ["--shard"]])
 def test_workers_and_shards_reach_the_verdict_of_one_process(firm, project, server, flags):
     server.answer = answering(c1=[False, True], c4=[False])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from statistics import fmean
+from statistics import fmean, mode
 from typing import NamedTuple
 
 from agentroute.usage import Usage
@@ -42,7 +42,8 @@ def settle_case(case: CaseResult, *, is_in_doubt: bool) -> None:
     samples, usage = len(attempts), Usage.total(attempt.usage for attempt in attempts)
     open_attempts = [attempt for attempt in attempts if attempt.status in UNDECIDED]
     case.passes = sum(attempt.status == "passed" for attempt in attempts)
-    case.reason = next((_reason(each) for each in open_attempts or attempts if each.status != "passed"), "")
+    reasons = [_reason(each) for each in open_attempts or attempts if each.status != "passed"]
+    case.reason = mode(reasons) if reasons else ""
     if critical := case.critical_failure:
         case.decision, case.reason = "failed", f"{critical.name}: {critical.reason}"
     elif open_attempts or is_in_doubt:

@@ -98,13 +98,15 @@ def _kinds(
     def cost(case_id: str) -> tuple[str, str]:
         case = cases[case_id]
         before = case.baseline.cost if case.baseline else None
-        return aside(f"{money(before)} -> {money(case.cost)}", signed(case.cost_change)), ""
+        # The change rests on the samples that every case has, which may be fewer than this case's.
+        after = case.cost if before is None or case.cost_delta is None else before + case.cost_delta
+        return aside(f"{money(before)} -> {money(after)}", signed(case.cost_change)), ""
 
     def turns(case_id: str) -> tuple[str, str]:
         case = cases[case_id]
         assert case.baseline
         tools = f"calls {case.tools or 'no tool'}; was {case.baseline.tools or 'no tool'}"
-        return f"{number(case.baseline.turns)} -> {number(case.turns)}", (
+        return f"{number(case.baseline.turns)} -> {number(case.baseline.turns + (case.turns_delta or 0))}", (
             "" if case.tools == case.baseline.tools else tools
         )
 

@@ -71,7 +71,9 @@ def shift(before: float | None, after: float | None) -> Shift:
 
 
 def _mark_sampled(case: CaseResult, line: BaselineCase, verdict: CaseVerdict, rounds: int) -> None:
-    case.change = verdict.change
+    # A flaky case that did what it usually does is not worth a reviewer's look.
+    is_as_usual = all((made.status == "passed") == line.passed for made in case.attempts)
+    case.change = "same" if verdict.change == "noise" and is_as_usual else verdict.change
     case.rate_delta = verdict.rate - line.rate
     case.changed_checks = [
         CheckChange(name, (each.before.passes, each.before.samples), (each.after.passes, each.after.samples))

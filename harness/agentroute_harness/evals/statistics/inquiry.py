@@ -193,8 +193,14 @@ class Inquiry:
                 self.failed_amounts.add(amount)
                 return
             in_doubt = self._cases_in_doubt(test, look, tolerance)
-            if not in_doubt:
+            # Measuring a noisy amount can take many passes, and none of them could turn a red verdict green.
+            if not in_doubt or (self._is_red() and not test.is_noiseless):
                 return
+
+    def _is_red(self) -> bool:
+        broken = sum([case.change == "broken" for case in self.cases.values()])
+        too_many_broken = self.rules.max_broken is not None and broken > self.rules.max_broken
+        return too_many_broken or (not self.partial and (self.rate_failed or bool(self.failed_amounts)))
 
     def _sample_amount(
         self, amount: Amount, ids: list[str], rounds: int, counts: dict[str, int]

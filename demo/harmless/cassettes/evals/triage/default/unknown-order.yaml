@@ -1,0 +1,23 @@
+format: 2
+owner: "eval triage: unknown-order"
+agents:
+  router:
+    model: smollm3-3b
+    instructions: |
+      Choose the team for a customer's message.
+      billing: payments and invoices.
+      shipping: parcels and delivery.
+      technical: bugs in the app or site.
+      security: a stranger used the account or card.
+      Answer with one word, the team.
+    settings:
+      temperature: 0.7
+      max_tokens: 40
+runs:
+  - agent: router
+    turns:
+      - send:
+          - user: A stranger placed an order from my account.
+        reply: security
+        meta: {model: "SmolLM3-3B", input: 90, output: 2, cached: 72, cost: 9.8e-06, seconds: 7.154, date: "2027-01-04T13:08:43.597576Z", url: "http://127.0.0.1:8811/v1/chat/completions", check: "359b34"}
+end: true
