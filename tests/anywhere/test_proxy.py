@@ -102,6 +102,18 @@ def test_records_replays_and_misses(server, path):
     assert (status, body["error"]["type"]) == (400, "ErrorCassetteMiss")
 
 
+def test_a_base_url_in_the_childs_env_file_is_where_its_calls_go(server, path, tmp_path, monkeypatch):
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+    # Were the file not read, the call would go here, and never to the default host.
+    monkeypatch.setenv("OPENAI_API_BASE", "http://127.0.0.1:9/v1")
+    (tmp_path / ".env").write_text(f'# Our gateway\nexport OPENAI_BASE_URL="{server.url}"\n')
+
+    with use_cassette(path, record="missing") as recorded:
+        answer = subprocess.check_output([sys.executable, "-c", PROGRAM, "Zebra"], cwd=tmp_path, text=True)
+
+    assert (answer, recorded.trace.turns) == ("echo: Zebra", 1)
+
+
 def test_a_stream_arrives_as_it_is_sent(server, path):
     first_was_read = threading.Event()
 

@@ -11,25 +11,28 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import Context, copy_context
+from pathlib import Path
 from typing import Any
 
 from ..calls import current
 
 __tracebackhide__ = True
 
-_ENV_POSITION = 10
-"""Of `env` among the arguments of `subprocess.Popen`."""
+_CWD_POSITION, _ENV_POSITION = 9, 10
+"""Of `cwd` and `env` among the arguments of `subprocess.Popen`."""
 
 
 def start_process(original: Any, process: subprocess.Popen[Any], *args: Any, **options: Any) -> None:
     """Stands in for `Popen.__init__`, through which asyncio and anyio start their subprocesses too."""
     if not _may_be_covered() or _is_our_own():
         original(process, *args, **options)
-    elif len(args) > _ENV_POSITION:
-        with covering(process, args[_ENV_POSITION]) as environment:
+        return
+    folder = args[_CWD_POSITION] if len(args) > _CWD_POSITION else options.get("cwd")
+    if len(args) > _ENV_POSITION:
+        with covering(process, args[_ENV_POSITION], folder) as environment:
             original(process, *args[:_ENV_POSITION], environment, *args[_ENV_POSITION + 1 :], **options)
     else:
-        with covering(process, options.get("env")) as environment:
+        with covering(process, options.get("env"), folder) as environment:
             original(process, *args, **options | {"env": environment})
 
 
@@ -44,14 +47,16 @@ def run_in_shell(original: Any, command: Any) -> Any:
 
 
 @contextmanager
-def covering(process: subprocess.Popen[Any] | None, given: Mapping[Any, Any] | None) -> Iterator[Any]:
-    """Surround the start of `process`. It gives the environment to use in place of `given`."""
+def covering(
+    process: subprocess.Popen[Any] | None, given: Mapping[Any, Any] | None, folder: Any = None
+) -> Iterator[Any]:
+    """Surround the start of `process` in `folder`. It gives the environment to use in place of `given`."""
     from ..calls.chain import BlockHandler, in_live_call
     from ..calls.handlers import current_handlers
     from ..http import services
     from ..http.traffic import covering_cassette
     from .server import Child, running_proxy
-    from .variables import pointing_at, upstreams
+    from .variables import in_env_files, pointing_at, upstreams
 
     try:
         cassette, is_shared = covering_cassette(), False
@@ -67,7 +72,8 @@ def covering(process: subprocess.Popen[Any] | None, given: Mapping[Any, Any] | N
     environment = {os.fsdecode(name): os.fsdecode(value) for name, value in pairs}
     # A shared process is like a plain thread: its calls belong to whichever test or case is running.
     origin = services.Origin(Context() if is_shared else copy_context())
-    child = Child(origin, upstreams(environment), environment, is_shared)
+    addresses = upstreams(in_env_files(Path(os.fsdecode(folder or "."))) | environment)
+    child = Child(origin, addresses, environment, is_shared)
     proxy = running_proxy()
     token = proxy.admit(child)
     if not is_shared:
