@@ -15,11 +15,13 @@ from ...transcript.model import Order
 from ...yaml_text import parse_yaml
 
 _FILE_KEY = "$file"
-_ATTACHMENT = re.compile(r"(?:data:[\w.+/-]+;base64,)?[A-Za-z0-9+/]{256,}={0,2}")
+_SHORTEST_ATTACHMENT = 256
+_ATTACHMENT = re.compile(rf"(?:data:[\w.+/-]+;base64,)?[A-Za-z0-9+/]{{{_SHORTEST_ATTACHMENT},}}={{0,2}}")
 # Editors, git hooks or YAML itself would change these if they stood raw in the file.
 _FRAGILE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff\ud800-\udfff]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _LARGEST_INTEGER = 2**63 - 1
+_quoted = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class OneLine(dict[str, Any]):
@@ -51,6 +53,8 @@ def emit(document: dict[str, Any]) -> str:
         return value
 
     def styled_text(value: str, may_file: bool) -> Any:
+        if len(value) < _SHORTEST_ATTACHMENT and _is_word(value):
+            return value
         if may_file and _ATTACHMENT.fullmatch(value) and (value[:5] == "data:" or len(set(value)) > 32):
             name = digest(value)
             files[name] = value
@@ -86,12 +90,18 @@ def _with_attachments(value: Any, files: dict[str, str]) -> Any:
     return {key: _with_attachments(item, files) for key, item in value.items()}
 
 
+def _is_word(text: str) -> bool:
+    return text.isascii() and text.isidentifier()
+
+
 def _flow_key(key: str) -> str:
-    is_plain = key.isascii() and key.isidentifier() and key.lower() not in ("null", "true", "false")
+    is_plain = _is_word(key) and key.lower() not in ("null", "true", "false")
     return key if is_plain else _flow(key)
 
 
 def _flow(value: Any) -> str:
+    if isinstance(value, str):
+        return _flow_text(value)
     if isinstance(value, dict):
         return "{" + ", ".join(f"{_flow_key(key)}: {_flow(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list | tuple):
@@ -100,8 +110,12 @@ def _flow(value: Any) -> str:
         return f"!json '{value}'"
     if isinstance(value, float) and not math.isfinite(value):
         return yaml12.format_yaml(value)
-    if not isinstance(value, str):
-        return json.dumps(value)
-    if _SURROGATE.search(value):  # YAML cannot spell half of a surrogate pair, and JSON can.
-        return f"!json {json.dumps(json.dumps(value))}"
-    return _FRAGILE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))
+    return str(value) if type(value) is int else json.dumps(value)
+
+
+def _flow_text(text: str) -> str:
+    if not _FRAGILE.search(text):
+        return _quoted(text)
+    if _SURROGATE.search(text):  # YAML cannot spell half of a surrogate pair, and JSON can.
+        return f"!json {json.dumps(json.dumps(text))}"
+    return _FRAGILE.sub(lambda found: f"\\u{ord(found[0]):04x}", _quoted(text))
