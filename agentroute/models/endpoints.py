@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Literal
 from urllib.parse import urlsplit
 
@@ -55,10 +56,15 @@ class Endpoint:
     @property
     def vendor(self) -> str | None:
         """Who made the model, going by its name, in any host's spelling: `us.anthropic.claude-...` too."""
-        for vendor, beginning in _VENDORS.items():
-            if re.search(rf"(^|[/.])(open-)?({beginning})", self.slug, re.IGNORECASE):
-                return vendor
-        return None
+        return _vendor_of(self.slug)
+
+
+@lru_cache(maxsize=256)
+def _vendor_of(slug: str) -> str | None:
+    for vendor, beginning in _VENDORS.items():
+        if re.search(rf"(^|[/.])(open-)?({beginning})", slug, re.IGNORECASE):
+            return vendor
+    return None
 
 
 def find_endpoint(name: str, api_key: str | None, base_url: str | None) -> Endpoint:

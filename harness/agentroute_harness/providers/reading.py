@@ -25,6 +25,8 @@ UNMATCHED = (
 )
 """Fields that say how the answer travels or who is asking, and have no bearing on what it is."""
 
+_EMPTY: tuple[object, ...] = (None, [], {})
+
 
 def objects(events: Iterable[Event]) -> list[Json]:
     return [event for event in events if isinstance(event, dict)]
@@ -32,9 +34,7 @@ def objects(events: Iterable[Event]) -> list[Json]:
 
 def other_fields(fields: Json, *names: str) -> Json:
     """The fields other than `names`, less the empty ones, which SDKs send or leave out at will."""
-    return {
-        name: value for name, value in fields.items() if name not in names and value not in (None, [], {})
-    }
+    return {name: value for name, value in fields.items() if name not in names and value not in _EMPTY}
 
 
 def text(value: Any) -> str:

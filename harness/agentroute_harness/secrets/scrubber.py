@@ -29,6 +29,7 @@ _SHORTEST_HEADER = 8
 # These go back to the provider as they came, and a signature may hold a key's shape by chance.
 _OPAQUE_FROM_MODEL = {"id", "signature", "data", "encrypted_content", "thought_signature", "thoughtSignature"}
 _CALLS_IT_A_PASSWORD = r"""(?i)(?:pass(?:word|phrase|code)|\bpin)\b[^=\n]{0,30} (?:is|was|to):? [*`"'\\]*$"""
+_as_json = json.JSONEncoder(ensure_ascii=False, default=str, skipkeys=True).encode
 
 
 class _Source(Enum):
@@ -117,6 +118,8 @@ class Scrubber:
         if not value or MARK in value:
             return value
         self.learn_environment()
+        if known := self._known.placeholders.get(value):  # A client sends its key with every request.
+            return str(known)
         return str(self._known.add(value, credential_placeholder(value, label)))
 
     def learn_recorded(self, value: str, placeholder: str) -> None:
@@ -261,9 +264,7 @@ class Scrubber:
 
 
 def _as_text(value: Any) -> str:
-    return (
-        value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)
-    )
+    return value if isinstance(value, str) else _as_json(value)
 
 
 def _is_attachment(part: Any) -> bool:
