@@ -309,13 +309,22 @@ def test_unusual_exceptions_fail_their_case_alone(evals, options):
 
 def test_a_refused_thread_leaves_no_verdict_even_if_the_target_catches_it(evals):
     target = """
-        from concurrent.futures import ThreadPoolExecutor
-        together = threading.Barrier(3, timeout=10)
+        import contextlib, queue
+        together, asked = threading.Barrier(3, timeout=10), queue.Queue()
+
+        def serve():  # It starts before any case, so nothing says whose its calls are.
+            for _ in range(3):
+                text = asked.get()
+                with contextlib.suppress(BaseException):
+                    agent.run(text)
+                asked.task_done()
+
+        threading.Thread(target=serve, daemon=True).start()
 
         def target(text):
             together.wait()
-            with ThreadPoolExecutor() as pool:
-                pool.submit(agent.run, text).exception()
+            asked.put(text)
+            asked.join()
             together.wait()
             return text
     """

@@ -81,7 +81,7 @@ def test_misuse_is_explained(project):
 
     output = project.pytest().expect(1).text
 
-    assert "takes path, record, ignore, record_hosts, model" in output
+    assert "takes path, record, ignore, ignore_fields, ignore_hosts, record_hosts, model" in output
     assert "ignore is a list of strings" in output
     assert "marked `live` has no cassette" in output
     assert "such as 30d" in project.pytest("--record", "--max-age", "soon").expect(4).text

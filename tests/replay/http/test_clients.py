@@ -14,7 +14,7 @@ import requests
 import urllib3
 
 from agentroute import tool
-from agentroute_harness import ErrorCassetteMiss
+from agentroute_harness import ErrorCassette, ErrorCassetteMiss
 from tests.replay.http.clients import CLIENTS, TLS
 from tests.support.server import Raw
 
@@ -239,8 +239,13 @@ def test_an_encoding_that_cannot_be_undone_is_kept(record, replay, site):
     assert record(ask, **LOCAL) == replay(ask, **LOCAL) == ("rot13", BINARY)
 
 
-def test_a_websocket_handshake_passes_through(replay, site):
-    replay(lambda: CLIENTS["httpx"]("GET", site.url, headers={"Upgrade": "websocket"}), **LOCAL)
+def test_a_websocket_handshake_passes_through_unless_its_host_is_guarded(replay, site):
+    def shake_hands():
+        return CLIENTS["httpx"]("GET", site.url, headers={"Upgrade": "websocket"})
+
+    replay(shake_hands)
+    with pytest.raises(ErrorCassette, match="was refused"):
+        replay(shake_hands, **LOCAL)
 
     assert len(site.requests) == 1
 
