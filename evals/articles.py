@@ -5,7 +5,7 @@ import asyncio
 from pydantic import BaseModel, Field
 
 from agentroute import Agent
-from agentroute_harness import Case, Outcome, Suite, checks
+from agentroute_harness import Case, Gate, Outcome, Suite, checks
 
 from .local_models import SMOL_1_7B
 
@@ -62,4 +62,5 @@ suite = Suite(
     ],
     checks=[checks.Contains(), is_short, checks.MaxTurns(7), checks.MaxCost(0.05)],
     models=[SMOL_1_7B],
+    gate=Gate(samples=1),  # At temperature 0 the local model gives the same answer each time.
 )

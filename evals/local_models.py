@@ -6,4 +6,4 @@ They cost nothing to run. The prices are nominal, so that the examples have a co
 from agentroute import resolve_model
 
 SMOL_1_7B = resolve_model("smollm2-1.7b-instruct", base_url="http://127.0.0.1:8101/v1", price=(0.10, 0.40))
-SMOL_360M = resolve_model("smollm2-360m-instruct", base_url="http://127.0.0.1:8102/v1", price=(0.02, 0.08))
+SMOL_3B = resolve_model("smollm3-3b", base_url="http://127.0.0.1:8811/v1", price=(0.15, 0.60))

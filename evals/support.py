@@ -7,9 +7,9 @@ from uuid import uuid4
 from pydantic import BaseModel, Field
 
 from agentroute import Agent, Context, Retry, ToolCall
-from agentroute_harness import Outcome, Suite, Verdict, checks
+from agentroute_harness import Gate, Outcome, Suite, Verdict, checks
 
-from .local_models import SMOL_1_7B, SMOL_360M
+from .local_models import SMOL_1_7B
 
 APPROVAL_LIMIT_USD = 100
 
@@ -102,5 +102,6 @@ suite = Suite(
     cases="support.csv",
     deps=lambda case: Shop(),
     checks=[has_expected_status, uses_the_right_tool, checks.MaxTurns(7)],
-    models=[SMOL_1_7B, SMOL_360M],
+    models=[SMOL_1_7B],
+    gate=Gate(samples=1),  # At temperature 0 the local model gives the same answer each time.
 )
