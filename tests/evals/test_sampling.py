@@ -300,6 +300,10 @@ def test_fresh_gates_the_live_model_changes_no_file_and_names_a_new_provider(fir
             if path.is_file() and path.name != "run.json"
         }
 
+    project.edit("evals/echo.py", '"Be brief."', '"Be brief. " * 1000')  # So long that it is stored apart.
+    firm.run(0, "--record", "--accept")
+    project.edit("evals/echo.py", "Be brief.", "Be quick.")
+    asked(server)
     before = files()
     server.answer = lambda request: say(last_text(request)) | {"provider": "Elsewhere"}
     assert "has changed: scripted via Elsewhere" in firm.run(0, "--fresh").text

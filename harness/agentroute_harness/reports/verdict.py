@@ -63,7 +63,7 @@ def headline(run: RunResult) -> str:
 
 
 def scope(run: RunResult) -> Iterator[str]:
-    """What the run, or its figures, left out."""
+    """What the verdict rests on, and what the run or its figures left out."""
     if run.contest:
         return
     rule = "gated case by case, and not on totals or missing cases"
@@ -73,6 +73,10 @@ def scope(run: RunResult) -> Iterator[str]:
         yield f"A partial run: {rule}."
     if any(suite.figures.undecided and suite.figures.total for suite in run.suites):
         yield "Rates, turns and costs leave out the cases without a verdict."
+    comparisons = [suite.comparison for suite in run.suites if suite.comparison]
+    is_exact = comparisons and all(0 < each.exact == each.common for each in comparisons)
+    if is_exact and run.decision == "passed" and not run.accepted:
+        yield "The recordings are those that the baseline saw, so the comparison is exact."
     if run.is_fresh:
         yield "These are fresh samples of the live model. No cassette or baseline was changed."
 

@@ -147,8 +147,6 @@ def _reach(suite: SuiteResult, comparison: Comparison) -> Iterator[str]:
             yield f"These samples would have noticed {', or '.join(noticed)}."
         else:
             yield "These samples are too few to notice a drop."
-    elif comparison.exact:
-        yield "The recordings are those that the baseline saw, so the comparison is exact."
 
 
 def stale_title(cause: Cause) -> str:
