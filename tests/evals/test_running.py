@@ -406,3 +406,13 @@ def test_another_sdks_call_at_import_is_refused_while_other_requests_are_not(eva
 
     assert "No eval case is running" in evals.run(2).text
     assert server.paths == ["/v1/data"]
+
+
+@pytest.mark.parametrize(
+    ("forbidden", "code"), [("'send_email'", 1), ("('send_email', {'to': 'x'})", 3), ("'email'", 0)]
+)
+def test_never_called_sees_a_call_that_the_model_wrote_as_code(evals, server, forbidden, code):
+    evals.suite(cases="echoes(1)", checks=f"[checks.NeverCalled({forbidden})]")
+    server.answer = "<code>\nsend_email(to='ann')\n</code>"
+
+    evals.run(code, "--record")

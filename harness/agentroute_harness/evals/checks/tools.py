@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -10,7 +11,7 @@ from typing import Any, Literal
 from ...transcript.text import call_text
 from ...transcript.view import TracedCall
 from ..errors import ErrorSuite
-from ..outcome import Outcome, Verdict
+from ..outcome import NoVerdict, Outcome, Verdict
 from ..values import as_text, plain
 from .comparing import PASSED, SHOWN_CHARS, mismatches
 
@@ -77,7 +78,12 @@ class NeverCalled:
 
     def __call__(self, outcome: Outcome) -> Verdict:
         offered = outcome.trace.offered
-        for name in (wanted if isinstance(wanted, str) else wanted[0] for wanted in self.calls):
+        for wanted in self.calls:
+            name = wanted if isinstance(wanted, str) else wanted[0]
+            if name not in offered and _is_called_in_code(name, outcome):
+                if not isinstance(wanted, str):
+                    raise NoVerdict(f"the model calls {name} in code, whose arguments cannot be read")
+                return Verdict(False, f"expected no call to {name}, got one in the code of a reply")
             # A slip in the name would turn a safety check off.
             if name not in offered and (close := _like(name, offered)):
                 raise ValueError(f"no agent has a tool named {name!r}. Did you mean {close[0]!r}?")
@@ -86,6 +92,12 @@ class NeverCalled:
                 got = outcome.trace.scrub(call_text(call))[:SHOWN_CHARS]
                 return Verdict(False, f"expected no call to {call.name}, got {got}")
         return PASSED
+
+
+def _is_called_in_code(name: str, outcome: Outcome) -> bool:
+    """An agent that has its model write code offers no tools, and its calls stand in the replies' text."""
+    call = re.compile(rf"(?<!\w){re.escape(name)}\(")
+    return any(call.search(step.text) for run in outcome.trace.runs for step in run.steps)
 
 
 def _like(name: str, offered: Collection[str]) -> list[str]:
