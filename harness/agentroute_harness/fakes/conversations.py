@@ -140,6 +140,7 @@ def _spoiled(args: dict[str, Any], schema: dict[str, Any]) -> st.SearchStrategy[
 def _answers(agent: Agent[Any], chosen: Chosen) -> st.SearchStrategy[Say]:
     output = agent.output_type()
     if output is None:
-        return (st.just(PLAIN_ANSWER) | st.text(min_size=1, max_size=20)).map(say)
+        # A blank reply is no answer, but a failure of the model.
+        return (st.just(PLAIN_ANSWER) | st.text(min_size=1, max_size=20).filter(str.strip)).map(say)
     values = _valid(output.tool, chosen, output.parse)
     return values.map(lambda value: answer(value["value"] if output.is_wrapped else value))

@@ -254,7 +254,8 @@ class Pool:
             if self._false_starts >= _MAX_FALSE_STARTS * self._size:
                 raise ErrorWorkers(f"The workers keep dying as they import the suites ({_ending(code)}).")
         if worker.jobs:
-            print(f"A worker died ({_ending(code)}). Its unfinished cases go to another.", file=sys.stderr)
+            message = f"A worker died ({_ending(code)}). Its unfinished cases go to another."
+            print(message, file=sys.stderr, flush=True)
         for pending in reversed(worker.jobs.values()):
             pending.spent_before.add(pending.spent)
             pending.spent = Usage()
