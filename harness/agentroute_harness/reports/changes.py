@@ -10,7 +10,6 @@ from ..text import money
 from .verdict import worst_first
 from .wording import aside, flowing, new_providers, number, remarks, signed
 
-_LEAST_COST_CHANGE = 0.01
 GRAVE = ("critical", "failed", "broken", "fell")
 """The kinds whose every case a report names before it says anything of lesser kinds."""
 
@@ -125,7 +124,7 @@ def _kinds(
         yield "missing", comparison.missing, lambda case_id: ("", "")
         yield "fixed", comparison.fixed, outcome
         if not comparison.cost.is_noise:
-            movers = (cases[case_id] for case_id in comparison.cost_movers if _is_repriced(cases[case_id]))
+            movers = (cases[case_id] for case_id in comparison.cost_movers)
             yield "cost", [case.id for case in movers if not is_cut_short(case, case.cost_delta)], cost
         if not comparison.turns.is_noise:
             movers = (cases[case_id] for case_id in comparison.turn_movers)
@@ -173,11 +172,6 @@ def why_undecided(case: CaseResult) -> str:
 
 def evidence(before: tuple[int, int], after: tuple[int, int]) -> str:
     return f"passed {before[0]} of {before[1]}, now {after[0]} of {after[1]}"
-
-
-def _is_repriced(case: CaseResult) -> bool:
-    """Whether its cost moved by enough to be worth a line."""
-    return case.cost_change is None or abs(case.cost_change) >= _LEAST_COST_CHANGE
 
 
 def _lone_check(case: CaseResult) -> CheckChange | None:
