@@ -6,6 +6,7 @@ A step gives a value that shows in what order things came back, so a replay in a
 import asyncio
 import random
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 
@@ -57,11 +58,16 @@ def make_workflow(seed):
         if depth == 0 or (depth < 2 and rolls.random() < 0.3):
             return ask()
         kind = rolls.choice(
-            ["gather", "as_completed", "first", "queue", "chain", "deadline"] + ["threads"] * (depth == 2)
+            ["gather", "as_completed", "first", "queue", "chain", "deadline", "peek", "own_step"]
+            + ["threads"] * (depth == 2)
         )
         width = rolls.randint(2, 3)
         if kind == "deadline":
             return Step(kind, (ask(NEVER) if rolls.random() < 0.5 else ask(0, tools=["hang"]),))
+        if kind == "peek":
+            return Step(kind, (ask(rolls.choice([0, 30]) * TICK),))
+        if kind == "own_step":
+            return Step(kind, (ask(40 * TICK, tools=["-"]),))
         if kind == "first":
             return Step(kind, tuple(rolls.sample([ask(), ask(NEVER), ask(0, tools=["hang"])], 3)))
         if kind == "threads":
@@ -153,3 +159,18 @@ class World:
             return await asyncio.wait_for(self.run(step.children[0]), 10 * TICK)
         except TimeoutError:
             return "too late"
+
+    async def peek(self, step):
+        """A deadline that cancels nothing."""
+        task = asyncio.create_task(self.run(step.children[0]))
+        done, _ = await asyncio.wait([task], timeout=15 * TICK)
+        return bool(done), await task
+
+    async def own_step(self, step):
+        """A deadline that runs out between two calls, but only if the first takes its time."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(60 * TICK):
+                await self.run(step.children[0])
+                await asyncio.sleep(50 * TICK)
+                return await self.run(step.children[0])
+        return "too late"

@@ -18,6 +18,7 @@ from agentroute.intercept import Layer
 
 if TYPE_CHECKING:
     from .chain import Handler
+    from .deadlines import Deadline
     from .errors import ErrorCassette
 
 __tracebackhide__ = True
@@ -45,6 +46,9 @@ class OpenCassette(Protocol):
 
     def keep_problem(self, error: ErrorCassette) -> None:
         """Have `error` fail this cassette's block, even if the application catches it."""
+
+    def watch(self, deadline: Deadline) -> None:
+        """Take note of a deadline that the code under test has just set."""
 
     def cover_http(self) -> None:
         """From now on, take the HTTP that is made outside any agent too."""

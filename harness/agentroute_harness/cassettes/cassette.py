@@ -13,10 +13,12 @@ from agentroute.usage import Usage
 
 from ..calls import current
 from ..calls.chain import Handler
+from ..calls.deadlines import Deadline
 from ..calls.log import RunLog
 from ..calls.override import ModelOverride, OneAgentsModel
 from ..calls.prices import GivenPrices
 from ..calls.spend import SpendGuard
+from ..calls.timers import take_unwatched
 from ..config import (
     Config,
     Mode,
@@ -38,7 +40,7 @@ from .matching import Matcher
 from .policy import CassettePolicy, CassetteResult, Ending
 from .runner import CassetteRunner
 from .session import CassetteSession
-from .tools import ToolRecorder
+from .tools import ToolRecorder, nested_runs
 
 __tracebackhide__ = True
 
@@ -99,6 +101,8 @@ class Cassette:
             ToolRecorder(session),
             FunctionRecorder(session),
         ]
+        for deadline in take_unwatched():
+            self.watch(deadline)
 
     @property
     def trace(self) -> Trace:
@@ -135,6 +139,10 @@ class Cassette:
 
     def has_running_tools(self) -> bool:
         return bool(self._log.running_tools())
+
+    def watch(self, deadline: Deadline) -> None:
+        if nested_runs(self.session) is None:  # What a recorded tool or function does is not done again.
+            self.session.timeline.watch(deadline)
 
     def cover_http(self) -> None:
         self._covers_http = True

@@ -5,9 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
 
-from ..transcript.model import Exchange, FunctionRecord, Order, RunRecord, ToolResult, Transcript, Turn
+from ..transcript.model import (
+    DeadlineRecord,
+    Exchange,
+    FunctionRecord,
+    Order,
+    RunRecord,
+    ToolResult,
+    Transcript,
+    Turn,
+)
 
-Part = RunRecord | Turn | ToolResult | FunctionRecord | Exchange
+Part = RunRecord | Turn | ToolResult | FunctionRecord | Exchange | DeadlineRecord
 """Anything in a transcript that takes time, and so has a place in the order."""
 
 Ticks = tuple[int, int]
@@ -26,6 +35,7 @@ def parts_of(transcript: Transcript) -> Iterator[Part]:
                     yield from result.http
     yield from transcript.http
     yield from transcript.functions
+    yield from transcript.deadlines
 
 
 def order_of(part: Part) -> Order | None:
@@ -46,23 +56,44 @@ def write_order(
     """
     parts = list(parts_of(transcript))
     used = [(part, ticks[id(part)]) for part in parts if id(part) in ticks]
-    calls = [span for part, span in used if not isinstance(part, RunRecord | ToolResult) or _stands_in(part)]
+    calls = [span for part, span in used if is_call(part)]
     runs = [span for run in transcript.runs if not run.caller and (span := _span_of(run, ticks))]
-    is_concurrent = is_threaded or _overlap(calls) or _overlap(runs)
+    is_concurrent = is_threaded or _overlap(calls) or _overlap(runs) or bool(transcript.deadlines)
     if not is_shared:
         for part in parts:
             _set_order(part, None)
     if is_concurrent:
-        batch = 1 + max((order.batch for part in parts if (order := order_of(part))), default=0)
+        batch = 1 + _last_batch(transcript)
         # The ticks are numbered afresh, so that the same order is always written the same way.
         rank = {tick: at for at, tick in enumerate(sorted(tick for _, span in used for tick in span), 1)}
         for part, (began, ended) in used:
             _set_order(part, Order(batch, rank[began], rank[ended]))
+            if isinstance(part, DeadlineRecord):
+                part.time_left = {rank[tick]: left for tick, left in part.time_left.items() if tick in rank}
+    # An earlier session's deadline goes when the last of that session's calls has been played and renumbered.
+    batches = {order.batch for part in parts if is_call(part) and (order := order_of(part))}
+    transcript.deadlines = [
+        each for each in transcript.deadlines if each.order and each.order.batch in batches
+    ]
 
 
-def _stands_in(part: RunRecord | ToolResult) -> bool:
-    """Whether `part` is a tool's stored result, rather than something that has other parts inside it."""
-    return isinstance(part, ToolResult) and part.returned is not None
+def move_to_later_batches(transcript: Transcript, *, after: Transcript) -> None:
+    """Keep one transcript's order of events from being read as part of another's, when the two are joined."""
+    last = _last_batch(after)
+    for part in parts_of(transcript):
+        if order := order_of(part):
+            _set_order(part, order._replace(batch=order.batch + last))
+
+
+def is_call(part: Part) -> bool:
+    """Whether a replay answers `part` from the cassette. A tool that really runs is no call, nor is a run."""
+    if isinstance(part, ToolResult):
+        return part.returned is not None or part.cancelled_after is not None
+    return not isinstance(part, RunRecord | DeadlineRecord)
+
+
+def _last_batch(transcript: Transcript) -> int:
+    return max((order.batch for part in parts_of(transcript) if (order := order_of(part))), default=0)
 
 
 def _span_of(run: RunRecord, ticks: Mapping[int, Ticks]) -> Ticks | None:

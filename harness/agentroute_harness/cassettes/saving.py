@@ -39,7 +39,8 @@ def merged(
         if each not in called and not (each.recorded_at < oldest and each.name in names)
     ]
     toolsets, owner = old.toolsets | new.toolsets, new.owner or old.owner
-    return Transcript(new.runs + kept, new.http + http, toolsets, owner, new.functions + functions)
+    functions, deadlines = new.functions + functions, new.deadlines + old.deadlines
+    return Transcript(new.runs + kept, new.http + http, toolsets, owner, functions, deadlines)
 
 
 def drop_needless_marks(transcript: Transcript, matcher: Matcher) -> None:

@@ -345,7 +345,7 @@ class CassetteSession:
         if not (is_due or self.used.differs_from(old, http, keeps_unplayed=keeps_unplayed)):
             return self.stored
         new, continued = self.used.transcript(http, keeps_unplayed=keeps_unplayed)
-        new.owner = self.policy.owner
+        new.owner, new.deadlines = self.policy.owner, self.timeline.deadlines_to_keep()
         if keeps_unplayed:
             new = merged(old, new, continued, self.matcher, recordings.oldest_date())
         write_order(new, self.timeline.ticks, is_shared=keeps_unplayed, is_threaded=self.used.is_threaded())

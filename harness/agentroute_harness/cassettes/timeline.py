@@ -15,12 +15,16 @@ from collections import defaultdict, deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
+from functools import partial
 
 from ..calls.chain import Flow, Wait
-from ..transcript.model import Order, RunRecord, Transcript
+from ..calls.deadlines import Deadline
+from ..transcript.model import DeadlineRecord, Order, RunRecord, Transcript
 from .activity import busy_threads, current_task, is_any_task_asleep
+from .deadlines import ExpectedDeadlines
+from .expiries import ExpiryLog
 from .head_start import HeadStart, wake
-from .order import Part, Ticks, order_of, parts_of
+from .order import Part, Ticks, is_call, order_of, parts_of
 
 __tracebackhide__ = True
 
@@ -29,6 +33,8 @@ _CHECK_SECONDS = 0.5
 """How often the watcher looks for signs of life. After two looks with none, the order is given up."""
 _UNTIL_WOKEN = 60.0
 _UNKNOWN_LATENCY = 5.0
+_LOOKS_FOR_A_DEADLINE = 40
+_LOOK_SECONDS = 0.005
 
 
 @dataclass(slots=True)
@@ -70,6 +76,8 @@ class Timeline:
         self._latest_end = 0
         self._skipped_seconds = 0.0
         self._awaiting_cancellation: set[Future[None]] = set()
+        self._deadlines = ExpectedDeadlines()
+        self._expiries = ExpiryLog()
         self._is_closed = False
 
     def elapsed(self) -> float:
@@ -82,8 +90,12 @@ class Timeline:
         for part in parts_of(stored):
             if order := order_of(part):
                 self._orders[id(part)] = order
-                # A run is matched only at its first call, so that call stands for its beginning.
-                events[order.batch] += order[2:] if isinstance(part, RunRecord) else order[1:]
+                # A run is matched only at its first call, and a deadline only when it runs out.
+                events[order.batch] += (
+                    order[2:] if isinstance(part, RunRecord | DeadlineRecord) else order[1:]
+                )
+        with self._lock:
+            self._deadlines.expect(stored.deadlines)
         self._to_come = {batch: deque(sorted(numbers)) for batch, numbers in events.items()}
 
     def begin(self, recorded: Part | None = None, seconds: float = _UNKNOWN_LATENCY) -> Span:
@@ -105,11 +117,28 @@ class Timeline:
             self._parts.append(kept)
             self._latest_end = next(self._numbers)
             self.ticks[id(kept)] = span.began, self._latest_end
+            self._expiries.note_end(self._latest_end)
         if kept is not None or span.order:
             self._head_start.note_reply()
         if span.order:
             with self._lock:
                 self._happen(span.order.batch, span.order.ended)
+
+    def watch(self, deadline: Deadline) -> None:
+        """Note that the code has set a deadline. It may call this, or run out, on any thread."""
+        deadline.when_due = partial(self._extends, deadline, next(self._numbers))
+        self._expiries.note_deadline(deadline)
+        with self._lock:
+            self._deadlines.add(deadline)
+
+    def deadlines_to_keep(self) -> list[DeadlineRecord]:
+        """The records to save of the deadlines that ran out. They get their ticks too."""
+        calls = [self.ticks[id(part)] for part in self._parts if is_call(part)]
+        kept = self._expiries.worth_keeping(calls)
+        for record, ticks in kept:
+            self._parts.append(record)
+            self.ticks[id(record)] = ticks
+        return [record for record, _ in kept]
 
     def hold(self, span: Span) -> Flow[None]:
         """Wait until all has happened that came before the recorded end of a call that was answered."""
@@ -119,6 +148,7 @@ class Timeline:
             if current_task():
                 yield Wait(0)  # As a live call does, this lets the tasks that are ready go first.
             yield from self._wait_for_turn(span.order)
+            yield from self._use_up_deadline(span.order)
         except asyncio.CancelledError:
             # The recorded reply came in time, so only this hold can have run the caller's deadline out.
             # A second cancellation goes through.
@@ -151,6 +181,7 @@ class Timeline:
         """Hold nothing any more, because the events that are awaited will not come."""
         with self._lock:
             self._to_come = {}
+            self._deadlines.stop_holding()
             while self._waiters:
                 wake(self._waiters.popitem()[1])
 
@@ -174,6 +205,33 @@ class Timeline:
             with self._lock:
                 self._awaiting_cancellation.discard(signal)
 
+    def _extends(self, deadline: Deadline, began: int) -> bool:
+        """Whether a deadline that is due gets a little longer. If not, it has now run out."""
+        with self._lock:
+            if self._waiters:
+                self._deadlines.note_hold()
+            next_events = [(batch, numbers[0]) for batch, numbers in self._to_come.items() if numbers]
+            if self._deadlines.is_early(deadline, next_events, self._skipped_seconds):
+                return True
+            self._head_start.note_reply()
+            self._expiries.note_expiry(deadline, (began, next(self._numbers)))
+            for event in self._deadlines.note_expiry(deadline):
+                self._happen(*event)
+        return False
+
+    def _use_up_deadline(self, reply: Order) -> Flow[None]:
+        """If a deadline ran out after this reply, wait until it has only the time left that it had then."""
+        # A thread that has handed a call to another may set its deadline a moment after that call begins.
+        for _ in range(_LOOKS_FOR_A_DEADLINE):
+            with self._lock:
+                seconds = self._deadlines.hold_for(reply)
+            if seconds is not None:
+                if seconds:
+                    yield from self._wait_until_closed(seconds)
+                return
+            yield Wait(_LOOK_SECONDS)
+        self._deadlines.stop_holding()
+
     def _wait_for_turn(self, order: Order) -> Flow[None]:
         quiet_checks = 0
         try:
@@ -185,10 +243,20 @@ class Timeline:
                 yield Wait(_CHECK_SECONDS, signal)
                 quiet_checks = 0 if len(self._happened) > happened else quiet_checks + 1
                 if quiet_checks >= 2 and self._to_come and not self._may_yet_come(quiet_checks):
-                    self.has_stalled = True
-                    self.give_up()
+                    self.has_stalled, quiet_checks = True, 0
+                    if not self._pass_over_deadline(order.batch):
+                        self.give_up()
         finally:
             self._stop_waiting(order)
+
+    def _pass_over_deadline(self, batch: int) -> bool:
+        """If what a batch waits for is a deadline, which the code no longer sets, go on without it."""
+        with self._lock:
+            to_come = self._to_come.get(batch)
+            dropped = self._deadlines.pass_over((batch, to_come[0])) if to_come else []
+            for event in dropped:
+                self._happen(*event)
+        return bool(dropped)
 
     def _signal_for(self, order: Order) -> Future[None] | None:
         """What will be set when it is the turn of `order`'s end. None if it is so already."""
@@ -210,8 +278,9 @@ class Timeline:
 
     def _may_yet_come(self, quiet_checks: int) -> bool:
         """Whether the next event may be waiting for something that takes real time, like a slow tool."""
-        if self._awaiting_cancellation:
-            return True
+        with self._lock:
+            if self._awaiting_cancellation or self._deadlines.is_any_running():
+                return True
         # When recorded, it came before this reply did. So it cannot be later than the latency that was saved.
         is_in_time = (quiet_checks - 2) * _CHECK_SECONDS < self._skipped_seconds
         return is_in_time and (self._has_running_tools() or is_any_task_asleep() or bool(busy_threads()))
@@ -222,4 +291,5 @@ class Timeline:
         while to_come and (batch, to_come[0]) in self._happened:
             to_come.popleft()
         if to_come and (signal := self._waiters.pop((batch, to_come[0]), None)):
+            self._deadlines.note_hold()
             wake(signal)

@@ -1,4 +1,4 @@
-"""Hooks on the HTTP clients, sockets, threads and subprocesses, put in place as their modules are imported.
+"""Hooks on the HTTP clients, sockets, threads, timers and subprocesses, put in as they are imported.
 
 They go in before any test starts, so that a user's own mocks go on over them and come off cleanly. The
 pytest plugin imports this module in every test run, so it imports nothing heavy.
@@ -51,8 +51,15 @@ _TARGETS: _Targets = {
         ("SSLContext", "wrap_socket", "http.guard", "start_tls"),
         ("SSLContext", "wrap_bio", "http.guard", "start_tls"),
     ),
-    "asyncio.base_events": (("BaseEventLoop", "getaddrinfo", "http.guard", "look_up_in_loop"),),
-    "threading": (("Thread", "start", "calls.threads", "start_thread"),),
+    "asyncio.base_events": (
+        ("BaseEventLoop", "getaddrinfo", "http.guard", "look_up_in_loop"),
+        ("BaseEventLoop", "call_at", "calls.timers", "call_at"),
+    ),
+    "threading": (
+        ("Thread", "start", "calls.threads", "start_thread"),
+        ("Thread", "join", "calls.timers", "join"),
+        ("Condition", "wait", "calls.timers", "wait"),
+    ),
     "concurrent.futures.thread": (("ThreadPoolExecutor", "submit", "calls.threads", "submit"),),
     "subprocess": (("Popen", "__init__", "proxy.children", "start_process"),),
     "os": (("", "system", "proxy.children", "run_in_shell"),),

@@ -194,6 +194,20 @@ class FunctionRecord:
     order: Order | None = None
 
 
+@dataclass(slots=True, eq=False)
+class DeadlineRecord:
+    """A deadline of the code under test that ran out, and in which the latency of a call had a part."""
+
+    place: str
+    """The name of the function that set it."""
+    seconds: float
+    after: float
+    """The seconds from the cassette's opening until it ran out."""
+    time_left: dict[int, float]
+    """The seconds that it had left when each reply came, by the position of that call's end."""
+    order: Order | None = None
+
+
 @dataclass(slots=True)
 class Transcript:
     """All that one cassette holds. Its runs stand in conversation order."""
@@ -205,6 +219,7 @@ class Transcript:
     owner: str | None = None
     """The test, fixture or eval case that recorded it."""
     functions: list[FunctionRecord] = field(default_factory=list)
+    deadlines: list[DeadlineRecord] = field(default_factory=list)
 
 
 def opening_text(request: RequestDelta) -> str:

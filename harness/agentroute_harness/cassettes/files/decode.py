@@ -11,6 +11,7 @@ from agentroute.tool_calls import tool_message
 from agentroute.usage import Usage
 
 from ...transcript.model import (
+    DeadlineRecord,
     Failure,
     FunctionRecord,
     Order,
@@ -24,6 +25,7 @@ from ...transcript.model import (
 from .document import (
     AgentEntry,
     CallEntry,
+    DeadlineEntry,
     Document,
     FunctionEntry,
     MetaEntry,
@@ -69,6 +71,7 @@ class _Decoder:
             runs, cast(Any, document.get("http", [])), toolsets, document.get("owner")
         )
         self.transcript.functions = list(map(self._function, document.get("functions", ())))
+        self.transcript.deadlines = list(map(_deadline, document.get("deadlines", ())))
 
     def _config(self, entry: AgentEntry) -> RequestConfig:
         return RequestConfig(
@@ -192,6 +195,11 @@ class _Decoder:
             order=_order(call),
             cancelled_after=call.get("cancelled_after"),
         )
+
+
+def _deadline(entry: DeadlineEntry) -> DeadlineRecord:
+    time_left = {int(ended): seconds for ended, seconds in entry["time_left"].items()}
+    return DeadlineRecord(entry["place"], entry["seconds"], entry["after"], time_left, Order(*entry["order"]))
 
 
 def _order(entry: RunEntry | MetaEntry | CallEntry | FunctionEntry) -> Order | None:

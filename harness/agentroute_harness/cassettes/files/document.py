@@ -161,6 +161,14 @@ class FunctionEntry(TypedDict, total=False):
     meta: Required[FunctionMetaEntry]
 
 
+class DeadlineEntry(TypedDict):
+    place: str
+    seconds: float
+    after: float
+    time_left: dict[Annotated[str, Field(pattern=r"^\d{1,9}$")], float]
+    order: OrderEntry
+
+
 class Document(TypedDict, total=False):
     format: Required[Literal[1, 2]]
     owner: str
@@ -170,6 +178,7 @@ class Document(TypedDict, total=False):
     runs: list[RunEntry]
     http: list[ExchangeEntry]
     functions: list[FunctionEntry]
+    deadlines: list[DeadlineEntry]
     files: dict[str, str]
     end: Required[bool]
 

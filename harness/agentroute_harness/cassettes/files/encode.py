@@ -11,6 +11,7 @@ from agentroute.models.base import RequestedCall, assistant_message, requested_c
 from agentroute.tool_calls import tool_message
 
 from ...transcript.model import (
+    DeadlineRecord,
     Exchange,
     FunctionRecord,
     Order,
@@ -42,6 +43,7 @@ def encode(transcript: Transcript, share: Share = lambda kind, value: None) -> d
         runs=runs,
         http=list(map(_exchange, transcript.http)),
         functions=functions,
+        deadlines=list(map(_deadline, transcript.deadlines)),
     )
 
 
@@ -183,6 +185,17 @@ class _Encoder:
 def _exchange(exchange: Exchange) -> Exchange:
     """As an `Order`, its order is written on one line."""
     return exchange | {"order": Order(*exchange["order"])} if "order" in exchange else exchange
+
+
+def _deadline(record: DeadlineRecord) -> OneLine:
+    time_left = {str(ended): seconds for ended, seconds in record.time_left.items()}
+    return OneLine(
+        place=record.place,
+        seconds=record.seconds,
+        after=record.after,
+        time_left=time_left,
+        order=record.order,
+    )
 
 
 def _meta(turn: Turn) -> OneLine:

@@ -11,15 +11,12 @@ from typing import Any
 from ...conflicts import conflict_sides
 from ...files import checked_bytes, read_text
 from ...secrets import Scrubber
-from ...transcript.contents import every_exchange, every_run
+from ...transcript.contents import every_run
 from ...transcript.model import (
     RequestDelta,
-    RunRecord,
-    ToolResult,
     Transcript,
-    Turn,
-    tool_results_of,
 )
+from ..order import move_to_later_batches
 from .checksums import true_turns
 from .shared import MissingPart, part_name, read_part, stand_in
 from .storage import Conflicted, parse_transcript, unreadable
@@ -114,31 +111,13 @@ def _add_side(merged: Transcript, side: Transcript, turns_kept: list[int]) -> No
         del run.turns[kept:]
     runs = [run for run in side.runs if run.turns and all(run.turns != other.turns for other in merged.runs)]
     http = [exchange for exchange in side.http if exchange not in merged.http]
-    _move_to_later_batches(Transcript(runs, http), by=_next_batch(merged))
+    known = {(call.name, call.recorded_at) for call in merged.functions}
+    functions = [call for call in side.functions if (call.name, call.recorded_at) not in known]
+    added = Transcript(runs, http, functions=functions, deadlines=side.deadlines)
+    move_to_later_batches(added, after=merged)
     merged.runs += runs
     merged.http += http
-    known = {(call.name, call.recorded_at) for call in merged.functions}
-    merged.functions += [call for call in side.functions if (call.name, call.recorded_at) not in known]
+    merged.functions += functions
+    merged.deadlines += side.deadlines
     merged.toolsets = side.toolsets | merged.toolsets
     merged.owner = merged.owner or side.owner
-
-
-def _move_to_later_batches(side: Transcript, by: int) -> None:
-    """Keep one side's order of events from being read as part of the other's."""
-    for timed in _timed_parts(side):
-        if timed.order:
-            timed.order = timed.order._replace(batch=timed.order.batch + by)
-    for exchange in every_exchange(side):
-        if "order" in exchange:
-            exchange["order"][0] += by
-
-
-def _next_batch(transcript: Transcript) -> int:
-    orders = [timed.order for timed in _timed_parts(transcript)]
-    orders += [exchange.get("order") for exchange in every_exchange(transcript)]
-    return 1 + max((order[0] for order in orders if order), default=-1)
-
-
-def _timed_parts(transcript: Transcript) -> list[RunRecord | Turn | ToolResult]:
-    runs = every_run(transcript)
-    return [*runs, *(turn for run in runs for turn in run.turns), *tool_results_of(runs)]

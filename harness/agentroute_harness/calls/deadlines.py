@@ -1,0 +1,39 @@
+"""A deadline of the code under test: a wait with a time limit."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(slots=True, eq=False)
+class Deadline:
+    """One wait with a time limit. A hook makes it, and gives it to the current cassette to watch."""
+
+    place: str
+    """The name of the function that set it."""
+    is_in_library: bool
+    seconds: float
+    subject: int
+    """The `id` of what is waited for, or of the task that waits. A loop that polls has the same each time."""
+    due: float = 0.0
+    """When it runs out, by `time.monotonic`."""
+    timer: Any = None
+    """asyncio's handle, which is cancelled if the deadline is met."""
+    is_over: bool = False
+    when_due: Callable[[], bool] | None = None
+    """The cassette's say when the time is up: whether to give it a little longer."""
+
+    def __post_init__(self) -> None:
+        self.due = time.monotonic() + self.seconds
+
+    @property
+    def is_pending(self) -> bool:
+        return not (self.is_over or (self.timer and self.timer.cancelled()))
+
+    def is_extended(self) -> bool:
+        """Call this when it is due. If it is not given longer, it has run out."""
+        self.is_over = not (self.when_due and self.when_due())
+        return not self.is_over

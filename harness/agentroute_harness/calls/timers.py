@@ -1,0 +1,123 @@
+"""The hooks that show a cassette the deadlines of the code under test, and when they run out.
+
+A deadline is a wait with a time limit: asyncio's `timeout`, `wait_for`, `wait` and `call_later`, or a
+`timeout=` on a future, a queue, an event or a thread. A sleep is none, and nor is a library's own timer.
+"""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from types import FrameType
+from typing import Any
+
+from . import current
+from .deadlines import Deadline
+
+__tracebackhide__ = True
+
+# Their frames lie between the code that sets a deadline and the hook.
+_TIMER_PACKAGES = ("anyio", "async_timeout", "asyncio", "concurrent", "contextlib", "queue", "threading")
+_LIBRARY_PACKAGES = {"agentroute", "agentroute_harness", *sys.stdlib_module_names}
+_LIBRARY_FOLDERS = ("site-packages", "dist-packages")
+_HOOKS_MODULE = "agentroute_harness.http.hooks"
+_EXTENSION = 0.05
+
+
+_unwatched: deque[Deadline] = deque(maxlen=1000)
+"""Deadlines that were set under no cassette. A test's opens only at its first model call."""
+
+
+def take_unwatched() -> list[Deadline]:
+    """The deadlines that are pending under no cassette, for one that opens now."""
+    taken = []
+    with suppress(IndexError):
+        while True:
+            taken.append(_unwatched.popleft())
+    return [each for each in taken if each.is_pending and each.due > time.monotonic()]
+
+
+def call_at(
+    original: Any, loop: Any, when: float, callback: Callable[..., Any], *args: Any, **options: Any
+) -> Any:
+    """Stands in for the event loop's `call_at`, through which each of asyncio's timers is set."""
+    asyncio = sys.modules["asyncio"]
+    is_valid = callable(callback) and isinstance(when, int | float) and loop.is_running()
+    deadline = _begin(when - loop.time(), asyncio.current_task(loop)) if is_valid else None
+    if deadline is None:
+        return original(loop, when, callback, *args, **options)
+
+    def expire(*arguments: Any) -> None:
+        if not deadline.is_pending:  # It was met during an extension.
+            return
+        if deadline.is_extended():
+            original(loop, loop.time() + _EXTENSION, expire, *arguments)
+        else:
+            callback(*arguments)
+
+    deadline.timer = original(loop, when, expire, *args, **options)
+    return deadline.timer
+
+
+def wait(original: Any, condition: Any, timeout: float | None = None) -> Any:
+    """Stands in for `Condition.wait`, on which futures, queues and events all wait."""
+    return _watch_wait(condition, timeout, lambda seconds: original(condition, seconds))
+
+
+def join(original: Any, thread: Any, timeout: float | None = None) -> None:
+    """Stands in for `Thread.join`."""
+
+    def has_ended(seconds: float | None) -> bool:
+        original(thread, seconds)
+        return not thread.is_alive()
+
+    _watch_wait(thread, timeout, has_ended)
+
+
+def _watch_wait(subject: object, timeout: float | None, wait_for: Callable[[float | None], bool]) -> bool:
+    """Block in `wait_for`, which says whether `subject` came within so many seconds."""
+    deadline = _begin(timeout, subject) if isinstance(timeout, int | float) else None
+    if deadline is None:
+        return wait_for(timeout)
+    try:
+        while not wait_for(timeout):
+            if not deadline.is_extended():
+                return False
+            timeout = _EXTENSION
+        return True
+    finally:
+        deadline.is_over = True
+
+
+def _begin(seconds: float, subject: object) -> Deadline | None:
+    """Have the current cassette watch a timer that is being set, if it is a deadline."""
+    setter = _setter(sys._getframe())
+    if setter is None:
+        return None
+    deadline = Deadline(*setter, max(seconds, 0), id(subject))
+    with suppress(current.NoActiveBlock):
+        if cassette := current.cassette(may_open=False):
+            cassette.watch(deadline)
+        else:
+            _unwatched.append(deadline)
+    return deadline
+
+
+def _setter(frame: FrameType | None) -> tuple[str, bool] | None:
+    """The function that is setting a timer, and whether it is a library's. None if this is no deadline."""
+    called = ""
+    while frame:
+        module: str = frame.f_globals.get("__name__", "")
+        package, code = module.partition(".")[0], frame.f_code
+        if module == "asyncio.events":  # The loop itself: the timer is set by a task's outermost function.
+            return (called, False) if called in ("wait", "wait_for") else None
+        if module not in (__name__, _HOOKS_MODULE) and package not in _TIMER_PACKAGES:
+            if called == "sleep" or package in _LIBRARY_PACKAGES:
+                return None
+            is_in_library = any(folder in code.co_filename for folder in _LIBRARY_FOLDERS)
+            return code.co_qualname.rpartition("<locals>.")[2], is_in_library
+        called, frame = code.co_name, frame.f_back
+    return None

@@ -1,0 +1,76 @@
+"""Choosing which of the deadlines that ran out go into a cassette."""
+
+from __future__ import annotations
+
+import time
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..calls.deadlines import Deadline
+from ..transcript.model import DeadlineRecord
+from .order import Ticks
+
+
+class _Expiry(NamedTuple):
+    deadline: Deadline
+    ticks: Ticks
+    at: float
+
+
+class ExpiryLog:
+    """Notes when each deadline of the project's own code began and ran out, and when each call ended.
+
+    A timeline has one, and gives it its ticks. Each note is one operation on a list, set or dict.
+    """
+
+    def __init__(self) -> None:
+        self._opened = time.monotonic()
+        self._waiting: set[tuple[str, int]] = set()
+        """The place and subject of each wait whose latest deadline has not run out."""
+        self._expiries: list[_Expiry] = []
+        self._end_times: dict[int, float] = {}
+
+    def note_deadline(self, deadline: Deadline) -> None:
+        if not deadline.is_in_library:
+            self._waiting.add((deadline.place, deadline.subject))
+
+    def note_expiry(self, deadline: Deadline, ticks: Ticks) -> None:
+        if not deadline.is_in_library:
+            self._waiting.discard((deadline.place, deadline.subject))
+            self._expiries.append(_Expiry(deadline, ticks, time.monotonic()))
+
+    def note_end(self, tick: int) -> None:
+        self._end_times[tick] = time.monotonic()
+
+    def worth_keeping(self, calls: Sequence[Ticks]) -> list[tuple[DeadlineRecord, Ticks]]:
+        """The records of the deadlines in which the latency of `calls` had a part, with their ticks."""
+        begins, ends = sorted(began for began, _ in calls), sorted(ended for _, ended in calls)
+        # A replay tells the deadlines of one place apart by their order, so it gets all of them or none.
+        places = self._places_that_matter(begins, ends)
+        kept, replies_so_far = [], 0
+        for deadline, (began, ended), at in self._expiries:
+            if deadline.place in places:
+                first, replies_so_far = max(bisect(ends, began), replies_so_far), bisect(ends, ended)
+                time_left = {end: round(at - self._end_times[end], 3) for end in ends[first:replies_so_far]}
+                seconds, after = round(deadline.seconds, 3), round(at - self._opened, 3)
+                kept.append((DeadlineRecord(deadline.place, seconds, after, time_left), (began, ended)))
+        return kept
+
+    def _places_that_matter(self, begins: list[int], ends: list[int]) -> set[str]:
+        waits: defaultdict[tuple[str, int], list[Ticks]] = defaultdict(list)
+        for deadline, ticks, _ in self._expiries:
+            waits[deadline.place, deadline.subject].append(ticks)
+        places = set()
+        for (place, subject), spans in waits.items():
+            progress = [(bisect(begins, ended), bisect(ends, ended)) for _, ended in spans]
+            if len(set(progress)) < len(progress):
+                # It polled. How often makes no difference, unless it gave up while a call was in flight.
+                begun, answered = progress[-1]
+                matters = begun > answered and (place, subject) not in self._waiting
+            else:
+                matters = any(bisect(begins, ended) > bisect(ends, began) for began, ended in spans)
+            if matters:
+                places.add(place)
+        return places
