@@ -10,6 +10,9 @@ from tests.support.server import Server
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
+# Hypothesis takes seconds to build its table of characters, so the tests' own projects share this one.
+os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", str(Path(__file__).parents[1] / ".hypothesis"))
+
 EXAMPLES = Path(__file__).parent / "examples"
 
 

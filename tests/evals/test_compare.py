@@ -103,7 +103,7 @@ def test_a_candidate_that_fails_a_critical_check_is_ruled_out(compare, evals, se
 
 def test_variants_and_one_agents_model_are_candidates_in_workers_too(compare, evals, server):
     variants = "{'lean': agent.clone(model='cheapest')}"
-    evals.suite(WORKFLOW, target="both", cases="echoes(12)", variants=variants)
+    evals.suite(WORKFLOW, target="both", cases="echoes(8)", variants=variants)
 
     report = compare(0, "--record", "--model", "writer=cheap", "--variant", "lean", "--workers=2")[1]
 

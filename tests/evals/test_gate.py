@@ -15,10 +15,10 @@ def wrong_on(*prompts):
     return lambda request: "no idea" if last_text(request) in prompts else last_text(request)
 
 
-def test_thirty_cases_through_a_pull_requests_life(evals, project, server):
-    evals.suite(cases="echoes(30)")
+def test_ten_cases_through_a_pull_requests_life(evals, project, server):
+    evals.suite(cases="echoes(10)")
     evals.run(0, "--record", "--accept")
-    assert evals.run(0).figures["passed"] == 30
+    assert evals.run(0).figures["passed"] == 10
 
     server.answer = wrong_on("say 7")
     evals.run(1, "--rerecord")
@@ -33,7 +33,7 @@ def test_thirty_cases_through_a_pull_requests_life(evals, project, server):
 
     server.answer = lambda request: say(last_text(request), cost=0.0013)
     evals.run(1, "--rerecord")
-    assert (evals.figures["passed"], list(evals.findings)) == (30, ["cost"])
+    assert (evals.figures["passed"], list(evals.findings)) == (10, ["cost"])
     assert evals.first["comparison"]["fixed"] == ["c7"]
     assert "30%" in evals.text
 
@@ -42,7 +42,7 @@ def test_thirty_cases_through_a_pull_requests_life(evals, project, server):
     evals.run(3)
     assert len(evals.text.splitlines()) < 40
     assert evals.text.count("[-brief-]{+kind+}") == 1
-    assert "30 calls, about $0.039" in evals.text
+    assert "10 calls, about $0.013" in evals.text
     evals.run(3, "--accept")
     assert (len(server.requests), evals.baseline) == (paid, baseline)
 

@@ -76,7 +76,8 @@ def test_accept_alone_never_spends_and_says_that_the_baseline_is_thin(evals, ser
 
 
 def test_a_slip_is_noise_and_only_its_case_is_sampled_again(firm, project, server):
-    firm.suite(cases="echoes(40)")
+    # With fewer cases, one slip is a fall of over 3 points, for which every case is sampled again.
+    firm.suite(cases="echoes(35)")
     firm.run(0, "--record", "--accept")
     asked(server)
     server.answer = answering(c2=[False, True])
@@ -86,7 +87,7 @@ def test_a_slip_is_noise_and_only_its_case_is_sampled_again(firm, project, serve
     times = asked(server)
     assert times.pop("say 2") > max(times.values())
     assert recorded["c2"]["change"] == "noise"
-    assert firm.text.startswith("PASSED: no regression in 40 cases")
+    assert firm.text.startswith("PASSED: no regression in 35 cases")
     assert "noise  c2  passed 5 of 5, now" in firm.text
     assert "would have noticed a fall of about" in firm.text
 
@@ -237,20 +238,27 @@ def test_a_verdict_that_is_red_already_buys_no_passes_to_measure_a_noisy_cost(ev
     assert asked(server)["say 0"] == 1
 
 
-@pytest.mark.parametrize("flags", [["--workers", "2"], ["--shard"]])
-def test_workers_and_shards_reach_the_verdict_of_one_process(firm, project, server, flags):
+def comparison_in(project):
+    comparison = json.loads(project.read("run.json"))["suites"][0]["comparison"]
+    assert (comparison["broken"], comparison["noise"]) == (["c4"], ["c1"])
+    return comparison
+
+
+def test_workers_reach_the_verdict_of_one_process(firm, project, server):
+    server.answer = answering(c1=[False, True], c4=[False])
+    firm.run(1, "--rerecord", "--workers", "2")
+
+    assert comparison_in(project) == firm.run(1).first["comparison"]
+
+
+def test_shards_reach_the_verdict_of_one_process(firm, project, server):
     server.answer = answering(c1=[False, True], c4=[False])
     for mode in (["--rerecord"], []):
-        if flags == ["--shard"]:
-            for index in (1, 2):
-                project.command("eval", *mode, "--shard", f"{index}/2", "--report", f"{index}.json")
-            project.command("report", "1.json", "2.json", "--report", "run.json").expect(1)
-        else:
-            project.command("eval", *mode, *flags, "--report", "run.json").expect(1)
-        comparison = json.loads(project.read("run.json"))["suites"][0]["comparison"]
-        assert (comparison["broken"], comparison["noise"]) == (["c4"], ["c1"])
+        for index in (1, 2):
+            project.command("eval", *mode, "--shard", f"{index}/2", "--report", f"{index}.json")
+        project.command("report", "1.json", "2.json", "--report", "run.json").expect(1)
 
-    assert firm.run(1).first["comparison"] == comparison
+        assert comparison_in(project) == firm.run(1).first["comparison"]
 
 
 def test_one_critical_failure_in_any_sample_fails_and_cannot_be_accepted(evals, project, server):

@@ -118,22 +118,24 @@ def test_scripts_faults_and_properties_pass_and_fail_as_tests(project, server):
     assert not (project.root / "cassettes").exists()
 
 
-def test_another_sdk_is_never_paid_for_under_a_fake(project, server):
+def test_another_client_is_never_paid_for_under_a_fake(project, server):
     project.write("app.py", APP)
     project.write(
         "test_it.py",
         """
         import os
 
+        import httpx
         from hypothesis import Phase, given, settings
-        from openai import OpenAI
 
         from agentroute_harness import Script, scripts
         from app import agent
 
         def ask():
-            with OpenAI(base_url=os.environ["AGENTROUTE_BASE_URL"], api_key="none") as client:
-                client.chat.completions.create(model="m", messages=[{"role": "user", "content": "Hi"}])
+            address = f"{os.environ['AGENTROUTE_BASE_URL']}/chat/completions"
+            body = {"model": "m", "messages": [{"role": "user", "content": "Hi"}]}
+            if httpx.post(address, json=body).status_code == 429:
+                httpx.post(address, json=body).raise_for_status()
 
         def test_script(script):
             script("Hello")

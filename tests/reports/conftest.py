@@ -12,6 +12,8 @@ OFFLINE = [
     "--disable-component-update",
     "--disable-sync",
 ]
+# Starting Chromium's helper processes costs more than drawing these pages does.
+LEAN = ["--single-process", "--no-zygote", "--disable-software-rasterizer"]
 
 
 @pytest.fixture
@@ -34,4 +36,4 @@ def browser():
     if not chromium:
         pytest.skip("chromium is not on PATH")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+        yield playwright.chromium.launch(executable_path=chromium, args=[*OFFLINE, *LEAN])

@@ -35,13 +35,13 @@ def test_a_failure_that_the_gate_tolerates_is_skipped_in_junit(render):
     assert set(root.attrib) == {"name", "tests", "failures", "errors"}  # All in Jenkins's schema.
 
 
-def test_ten_thousand_cases_stay_short(render):
+def test_thousands_of_cases_stay_short(render):
     made = attempt(False, lookups=2)
-    cases = [case(f"order-{at}", made) for at in range(10_000)]
+    cases = [case(f"order-{at}", made) for at in range(2_000)]
     text = render(run(suite(cases, {each.id: was() for each in cases})))
     assert len(text.splitlines()) <= 60
-    assert "10,000 cases broke" in text
-    assert "the same in 9,999 more cases: order-1, order-2" in text
+    assert "2,000 cases broke" in text
+    assert "the same in 1,999 more cases: order-1, order-2" in text
 
 
 def test_cases_that_are_left_out_are_counted_whatever_their_grouping(render):

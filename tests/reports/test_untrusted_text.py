@@ -86,7 +86,7 @@ def test_text_that_begins_like_a_formula_stays_text_in_csv(text, render):
     assert {row[name] for name in ours} == {f"'{text}"}
 
 
-def test_no_format_shows_a_secret_from_a_real_run(project, server):
+def test_no_format_shows_a_secret_from_a_real_run(project, server, monkeypatch):
     project.write(
         "evals/leaky.py",
         """
@@ -110,7 +110,9 @@ def test_no_format_shows_a_secret_from_a_real_run(project, server):
     variables = {"SHOP_TOKEN": secret, "AGENTROUTE_API_KEY": KEYS[0], "GITHUB_STEP_SUMMARY": "summary"}
     server.answer = lambda request: f"{secret} and {KEYS[0]}"
     reports = [f"--report={name}" for name in names]
-    done = project.agentroute("eval", "--record", "-k", secret, *reports, env=variables).expect(1)
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    done = project.command("eval", "--record", "-k", secret, *reports).expect(1)
     for text in (done.text, *map(project.read, [*names, "summary"])):
         assert "redacted" in text
         assert secret not in text

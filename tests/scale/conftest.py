@@ -4,6 +4,8 @@ import signal
 import threading
 import time
 from collections import Counter
+from contextlib import suppress
+from subprocess import TimeoutExpired
 
 import pytest
 
@@ -44,6 +46,9 @@ class Shop(Project):
         super().__init__(root)
         self.write("evals/orders.py", SUITE)
 
+    def keep_cases(self, count):
+        self.edit("evals/orders.py", "range(12)", f"range({count})")
+
     def evaluate(self, *args):
         return self.command("eval", "--report", "run.json", *args)
 
@@ -65,18 +70,6 @@ class Shop(Project):
         self.edit("evals/orders.py", "Suite, checks", "Suite, checks, use_cassette")
         self.edit("evals/orders.py", "CASES = ", f"{target}CASES = ")
         self.edit("evals/orders.py", "target=agent", "target=ask")
-
-    def use_a_sync_sdk(self):
-        target = (
-            "def ask(order):\n"
-            "    client = OpenAI(base_url=os.environ['AGENTROUTE_BASE_URL'], api_key='none')\n"
-            "    messages = [{'role': 'user', 'content': f'{order} has shipped'}]\n"
-            "    reply = client.chat.completions.create(model='m', messages=messages)\n"
-            "    return reply.choices[0].message.content\n"
-        )
-        self.edit("evals/orders.py", "CASES = ", f"from openai import OpenAI\n{target}CASES = ")
-        self.edit("evals/orders.py", "target=agent", "target=ask")
-        self.edit("evals/orders.py", "range(12)", "range(2)")
 
     def report(self, name="run.json"):
         """Without the times, which no two recordings share."""
@@ -108,7 +101,7 @@ class Barrier:
         process.send_signal(signal.SIGINT)
         assert any("Waiting for the calls in flight" in line for line in process.stderr)
         if twice:
-            process.send_signal(signal.SIGINT)
+            _press_until_it_ends(process)
         else:
             time.sleep(0.5)  # The word has to reach the workers.
             self.lift()
@@ -133,6 +126,15 @@ class Barrier:
             self._held.release()
             self._lifted.wait(60)
         return clerk(request)
+
+
+def _press_until_it_ends(process):
+    """Python drops an interrupt that strikes inside a finalizer, and then a user presses again."""
+    for _ in range(3):
+        process.send_signal(signal.SIGINT)
+        with suppress(TimeoutExpired):
+            process.wait(timeout=15)
+            return
 
 
 @pytest.fixture

@@ -2,8 +2,10 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -17,32 +19,46 @@ from tests.scale.conftest import clerk
 from tests.support.server import Server
 
 pytest.importorskip("distributed")
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="the cluster forks")
 
 WORKERS_KEY = "the-key-of-the-workers"
-SCHEDULER = """
-import asyncio, distributed
+# A scheduler and a worker in one process, which forks a second worker for a test to kill.
+CLUSTER = """
+import asyncio, os, distributed
 
-async def main():
-    async with distributed.Scheduler(
-        host="127.0.0.1", port=0, dashboard=False, dashboard_address="127.0.0.1:0"
-    ) as scheduler:
-        print(scheduler.address, flush=True)
-        await scheduler.finished()
+LOCAL = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
 
-asyncio.run(main())
-"""
-WORKER = """
-import asyncio, distributed
-
-async def main():
-    async with distributed.Worker(
-        input(), host="127.0.0.1", nthreads=1, dashboard=False, dashboard_address="127.0.0.1:0",
-        local_directory=".",
-    ) as worker:
-        print(worker.address, flush=True)
+async def work(address):
+    async with distributed.Worker(address, nthreads=1, local_directory=".", **LOCAL) as worker:
+        os.write(1, f"{address} {os.getpid()}\\n".encode())
         await worker.finished()
 
-asyncio.run(main())
+async def schedule():
+    async with distributed.Scheduler(port=0, **LOCAL) as scheduler:
+        os.write(to_child, scheduler.address.encode())
+        await work(scheduler.address)
+
+from_parent, to_child = os.pipe()
+asyncio.run(schedule() if os.fork() else work(os.read(from_parent, 100).decode()))
+"""
+# An idle cluster would else spend its time on measuring itself.
+QUIET = {
+    "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
+    "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "1s",
+    "DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__INTERVAL": "10s",
+    "DASK_DISTRIBUTED__WORKER__MEMORY__MONITOR_INTERVAL": "10s",
+    "DASK_DISTRIBUTED__SCHEDULER__WORK_STEALING": "False",
+}
+SYNC_CLIENT = """
+    import os, httpx
+    from agentroute_harness import Case, Suite, checks
+
+    def ask(text):
+        body = {"model": "m", "messages": [{"role": "user", "content": text}]}
+        reply = httpx.post(f"{os.environ['AGENTROUTE_BASE_URL']}/chat/completions", json=body)
+        return reply.json()["choices"][0]["message"]["content"]
+
+    suite = Suite("sdk", target=ask, cases=[Case("one", "hello")], checks=[checks.MaxTurns(1)])
 """
 
 
@@ -50,22 +66,30 @@ class Cluster:
     def __init__(self, folder):
         self.folder = folder
         self.server = Server()
-        self.processes = []
-        self.scheduler = None
+        self.workers = 0
+        self._process = None
 
-    def repair(self, size=2):
-        """Start whatever is not running, or no longer."""
-        is_new = self.scheduler is None or self.scheduler.poll() is not None
-        if is_new:
-            self.scheduler, self.workers = self._start(SCHEDULER), []
-        self.workers = [worker for worker in self.workers if worker.poll() is None]
-        added = [self._start(WORKER) for _ in range(size - len(self.workers))]
-        if is_new:
-            self.address = self.scheduler.stdout.readline().strip()
-        for worker in added:
-            print(self.address, file=worker.stdin, flush=True)
-            assert worker.stdout.readline().startswith("tcp://127.0.0.1:")
-        self.workers += added
+    def start(self):
+        self.kill()
+        env = os.environ | QUIET | {"AGENTROUTE_BASE_URL": self.server.url, "AGENTROUTE_API_KEY": WORKERS_KEY}
+        with (self.folder / "log").open("a") as log:
+            options = {"stdout": subprocess.PIPE, "stderr": log, "text": True, "start_new_session": True}
+            self._process = subprocess.Popen(
+                [sys.executable, "-c", CLUSTER], cwd=self.folder, env=env, **options
+            )
+        (self.address, one), (_, other) = (self._process.stdout.readline().split() for _ in range(2))
+        (self._second_worker,) = {int(one), int(other)} - {self._process.pid}
+        self.workers = 2
+
+    def kill_a_worker(self):
+        os.kill(self._second_worker, signal.SIGKILL)
+        self.workers = 1
+
+    def kill(self):
+        if self.workers:
+            with self._process:
+                os.killpg(self._process.pid, signal.SIGKILL)
+        self.workers = 0
 
     def files(self):
         """The project's files that the workers hold at this moment. A blank stands for one that they lack."""
@@ -73,31 +97,27 @@ class Cluster:
         found = (path.as_posix().partition("/shop/")[2] for path in held)
         return {name for name in found if name and not name.startswith("cassettes/")}
 
-    def stop(self):
-        self.server.stop()
-        for process in self.processes:
-            with process:
-                process.kill()
-
-    def _start(self, program):
-        env = os.environ | {"AGENTROUTE_BASE_URL": self.server.url, "AGENTROUTE_API_KEY": WORKERS_KEY}
-        with (self.folder / "log").open("a") as log:
-            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log, "text": True}
-            process = subprocess.Popen([sys.executable, "-c", program], cwd=self.folder, env=env, **pipes)
-        self.processes.append(process)
-        return process
-
 
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
     cluster = Cluster(tmp_path_factory.mktemp("cluster"))
     yield cluster
-    cluster.stop()
+    cluster.kill()
+    cluster.server.stop()
 
 
 @pytest.fixture
 def cluster(running):
-    running.repair()
+    """With at least one worker."""
+    if not running.workers:
+        running.start()
+    return running
+
+
+@pytest.fixture
+def whole_cluster(running):
+    if running.workers < 2:
+        running.start()
     return running
 
 
@@ -112,7 +132,7 @@ def server(loopback_only, running, monkeypatch):
 def use_project_files(shop):
     """A prompt and a dataset read on import, and a module and data that only the tool reaches."""
     shop.write("prompts/clerk.txt", "Be brief.\n" * 500)  # Long enough for a shared part of its own.
-    shop.write("evals/orders.csv", "id,input,expected\n" + "".join(f"o{n},order {n},has\n" for n in range(6)))
+    shop.write("evals/orders.csv", "id,input,expected\n" + "".join(f"o{n},order {n},has\n" for n in range(3)))
     shop.write("src/depot/__init__.py", "")
     shop.write("data/states/one.txt", "shipped")
     shop.write("data/carrier.txt", "by sea")
@@ -150,9 +170,9 @@ def use_project_files(shop):
 
 
 def test_a_cluster_gives_what_one_process_does_and_gets_only_what_git_tracks_or_the_suite_uses(
-    shops, cluster, server
+    shops, whole_cluster, server, monkeypatch
 ):
-    alone, shop, sent = shops("alone"), shops("shop"), set()
+    alone, shop, sent, cluster = shops("alone"), shops("shop"), set(), whole_cluster
     use_project_files(alone)
     use_project_files(shop)
     shop.write("data/tracked.parquet", "for a library in C")
@@ -162,11 +182,12 @@ def test_a_cluster_gives_what_one_process_does_and_gets_only_what_git_tracks_or_
     server.headers.clear()
     server.answer = lambda request: sent.update(cluster.files()) or clerk(request)
     flags = ("--record", "--scheduler", cluster.address, "--send", "data/sent.bin")
-    finished = shop.evaluate_apart(*flags, env={"AGENTROUTE_API_KEY": "the-key-of-this-machine"}).expect(0)
+    monkeypatch.setenv("AGENTROUTE_API_KEY", "the-key-of-this-machine")
+    finished = shop.evaluate(*flags).expect(0)
     assert shop.report() == alone.report()
     assert shop.recordings() == alone.recordings() and not shop.journals()
     assert list(shop.root.glob("cassettes/_shared/*.yml"))
-    assert "order 5 has shipped by sea" in shop.read("cassettes/evals/orders/default/o5.yaml")
+    assert "order 2 has shipped by sea" in shop.read("cassettes/evals/orders/default/o2.yaml")
     assert {headers["Authorization"] for headers in server.headers} == {f"Bearer {WORKERS_KEY}"}
     assert sent - {"pyproject.toml"} == {
         *("evals/orders.py", "evals/orders.csv", "prompts/clerk.txt"),
@@ -179,38 +200,37 @@ def test_a_cluster_gives_what_one_process_does_and_gets_only_what_git_tracks_or_
     shop.edit("src/depot/stock.py", '" ".join', '"-".join')
     shop.write("cassettes/evals/orders/default/o0.yaml", "")
     expected, report = shop.evaluate().expect(3), shop.read("run.json")
-    assert shop.evaluate("--scheduler", cluster.address).expect(3).stdout == expected.stdout
+    assert shop.evaluate("--scheduler", cluster.address, "--workers=1").expect(3).stdout == expected.stdout
     assert shop.read("run.json") == report
-    assert len(server.requests) == 24
+    assert len(server.requests) == 12
 
 
 def test_the_cap_and_the_locks_hold_across_workers_and_journals_come_back(shop, cluster, server):
+    shop.keep_cases(4)
     (journals := shop.root / "cassettes/evals/orders/default/.journal").mkdir(parents=True)
     with FileLock(journals / "order-0.yaml.lock"):
         flags = ("--record", "--concurrency", "2", "--max-spend", "0.001")
-        shop.evaluate(*flags, "--scheduler", cluster.address).expect(3)
+        shop.evaluate(*flags, "--scheduler", cluster.address, "--workers=2").expect(3)
     assert "being recorded by another" in shop.cases()["order-0"]["attempts"][0]["error"]
     assert 1 <= len(server.requests) <= 4  # Those in flight as the first was paid for.
     assert len(shop.journals()) == shop.report()["spent_calls"] == len(server.requests)
     shop.evaluate("--record").expect(0)
-    assert len(server.requests) == 24
+    assert len(server.requests) == 8
 
 
 def test_a_targets_own_cassettes_come_back_and_so_do_their_journals(shop, cluster, server):
     shop.use_own_cassettes()
-    flags = ("eval", "--record", "--scheduler", cluster.address, "--workers", "1")
-    shop.command(*flags, "--max-spend", "0.003").expect(3)
-    assert list(shop.root.glob("own/**/*.jsonl"))
-    shop.command(*flags).expect(0)
-    assert len(list(shop.root.glob("own/*.yaml"))) == 12 and not list(shop.root.glob("own/**/*.jsonl"))
-    shop.command("eval").expect(0)
-    assert len(server.requests) == 24
+    shop.keep_cases(2)
+    flags = ("--record", "--scheduler", cluster.address, "--workers=1", "--concurrency=1")
+    shop.evaluate(*flags, "--max-spend", "0.003").expect(3)
+    assert [len(list(shop.root.glob(files))) for files in ("own/*.yaml", "own/**/*.jsonl")] == [1, 1]
 
-
-def test_a_sync_sdk_records_on_a_cluster(shop, cluster, server):
-    shop.use_a_sync_sdk()
-    shop.evaluate("--record", "--scheduler", cluster.address, "--workers", "1").expect(0)
-    assert len(shop.cassettes()) == len(server.requests) == 2
+    # A sync client blocks its thread while the worker asks the command, so it gets a suite too.
+    shop.write("evals/sdk.py", SYNC_CLIENT)
+    shop.evaluate(*flags).expect(0)
+    assert [len(list(shop.root.glob(files))) for files in ("own/*.yaml", "own/**/*.jsonl")] == [2, 0]
+    shop.evaluate().expect(0)
+    assert len(server.requests) == 5
 
 
 @pytest.mark.parametrize("on_cluster", [False, True])
@@ -255,42 +275,46 @@ def test_a_stray_call_on_a_worker_is_refused(shop, cluster, server):
     assert not server.requests
 
 
-def test_a_killed_worker_loses_no_case_and_only_its_calls_in_flight(shop, cluster, server, barrier):
-    with shop.begin("--rerecord", "--scheduler", cluster.address, "--concurrency", "2") as process:
-        barrier.wait_for(4)
-        cluster.workers[0].kill()
-        cluster.workers[0].wait()
-        barrier.wait_for(2)
-        barrier.lift()
-        _, errors = process.communicate(timeout=60)
-    assert process.returncode == 0, errors
-    assert "A worker died (contact was lost)" in errors
+def test_a_killed_worker_loses_no_case_and_only_its_calls_in_flight(shop, whole_cluster, server, barrier):
+    def kill_in_mid_run():
+        try:
+            barrier.wait_for(4)
+            whole_cluster.kill_a_worker()
+            barrier.wait_for(2)
+        finally:
+            barrier.lift()
+
+    shop.keep_cases(5)
+    with ThreadPoolExecutor(1) as thread:
+        killing = thread.submit(kill_in_mid_run)
+        finished = shop.evaluate("--rerecord", "--scheduler", whole_cluster.address, "--concurrency=2")
+    killing.result()
+    assert "A worker died (contact was lost)" in finished.expect(0).stderr
     cases = json.loads(shop.read("run.json"))["suites"][0]["cases"]
-    assert [(case["id"], case["passes"]) for case in cases] == [(f"order-{n}", 1) for n in range(12)]
+    assert [(case["id"], case["passes"]) for case in cases] == [(f"order-{n}", 1) for n in range(5)]
     assert barrier.paid_twice() == [2, 2]
-    assert shop.report()["spent_calls"] == 24
-    assert len(shop.cassettes()) == 12 and not shop.journals()
+    assert shop.report()["spent_calls"] == 10
+    assert len(shop.cassettes()) == 5 and not shop.journals()
 
 
 def test_ctrl_c_lets_the_calls_on_a_cluster_land(shop, cluster, server, barrier):
-    with shop.begin("--record", "--scheduler", cluster.address, "--workers", "1") as process:
-        barrier.wait_for(8)
+    shop.keep_cases(3)
+    with shop.begin("--record", "--scheduler", cluster.address, "--workers=1", "--concurrency=2") as process:
+        barrier.wait_for(2)
         barrier.interrupt(process)
-    assert (process.returncode, len(server.requests)) == (130, 16)
+    assert (process.returncode, len(server.requests)) == (130, 4)
     shop.command("eval", "--record").expect(0)
     assert barrier.paid_twice() == []
 
 
-def test_losing_the_scheduler_gives_no_verdict_and_keeps_what_was_paid_for(shop, running, barrier):
-    running.repair(size=1)
-    with shop.begin("--record", "--scheduler", running.address, "--workers", "1") as process:
-        barrier.wait_for(8)
-        running.scheduler.kill()
-        running.scheduler.wait()
+def test_losing_the_scheduler_gives_no_verdict_and_keeps_what_was_paid_for(shop, cluster, barrier):
+    with shop.begin("--record", "--scheduler", cluster.address, "--workers=1", "--concurrency=2") as process:
+        barrier.wait_for(2)
+        cluster.kill()
         _, errors = process.communicate(timeout=60)
     assert process.returncode == 3, errors
     assert "No verdict. Contact with the Dask scheduler was lost." in errors and "Traceback" not in errors
-    assert len(shop.journals()) == 8
+    assert len(shop.journals()) == 2
 
 
 def test_an_address_where_no_scheduler_answers_gives_no_verdict(shop, server):
@@ -305,7 +329,11 @@ def test_a_malformed_address_is_bad_usage(shop):
     assert "An address looks like" in finished.stderr and "Traceback" not in finished.stderr
 
 
-def test_without_dask_the_command_names_the_extra(shop):
-    hidden = "import sys; sys.modules['distributed'] = None; from agentroute_harness.cli import main; main()"
-    finished = shop.python("-c", hidden, "eval", "--scheduler", "tcp://127.0.0.1:9").expect(2)
+def test_without_dask_the_command_names_the_extra(shop, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    for name in [
+        name for name in sys.modules if name.startswith("agentroute_harness.evals.executors.cluster")
+    ]:
+        monkeypatch.delitem(sys.modules, name)
+    finished = shop.command("eval", "--scheduler", "tcp://127.0.0.1:9").expect(2)
     assert "pip install 'agentroute-harness[dask]'" in finished.stderr

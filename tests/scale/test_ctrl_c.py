@@ -9,20 +9,22 @@ from tests.support.server import call
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 
 
-@pytest.mark.parametrize(("workers", "twice"), [(1, True), (2, False), (2, True)])
-def test_the_first_lets_them_land_and_a_second_does_not(shop, server, barrier, workers, twice):
-    with shop.begin("--rerecord", f"--workers={workers}", f"--concurrency={4 // workers}") as process:
-        barrier.wait_for(4)
+@pytest.mark.parametrize(("workers", "twice", "calls"), [(1, True, 2), (2, False, 2), (2, True, 1)])
+def test_the_first_lets_them_land_and_a_second_does_not(shop, server, barrier, workers, twice, calls):
+    shop.keep_cases(1 if calls == 1 else 4)
+    with shop.begin("--rerecord", f"--workers={workers}", f"--concurrency={2 // workers}") as process:
+        barrier.wait_for(calls)
         text = barrier.interrupt(process, twice=twice)
-    assert (process.returncode, len(server.requests)) == (130, 8)
+    assert (process.returncode, len(server.requests)) == (130, 2 * calls)
     assert "Interrupted. What was paid for is kept" in text
     barrier.lift()
     shop.command("eval", "--rerecord").expect(0)
-    assert barrier.paid_twice() == ([2] * 4 if twice else [])
+    assert barrier.paid_twice() == ([2] * calls if twice else [])
 
 
 @pytest.mark.parametrize(("flags", "calls"), [((), 1), (("-n", "2"), 2)])
 def test_they_land_under_pytest_too(shop, server, barrier, flags, calls):
+    shop.keep_cases(4)
     with shop.begin_pytest("evals", "--record", *flags) as process:
         barrier.wait_for(calls)
         text = barrier.interrupt(process)

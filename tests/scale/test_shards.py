@@ -33,14 +33,14 @@ def test_merged_shards_are_the_whole_run_and_new_cases_move_no_others(shops):
 
 def test_totals_and_missing_cases_are_gated_once_the_shards_are_merged(shop, server):
     shop.evaluate("--record", "--accept").expect(0)
-    shop.edit("evals/orders.py", "range(12)", "range(11)")
+    shop.keep_cases(11)
     server.answer = lambda request: clerk(request) | {"usage": {"prompt_tokens": 9, "cost": 0.002}}
     shop.command("report", *run_shards(shop, 2, "--rerecord"), "--report", "run.json").expect(1)
     assert [finding["rule"] for finding in shop.report()["suites"][0]["findings"]] == ["missing", "cost"]
 
 
 def test_an_empty_shard_passes_and_merges(shop):
-    shop.edit("evals/orders.py", "range(12)", "range(1)")
+    shop.keep_cases(1)
     names = run_shards(shop, 2, "--record", "--workers", "2")
     assert sorted(len(cases_in(shop, name)) for name in names) == [0, 1]
     shop.command("report", *names, "--report", "run.json").expect(0)
