@@ -6,13 +6,14 @@ import io
 import json
 import os
 import random
+import tempfile
 
 import pytest
 
 from agentroute import Agent, tool
 from agentroute_harness import ErrorCassette, use_cassette
 from agentroute_harness.calls import current
-from tests.support.server import call
+from tests.support.server import call, say
 
 TURNS = 4
 PROMPT = "Be kind to each customer. " * 100
@@ -105,9 +106,10 @@ class SmallDisk(io.FileIO):
 
     def write(self, data):
         used = sum(file.stat().st_size for file in self.folder.rglob("*") if file.is_file())
-        if used >= self.capacity:
+        room = max(0, self.capacity - used) + os.fstat(self.fileno()).st_size - self.tell()
+        if not room:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        return super().write(bytes(data)[: self.capacity - used])
+        return super().write(bytes(data)[:room])
 
 
 def fill_disk(monkeypatch, folder, room):
@@ -117,7 +119,7 @@ def fill_disk(monkeypatch, folder, room):
     real_open = io.open
 
     def limited_open(file, mode="r", buffering=-1, *, opener=None, **text):
-        if "r" in mode or not str(file).startswith(str(folder)):
+        if mode in ("r", "rb") or not str(file).startswith(str(folder)):
             return real_open(file, mode, buffering, opener=opener, **text)
         raw = disk(file, mode.replace("b", ""), opener=opener)
         if "b" in mode:
@@ -161,4 +163,42 @@ def test_nothing_is_paid_for_on_a_disk_that_is_already_full(server, work, path, 
 
     with pytest.raises(ErrorCassette, match="No space left"), use_cassette(path, record="missing"):
         work("new")
+    assert not server.requests
+
+
+def recorded_as_the_disk_fills(server, path, monkeypatch, prompt, reply):
+    """The error of a recording whose disk fills while the model answers."""
+    with monkeypatch.context() as patch:
+        server.script(lambda request: fill_disk(patch, path.parent, 0) or say(reply))
+        with pytest.raises(ErrorCassette, match="No space left") as raised, use_cassette(path, record="all"):
+            Agent("a", model="m").run(prompt)
+    return str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("prompt_words", "reply_words", "has_other_disk"),
+    [(1, 150_000, False), (400_000, 150_000, False), (1, 400_000, True)],
+    ids=["the longest text", "and a long prompt", "past the reserve"],
+)
+def test_a_large_turn_is_kept_as_the_disk_fills(
+    server, work, tmp_path, monkeypatch, prompt_words, reply_words, has_other_disk
+):
+    path, other_disk = tmp_path / "full" / "a.yaml", tmp_path / "other"
+    other_disk.mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(other_disk))
+    prompt, reply = "this " * prompt_words, "that " * reply_words
+
+    assert "lost" not in recorded_as_the_disk_fills(server, path, monkeypatch, prompt, reply)
+
+    assert any(other_disk.iterdir()) == has_other_disk
+    with use_cassette(path, record="all"):
+        assert Agent("a", model="m").run(prompt).output == reply
+    assert len(server.requests) == 1
+    assert not any(other_disk.iterdir()) and not any(path.parent.rglob("*.reserve"))
+
+
+def test_a_prompt_that_the_disk_has_no_room_for_is_not_paid_for(server, work, path, monkeypatch):
+    with pytest.raises(ErrorCassette, match="No space left"), use_cassette(path, record="missing"):
+        fill_disk(monkeypatch, path.parent, 100_000)
+        Agent("a", model="m").run("this " * 100_000)
     assert not server.requests

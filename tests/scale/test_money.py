@@ -47,10 +47,13 @@ def test_an_eval_stops_paying_at_the_first_write_that_fails(filling, server, wor
 
 
 @needs_posix
-def test_pytest_stops_paying_too_and_ends_in_order(filling, server):
-    finished = filling.pytest("evals", "--rerecord", "--capture=sys", "-p", "no:cacheprovider").expect(1)
+@pytest.mark.parametrize("flags", [[], ["-p", "xdist", "-n", "1"]], ids=["alone", "xdist"])
+def test_pytest_stops_paying_too_and_ends_in_order(filling, server, flags):
+    finished = filling.pytest("evals", "--rerecord", "--capture=sys", *flags).expect(3)
 
-    assert "cannot be recorded" in finished.text and "INTERNALERROR" not in finished.text
+    assert "Recording has stopped, and nothing more was paid for" in finished.text
+    assert "1 failed, 2 passed" in finished.text and "INTERNALERROR" not in finished.text
+    assert "No disk had room for the latest reply" in finished.text  # The limit holds for every file.
     assert len(server.requests) == 6
 
 

@@ -31,6 +31,10 @@ class ErrorSpendCap(ErrorCassette):
     """
 
 
+class ErrorCassetteWrite(ErrorCassette):
+    """A recording cannot be written, as on a full disk. Further replies would be lost, so stop paying."""
+
+
 class ErrorBodyLimit(ErrorCassette):
     """An HTTP body is too large to be recorded, or cannot be unpacked. Trying again will not help."""
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from agentroute.usage import Usage
 
-from .errors import ErrorCassette
+from .errors import ErrorCassette, ErrorCassetteWrite
 from .spend import SpendCap
 
 
@@ -43,7 +43,7 @@ class SharedSpendCap(SpendCap):
             with self._lock, self._ledger.open("a", encoding="ascii") as file:
                 file.write(json.dumps(astuple(usage)) + "\n")
         except OSError as error:
-            self.stop(ErrorCassette(f"The spend cap cannot be kept, because a write failed: {error}."))
+            self.stop(ErrorCassetteWrite(f"The spend cap cannot be kept, because a write failed: {error}."))
 
     def admit(self) -> None:
         if self._stop_sign.exists():

@@ -11,7 +11,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from ..calls.errors import ErrorCassette, ErrorSpendCap
+from ..calls.errors import ErrorCassette, ErrorCassetteWrite, ErrorSpendCap
 from ..text import forecast
 
 __all__ = [
@@ -25,10 +25,6 @@ __all__ = [
 ]
 
 NOT_CANCELLED = "This call was cancelled when it was recorded, and now it is not."
-
-
-class ErrorCassetteWrite(ErrorCassette):
-    """A recording cannot be written, as on a full disk. Further replies would be lost, so stop paying."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -239,7 +239,8 @@ class Recorder(Handler):
         if cursor is None or call.is_offline:
             return (yield from proceed(call))
         request = cursor.conversation.delta(call.config, call.messages)
-        response = yield from proceed(call)
+        with self._session.room_for(request):
+            response = yield from proceed(call)
         if response.failure and response.failure.kind == "cancelled":
             # The caller's deadline may have run from the very start, which a replay reaches at once.
             response.reply.seconds = self._session.timeline.elapsed()

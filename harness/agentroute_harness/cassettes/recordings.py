@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -107,6 +107,9 @@ class Recordings:
         if self.mode == "none" or self._policy.max_age is None:
             return ""
         return (datetime.now(UTC) - timedelta(days=self._policy.max_age)).date().isoformat()
+
+    def room_for(self, request: RequestDelta) -> AbstractContextManager[None]:
+        return self._journal.room_for(request) if self._journal else nullcontext()
 
     def journal_turn(self, cursor: RunCursor) -> None:
         """Write a run's latest turn to the journal."""

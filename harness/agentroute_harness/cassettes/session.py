@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -19,14 +20,13 @@ from ..files import shown
 from ..text import one_line
 from ..transcript.model import Exchange, FunctionRecord, RequestDelta, RunRecord, Transcript, Turn
 from . import misses
+from .closing import EndedSession, outage_error
 from .cursor import RunCursor
 from .errors import Difference, ErrorCassette, ErrorCassetteMiss, ErrorCassetteWrite
 from .matching import Matcher
-from .order import write_order
-from .outages import Outage, http_outages, is_service_failure, would_replace_an_answer
+from .outages import Outage, is_service_failure
 from .policy import CassettePolicy, CassetteResult, Ending, Fits
 from .recordings import Recordings
-from .saving import drop_needless_marks, merged
 from .timeline import Timeline
 from .used import UsedParts
 
@@ -36,7 +36,7 @@ ErrorT = TypeVar("ErrorT", bound=ErrorCassette)
 
 
 class CassetteSession:
-    """Finds each call's recording, keeps what was paid for, and at the end decides what is saved.
+    """Finds each call's recording, and keeps what was paid for until `closing.py` saves it.
 
     A `Cassette` makes one, and its handlers and the HTTP hooks call it from any thread. The file is read at
     the first call, and `close` ends the session for good. `lock` guards its own state, the recordings' and
@@ -84,7 +84,7 @@ class CassetteSession:
         return self._spent
 
     def replayed(self) -> int:
-        return sum(cursor.replayed_calls for cursor in self.used.cursors())
+        return self.used.replayed_calls()
 
     def unplayed(self) -> Usage:
         return self.used.unplayed(self.stored)
@@ -99,15 +99,12 @@ class CassetteSession:
             )
         if self._is_loaded:
             return
-        with self.lock:
-            try:
-                if not self._is_loaded:
-                    self._recordings.load(keeps_unplayed=self._keeps_unplayed)
-                    self._is_loaded = True
-                    if self.stored:
-                        self.timeline.expect(self.stored)
-            except ErrorCassette as error:
-                raise self.problem(error) from None
+        with self._using_files():
+            if not self._is_loaded:
+                self._recordings.load(keeps_unplayed=self._keeps_unplayed)
+                self._is_loaded = True
+                if self.stored:
+                    self.timeline.expect(self.stored)
 
     def keep_unplayed(self) -> None:
         """From now on, only add what is missing to the file: drop nothing, and renew nothing."""
@@ -160,6 +157,10 @@ class CassetteSession:
         runs = [cursor.kept for cursor in self.used.cursors() if cursor.kept.role == "agent"]
         return any(turn.has_time for run in runs for turn in run.turns)
 
+    def room_for(self, request: RequestDelta) -> AbstractContextManager[None]:
+        """Surrounds a live call, so that its turn can be kept even if the disk fills meanwhile."""
+        return self._recordings.room_for(request)
+
     def record(self, cursor: RunCursor, request: RequestDelta, call: Call, response: Response) -> None:
         """Keep what a live call brought, and count what it cost."""
         with self.lock:
@@ -180,10 +181,8 @@ class CassetteSession:
         with self.lock:
             self.open()
             self.used.note_change()
-            try:
+            with self._using_files():
                 self._recordings.journal_turn(cursor)
-            except ErrorCassette as error:
-                raise self.problem(error) from None
 
     def count_spent(self, usage: Usage) -> None:
         """Count as this cassette's what a block inside it paid."""
@@ -206,13 +205,10 @@ class CassetteSession:
 
     def keep_function(self, call: FunctionRecord, cursors: list[RunCursor]) -> None:
         """Keep a live call that has ended, with the runs that it made."""
-        with self.lock:
+        with self._using_files():
             call.runs, call.recorded_at = self.used.nest(cursors), self.policy.clock()
-            try:
-                if not self._is_closed:
-                    self._recordings.journal_function(call)
-            except ErrorCassette as error:
-                raise self.problem(error) from None
+            if not self._is_closed:
+                self._recordings.journal_function(call)
 
     # Plain HTTP outside any tool.
 
@@ -224,12 +220,9 @@ class CassetteSession:
             return self._recordings.adopt(fits)
 
     def journal_exchange(self, exchange: Exchange) -> None:
-        with self.lock:
-            try:
-                if not self._is_closed:
-                    self._recordings.journal_exchange(exchange)
-            except ErrorCassette as error:
-                raise self.problem(error) from None
+        with self._using_files():
+            if not self._is_closed:
+                self._recordings.journal_exchange(exchange)
 
     # What went wrong.
 
@@ -261,7 +254,7 @@ class CassetteSession:
 
     def error(self) -> ErrorCassette | None:
         """Why this use must count as failed so far, even though the application may have carried on."""
-        return self.first_problem() or self._not_saved(self.used.model_outage())
+        return self.first_problem() or outage_error(self.path, self.used.model_outage())
 
     # The end.
 
@@ -271,61 +264,32 @@ class CassetteSession:
         with self.lock:
             self._is_closed = True
             self.timeline.close()
-            if ending in ("crashed", "skipped in part") or self._log.has_faulted_run():
-                self._keeps_unplayed = True
-            if ending == "imported":
-                for cursor in self.used.cursors():
-                    cursor.outage = None
-            error = self.first_problem()
-            outage = None if error else self.used.model_outage() or self._service_outage(ending, http)
-            error = error or self._not_saved(outage)
-            transcript, is_saved = self.stored, False
-            try:
-                try:
-                    if self._recordings.has_journal and not error and ending not in ("failed", "stopped"):
-                        transcript, is_saved = self._save(http), True
-                finally:
-                    self._recordings.close(is_saved=is_saved, has_failed=ending == "failed" and not error)
-            except ErrorCassette as failure:
-                error = self.problem(failure)
-            except OSError as failure:
-                error = self.problem(ErrorCassetteWrite(f"{shown(self.path)} cannot be saved: {failure}."))
-            is_sound_replay = ending in ("passed", "graded down") and not (error or self.is_recording)
-            return CassetteResult(
+            is_partial = ending in ("crashed", "skipped in part") or self._log.has_faulted_run()
+            ended = EndedSession(
                 self.path,
-                self.is_recording,
-                is_saved,
-                error,
-                outage,
-                self.replayed(),
+                self.policy.owner,
+                self._recordings,
+                self.matcher,
+                self.timeline,
+                self.used,
+                http,
+                self._tool_outages,
                 self._spent,
-                self.unplayed().model_calls if is_sound_replay and not self._keeps_unplayed else 0,
-                transcript,
+                keeps_unplayed=self._keeps_unplayed or is_partial,
             )
+            result = ended.finish(ending, self.first_problem())
+        if isinstance(result.error, ErrorCassetteWrite):
+            self.problem(result.error)
+        return result
 
-    def _service_outage(self, ending: Ending, http: list[Exchange]) -> str | None:
-        """A failure of a tool's service that may be behind a bad result, or would replace a good one."""
-        if not self.is_recording or ending in ("failed", "stopped", "imported"):
-            return None
-        used, _ = self.used.transcript(http, keeps_unplayed=False)
-        outages = http_outages(self.stored or Transcript(), used) + self._tool_outages
-        if outages and ending in ("graded down", "crashed"):
-            return outages[0].description
-        for outage in outages:  # The test has passed, so it may be one of how the agent copes with failures.
-            self._recordings.load_what_must_be_kept()
-            if self.stored and would_replace_an_answer(outage, self.stored, used):
-                return (
-                    f"{outage.description}\n  The file holds a good answer. To record the failure, delete it."
-                )
-        return None
-
-    def _not_saved(self, outage: str | None) -> ErrorCassette | None:
-        if outage is None:
-            return None
-        return ErrorCassette(
-            f"{shown(self.path)} was not saved, because a call failed: {outage}\n"
-            "  Record again: what was paid for is kept."
-        )
+    @contextmanager
+    def _using_files(self) -> Iterator[None]:
+        """Hold the lock, and keep a failure to read or write as a problem."""
+        with self.lock:
+            try:
+                yield
+            except ErrorCassette as error:
+                raise self.problem(error) from None
 
     def _take(self, cursor: RunCursor, request: RequestDelta) -> RunRecord | None:
         index = self._recordings.index
@@ -333,26 +297,3 @@ class CassetteSession:
         if found is None and self._recordings.adopt(misses.opens_with(request, self.matcher)):
             found = index.take(cursor, request)
         return found
-
-    def _save(self, http: list[Exchange]) -> Transcript | None:
-        """Bring the file up to date, and return what it then holds."""
-        recordings, keeps_unplayed = self._recordings, self._keeps_unplayed
-        if keeps_unplayed:
-            recordings.load_what_must_be_kept()
-        old = self.stored or Transcript()
-        has_wrong_order = self.timeline.has_stalled and not keeps_unplayed
-        is_due = self.mode == "all" or recordings.needs_saving or has_wrong_order
-        if not (is_due or self.used.differs_from(old, http, keeps_unplayed=keeps_unplayed)):
-            return self.stored
-        new, continued = self.used.transcript(http, keeps_unplayed=keeps_unplayed)
-        new.owner, new.deadlines = self.policy.owner, self.timeline.deadlines_to_keep()
-        if keeps_unplayed:
-            new = merged(old, new, continued, self.matcher, recordings.oldest_date())
-        write_order(new, self.timeline.ticks, is_shared=keeps_unplayed, is_threaded=self.used.is_threaded())
-        drop_needless_marks(new, self.matcher)
-        if new.runs or new.http or new.functions:
-            recordings.write(new)
-            return new
-        if not keeps_unplayed:
-            recordings.delete()
-        return None

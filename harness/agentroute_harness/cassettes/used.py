@@ -65,6 +65,9 @@ class UsedParts:
     def cursors(self) -> list[RunCursor]:
         return list(self._cursors.values())
 
+    def replayed_calls(self) -> int:
+        return sum(cursor.replayed_calls for cursor in self.cursors())
+
     def is_threaded(self) -> bool:
         """Whether the agents under test were started from more than one thread."""
         runs = [each.run for each in self.cursors() if each.run.parent is None and each.kept.role == "agent"]

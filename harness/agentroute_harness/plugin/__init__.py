@@ -9,6 +9,7 @@ import pytest
 from . import fixtures, options
 from .collection import SuiteCollection
 from .fake_fixtures import faults, pytest_runtest_call, script
+from .full_disk import FullDisk
 from .runner import PytestRunner
 from .snapshots import scrub_snapshots
 from .summary import Summary
@@ -44,6 +45,7 @@ def pytest_configure(config: pytest.Config) -> None:
     plugins = {
         "runner": runner,
         "wide-fixtures": WideFixtures(runner),
+        "full-disk": FullDisk(),
         "summary": Summary(runner),
         "suites": SuiteCollection(runner),
         "fixtures": fixtures,

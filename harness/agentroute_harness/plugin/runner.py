@@ -16,6 +16,7 @@ import pytest
 
 from ..calls import current
 from ..cassettes.runner import CassetteRunner
+from .full_disk import NO_VERDICT
 from .leaked_threads import LeakedThreads
 from .scopes import CassetteScope
 
@@ -157,7 +158,7 @@ class PytestRunner(CassetteRunner):
             try:
                 self.renewal = Renewal(config.cassettes, command)
             except OSError as error:
-                raise pytest.UsageError(f"Nothing can be recorded: {error}") from None
+                pytest.exit(f"Nothing can be recorded: {error}", NO_VERDICT)
             self._started = self.factory.started = self.renewal.began
 
     @pytest.hookimpl(optionalhook=True)

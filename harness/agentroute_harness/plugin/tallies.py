@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from ..cassettes.causes import Cause
-from ..cassettes.errors import ErrorCassetteMiss
+from ..cassettes.errors import ErrorCassetteMiss, ErrorCassetteWrite
 from ..cassettes.policy import CassetteResult
 
 
@@ -19,5 +19,6 @@ def tally_of(result: CassetteResult, test: str) -> dict[str, Any]:
         "cost": result.spent.cost,
         "unplayed": result.unplayed,
         "is_cut_short": result.was_recording and error is not None,
+        "write_failure": str(error) if isinstance(error, ErrorCassetteWrite) else None,
         "cause": asdict(Cause.of(error, test)) if isinstance(error, ErrorCassetteMiss) else None,
     }

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections import defaultdict
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import fields, replace
 from itertools import takewhile
 from pathlib import Path
@@ -18,6 +20,7 @@ from ...transcript.model import (
     Exchange,
     FunctionRecord,
     RequestConfig,
+    RequestDelta,
     RunRecord,
     ToolResult,
     Transcript,
@@ -53,14 +56,14 @@ class Journal:
     def __init__(self, cassette: Path, scrubber: Scrubber, *, wait: float, renewing: bool) -> None:
         self._cassette = cassette
         self._scrubber = scrubber
-        self._file = JournalFile(journal_of(cassette), scrubber)
+        self.file = JournalFile(journal_of(cassette), scrubber)
         self._numbers: dict[RunRecord, int] = {}
         self._written: defaultdict[int, list[Turn]] = defaultdict(list)
         self._configs: dict[str, tuple[RequestConfig, int]] = {}
         """The config that was written last for each agent, and its number."""
         self._history = History()
         try:
-            folder = ignored_folder(self._file.path.parent)
+            folder = ignored_folder(self.file.path.parent)
             self._lock = FileLock(folder / f"{cassette.name}.lock", thread_local=False)
             self._lock.acquire(timeout=wait)
         except Timeout:
@@ -78,6 +81,17 @@ class Journal:
         self.runs = list(self._numbers)
         self.http = _exchanges_in(lines)
         self.functions = _functions_in(lines)
+
+    @contextmanager
+    def room_for(self, request: RequestDelta) -> Iterator[None]:
+        """Hold back disk space for what `request` adds to the chat. Any thread may call this."""
+        new = takewhile(lambda message: message["role"] != "assistant", reversed(request.added))
+        with ExitStack() as room:
+            try:
+                room.enter_context(self.file.reserve.enlarged(len(json.dumps(list(new), default=str))))
+            except OSError as error:
+                raise self._failure(error) from None
+            yield
 
     def save(self, run: RunRecord, index: int, *, continues: RunRecord | None = None) -> None:
         """Write a turn of `run`, after any before it that are not written yet. It outdates `continues`."""
@@ -108,31 +122,31 @@ class Journal:
         """`finished` says that the test ran to its own end, rather than being stopped from outside."""
         try:
             if saved:
-                self._file.path.unlink(missing_ok=True)
+                self.file.delete()
             else:
                 # A failed write has been reported already, and the note can be done without.
                 with suppress(OSError):
-                    self._file.append([{"finished": True}] if finished and self._file.path.exists() else [])
+                    self.file.append([{"finished": True}] if finished and self.file.path.exists() else [])
         finally:
             self._release()
 
     def _open(self, renewing: bool) -> list[Any]:
         try:
-            self._file.reserve_space()
-            lines = self._file.read()
+            self.file.open()
+            lines = self.file.read()
             # An interrupted --rerecord carries on, but one whose test failed is asked for new answers.
             if renewing and lines[-1:] == [{"finished": True}]:
-                self._file.path.unlink()
+                self.file.path.unlink()
                 return []
         except OSError as error:
             raise self._failure(error) from None
         except ValueError as error:
-            raise ErrorCassette(f"{shown(self._file.path)} cannot be read: {error}. Delete it.") from None
+            raise ErrorCassette(f"{shown(self.file.path)} cannot be read: {error}. Delete it.") from None
         return lines
 
     def _release(self) -> None:
         with suppress(OSError):
-            self._file.release_space()
+            self.file.close()
         self._lock.release()
 
     def _turn_lines(self, run: RunRecord, number: int, position: int, turn: Turn) -> list[dict[str, Any]]:
@@ -153,12 +167,13 @@ class Journal:
 
     def _append(self, lines: list[dict[str, Any]]) -> None:
         try:
-            self._file.append(lines)
+            self.file.append(lines)
         except OSError as error:
             raise self._failure(error) from None
 
     def _failure(self, error: OSError) -> ErrorCassetteWrite:
-        return ErrorCassetteWrite(f"{shown(self._cassette)} cannot be recorded: {error}.")
+        lost = " No disk had room for the latest reply, which is lost." if self.file.has_lost_lines else ""
+        return ErrorCassetteWrite(f"{shown(self._cassette)} cannot be recorded: {error}.{lost}")
 
 
 def _new_number() -> int:

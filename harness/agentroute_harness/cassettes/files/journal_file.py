@@ -3,47 +3,54 @@
 from __future__ import annotations
 
 import json
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ...files import MAX_FILE_BYTES, private, read_bytes, replace_file
+from ...files import private, read_bytes, replace_file
 from ...secrets import Scrubber
-
-MAX_JOURNAL_BYTES = 4 * MAX_FILE_BYTES
-_RESERVE_BYTES = 128 * 2**10
+from .layout import MAX_JOURNAL_BYTES
+from .reserve import Reserve
 
 
 class JournalFile:
     """Appends lines to one file, with no known secret in them. Its `Journal` holds the lock on it.
 
-    Each line is written whole as it comes, so a kill can cut only the last. A second file, the reserve, holds
-    back some disk space. A reply that arrives as the disk fills is written there, and the next recording
-    moves it into the journal.
+    Each line is written whole as it comes, so a kill can cut only the last. One that does not fit on the disk
+    goes to the `reserve`, and the next recording moves it into the journal.
     """
 
     def __init__(self, path: Path, scrubber: Scrubber) -> None:
         self.path = path
+        self.reserve = Reserve(path)
+        self.has_lost_lines = False
+        """Whether some lines are in neither the file nor the reserve."""
         self._scrubber = scrubber
-        self._reserve = path.with_suffix(".reserve")
         self._unwritten: list[Any] = []
         """The lines that are only in the reserve, if they are on disk at all."""
         self._checked_for = 0
         """How many secrets were known when the file was last searched for them."""
 
-    def reserve_space(self) -> None:
-        """Empty the reserve into the journal, and hold back as much space as fits. OSError if none does."""
-        self._unwritten = _lines_in(self._reserve)
+    def open(self) -> None:
+        """Empty the reserve into the journal, and hold back disk space again. OSError if there is none."""
+        self._unwritten = parse_lines(self.reserve.read())
         self._write()
-        with open(self._reserve, "wb", buffering=0, opener=private) as file:
-            file.write(bytes(_RESERVE_BYTES))
+        self.reserve.renew()
 
-    def release_space(self) -> None:
+    def close(self) -> None:
         if not self._unwritten:
-            self._reserve.unlink(missing_ok=True)
+            self.reserve.delete()
+
+    def delete(self) -> None:
+        self._unwritten = []
+        self.path.unlink(missing_ok=True)
 
     def read(self) -> list[Any]:
-        return _lines_in(self.path)
+        try:
+            return parse_lines(read_bytes(self.path, MAX_JOURNAL_BYTES))
+        except FileNotFoundError:
+            return []
 
     def append(self, lines: list[Any]) -> None:
         """Write `lines`, after any that could not be written before.
@@ -54,18 +61,24 @@ class JournalFile:
         try:
             self._write()
         except OSError:
-            with suppress(OSError), open(self._reserve, "wb", opener=private) as file:
-                file.write(self._scrubbed_text(self._unwritten).encode("ascii"))
+            self.has_lost_lines = not self.reserve.keep(self._scrubbed_text(self._unwritten).encode("ascii"))
             raise
         self._remove_late_secrets()
 
     def _write(self) -> None:
-        if self._unwritten:
+        if not self._unwritten:
+            return
+        size = self.path.stat().st_size if self.path.exists() else 0
+        if not size:  # There is no earlier line, and these are searched as they are written.
+            self._checked_for = self._scrubber.count
+        try:
             with open(self.path, "ab", opener=private) as file:
-                if not file.tell():  # There is no earlier line, and these are searched as they are written.
-                    self._checked_for = self._scrubber.count
                 file.write(self._scrubbed_text(self._unwritten).encode("ascii"))
-            self._unwritten = []
+        except OSError:
+            with suppress(OSError):  # The part that did fit would only take up the last of the room.
+                os.truncate(self.path, size)
+            raise
+        self._unwritten, self.has_lost_lines = [], False
 
     def _remove_late_secrets(self) -> None:
         """A secret that is recognised only now may stand in an earlier line, unlabelled."""
@@ -82,13 +95,12 @@ class JournalFile:
         return _text(self._scrubber.data(lines, from_model=True))
 
 
-def _lines_in(path: Path) -> list[Any]:
+def parse_lines(content: bytes) -> list[Any]:
     """The lines that are whole."""
     lines = []
-    with suppress(FileNotFoundError):
-        for line in read_bytes(path, MAX_JOURNAL_BYTES).split(b"\n"):
-            with suppress(ValueError, RecursionError):
-                lines.append(json.loads(line))
+    for line in content.split(b"\n"):
+        with suppress(ValueError, RecursionError):
+            lines.append(json.loads(line))
     return lines
 
 

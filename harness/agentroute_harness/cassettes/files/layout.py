@@ -14,7 +14,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...config import load_config
+from ...files import MAX_FILE_BYTES
 
+MAX_JOURNAL_BYTES = 4 * MAX_FILE_BYTES
 WORK_FOLDER = ".journal"
 SHARED_FOLDER = "_shared"
 _NEVER_CASSETTES = {WORK_FOLDER, ".git", "__pycache__", "node_modules"}

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from ...cassettes.errors import ErrorCassette
 from ...cassettes.files.bundles import files_of
 from ...cassettes.files.journal import Journal
-from ...cassettes.files.journal_file import MAX_JOURNAL_BYTES, JournalFile
-from ...cassettes.files.layout import WORK_FOLDER, journal_of
+from ...cassettes.files.journal_file import parse_lines
+from ...cassettes.files.layout import MAX_JOURNAL_BYTES, WORK_FOLDER, journal_of
 from ...cassettes.files.renewal import note_renewed
+from ...cassettes.files.reserve import Reserve
 from ...config import Config
-from ...files import MAX_FILE_BYTES, ignored_folder, private, read_bytes, replace_file, shown
+from ...files import MAX_FILE_BYTES, ignored_folder, read_bytes, replace_file, shown
 from ...secrets import Scrubber
 from .messages import Borrow, Files, Returned, Wrote
 from .process import Line
@@ -57,21 +58,16 @@ class Lender:
 
     def keep(self, wrote: Wrote) -> None:
         """Write what the worker has recorded. Raises OSError even if the space in reserve then saves it."""
-        try:
-            self._write(wrote)
-        except OSError:
-            with suppress(OSError):
-                for cassette in self._locks:
-                    JournalFile(journal_of(cassette), Scrubber()).release_space()
-                self._write(wrote)
-            raise
-
-    def _write(self, wrote: Wrote) -> None:
+        journals = {lock.file.path: lock.file for lock in self._locks.values()}
         for path, content in wrote.appended.items():
-            with open(path, "ab", opener=private) as journal:
-                journal.write(content)
+            journals[path].append(parse_lines(content))
         for path, whole in wrote.files.items():
-            _replace(path, whole)
+            try:
+                _replace(path, whole)
+            except OSError:
+                if whole and path in journals:  # It was rewritten to hide a secret, and may hold a new reply.
+                    journals[path].append(parse_lines(whole))
+                raise
             if self._is_renewing and path in self._locks:
                 note_renewed(path)
 
@@ -105,6 +101,8 @@ class Borrower:
         finally:
             # The journal comes last, since it may go only once the cassette that replaces it is there.
             self._send(*files_of(cassette), cassette, journal_of(cassette))
+            if rescued := Reserve(journal_of(cassette)).read():  # This worker's own disk is full.
+                self._line.send(Wrote(files={}, appended={journal_of(home): rescued}))
             for path in (home, journal_of(home)):
                 self._at_home.pop(path, None)
             self._line.send(Returned(home))
