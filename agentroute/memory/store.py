@@ -14,6 +14,7 @@ from typing import TypeVar
 
 from ..models.base import Message
 from ..workers import in_thread
+from .database import Database
 from .isolation import private_copies
 from .terms import search_terms
 
@@ -59,7 +60,7 @@ class Memory:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._connection: sqlite3.Connection | None = None
+        self._connection: Database | None = None
         with _registry_lock:
             _memories.add(self)
 
@@ -70,7 +71,7 @@ class Memory:
         key, value = _storable(key), _storable(value)
         terms = " ".join(search_terms(f"{key} {value}"))
 
-        def replace(db: sqlite3.Connection) -> None:
+        def replace(db: Database) -> None:
             db.execute("DELETE FROM agentroute_facts WHERE key = ?", (key,))
             added = db.execute("INSERT INTO agentroute_facts (key, value) VALUES (?, ?)", (key, value))
             db.execute("INSERT INTO agentroute_index (rowid, terms) VALUES (?, ?)", (added.lastrowid, terms))
@@ -91,10 +92,7 @@ class Memory:
 
     async def get_messages(self, session_id: str | None = None) -> list[Message]:
         """The stored conversation of a session, oldest message first."""
-        sql = "SELECT message FROM agentroute_messages WHERE session = ? ORDER BY id"
-        session = _session(session_id)
-        # One row at a time, so that a conversation full of images is in RAM only once.
-        return await self._transact(lambda db: [json.loads(text) for (text,) in db.execute(sql, (session,))])
+        return await self._transact(lambda db: db.messages_of(_session(session_id)))
 
     async def add_messages(self, messages: Iterable[Message], session_id: str | None = None) -> None:
         """Append to a conversation: all of the messages, or none."""
@@ -105,7 +103,8 @@ class Memory:
     async def clear_messages(self, session_id: str | None = None) -> None:
         """Delete a session's conversation and its summary. Facts stay."""
 
-        def clear(db: sqlite3.Connection) -> None:
+        def clear(db: Database) -> None:
+            db.forget_read(_session(session_id))
             db.execute("DELETE FROM agentroute_messages WHERE session = ?", (_session(session_id),))
             db.execute("DELETE FROM agentroute_summaries WHERE session = ?", (_session(session_id),))
 
@@ -133,7 +132,7 @@ class Memory:
     def __deepcopy__(self, memo: object) -> Memory:
         return self.copy()
 
-    async def _transact(self, work: Callable[[sqlite3.Connection], T], *, write: bool = False) -> T:
+    async def _transact(self, work: Callable[[Database], T], *, write: bool = False) -> T:
         """Do `work` in one transaction: on this memory, or in an eval on its private copy."""
         if (copies := private_copies.get()) is None:
             return await self._transact_here(work, write)
@@ -143,20 +142,20 @@ class Memory:
         twin: Memory = copies[place]
         return twin._transact_now(work, write)
 
-    async def _transact_here(self, work: Callable[[sqlite3.Connection], T], write: bool) -> T:
+    async def _transact_here(self, work: Callable[[Database], T], write: bool) -> T:
         return self._transact_now(work, write)
 
     def _place(self) -> object:
         """Equal for memories that share their content."""
         return self
 
-    def _transact_now(self, work: Callable[[sqlite3.Connection], T], write: bool) -> T:
+    def _transact_now(self, work: Callable[[Database], T], write: bool) -> T:
         with self._lock, self._database() as db:
             if write:
                 db.execute("BEGIN IMMEDIATE")
             return work(db)
 
-    def _database(self) -> sqlite3.Connection:
+    def _database(self) -> Database:
         if self._connection is None:
             db = self._connect()
             self._close = weakref.finalize(self, db.close)
@@ -167,10 +166,10 @@ class Memory:
     def _before_fork(self) -> None:
         """A database in RAM is simply copied."""
 
-    def _connect(self) -> sqlite3.Connection:
-        return sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+    def _connect(self) -> Database:
+        return Database(":memory:", isolation_level=None, check_same_thread=False)
 
-    def _prepare(self, db: sqlite3.Connection) -> None:
+    def _prepare(self, db: Database) -> None:
         with db:
             db.execute("BEGIN IMMEDIATE")
             if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'agentroute_schema'").fetchone():
@@ -198,7 +197,7 @@ class MemorySQLite(Memory):
     def __reduce__(self) -> tuple[type[MemorySQLite], tuple[Path]]:
         return type(self), (self.path,)
 
-    async def _transact_here(self, work: Callable[[sqlite3.Connection], T], write: bool) -> T:
+    async def _transact_here(self, work: Callable[[Database], T], write: bool) -> T:
         return await in_thread(lambda: self._transact_now(work, write))
 
     def _place(self) -> object:
@@ -210,19 +209,17 @@ class MemorySQLite(Memory):
             self._close()
             self._connection = None
 
-    def _database(self) -> sqlite3.Connection:
+    def _database(self) -> Database:
         try:
             return super()._database()
         except sqlite3.DatabaseError as error:
             raise type(error)(f"{self.path} cannot be used as a memory: {error}.") from None
 
-    def _connect(self) -> sqlite3.Connection:
+    def _connect(self) -> Database:
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        return sqlite3.connect(
-            self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
-        )
+        return Database(self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
 
-    def _prepare(self, db: sqlite3.Connection) -> None:
+    def _prepare(self, db: Database) -> None:
         super()._prepare(db)
         if db.execute("SELECT 1 FROM sqlite_master WHERE tbl_name NOT GLOB 'agentroute_*'").fetchone():
             return  # The journal mode of an application's database is the application's choice.

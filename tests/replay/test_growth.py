@@ -1,13 +1,17 @@
-"""A conversation costs journal and memory in line with its length."""
+"""A conversation costs journal, memory and time in line with its length."""
 
+import asyncio
 import random
+import sys
 import tracemalloc
 from contextlib import suppress
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from agentroute import Agent, HistorySlidingWindow, Image, Memory
-from agentroute_harness import use_cassette
+from agentroute import Agent, HistorySlidingWindow, Image, Memory, MemorySQLite, Reply
+from agentroute_harness import ErrorCassetteMiss, use_cassette
 from tests.support.server import call
 
 
@@ -68,3 +72,77 @@ def test_a_tool_result_of_15_megabytes_is_recorded_and_replayed(server, record, 
     server.script(call("dump"), "Read.")
 
     assert record(lambda: agent.run("go").output) == replay(lambda: agent.run("go").output) == "Read."
+
+
+class Counting:
+    """A model that says how many messages it was sent."""
+
+    name, price = "counting", (0, 0)
+
+    async def complete(self, request):
+        return Reply({"role": "assistant", "content": f"{len(request.messages)} so far"})
+
+
+def steps_of_a_chat(path, mode, length, opening):
+    """The number of function calls that it takes, which stands for its time."""
+    agent, steps = Agent("a", model=Counting(), memory=Memory()), []
+    sys.setprofile(lambda frame, event, argument: steps.append(event))
+    try:
+        with use_cassette(path, record=mode):
+            for number in range(length):
+                agent.run(f"message {number}" if number else opening)
+    finally:
+        sys.setprofile(None)
+    return len(steps)
+
+
+@pytest.mark.parametrize("opening", ["Hello", "My password is set with DB_PASSWORD=x7Kq9mZp2LwR4t"])
+def test_a_chat_three_times_as_long_takes_three_times_the_work(tmp_path, opening):
+    def steps(length):
+        path = tmp_path / f"{length}.yaml"
+        return [steps_of_a_chat(path, mode, length, opening) for mode in ("missing", "none")]
+
+    steps(3)  # So that imports are not counted.
+    assert all(long < 3.3 * short for short, long in zip(steps(20), steps(60), strict=True))
+
+
+def ask_with(history):
+    messages = [
+        {"role": ("user", "assistant")[position % 2], "content": word}
+        for position, word in enumerate(history)
+    ]
+    return Agent("a", model=Counting()).run("And now?", messages=messages).output
+
+
+@settings(max_examples=25)
+@given(st.lists(st.text("ab", min_size=2, max_size=9), min_size=1, max_size=6))
+def test_histories_that_overlap_in_any_way_replay_and_a_change_to_one_is_a_miss(tmp_path_factory, histories):
+    path = tmp_path_factory.mktemp("chats") / "chats.yaml"
+    with suppress(KeyboardInterrupt), use_cassette(path, record="missing"):
+        answers = list(map(ask_with, histories))
+        raise KeyboardInterrupt
+    for mode in ("missing", "none"):  # From the journal, and then from the file.
+        with use_cassette(path, record=mode) as cassette:
+            assert list(map(ask_with, histories)) == answers
+        assert cassette.replayed == len(histories)
+    with pytest.raises(ErrorCassetteMiss), use_cassette(path):
+        list(map(ask_with, [*histories[:-1], "c" + histories[-1][1:]]))
+
+
+def test_a_memory_that_has_read_a_chat_sees_every_later_change_and_none_to_its_copies(tmp_path):
+    def said(text):
+        return {"role": "user", "content": [{"type": "text", "text": text}]}
+
+    async def check(memory, other):
+        await memory.add_messages([said("one")])
+        (await memory.get_messages())[0]["content"][0]["text"] = "edited"
+        await other.add_messages([said("two")])
+        assert await memory.get_messages() == [said("one"), said("two")]
+        for clearing in (memory, other):
+            await clearing.clear_messages()
+            await clearing.add_messages([said(str(id(clearing)))] * 2)
+            assert await memory.get_messages() == [said(str(id(clearing)))] * 2
+        for session in map(str, range(20)):
+            assert await memory.get_messages(session) == []
+
+    asyncio.run(check(MemorySQLite(tmp_path / "a.db"), MemorySQLite(tmp_path / "a.db")))

@@ -31,6 +31,8 @@ class TurnKeeper(Handler):
     def handle(self, call: Call, proceed: Proceed) -> Flow[Response]:
         run = call.run
         request = run.conversation.delta(call.config, call.messages)
+        if run.conversation.pool and len(request.added) == len(call.messages):
+            call.messages = request.added  # The cassette knows the pool's copies at a glance.
         note_tool_results(run, request.added)
         response = yield from proceed(call)
         if response.is_outage:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from agentroute.models.base import Message
 
-from ..transcript.model import RequestConfig, RequestDelta, Role, RunRecord, advance
+from ..transcript.model import RequestConfig, RequestDelta, Role, RunRecord
 from ..transcript.repeats import MessagePool
 
 Place = tuple[int, int]
@@ -70,26 +70,40 @@ def current_name() -> str:
 class Conversation:
     """The messages of one run so far, against which each new request is cut down to what it adds."""
 
-    __slots__ = ("messages", "pool")
+    __slots__ = ("_later", "_opening", "pool")
 
     def __init__(self, pool: MessagePool | None = None) -> None:
-        self.messages: list[Message] = []
         self.pool = pool
         """Where the runs under one cassette share their copies of a history."""
+        self._opening: list[Message] = []
+        """The first request's own list. A copy of it in each run would be much of a long chat's memory."""
+        self._later: list[Message] = []
+
+    @property
+    def messages(self) -> list[Message]:
+        return self._opening + self._later
 
     def delta(self, config: RequestConfig, messages: list[Message]) -> RequestDelta:
-        known, keep = len(self.messages), None
-        if messages[:known] != self.messages:
-            pairs = enumerate(zip(messages, self.messages, strict=False))
+        earlier = self.messages
+        known, keep = len(earlier), None
+        if messages[:known] != earlier:
+            pairs = enumerate(zip(messages, earlier, strict=False))
             known = keep = next((position for position, (new, old) in pairs if new != old), len(messages))
         # The messages are copied, so that a later edit to one is seen as a change.
         added = messages[known:]
         if self.pool and len(added) > 2:  # It may hold a history.
-            return RequestDelta(config, list(map(self.pool.copy_of, added)), keep)
+            return RequestDelta(config, self.pool.copy_of(added), keep)
         return RequestDelta(config, [message.copy() for message in added], keep)
 
     def advance(self, request: RequestDelta, reply: Message | None) -> None:
-        advance(self.messages, request, None if reply is None else reply.copy())
+        if request.keep is not None:
+            self._opening, self._later = self.messages[: request.keep], []
+        if self._opening or self._later:
+            self._later += request.added
+        else:
+            self._opening = request.added
+        if reply is not None:
+            self._later.append(reply.copy())
 
 
 @dataclass(slots=True, eq=False)

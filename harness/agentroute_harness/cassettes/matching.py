@@ -12,6 +12,7 @@ from ..secrets.restoring import fill, is_any_password, restore
 from ..secrets.search import in_order
 from ..transcript.model import RequestConfig, RequestDelta
 from .equality import equal, same_flags
+from .histories import MatchedHistories
 from .ignoring import rename, renamed
 from .leeway import comparable_requests
 
@@ -32,19 +33,19 @@ class Matcher:
         self.scrubber = scrubber
         self.ignore = ignore
         self.ignore_fields = ignore_fields
+        self._histories = MatchedHistories()
 
     def same_ask(self, recorded: RequestDelta, live: RequestDelta, revealed: Revealed) -> bool:
         """Whether two model requests match. If they do, `revealed` gains what this one shows."""
-        recorded, live = comparable_requests(recorded, live, self.ignore_fields)
-        found = revealed.copy()
-        same = (
-            recorded.keep == live.keep
-            and self._same_config(recorded.config, live.config, found)
-            and self.same(recorded.added, live.added, found)
-        )
-        if same and found != revealed:
-            self.accept(found, revealed)
-        return same
+        # The whole requests decide, unless it is enough to compare what follows a history that has matched.
+        for old, new, known in filter(None, [self._histories.rest(recorded, live), (recorded, live, {})]):
+            found = known | revealed
+            if known.items() <= found.items() and self._same_request(old, new, found):
+                self._histories.note(recorded, live, found)
+                if found != revealed:
+                    self.accept(found, revealed)
+                return True
+        return False
 
     def accept(self, found: Revealed, revealed: Revealed) -> None:
         """Keep what a request that matched has for placeholders. Those values are this run's secrets."""
@@ -81,6 +82,14 @@ class Matcher:
         for pattern in self.ignore:
             text = pattern.sub(lambda found: found[0] and "<ignored>", text)
         return text
+
+    def _same_request(self, recorded: RequestDelta, live: RequestDelta, revealed: Revealed) -> bool:
+        recorded, live = comparable_requests(recorded, live, self.ignore_fields)
+        return (
+            recorded.keep == live.keep
+            and self._same_config(recorded.config, live.config, revealed)
+            and self.same(recorded.added, live.added, revealed)
+        )
 
     def _same_config(self, recorded: RequestConfig, live: RequestConfig, revealed: Revealed) -> bool:
         if recorded == live and same_flags(recorded.tools, live.tools):

@@ -85,7 +85,7 @@ class Conversations:
                 self._awaiting[_call_names(response.reply.message)].append(run)
                 self._awaiting_by_number[run.number] = run
             for name in history_keys:
-                self._histories[name] = list(run.conversation.messages)
+                self._histories[name] = run.conversation.messages
 
     def end_captures(self) -> None:
         """Keep what has been read of the responses that are still open."""

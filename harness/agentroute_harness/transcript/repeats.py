@@ -1,16 +1,111 @@
-"""Recognising the messages that a chat sends again with each of its runs."""
+"""Recognising the messages that a chat sends again with each of its runs.
+
+Only new messages are looked at one by one. A history is compared as one slice, which is many times quicker.
+"""
 
 from __future__ import annotations
 
+import itertools
+from bisect import bisect_left
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, NamedTuple
 
 from agentroute.models.base import Message
 
 _SAMPLE_CHARS = 64
 
 
-def sketch(message: Message) -> Hashable:
+class Excerpt(NamedTuple):
+    """Two or more messages in a row, as they stand in an earlier conversation."""
+
+    conversation: int
+    start: int
+    stop: int
+
+
+class KnownMessages:
+    """Conversations by number, and a way to find the stretches of them that other messages repeat.
+
+    Each change is one dict operation and each find is checked, so threads need no lock.
+    """
+
+    def __init__(self) -> None:
+        self.by_number: dict[int, list[Message]] = {}
+        self._pairs: dict[Hashable, tuple[int, int]] = {}
+        """By the sketch of two messages in a row: a conversation that has them, and where they end."""
+
+    def add(self, number: int, messages: list[Message]) -> None:
+        """Keep `messages`, which must not change afterwards, in place of any under `number`."""
+        new_stops, stop = [], 0
+        for part in self.split(messages):
+            if isinstance(part, Excerpt):
+                new_stops.append(stop + 1)  # What comes before it is new at this place.
+                stop += part.stop - part.start
+            else:
+                stop += 1
+                new_stops.append(stop)
+        self.by_number[number] = messages
+        for stop in new_stops:
+            if stop > 1:
+                self._pairs[_pair_before(messages, stop)] = number, stop
+
+    def split(self, messages: list[Message]) -> list[Message | Excerpt]:
+        """`messages`, with an excerpt in place of each stretch that a known conversation has."""
+        parts: list[Message | Excerpt] = []
+        stop = len(messages)
+        while stop:
+            excerpt = self._excerpt_before(messages, stop) if stop > 1 else None
+            parts.append(excerpt or messages[stop - 1])
+            stop -= excerpt.stop - excerpt.start if excerpt else 1
+        return parts[::-1]
+
+    def _excerpt_before(self, messages: list[Message], stop: int) -> Excerpt | None:
+        """The longest excerpt that ends as `messages[:stop]` does."""
+        if (found := self._pairs.get(_pair_before(messages, stop))) is None:
+            return None
+        number, end = found
+        earlier = self.by_number[number]
+
+        def differs(length: int) -> bool:
+            return messages[stop - length : stop] != earlier[end - length : end]
+
+        length = min(stop, end)
+        if differs(length):
+            length = bisect_left(range(length), True, key=differs) - 1
+        return Excerpt(number, end - length, end) if length > 1 else None
+
+
+class MessagePool:
+    """One copy of the history that the runs under a cassette send.
+
+    Without it, each run of a chat would keep its own copy, and memory would grow with the square of the
+    chat's length.
+    """
+
+    def __init__(self) -> None:
+        self._sent = KnownMessages()
+        self._numbers = itertools.count()
+
+    def copy_of(self, messages: list[Message]) -> list[Message]:
+        """Shallow copies of `messages`. Other runs may hold them, and the list too, so change neither."""
+        copies: list[Message] = []
+        for part in self._sent.split(messages):
+            if not isinstance(part, Excerpt):
+                copies.append(part.copy())
+                continue
+            earlier = self._sent.by_number[part.conversation]
+            if part.stop - part.start == len(messages) == len(earlier):
+                return earlier
+            copies += earlier[part.start : part.stop]
+        self._sent.add(next(self._numbers), copies)
+        return copies
+
+
+def _pair_before(messages: list[Message], stop: int) -> Hashable:
+    return _sketch(messages[stop - 2]), _sketch(messages[stop - 1])
+
+
+def _sketch(message: Message) -> Hashable:
     """A key that equal messages share and others seldom do. It costs the same for a huge image."""
     calls = message.get("tool_calls")
     call_id = calls[0]["id"] if calls else message.get("tool_call_id")
@@ -24,22 +119,3 @@ def _sample(value: Any) -> Hashable:
     if isinstance(value, dict):
         return tuple(map(_sample, value.values()))
     return tuple(map(_sample, value)) if isinstance(value, list) else None
-
-
-class MessagePool:
-    """One copy of each message that the runs under a cassette have sent.
-
-    Without it, each run of a chat would keep its own copy of the history, and memory would grow with the
-    square of the chat's length. Each use is one dict operation, so threads need no lock.
-    """
-
-    def __init__(self) -> None:
-        self._copies: dict[Hashable, Message] = {}
-
-    def copy_of(self, message: Message) -> Message:
-        """A shallow copy that other runs may hold too, so it must not be changed."""
-        key = sketch(message)
-        copy = self._copies.get(key)
-        if copy is None or copy != message:
-            copy = self._copies[key] = message.copy()
-        return copy

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
 from dataclasses import replace
 from typing import cast
 
 from agentroute.models.base import Message
 
 from ...transcript.model import RunRecord, Turn
-from ...transcript.repeats import sketch
+from ...transcript.repeats import Excerpt, KnownMessages
 
 EXCERPT_ROLE = "$earlier"
 """The role of a stand-in message, whose `run`, `start` and `stop` say which earlier messages it replaces."""
@@ -24,9 +23,7 @@ class History:
 
     def __init__(self) -> None:
         self._unindexed: dict[int, list[Turn]] = {}
-        self._last_seen: dict[Hashable, tuple[int, list[Message], int]] = {}
-        """By a message's sketch: the latest run that has it, that run's messages, and its position."""
-        self._latest: dict[int, list[Message]] = {}
+        self._known = KnownMessages()
 
     def add(self, number: int, turns: list[Turn]) -> None:
         """Note that the file now holds these turns of a run."""
@@ -47,29 +44,18 @@ class History:
     def _fold_messages(self, messages: list[Message]) -> list[Message]:
         if len(messages) < 3 or messages[0]["role"] == "tool":  # A prompt or tool results, and no history.
             return messages
-        self._index()
-        folded: list[Message] = []
-        position = 0
-        while position < len(messages):
-            number, earlier, start = self._last_seen.get(sketch(messages[position]), (0, [], 0))
-            # The last message is the prompt, which a reader should see in place.
-            most = min(len(earlier) - start, len(messages) - 1 - position)
-            length = next((n for n in range(most) if earlier[start + n] != messages[position + n]), most)
-            if length > 1 and self._latest[number] is earlier:
-                excerpt = {"role": EXCERPT_ROLE, "run": number, "start": start, "stop": start + length}
-                folded.append(cast(Message, excerpt))
-                position += length
-            else:
-                folded.append(messages[position])
-                position += 1
-        return folded
-
-    def _index(self) -> None:
         for number, turns in self._unindexed.items():
-            messages = self._latest[number] = conversation(turns)
-            for position in reversed(range(len(messages))):
-                self._last_seen[sketch(messages[position])] = number, messages, position
+            self._known.add(number, conversation(turns))
         self._unindexed.clear()
+        # The last message is the prompt, which a reader should see in place.
+        return [*map(_as_message, self._known.split(messages[:-1])), messages[-1]]
+
+
+def _as_message(part: Message | Excerpt) -> Message:
+    if not isinstance(part, Excerpt):
+        return part
+    stand_in = {"role": EXCERPT_ROLE, "run": part.conversation, "start": part.start, "stop": part.stop}
+    return cast(Message, stand_in)
 
 
 def conversation(turns: list[Turn]) -> list[Message]:
