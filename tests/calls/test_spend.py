@@ -1,14 +1,19 @@
 """The spend cap, for every source of calls."""
 
 import asyncio
+import signal
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import openai
 import pytest
 
-from agentroute import Agent
-from agentroute_harness import Cassette, ErrorSpendCap
+from agentroute import Agent, ErrorModel
+from agentroute_harness import Cassette, ErrorSpendCap, use_cassette
+from agentroute_harness.calls import current
+from agentroute_harness.calls.ctrl_c import press_ctrl_c
 from agentroute_harness.calls.spend import SpendCap
 from agentroute_harness.cassettes.policy import CassettePolicy
 from tests.replay.sdks.apis import client
@@ -78,3 +83,132 @@ def test_a_sync_call_on_the_loop_never_waits_for_the_loops_tasks(server, path):
         asyncio.run(both(sdk))
 
     assert (cassette.result.error, cassette.spent.model_calls) == (None, 2)
+
+
+def cancelled(server, **options):
+    async def ask():
+        asked, task = len(server.requests), asyncio.create_task(Agent("a", model="m", **options).arun("Hi"))
+        while len(server.requests) == asked and not task.done():
+            await asyncio.sleep(0.001)
+        task.cancel()
+        with suppress(asyncio.CancelledError):
+            await task
+
+    asyncio.run(ask())
+
+
+def timed_out(server):
+    with suppress(ErrorModel):
+        Agent("a", model="m", settings={"timeout": 0.02, "max_attempts": 1}).run("Hi")
+
+
+def timed_out_in_an_sdk(server):
+    with client(openai.OpenAI, server) as sdk, suppress(openai.APITimeoutError):
+        sdk.with_options(timeout=openai.Timeout(9, read=0.02), max_retries=0).chat.completions.create(**HELLO)
+
+
+@pytest.fixture
+def silence(server):
+    """Once this is called, the server answers no more."""
+    ended = threading.Event()
+    yield lambda: setattr(server, "answer", lambda request: ended.wait(30) and "Too late.")
+    ended.set()
+
+
+def calls_until_the_cap(break_off):
+    for calls in range(6):
+        try:
+            break_off()
+        except ErrorSpendCap as error:
+            assert "with an estimate for calls that were cancelled or timed out" in str(error)
+            return calls
+    return None
+
+
+@pytest.mark.parametrize("break_off", [cancelled, timed_out, timed_out_in_an_sdk])
+def test_a_call_that_is_broken_off_counts_as_the_dearest_so_far(server, path, silence, break_off):
+    with capped(path, 0.003):
+        Agent("a", model="m").run("Hello")
+        silence()
+        assert calls_until_the_cap(lambda: break_off(server)) == 2
+
+
+@pytest.mark.parametrize(("price", "calls"), [((0, 1), 3), (None, 4), ((0, 0), None)])
+def test_before_any_bill_it_counts_at_its_price_or_as_a_part_of_the_cap(server, path, silence, price, calls):
+    silence()
+    with capped(path, 0.003):
+        assert calls_until_the_cap(lambda: cancelled(server, price=price)) == calls
+
+
+def test_a_call_that_never_reached_a_model_counts_for_nothing(server, path):
+    def fail_to_connect():
+        with suppress(openai.APIConnectionError):
+            timed_out_in_an_sdk(server)
+
+    server.stop()
+    with capped(path, 0.003):
+        assert calls_until_the_cap(fail_to_connect) is None
+
+
+async def ask_together(*prompts):
+    return await asyncio.gather(*map(Agent("a", model="m").arun, prompts))
+
+
+def test_a_refusal_waits_for_the_calls_that_it_would_cancel(server, path):
+    async def refused_beside_a_slow_call(cap):
+        slow = asyncio.create_task(ask_together("Slow"))
+        while not server.requests:
+            await asyncio.sleep(0.001)
+        cap.stop(ErrorSpendCap("No more."))
+        await asyncio.gather(slow, ask_together("Refused"))
+
+    server.delay = lambda request: 0.1
+    with capped(path, None) as cassette, pytest.raises(ErrorSpendCap):
+        asyncio.run(refused_beside_a_slow_call(cassette.session.policy.spend))
+    with capped(path, None) as cassette:
+        asyncio.run(ask_together("Slow"))
+    assert (cassette.replayed, len(server.requests)) == (1, 1)
+
+
+def test_in_a_plain_script_the_first_ctrl_c_lets_the_calls_land(server, path, monkeypatch, capfd):
+    def answer_after_ctrl_c(request):
+        if all_asked.wait(30) == 0:
+            press_ctrl_c()
+        time.sleep(0.1)
+        return "Landed."
+
+    monkeypatch.setattr(current, "runner", current.Runner())
+    all_asked, server.answer = threading.Barrier(3), answer_after_ctrl_c
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt), use_cassette(path, record="missing"):
+            asyncio.run(ask_together("a", "b", "c"))
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+    assert "Waiting for the calls in flight" in capfd.readouterr().err
+    server.stop()
+    with use_cassette(path, record="missing") as cassette:
+        asyncio.run(ask_together("a", "b", "c"))
+    assert cassette.replayed == 3
+
+
+def test_the_flag_caps_live_tests_too(project, server):
+    test = """
+    import json, os, pytest, urllib.request
+    from agentroute import Agent
+
+    @pytest.mark.live
+    @pytest.mark.parametrize("number", range(3))
+    def test_it(number):
+        Agent("a", model="m").run("Hello")
+        body = json.dumps({"model": "m", "messages": [{"role": "user", "content": "Hello"}]}).encode()
+        with urllib.request.urlopen(os.environ["AGENTROUTE_BASE_URL"] + "/chat/completions", body) as reply:
+            reply.read()
+    """
+    project.write("test_it.py", test)
+
+    text = project.pytest("--max-spend", "0.003").expect(1).text
+
+    assert "2 failed, 1 passed" in text and "at the spend cap of $0.003" in text
+    assert len(server.requests) == 3

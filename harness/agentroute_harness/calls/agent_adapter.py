@@ -11,7 +11,7 @@ from agentroute import intercept
 from agentroute.errors import ErrorModel
 from agentroute.events import EventRestart
 from agentroute.intercept import Halt, Interceptor, Layer
-from agentroute.models.base import Reply, Request, assistant_message, message_text
+from agentroute.models.base import Price, Reply, Request, assistant_message, message_text
 from agentroute.models.resolve import ChatModel
 from agentroute.result import Result
 from agentroute.run import ModelCall, Run, ToolCall
@@ -60,6 +60,9 @@ class _AgentCall(Call):
     def url(self) -> str:
         model = self.attempt.model
         return f"{model.endpoint().base_url}/chat/completions" if isinstance(model, ChatModel) else ""
+
+    def known_price(self) -> Price | None:
+        return getattr(self.attempt.model, "price", None) or self.attempt.run.price or self.price
 
     def output_type(self) -> OutputType | None:
         return self.attempt.run.agent.output_type()
@@ -205,7 +208,8 @@ async def _ask(attempt: ModelCall, proceed: intercept.Proceed[ModelCall, Reply])
     except asyncio.CancelledError as error:
         return replace(Response.cancelled(error, "".join(pieces)), chunks=list(map(len, pieces)))
     except ErrorModel as error:
-        return replace(Response.failed(error), paid=error.usage)
+        is_broken_off = error.status is None and (error.kind == "timeout" or bool(pieces))
+        return replace(Response.failed(error), paid=error.usage, may_be_billed=is_broken_off)
     except Exception as error:  # A custom model's own exception, which no replay could raise again.
         return Response(Reply(assistant_message(None), Usage()), error)
     finally:

@@ -73,6 +73,10 @@ class Call:
         """Where the real model is asked, or "" if that is unknown."""
         return ""
 
+    def known_price(self) -> Price | None:
+        """The price that the caller or the project has given for the model."""
+        return self.price
+
     def output_type(self) -> OutputType | None:
         """The type that the caller wants its answer in, if the harness can know it."""
         return None
@@ -112,6 +116,8 @@ class Response:
     wire: dict[str, Any] | None = None
     paid: Usage | None = None
     """What this attempt was billed. None when no real model was asked."""
+    may_be_billed: bool = False
+    """Whether the model was at work when the call was broken off, so that its bill never arrived."""
     url: str = ""
     """Where that model was asked, as it is stored."""
     before_end: Callable[[], Flow[None]] | None = None
@@ -125,7 +131,7 @@ class Response:
     @classmethod
     def cancelled(cls, error: BaseException, text: str = "") -> Response:
         failure = Failure("cancelled", "The caller cancelled this call.")
-        return cls(Reply(assistant_message(text), Usage()), error, failure)
+        return cls(Reply(assistant_message(text), Usage()), error, failure, may_be_billed=True)
 
     @property
     def is_outage(self) -> bool:

@@ -169,12 +169,19 @@ def has_fakes() -> bool:
     return any(handler.layer in (Layer.FAULT, Layer.FAKE) for handler in runner.handlers())
 
 
+def has_handlers() -> bool:
+    """Whether anything but a cassette wants to see the model calls that are made here."""
+    if has_fakes() or watchers.get():
+        return True
+    return any(handler.layer is Layer.RECORD for handler in runner.handlers())
+
+
 def may_intercept() -> bool:
     """Whether a request that is made now could be any of the harness's business."""
     if runner.covers_model_calls():
         return True
     try:
-        return cassette(may_open=False) is not None or has_fakes() or bool(watchers.get())
+        return cassette(may_open=False) is not None or has_handlers()
     except NoActiveBlock:
         return True
 
@@ -182,6 +189,6 @@ def may_intercept() -> bool:
 def is_idle() -> bool:
     """Whether an agent that runs now has neither a cassette nor a fake, nor needs one."""
     try:
-        return cassette() is None and not has_fakes() and not watchers.get()
+        return cassette() is None and not has_handlers()
     except NoActiveBlock:
         return False

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 
 from agentroute import intercept
 from agentroute.intercept import Layer
+from agentroute.models.base import message_text
+from agentroute.models.prices import apply_price, apply_price_table
 from agentroute.run import ToolCall
 from agentroute.usage import Usage
 
@@ -22,6 +24,10 @@ __tracebackhide__ = True
 _POLL_SECONDS = 0.02
 _ABANDONED_SECONDS = 30
 """After this long a call in flight may be a stream that nobody reads, and holds no other call back."""
+_CHARS_PER_TOKEN = 4
+_USUAL_OUTPUT_TOKENS = 1000
+_CALLS_IN_THE_DARK = 4
+"""How many calls may be broken off under a cap while nothing shows what one costs."""
 
 
 @dataclass(eq=False)
@@ -55,6 +61,8 @@ class SpendCap:
         self._processes = processes
         self._pid = os.getpid()
         self._spent = Usage()
+        self._dearest: float | None = None
+        self._has_guessed = False
         self._stopped_by: ErrorCassette | None = None
         self._in_flight: dict[Caller, float] = {}
         self._lock = threading.Lock()
@@ -75,14 +83,29 @@ class SpendCap:
         with self._lock:
             self._spent.add(usage)
 
+    def settle(self, call: Call, response: Response) -> None:
+        """Charge what a call cost. If its bill never arrived, charge what it may well have cost."""
+        paid = response.paid or Usage()
+        if paid != Usage():
+            self._dearest = max(self._dearest or 0.0, paid.total_cost_usd)
+            self.charge(paid)
+        elif response.may_be_billed and self.limit is not None:
+            signs = [cost for cost in (self._dearest, _estimated_cost(call)) if cost is not None]
+            self._has_guessed = True
+            guess = max(signs, default=self.limit / _CALLS_IN_THE_DARK)
+            self.charge(Usage(total_cost_usd=guess, model_calls=1))
+
     def admit(self) -> None:
         """Raise `ErrorSpendCap` unless one more call may be paid for."""
         if self.limit is None:
             return
         spent = self.spent()
         if spent.total_cost_usd >= self.limit:
+            guessed = (
+                ", with an estimate for calls that were cancelled or timed out" if self._has_guessed else ""
+            )
             raise ErrorSpendCap(
-                f"Recording stopped at the spend cap of {money(self.limit)}. "
+                f"Recording stopped at the spend cap of {money(self.limit)}{guessed}. "
                 "Run the same command again to carry on: what was paid for is kept."
             )
         if spent.unpriced_calls:
@@ -115,6 +138,11 @@ class SpendCap:
                 return False
             self._in_flight[caller] = time.monotonic()
             return True
+
+    def can_others_land(self, caller: Caller) -> bool:
+        """Whether some call in flight can end while `caller` waits. After a Ctrl-C, none is waited for."""
+        with self._lock:
+            return not (self.is_held or self.is_forked) and self._is_worth_waiting(caller)
 
     def release_room(self, caller: Caller) -> None:
         with self._lock:
@@ -155,6 +183,22 @@ class SpendGuard(Handler):
                 "that agentroute cannot read. Use one in docs/other-sdks.md, or record with no cap."
             )
         caller = Caller.of(call)
+        try:
+            yield from self._enter(caller)
+        except ErrorCassette:
+            # The refusal may well cancel the caller's other calls, whose replies are being paid for.
+            while not in_live_call.get() and self._cap.can_others_land(caller):
+                yield Wait(_POLL_SECONDS)
+            raise
+        try:
+            response = yield from proceed(call)
+            self._cap.settle(call, response)
+            return response
+        finally:
+            self._cap.release_room(caller)
+
+    def _enter(self, caller: Caller) -> Flow[None]:
+        """Wait until the call may be paid for, and count it as in flight. Or else raise."""
         while True:
             self._cap.raise_if_stopped()
             # A custom model that runs an agent of its own must not wait for itself.
@@ -163,12 +207,9 @@ class SpendGuard(Handler):
             yield Wait(_POLL_SECONDS)
         try:
             self._cap.admit()
-            response = yield from proceed(call)
-            if response.paid:
-                self._cap.charge(response.paid)
-            return response
-        finally:
+        except BaseException:
             self._cap.release_room(caller)
+            raise
 
     async def tool(self, call: ToolCall, proceed: intercept.Proceed[ToolCall, str]) -> str:
         # Whoever pressed Ctrl-C does not want the agent to act on the replies that land afterwards.
@@ -176,3 +217,12 @@ class SpendGuard(Handler):
             self._cap.raise_if_stopped()
             await asyncio.sleep(_POLL_SECONDS)
         return await proceed(call)
+
+
+def _estimated_cost(call: Call) -> float | None:
+    """What a call costs if its reply is of a usual length. None if its model has no known price."""
+    chars = len(call.config.instructions) + sum(len(message_text(message)) for message in call.messages)
+    usage = Usage(1 + chars // _CHARS_PER_TOKEN, _USUAL_OUTPUT_TOKENS, unpriced_calls=1)
+    apply_price(usage, call.known_price())
+    apply_price_table(usage, call.model, None)
+    return usage.cost

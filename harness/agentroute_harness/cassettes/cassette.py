@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from agentroute.models.base import ModelChoice, Price
@@ -13,6 +13,7 @@ from agentroute.usage import Usage
 
 from ..calls import current
 from ..calls.chain import Handler
+from ..calls.ctrl_c import LandingCtrlC
 from ..calls.deadlines import Deadline
 from ..calls.log import RunLog
 from ..calls.override import ModelOverride, OneAgentsModel
@@ -217,7 +218,7 @@ def use_cassette(
     cassette = Cassette(path, **options, model=model, policy=policy)
     try:
         cassette.session.open()
-        with cassette.in_use():
+        with LandingCtrlC(policy.spend) if cassette.is_recording else nullcontext(), cassette.in_use():
             yield cassette
     except BaseException as error:
         is_failure = isinstance(error, Exception)

@@ -22,7 +22,7 @@ from ..transcript.model import RequestDelta, Turn
 from ..transcript.repeats import MessagePool
 from .addresses import stored_address
 from .cursor import RunCursor
-from .errors import NOT_CANCELLED, Difference, ErrorCassette
+from .errors import NOT_CANCELLED, Difference, ErrorCassette, ErrorCassetteWrite
 from .matching import reveal
 from .session import CassetteSession
 from .timeline import Span
@@ -247,6 +247,9 @@ class Recorder(Handler):
         try:
             response.url = stored_address(call.url(), self._session.matcher.scrubber)
             self._session.record(cursor, request, call, response)
+        except ErrorCassetteWrite:
+            # The reply is in the reserve, and the next call is refused. To raise now could cancel others.
+            return response
         except ErrorCassette as error:  # The call must still be charged, so this goes up as a response.
             return Response(response.reply, error, paid=response.paid)
         return response

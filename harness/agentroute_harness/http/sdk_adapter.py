@@ -159,11 +159,19 @@ def _received(call: SdkCall, capture: Capture) -> tuple[Response, Any]:
         unread = Reply(assistant_message(None))
         return Response(unread, call.problem(refusal(capture.request, why)), paid=unread.usage), None
     except ErrorModel as error:
-        return Response(Reply(assistant_message(None), error.usage), error, paid=error.usage), None
+        empty = Reply(assistant_message(None), error.usage)
+        return Response(empty, error, paid=error.usage, may_be_billed=_is_broken_off(capture)), None
     reply = received.reply
     if capture.is_cancelled and "cut" in received.wire:
         received.failure = Response.cancelled(asyncio.CancelledError()).failure
     return Response(reply, failure=received.failure, wire=received.wire, paid=reply.usage), received.id
+
+
+def _is_broken_off(capture: Capture) -> bool:
+    """Whether a call that failed had got as far as the model: its reply had begun, or was waited for."""
+    # Clients name the class for what they waited on, as in ReadTimeout and ConnectTimeout.
+    kind = type(capture.error).__name__
+    return capture.status == 200 or ("Timeout" in kind and "Connect" not in kind and "Pool" not in kind)
 
 
 def _written(call: SdkCall, response: Response) -> tuple[Answer, Any]:

@@ -153,7 +153,7 @@ def route(
         found.may_reach_service = is_local and services.shared.are_running()
     elif not found.refusal:
         found.may_open = current.runner.covers_model_calls() and (is_recorded or not is_local)
-        if not (found.may_open or current.has_fakes() or current.watchers.get()):
+        if not (found.may_open or current.has_handlers()):
             return None
         found.keeps_plain_http = False  # All of these take model calls only.
     if is_local and not (cassette and is_recorded):

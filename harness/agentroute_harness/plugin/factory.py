@@ -11,8 +11,9 @@ from typing import Any
 
 import pytest
 
+from ..calls.prices import GivenPrices
 from ..calls.shared_spend import SharedSpendCap
-from ..calls.spend import SpendCap
+from ..calls.spend import SpendCap, SpendGuard
 from ..cassettes.cassette import Cassette
 from ..cassettes.errors import ErrorCassette
 from ..cassettes.files.owners import EVAL_OWNER, Owners
@@ -65,6 +66,8 @@ class CassetteFactory:
         self.spend = SpendCap(limit)
         if folder := worker.get("agentroute_folder"):
             self.spend = SharedSpendCap(limit, Path(folder), worker.get("workercount", 1))
+        self.live_handlers = [GivenPrices(self.config.prices), SpendGuard(self.spend)]
+        """What holds a test that has no cassette to the cap."""
 
     def policy(self, node: pytest.Item | pytest.Collector | None) -> CassettePolicy:
         """The policy for any cassette that is opened while `node` runs."""

@@ -24,7 +24,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "dest": "agentroute_max_spend",
         "type": float,
         "metavar": "USD",
-        "help": "stop recording once this much is spent",
+        "help": "stop recording, and stop live tests, once this much is spent",
     },
     "max-age": {
         "dest": "agentroute_max_age",

@@ -84,7 +84,15 @@ class PytestRunner(CassetteRunner):
         return scope.cassette() if may_open else scope.opened
 
     def handlers(self) -> Sequence[Handler]:
-        return self.scopes[-1].handlers if self.scopes else ()
+        if not self.scopes:
+            return ()
+        scope = self.scopes[-1]
+        is_capped = self.config.option.agentroute_max_spend is not None
+        if (
+            scope.is_live and is_capped and not current.cassettes.everywhere()
+        ):  # A block keeps the cap itself.
+            return [*scope.handlers, *self.factory.live_handlers]
+        return scope.handlers
 
     def covers_model_calls(self) -> bool:
         return not (self.scopes and self.scopes[-1].is_live)
