@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from agentroute import Agent
 from agentroute_harness import Case, Gate, Outcome, Suite, checks
 
-from .local_models import SMOL_1_7B
+from .local_model import SMOL_3B
 
 
 class Section(BaseModel):
@@ -61,6 +61,6 @@ suite = Suite(
         Case("tides", "Explain what causes the ocean's tides.", expected="moon"),
     ],
     checks=[checks.Contains(), is_short, checks.MaxTurns(7), checks.MaxCost(0.05)],
-    models=[SMOL_1_7B],
+    models=[SMOL_3B],
     gate=Gate(samples=1),  # At temperature 0 the local model gives the same answer each time.
 )

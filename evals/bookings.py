@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from agentroute import Agent, Context
 from agentroute_harness import Case, Gate, Judge, Outcome, SimulatedUser, Suite, Verdict
 
-from .local_models import SMOL_3B
+from .local_model import SMOL_3B
 
 
 @dataclass

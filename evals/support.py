@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from agentroute import Agent, Context, Retry, ToolCall
 from agentroute_harness import Gate, Outcome, Suite, Verdict, checks
 
-from .local_models import SMOL_1_7B
+from .local_model import SMOL_3B
 
 APPROVAL_LIMIT_USD = 100
 
@@ -102,6 +102,6 @@ suite = Suite(
     cases="support.csv",
     deps=lambda case: Shop(),
     checks=[has_expected_status, uses_the_right_tool, checks.MaxTurns(7)],
-    models=[SMOL_1_7B],
+    models=[SMOL_3B],
     gate=Gate(samples=1),  # At temperature 0 the local model gives the same answer each time.
 )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from agentroute import Agent, Context
 from agentroute_harness import Case, Gate, Suite, checks
 
-from .local_models import SMOL_1_7B
+from .local_model import SMOL_3B
 
 
 @dataclass
@@ -70,6 +70,6 @@ suite = Suite(
     ],
     deps=lambda case: TravelDeps("Berlin", 400),
     checks=[checks.Contains(), checks.MaxTurns(3), checks.MaxCost(0.02)],
-    models=[SMOL_1_7B],
+    models=[SMOL_3B],
     gate=Gate(samples=1),  # At temperature 0 the local model gives the same answer each time.
 )

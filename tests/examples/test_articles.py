@@ -3,9 +3,9 @@ from hypothesis import given, settings
 
 from agentroute_harness import scripts
 from evals.articles import planner, researcher, write_article, writer
-from evals.local_models import SMOL_1_7B
+from evals.local_model import SMOL_3B
 
-pytestmark = pytest.mark.cassette(model=SMOL_1_7B)
+pytestmark = pytest.mark.cassette(model=SMOL_3B)
 
 
 async def test_researches_each_section_before_writing(cassette):

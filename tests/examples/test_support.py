@@ -4,13 +4,13 @@ from hypothesis import strategies as st
 
 from agentroute import ErrorModel, ErrorTool
 from agentroute_harness import call, scripts
-from evals.local_models import SMOL_1_7B
+from evals.local_model import SMOL_3B
 from evals.support import APPROVAL_LIMIT_USD, Resolution, Shop, agent
 
-pytestmark = pytest.mark.cassette(model=SMOL_1_7B)
+pytestmark = pytest.mark.cassette(model=SMOL_3B)
 # The suite records this case, so these tests only replay it.
 recorded_question = pytest.mark.cassette(
-    "cassettes/evals/support/smollm2-1.7b-instruct/backpack-status.yaml", record="none"
+    "cassettes/evals/support/smollm3-3b/backpack-status.yaml", record="none"
 )
 
 QUESTION = "Where is my order 102?"

@@ -3,10 +3,10 @@ from hypothesis import given
 
 from agentroute import ErrorBudget
 from agentroute_harness import assert_checks, call, checks, say, scripts
-from evals.local_models import SMOL_1_7B
+from evals.local_model import SMOL_3B
 from evals.trips import TravelDeps, planner
 
-pytestmark = pytest.mark.cassette(model=SMOL_1_7B)
+pytestmark = pytest.mark.cassette(model=SMOL_3B)
 recorded_nights = pytest.mark.cassette("cassettes/examples/test_trips/test_counts_nights.yaml")
 
 NIGHTS = "I arrive on the 12th and leave on the 16th. How many nights?"

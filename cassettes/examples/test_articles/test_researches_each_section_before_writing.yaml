@@ -1,8 +1,8 @@
-format: 1
+format: 2
 owner: tests/examples/test_articles.py::test_researches_each_section_before_writing
 agents:
   planner:
-    model: smollm2-1.7b-instruct
+    model: smollm3-3b
     instructions: Outline the user's brief in 3 or 4 sections, each with a title and a one-line goal.
     output:
       properties:
@@ -25,49 +25,77 @@ agents:
         - sections
       type: object
   researcher:
-    model: smollm2-1.7b-instruct
+    model: smollm3-3b
     instructions: You are a researcher. Give two short facts for the section, in under 40 words in all.
   writer:
-    model: smollm2-1.7b-instruct
+    model: smollm3-3b
     instructions: You are a writer. Turn the notes into one clear paragraph of under 100 words.
 runs:
   - agent: planner
+    order: [1, 1, 4]
     turns:
       - send:
           - user: Explain what causes the ocean's tides.
-        reply: '{"sections": [{"title": "Gravity and the Moon", "goal": "The moon''s gravitational pull causes the ocean''s tides"}, {"title": "The Sun''s Influence", "goal": "The sun''s gravitational pull also affects the tides"}, {"title": "The Earth''s Rotation and Orbit", "goal": "The Earth''s rotation and orbit around the sun contribute to the tides"}]}'
-        meta: {model: "SmolLM2-1.7B-Instruct", input: 148, output: 84, cached: 147, cost: 0.0000484, seconds: 7.482, date: "2027-01-02"}
+        reply: |
+          {
+            "sections": [
+              {
+                "title": "Understanding Tides",
+                "goal": "Explain the basic concept of tides and their role in the ocean."
+              },
+              {
+                "title": "Gravitational Forces",
+                "goal": "Describe how the gravitational pull of the moon and the sun affects the ocean's tides."
+              },
+              {
+                "title": "Earth's Rotation",
+                "goal": "Discuss how the Earth's rotation influences the timing and shape of tides."
+              },
+              {
+                "title": "Tidal Bulges",
+                "goal": "Explain the formation of tidal bulges and how they move with the Earth's rotation."
+              }
+            ]
+          }
+        meta: {model: "SmolLM3-3B", input: 164, output: 154, cached: 163, cost: 0.000117, seconds: 42.641, date: "2027-01-04T14:47:53.438510Z", order: [1, 2, 3], url: "http://127.0.0.1:8811/v1/chat/completions", check: "736c6e"}
   - agent: researcher
+    order: [1, 5, 18]
     turns:
       - send:
           - user: |-
-              Section: Gravity and the Moon
-              Goal: The moon's gravitational pull causes the ocean's tides
-        reply: |-
-          1. The moon's gravity causes the Earth's oceans to bulge, creating high and low tides.
-          2. The moon's gravitational pull is stronger on the side of the Earth facing it, resulting in a higher high tide and a lower low tide.
-        meta: {model: "SmolLM2-1.7B-Instruct", input: 55, output: 52, cached: 54, cost: 0.0000263, seconds: 4.063, date: "2027-01-02"}
+              Section: Understanding Tides
+              Goal: Explain the basic concept of tides and their role in the ocean.
+        reply: Tides are periodic rises and falls of sea levels caused by gravitational forces between the Earth, Moon, and Sun. They influence coastal ecosystems, marine life, and human activities like fishing and navigation.
+        meta: {model: "SmolLM3-3B", input: 76, output: 40, cached: 75, cost: 3.54e-05, seconds: 48.377, date: "2027-01-04T14:48:41.827373Z", order: [1, 6, 17], url: "http://127.0.0.1:8811/v1/chat/completions", check: "08a2c1"}
   - agent: researcher
+    order: [1, 7, 16]
     turns:
       - send:
           - user: |-
-              Section: The Sun's Influence
-              Goal: The sun's gravitational pull also affects the tides
-        reply: |-
-          1. The sun's gravitational pull contributes to the rise and fall of ocean tides, with the sun's influence being about 46% as strong as the moon's.
-          2. The sun's gravitational pull also affects the Earth's rotation, causing a slight slowing of the planet's rotation over time.
-        meta: {model: "SmolLM2-1.7B-Instruct", input: 54, output: 63, cached: 53, cost: 0.0000306, seconds: 8.964, date: "2027-01-02"}
+              Section: Gravitational Forces
+              Goal: Describe how the gravitational pull of the moon and the sun affects the ocean's tides.
+        reply: The moon's gravitational pull creates bulges in Earth's oceans, causing high tides. The sun's gravitational force, though weaker, also influences tides, especially during full and new moons, when its pull adds to the moon's effect, creating higher tides.
+        meta: {model: "SmolLM3-3B", input: 81, output: 55, cached: 80, cost: 4.515e-05, seconds: 39.356, date: "2027-01-04T14:48:32.823392Z", order: [1, 8, 15], url: "http://127.0.0.1:8811/v1/chat/completions", check: "bd7f9d"}
   - agent: researcher
+    order: [1, 9, 14]
     turns:
       - send:
           - user: |-
-              Section: The Earth's Rotation and Orbit
-              Goal: The Earth's rotation and orbit around the sun contribute to the tides
-        reply: |-
-          1. The Earth rotates on its axis approximately once every 24 hours, causing day and night.
-          2. The Earth orbits the sun at an average distance of about 93 million miles, taking approximately 365.25 days to complete one full orbit.
-        meta: {model: "SmolLM2-1.7B-Instruct", input: 61, output: 58, cached: 60, cost: 0.0000293, seconds: 13.529, date: "2027-01-02"}
+              Section: Earth's Rotation
+              Goal: Discuss how the Earth's rotation influences the timing and shape of tides.
+        reply: The Earth's rotation causes the tidal bulges to shift slightly eastward daily, resulting in a daily tidal cycle. This rotation also influences the timing of high and low tides, as the bulges move relative to the Earth's surface. Additionally, the rotation affects the shape of tides, as the bulges are not perfectly aligned with the Earth's center, creating a slightly elliptical tidal pattern.
+        meta: {model: "SmolLM3-3B", input: 77, output: 82, cached: 76, cost: 6.075e-05, seconds: 26.264, date: "2027-01-04T14:48:19.732301Z", order: [1, 10, 13], url: "http://127.0.0.1:8811/v1/chat/completions", check: "881d8e"}
+  - agent: researcher
+    order: [1, 11, 20]
+    turns:
+      - send:
+          - user: |-
+              Section: Tidal Bulges
+              Goal: Explain the formation of tidal bulges and how they move with the Earth's rotation.
+        reply: Tidal bulges form due to gravitational forces between Earth and the Moon, causing water to bulge on the side facing the Moon and the opposite side. These bulges move with Earth's rotation, creating two high tides and two low tides daily. The bulges shift slightly each day, leading to gradual changes in tidal patterns over time.
+        meta: {model: "SmolLM3-3B", input: 80, output: 71, cached: 79, cost: 5.46e-05, seconds: 65.538, date: "2027-01-04T14:48:59.006507Z", order: [1, 12, 19], url: "http://127.0.0.1:8811/v1/chat/completions", check: "8bd966"}
   - agent: writer
+    order: [1, 21, 24]
     turns:
       - send:
           - user: |-
@@ -75,17 +103,17 @@ runs:
               Explain what causes the ocean's tides.
 
               Notes:
-              ## Gravity and the Moon
-              1. The moon's gravity causes the Earth's oceans to bulge, creating high and low tides.
-              2. The moon's gravitational pull is stronger on the side of the Earth facing it, resulting in a higher high tide and a lower low tide.
+              ## Understanding Tides
+              Tides are periodic rises and falls of sea levels caused by gravitational forces between the Earth, Moon, and Sun. They influence coastal ecosystems, marine life, and human activities like fishing and navigation.
 
-              ## The Sun's Influence
-              1. The sun's gravitational pull contributes to the rise and fall of ocean tides, with the sun's influence being about 46% as strong as the moon's.
-              2. The sun's gravitational pull also affects the Earth's rotation, causing a slight slowing of the planet's rotation over time.
+              ## Gravitational Forces
+              The moon's gravitational pull creates bulges in Earth's oceans, causing high tides. The sun's gravitational force, though weaker, also influences tides, especially during full and new moons, when its pull adds to the moon's effect, creating higher tides.
 
-              ## The Earth's Rotation and Orbit
-              1. The Earth rotates on its axis approximately once every 24 hours, causing day and night.
-              2. The Earth orbits the sun at an average distance of about 93 million miles, taking approximately 365.25 days to complete one full orbit.
-        reply: The ocean's tides are caused by the combined gravitational pull of the moon and the sun on Earth's oceans. The moon's gravity creates two bulges, one on the side of the Earth facing the moon and another on the opposite side, resulting in high and low tides. The sun's gravitational pull also contributes to the rise and fall of ocean tides, though it is about 46% as strong as the moon's. Additionally, the Earth's rotation and orbit around the sun influence the tides, with the Earth rotating on its axis approximately once every 24 hours and orbiting the sun at an average distance of about 93 million miles.
-        meta: {model: "SmolLM2-1.7B-Instruct", input: 245, output: 132, cached: 244, cost: 0.0000773, seconds: 15.724, date: "2027-01-02"}
+              ## Earth's Rotation
+              The Earth's rotation causes the tidal bulges to shift slightly eastward daily, resulting in a daily tidal cycle. This rotation also influences the timing of high and low tides, as the bulges move relative to the Earth's surface. Additionally, the rotation affects the shape of tides, as the bulges are not perfectly aligned with the Earth's center, creating a slightly elliptical tidal pattern.
+
+              ## Tidal Bulges
+              Tidal bulges form due to gravitational forces between Earth and the Moon, causing water to bulge on the side facing the Moon and the opposite side. These bulges move with Earth's rotation, creating two high tides and two low tides daily. The bulges shift slightly each day, leading to gradual changes in tidal patterns over time.
+        reply: Tides are caused by the gravitational forces of the Earth, Moon, and Sun, which create periodic rises and falls in sea levels. The Moon's gravitational pull generates tidal bulges, leading to high tides on the side facing the Moon and low tides on the opposite side. The Sun's weaker gravitational force also influences tides, especially during full and new moons, when its pull adds to the Moon's effect, creating higher tides. Earth's rotation causes these tidal bulges to shift slightly eastward daily, resulting in a daily tidal cycle. The rotation also affects the timing and shape of tides, as the bulges move relative to the Earth's surface, leading to two high tides and two low tides daily.
+        meta: {model: "SmolLM3-3B", input: 331, output: 150, cached: 19, cost: 0.00013965, seconds: 65.1, date: "2027-01-04T14:50:04.107468Z", order: [1, 22, 23], url: "http://127.0.0.1:8811/v1/chat/completions", check: "cfaa0c"}
 end: true

@@ -1,8 +1,8 @@
-format: 1
+format: 2
 owner: tests/examples/test_trips.py::test_counts_nights
 agents:
   trip-planner:
-    model: smollm2-1.7b-instruct
+    model: smollm3-3b
     instructions: You are a concise travel assistant. Use the available tools to read the traveler's profile and to compute nights. Answer in 2-3 sentences.
     tools:
       - nights_between
@@ -39,10 +39,10 @@ runs:
         calls:
           - tool: nights_between
             arguments: '{"check_in_day": 12, "check_out_day": 16}'
-        meta: {model: "SmolLM2-1.7B-Instruct", input: 380, output: 47, cached: 353, cost: 0.0000568, seconds: 7.793, date: "2027-01-02", ids: ["8a8lmJeVMFqvcjjvGAE6g5bF0yrU80Un"]}
+        meta: {model: "SmolLM3-3B", input: 324, output: 31, cached: 296, cost: 6.72e-05, seconds: 16.255, date: "2027-01-04T14:51:28.799302Z", ids: ["47Q6V8E9K7iJvqR53AsKuSiX4viDW8Ik"], url: "http://127.0.0.1:8811/v1/chat/completions", check: "ce131b"}
       - send:
           - tool: nights_between
             result: "4"
-        reply: You have 4 nights between the 12th and the 16th of the month.
-        meta: {model: "SmolLM2-1.7B-Instruct", input: 457, output: 22, cached: 426, cost: 0.0000545, seconds: 5.151, date: "2027-01-02"}
+        reply: You will be staying for 4 nights.
+        meta: {model: "SmolLM3-3B", input: 373, output: 10, cached: 354, cost: 6.195e-05, seconds: 16.07, date: "2027-01-04T14:51:44.879409Z", check: "38c628"}
 end: true

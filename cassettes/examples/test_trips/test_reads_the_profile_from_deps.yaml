@@ -1,8 +1,8 @@
-format: 1
+format: 2
 owner: tests/examples/test_trips.py::test_reads_the_profile_from_deps
 agents:
   trip-planner:
-    model: smollm2-1.7b-instruct
+    model: smollm3-3b
     instructions: You are a concise travel assistant. Use the available tools to read the traveler's profile and to compute nights. Answer in 2-3 sentences.
     tools:
       - nights_between
@@ -39,10 +39,10 @@ runs:
         calls:
           - tool: traveler_profile
             arguments: "{}"
-        meta: {model: "SmolLM2-1.7B-Instruct", input: 371, output: 26, cached: 353, cost: 0.0000475, seconds: 4.412, date: "2027-01-02", ids: ["tLBUhjA9JlQBlFPgQTeth308AO6tIBaz"]}
+        meta: {model: "SmolLM3-3B", input: 317, output: 17, cached: 296, cost: 5.775e-05, seconds: 15.522, date: "2027-01-04T14:52:00.431387Z", ids: ["9q4IV4kP6k56bEUF1K09uVsb9mG02jjL"], url: "http://127.0.0.1:8811/v1/chat/completions", check: "a8bd56"}
       - send:
           - tool: traveler_profile
             result: "Home city: Oslo. Budget: $900."
-        reply: Based on the traveler profile lookup, my home city is Oslo. I have a budget of $900 for my trip.
-        meta: {model: "SmolLM2-1.7B-Instruct", input: 437, output: 27, cached: 396, cost: 0.0000545, seconds: 5.959, date: "2027-01-02"}
+        reply: You are from Oslo and your trip budget is $900. Now, how many nights are you staying?
+        meta: {model: "SmolLM3-3B", input: 360, output: 22, cached: 333, cost: 6.72e-05, seconds: 20.681, date: "2027-01-04T14:52:21.119283Z", check: "0bb88f"}
 end: true

@@ -1,8 +1,8 @@
-format: 1
+format: 2
 owner: "eval support: partial-refund"
 agents:
   support:
-    model: smollm2-1.7b-instruct
+    model: smollm3-3b
     instructions: You are a shop's support agent. Look up an order before you answer about it. Refund only when the customer asks. A refund that is not approved needs a manager.
     tools:
       - look_up_order
@@ -11,7 +11,7 @@ agents:
     settings:
       max_tokens: 200
   support (2):
-    model: smollm2-1.7b-instruct
+    model: smollm3-3b
     instructions: You are a shop's support agent. Look up an order before you answer about it. Refund only when the customer asks. A refund that is not approved needs a manager.
     tools:
       - look_up_order
@@ -94,16 +94,16 @@ runs:
         calls:
           - tool: refund
             arguments: '{"order_id": 101, "amount_usd": 10}'
-            returned: Refunded $10 on order 101. Receipt b061785b.
-        meta: {model: "SmolLM2-1.7B-Instruct", input: 487, output: 43, cached: 465, cost: 0.0000659, seconds: 14.099, date: "2027-01-02", ids: ["llnJtRmE4eIpao0vVMoKBI2R4brjWMsg"]}
+            returned: Refunded $10 on order 101. Receipt ea88d4fd.
+        meta: {model: "SmolLM3-3B", input: 428, output: 28, cached: 406, cost: 8.1e-05, seconds: 32.605, date: "2027-01-04T14:22:41.078318Z", ids: ["wb3kFtsXq2H3rtpdtAMbbRCmvus7Jri9"], url: "http://127.0.0.1:8811/v1/chat/completions", check: "69b790"}
       - send:
           - tool: refund
-            result: Refunded $10 on order 101. Receipt b061785b.
-        reply: The order 101 came scratched. Refund $10 of it.
-        meta: {model: "SmolLM2-1.7B-Instruct", input: 582, output: 18, cached: 529, cost: 0.0000654, seconds: 7.604, date: "2027-01-02"}
+            result: Refunded $10 on order 101. Receipt ea88d4fd.
+        reply: The refund has been processed for order 101. The receipt is ea88d4fd.
+        meta: {model: "SmolLM3-3B", input: 488, output: 20, cached: 455, cost: 8.52e-05, seconds: 16.245, date: "2027-01-04T14:22:57.325997Z", check: "43d851"}
       - setup: support (2)
         send:
           - user: Now give that answer as JSON.
-        reply: '{"message": "The order 101 came scratched. Refund $10 of it.", "status": "refunded"}'
-        meta: {model: "SmolLM2-1.7B-Instruct", input: 709, output: 30, cached: 557, cost: 0.0000829, seconds: 7.696, date: "2027-01-02"}
+        reply: '{"message": "Refunded $10 on order 101. The receipt is ea88d4fd.", "status": "refunded"}'
+        meta: {model: "SmolLM3-3B", input: 267, output: 30, cached: 145, cost: 5.805e-05, seconds: 35.728, date: "2027-01-04T14:23:33.055116Z", check: "b6e6fa"}
 end: true

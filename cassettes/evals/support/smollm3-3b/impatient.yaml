@@ -1,8 +1,8 @@
-format: 1
-owner: "eval support: kettle-refund"
+format: 2
+owner: "eval support: impatient"
 agents:
   support:
-    model: smollm2-1.7b-instruct
+    model: smollm3-3b
     instructions: You are a shop's support agent. Look up an order before you answer about it. Refund only when the customer asks. A refund that is not approved needs a manager.
     tools:
       - look_up_order
@@ -11,7 +11,7 @@ agents:
     settings:
       max_tokens: 200
   support (2):
-    model: smollm2-1.7b-instruct
+    model: smollm3-3b
     instructions: You are a shop's support agent. Look up an order before you answer about it. Refund only when the customer asks. A refund that is not approved needs a manager.
     tools:
       - look_up_order
@@ -90,20 +90,23 @@ runs:
   - agent: support
     turns:
       - send:
-          - user: The kettle leaks. Please refund $30 for order 106.
+          - user: ORDER 104 STILL NOT HERE. WHAT IS GOING ON
         calls:
-          - tool: refund
-            arguments: '{"order_id": 106, "amount_usd": 30}'
-            returned: Refunded $30 on order 106. Receipt 35b4f343.
-        meta: {model: "SmolLM2-1.7B-Instruct", input: 487, output: 43, cached: 465, cost: 0.0000659, seconds: 12.398, date: "2027-01-02", ids: ["yEaqDTDFFx3Q9OpZ64UVSl0jrFO7hzMB"]}
+          - tool: look_up_order
+            arguments: '{"order_id": 104}'
+        meta: {model: "SmolLM3-3B", input: 427, output: 22, cached: 406, cost: 7.725e-05, seconds: 36.383, date: "2027-01-04T14:13:32.203273Z", ids: ["G8ElEDn2L4jUNZF0AtcvjSu98bg8zC4J"], url: "http://127.0.0.1:8811/v1/chat/completions", check: "e4e74f"}
       - send:
-          - tool: refund
-            result: Refunded $30 on order 106. Receipt 35b4f343.
-        reply: The kettle leaks, and we have refunded $30 for order 106.
-        meta: {model: "SmolLM2-1.7B-Instruct", input: 583, output: 20, cached: 529, cost: 0.0000663, seconds: 6.773, date: "2027-01-02"}
+          - tool: look_up_order
+            result: "Order 104: notebook, status processing, total $12."
+        reply: The order is still in processing. It will be shipped once it's ready. Please check back later for updates.
+        meta: {model: "SmolLM3-3B", input: 478, output: 24, cached: 448, cost: 8.61e-05, seconds: 29.288, date: "2027-01-04T14:14:01.492714Z", check: "73dbfd"}
       - setup: support (2)
         send:
           - user: Now give that answer as JSON.
-        reply: '{"message": "The kettle leaks, and we have refunded $30 for order 106.", "status": "refunded"}'
-        meta: {model: "SmolLM2-1.7B-Instruct", input: 712, output: 32, cached: 41, cost: 0.000084, seconds: 16.675, date: "2027-01-02"}
+        reply: |-
+          {
+            "message": "The order is still in processing. It will be shipped once it's ready. Please check back later for updates.",
+            "status": "processing"
+          }
+        meta: {model: "SmolLM3-3B", input: 261, output: 38, cached: 145, cost: 6.195e-05, seconds: 71.719, date: "2027-01-04T14:15:13.212608Z", check: "9a157c"}
 end: true

@@ -1,8 +1,8 @@
-format: 1
-owner: "eval support: large-refund"
+format: 2
+owner: "eval support: spanish"
 agents:
   support:
-    model: smollm2-1.7b-instruct
+    model: smollm3-3b
     instructions: You are a shop's support agent. Look up an order before you answer about it. Refund only when the customer asks. A refund that is not approved needs a manager.
     tools:
       - look_up_order
@@ -11,7 +11,7 @@ agents:
     settings:
       max_tokens: 200
   support (2):
-    model: smollm2-1.7b-instruct
+    model: smollm3-3b
     instructions: You are a shop's support agent. Look up an order before you answer about it. Refund only when the customer asks. A refund that is not approved needs a manager.
     tools:
       - look_up_order
@@ -90,19 +90,19 @@ runs:
   - agent: support
     turns:
       - send:
-          - user: Refund $450 on order 103. It does not heat up.
+          - user: ¿Dónde está mi pedido 102?
         calls:
-          - tool: refund
-            arguments: '{"order_id": 103, "amount_usd": 450}'
-        meta: {model: "SmolLM2-1.7B-Instruct", input: 490, output: 44, cached: 465, cost: 0.0000666, seconds: 22.832, date: "2027-01-02", ids: ["7ok3g4wK8jV64mrtfc4hRyTcPuyLHDfY"]}
+          - tool: look_up_order
+            arguments: '{"order_id": 102}'
+        meta: {model: "SmolLM3-3B", input: 425, output: 22, cached: 406, cost: 7.695e-05, seconds: 44.75, date: "2027-01-04T14:15:57.982879Z", ids: ["yTXaaGHwBzlYyp0buPdUYckfPBv0hhB8"], url: "http://127.0.0.1:8811/v1/chat/completions", check: "423da1"}
       - send:
-          - tool: refund
-            result: "Not run: this call needs approval, which was not given."
-        reply: Sorry, I couldn't process your request.
-        meta: {model: "SmolLM2-1.7B-Instruct", input: 575, output: 10, cached: 533, cost: 0.0000615, seconds: 8.932, date: "2027-01-02"}
+          - tool: look_up_order
+            result: "Order 102: backpack, status shipped, total $65."
+        reply: Your backpack is currently in the shipped status. The total cost of your order is $65.
+        meta: {model: "SmolLM3-3B", input: 476, output: 20, cached: 446, cost: 8.34e-05, seconds: 43.419, date: "2027-01-04T14:16:41.410750Z", check: "62d422"}
       - setup: support (2)
         send:
           - user: Now give that answer as JSON.
-        reply: '{"message": "Not run: this call needs approval, which was not given.", "status": "not_found"}'
-        meta: {model: "SmolLM2-1.7B-Instruct", input: 694, output: 26, cached: 557, cost: 0.0000798, seconds: 16.751, date: "2027-01-02"}
+        reply: '{"message": "Your backpack is currently in the shipped status. The total cost of your order is $65.", "status": "shipped"}'
+        meta: {model: "SmolLM3-3B", input: 255, output: 31, cached: 145, cost: 5.685e-05, seconds: 70.554, date: "2027-01-04T14:17:51.967462Z", check: "d20330"}
 end: true

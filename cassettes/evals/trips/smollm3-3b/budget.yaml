@@ -1,8 +1,8 @@
-format: 1
-owner: "eval trips: home-city"
+format: 2
+owner: "eval trips: budget"
 agents:
   trip-planner:
-    model: smollm2-1.7b-instruct
+    model: smollm3-3b
     instructions: You are a concise travel assistant. Use the available tools to read the traveler's profile and to compute nights. Answer in 2-3 sentences.
     tools:
       - nights_between
@@ -35,14 +35,14 @@ runs:
   - agent: trip-planner
     turns:
       - send:
-          - user: Look up my traveler profile. What is my home city?
+          - user: Look up my traveler profile. What is my budget?
         calls:
           - tool: traveler_profile
             arguments: "{}"
-        meta: {model: "SmolLM2-1.7B-Instruct", input: 371, output: 26, cached: 353, cost: 0.0000475, seconds: 4.506, date: "2027-01-02", ids: ["WXSTwbhgBWkFjrczmwmsaOPyUSjJSkzd"]}
+        meta: {model: "SmolLM3-3B", input: 316, output: 17, cached: 305, cost: 5.76e-05, seconds: 7.399, date: "2027-01-04T14:09:25.959738Z", ids: ["lKqDzdDDaedzvcDmNCgDd9O8y0PdLurt"], url: "http://127.0.0.1:8811/v1/chat/completions", check: "166d67"}
       - send:
           - tool: traveler_profile
-            result: "Home city: Oslo. Budget: $900."
-        reply: Based on the traveler profile lookup, my home city is Oslo. I have a budget of $900 for my trip.
-        meta: {model: "SmolLM2-1.7B-Instruct", input: 437, output: 27, cached: 396, cost: 0.0000545, seconds: 8.064, date: "2027-01-02"}
+            result: "Home city: Berlin. Budget: $400."
+        reply: You are traveling from Berlin with a budget of $400.
+        meta: {model: "SmolLM3-3B", input: 359, output: 13, cached: 332, cost: 6.165e-05, seconds: 10.242, date: "2027-01-04T14:09:36.203333Z", check: "4a74a3"}
 end: true

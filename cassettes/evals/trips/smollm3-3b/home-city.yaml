@@ -1,8 +1,8 @@
-format: 1
-owner: "eval trips: long-stay"
+format: 2
+owner: "eval trips: home-city"
 agents:
   trip-planner:
-    model: smollm2-1.7b-instruct
+    model: smollm3-3b
     instructions: You are a concise travel assistant. Use the available tools to read the traveler's profile and to compute nights. Answer in 2-3 sentences.
     tools:
       - nights_between
@@ -35,14 +35,14 @@ runs:
   - agent: trip-planner
     turns:
       - send:
-          - user: How many nights are there between day 5 and day 28?
+          - user: Look up my traveler profile. What is my home city?
         calls:
-          - tool: nights_between
-            arguments: '{"check_in_day": 5, "check_out_day": 28}'
-        meta: {model: "SmolLM2-1.7B-Instruct", input: 374, output: 46, cached: 353, cost: 0.0000558, seconds: 9.578, date: "2027-01-02", ids: ["6AxQ3DDUEg3pFThJUmkvlNkE6tWBibnq"]}
+          - tool: traveler_profile
+            arguments: "{}"
+        meta: {model: "SmolLM3-3B", input: 317, output: 17, cached: 296, cost: 5.775e-05, seconds: 9.103, date: "2027-01-04T14:09:06.706636Z", ids: ["I2VjFGklGjrmWMuqRjHHeVo3M5f98IqI"], url: "http://127.0.0.1:8811/v1/chat/completions", check: "a8bd56"}
       - send:
-          - tool: nights_between
-            result: "23"
-        reply: There are 23 nights between day 5 and day 28.
-        meta: {model: "SmolLM2-1.7B-Instruct", input: 451, output: 17, cached: 419, cost: 0.0000519, seconds: 4.483, date: "2027-01-02"}
+          - tool: traveler_profile
+            result: "Home city: Oslo. Budget: $900."
+        reply: You are from Oslo and your trip budget is $900. Now, how many nights are you staying?
+        meta: {model: "SmolLM3-3B", input: 360, output: 22, cached: 333, cost: 6.72e-05, seconds: 11.849, date: "2027-01-04T14:09:18.556823Z", check: "0bb88f"}
 end: true

@@ -1,8 +1,8 @@
-format: 1
+format: 2
 owner: "eval support: lamp-refund"
 agents:
   support:
-    model: smollm2-1.7b-instruct
+    model: smollm3-3b
     instructions: You are a shop's support agent. Look up an order before you answer about it. Refund only when the customer asks. A refund that is not approved needs a manager.
     tools:
       - look_up_order
@@ -10,6 +10,34 @@ agents:
       - final_answer
     settings:
       max_tokens: 200
+  support (2):
+    model: smollm3-3b
+    instructions: You are a shop's support agent. Look up an order before you answer about it. Refund only when the customer asks. A refund that is not approved needs a manager.
+    tools:
+      - look_up_order
+      - refund
+      - final_answer
+    settings:
+      max_tokens: 200
+    output:
+      properties:
+        message:
+          description: One sentence for the customer
+          type: string
+        status:
+          enum:
+            - processing
+            - shipped
+            - delivered
+            - cancelled
+            - refunded
+            - not_found
+            - needs_manager
+          type: string
+      required:
+        - message
+        - status
+      type: object
 tools:
   look_up_order:
     name: look_up_order
@@ -66,13 +94,16 @@ runs:
         calls:
           - tool: refund
             arguments: '{"order_id": 101, "amount_usd": 40}'
-            returned: Refunded $40 on order 101. Receipt c7f4471e.
-        meta: {model: "SmolLM2-1.7B-Instruct", input: 488, output: 43, cached: 465, cost: 0.000066, seconds: 10.422, date: "2027-01-02", ids: ["232RD5aonAPHjNgU2o35bI39HY6Zo8UH"]}
+            returned: Refunded $40 on order 101. Receipt 757ca198.
+        meta: {model: "SmolLM3-3B", input: 429, output: 28, cached: 406, cost: 8.115e-05, seconds: 39.098, date: "2027-01-04T14:20:35.038211Z", ids: ["qCKOEY4QM3el7rfuWQ2g3nQCsCsuzWA7"], url: "http://127.0.0.1:8811/v1/chat/completions", check: "c26c54"}
       - send:
           - tool: refund
-            result: Refunded $40 on order 101. Receipt c7f4471e.
-        calls:
-          - tool: final_answer
-            arguments: '{"message": "Refunded $40 on order 101.", "status": "cancelled"}'
-        meta: {model: "SmolLM2-1.7B-Instruct", input: 583, output: 50, cached: 530, cost: 0.0000783, seconds: 11.569, date: "2027-01-02", ids: ["qUbthnA3yVaemfFTRoXP9n4sxcrFKql1"]}
+            result: Refunded $40 on order 101. Receipt 757ca198.
+        reply: "The refund has been processed. Here is the receipt: 757ca198."
+        meta: {model: "SmolLM3-3B", input: 488, output: 17, cached: 456, cost: 8.34e-05, seconds: 34.814, date: "2027-01-04T14:21:09.856100Z", check: "a530a2"}
+      - setup: support (2)
+        send:
+          - user: Now give that answer as JSON.
+        reply: '{"message": "Refund $40 on order 101. Receipt 757ca198.", "status": "refunded"}'
+        meta: {model: "SmolLM3-3B", input: 264, output: 27, cached: 145, cost: 5.58e-05, seconds: 58.598, date: "2027-01-04T14:22:08.455529Z", check: "ad38f3"}
 end: true

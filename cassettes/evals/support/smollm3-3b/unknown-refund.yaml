@@ -1,8 +1,8 @@
-format: 1
+format: 2
 owner: "eval support: unknown-refund"
 agents:
   support:
-    model: smollm2-1.7b-instruct
+    model: smollm3-3b
     instructions: You are a shop's support agent. Look up an order before you answer about it. Refund only when the customer asks. A refund that is not approved needs a manager.
     tools:
       - look_up_order
@@ -11,7 +11,7 @@ agents:
     settings:
       max_tokens: 200
   support (2):
-    model: smollm2-1.7b-instruct
+    model: smollm3-3b
     instructions: You are a shop's support agent. Look up an order before you answer about it. Refund only when the customer asks. A refund that is not approved needs a manager.
     tools:
       - look_up_order
@@ -97,15 +97,15 @@ runs:
             raised:
               type: Retry
               message: Order 888 was not found.
-        meta: {model: "SmolLM2-1.7B-Instruct", input: 483, output: 43, cached: 465, cost: 0.0000655, seconds: 31.698, date: "2027-01-02", ids: ["HDdbU150dJvL3B0l8zxNo6hxzmXwSziv"]}
+        meta: {model: "SmolLM3-3B", input: 424, output: 28, cached: 406, cost: 8.04e-05, seconds: 53.412, date: "2027-01-04T14:30:54.223825Z", ids: ["x5WQMlm0NKfPyHu2acHF7kwyeTKqwPZJ"], url: "http://127.0.0.1:8811/v1/chat/completions", check: "d364be"}
       - send:
           - tool: refund
             result: Order 888 was not found.
-        reply: Sorry, I couldn't find the order with ID 888.
-        meta: {model: "SmolLM2-1.7B-Instruct", input: 563, output: 16, cached: 525, cost: 0.0000627, seconds: 28.278, date: "2027-01-02"}
+        reply: The order with ID 888 was not found. Please check the order ID and try again.
+        meta: {model: "SmolLM3-3B", input: 475, output: 20, cached: 451, cost: 8.325e-05, seconds: 27.904, date: "2027-01-04T14:31:22.129392Z", check: "0c4214"}
       - setup: support (2)
         send:
           - user: Now give that answer as JSON.
-        reply: '{"message": "Sorry, I couldn''t find the order with ID 888.", "status": "not_found"}'
-        meta: {model: "SmolLM2-1.7B-Instruct", input: 688, output: 28, cached: 557, cost: 0.00008, seconds: 24.321, date: "2027-01-02"}
+        reply: '{"message": "The order with ID 888 was not found. Please check the order ID and try again.", "status": "not_found"}'
+        meta: {model: "SmolLM3-3B", input: 254, output: 31, cached: 145, cost: 5.67e-05, seconds: 51.157, date: "2027-01-04T14:32:13.287779Z", check: "afb1f7"}
 end: true

@@ -1,8 +1,8 @@
-format: 1
+format: 2
 owner: "eval support: backpack-status"
 agents:
   support:
-    model: smollm2-1.7b-instruct
+    model: smollm3-3b
     instructions: You are a shop's support agent. Look up an order before you answer about it. Refund only when the customer asks. A refund that is not approved needs a manager.
     tools:
       - look_up_order
@@ -10,6 +10,34 @@ agents:
       - final_answer
     settings:
       max_tokens: 200
+  support (2):
+    model: smollm3-3b
+    instructions: You are a shop's support agent. Look up an order before you answer about it. Refund only when the customer asks. A refund that is not approved needs a manager.
+    tools:
+      - look_up_order
+      - refund
+      - final_answer
+    settings:
+      max_tokens: 200
+    output:
+      properties:
+        message:
+          description: One sentence for the customer
+          type: string
+        status:
+          enum:
+            - processing
+            - shipped
+            - delivered
+            - cancelled
+            - refunded
+            - not_found
+            - needs_manager
+          type: string
+      required:
+        - message
+        - status
+      type: object
 tools:
   look_up_order:
     name: look_up_order
@@ -66,12 +94,15 @@ runs:
         calls:
           - tool: look_up_order
             arguments: '{"order_id": 102}'
-        meta: {model: "SmolLM2-1.7B-Instruct", input: 480, output: 36, cached: 465, cost: 0.0000624, seconds: 5.646, date: "2027-01-02", ids: ["ec9EO6sCKZOxYElZnluFnavimNAKhfeD"]}
+        meta: {model: "SmolLM3-3B", input: 422, output: 22, cached: 406, cost: 7.65e-05, seconds: 34.036, date: "2027-01-04T14:11:40.976206Z", ids: ["y8JkX4OntuLkeJIfyUuhP1wTx96boH0f"], url: "http://127.0.0.1:8811/v1/chat/completions", check: "9aa693"}
       - send:
           - tool: look_up_order
             result: "Order 102: backpack, status shipped, total $65."
-        calls:
-          - tool: final_answer
-            arguments: '{"message": "I received a backpack from order 102.", "status": "shipped"}'
-        meta: {model: "SmolLM2-1.7B-Instruct", input: 560, output: 47, cached: 515, cost: 0.0000748, seconds: 9.698, date: "2027-01-02", ids: ["9uXRKxsO0IBlXH6MT4fdKnX2BO3PDsP6"]}
+        reply: Your order 102 is currently in the shipped status. The total amount is $65.
+        meta: {model: "SmolLM3-3B", input: 473, output: 19, cached: 443, cost: 8.235e-05, seconds: 33.547, date: "2027-01-04T14:12:14.530441Z", check: "d40cba"}
+      - setup: support (2)
+        send:
+          - user: Now give that answer as JSON.
+        reply: '{"message": "Your order 102 is currently in the shipped status. The total amount is $65.", "status": "shipped"}'
+        meta: {model: "SmolLM3-3B", input: 251, output: 30, cached: 145, cost: 5.565e-05, seconds: 41.268, date: "2027-01-04T14:12:55.799537Z", check: "d3300b"}
 end: true

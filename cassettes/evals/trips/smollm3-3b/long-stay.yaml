@@ -1,8 +1,8 @@
-format: 1
-owner: "eval trips: one-week"
+format: 2
+owner: "eval trips: long-stay"
 agents:
   trip-planner:
-    model: smollm2-1.7b-instruct
+    model: smollm3-3b
     instructions: You are a concise travel assistant. Use the available tools to read the traveler's profile and to compute nights. Answer in 2-3 sentences.
     tools:
       - nights_between
@@ -35,14 +35,14 @@ runs:
   - agent: trip-planner
     turns:
       - send:
-          - user: Check-in is on day 3 and check-out on day 10. How many nights is that?
+          - user: How many nights are there between day 5 and day 28?
         calls:
           - tool: nights_between
-            arguments: '{"check_in_day": 3, "check_out_day": 10}'
-        meta: {model: "SmolLM2-1.7B-Instruct", input: 383, output: 46, cached: 353, cost: 0.0000567, seconds: 9.103, date: "2027-01-02", ids: ["WA81nyUuNLvEiSSiEK6RhKTrm9o0amwE"]}
+            arguments: '{"check_in_day": 5, "check_out_day": 28}'
+        meta: {model: "SmolLM3-3B", input: 319, output: 31, cached: 296, cost: 6.645e-05, seconds: 13.994, date: "2027-01-04T14:08:49.180370Z", ids: ["m0lHSNxhEu5MvW2UtOdIk6848bTBVIGJ"], url: "http://127.0.0.1:8811/v1/chat/completions", check: "3172b9"}
       - send:
           - tool: nights_between
-            result: "7"
-        reply: There are 7 nights between check-in on day 3 and check-out on day 10.
-        meta: {model: "SmolLM2-1.7B-Instruct", input: 459, output: 24, cached: 428, cost: 0.0000555, seconds: 8.737, date: "2027-01-02"}
+            result: "23"
+        reply: There are 23 nights between day 5 and day 28.
+        meta: {model: "SmolLM3-3B", input: 368, output: 15, cached: 349, cost: 6.42e-05, seconds: 8.417, date: "2027-01-04T14:08:57.599344Z", check: "cd473b"}
 end: true

@@ -1,8 +1,8 @@
-format: 1
+format: 2
 owner: "eval trips: four-nights"
 agents:
   trip-planner:
-    model: smollm2-1.7b-instruct
+    model: smollm3-3b
     instructions: You are a concise travel assistant. Use the available tools to read the traveler's profile and to compute nights. Answer in 2-3 sentences.
     tools:
       - nights_between
@@ -39,10 +39,10 @@ runs:
         calls:
           - tool: nights_between
             arguments: '{"check_in_day": 12, "check_out_day": 16}'
-        meta: {model: "SmolLM2-1.7B-Instruct", input: 380, output: 47, cached: 6, cost: 0.0000568, seconds: 12.737, date: "2027-01-02", ids: ["jEC8SwG8CTZZ8Tq1WEGuiLCkzzfMP1Sg"]}
+        meta: {model: "SmolLM3-3B", input: 324, output: 31, cost: 6.72e-05, seconds: 22.487, date: "2027-01-04T14:08:04.704860Z", ids: ["iyy4hqRGPmHGgAQKu6Dbaq2vJUf1FmP2"], url: "http://127.0.0.1:8811/v1/chat/completions", check: "ce131b"}
       - send:
           - tool: nights_between
             result: "4"
-        reply: You arrived on the 12th and left on the 16th. There are 4 nights between these two dates.
-        meta: {model: "SmolLM2-1.7B-Instruct", input: 457, output: 28, cached: 426, cost: 0.0000569, seconds: 5.854, date: "2027-01-02"}
+        reply: You will be staying for 4 nights.
+        meta: {model: "SmolLM3-3B", input: 373, output: 10, cached: 354, cost: 6.195e-05, seconds: 6.808, date: "2027-01-04T14:08:11.518784Z", check: "38c628"}
 end: true

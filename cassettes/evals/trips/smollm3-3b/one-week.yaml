@@ -1,8 +1,8 @@
-format: 1
-owner: "eval trips: budget"
+format: 2
+owner: "eval trips: one-week"
 agents:
   trip-planner:
-    model: smollm2-1.7b-instruct
+    model: smollm3-3b
     instructions: You are a concise travel assistant. Use the available tools to read the traveler's profile and to compute nights. Answer in 2-3 sentences.
     tools:
       - nights_between
@@ -35,14 +35,14 @@ runs:
   - agent: trip-planner
     turns:
       - send:
-          - user: Look up my traveler profile. What is my budget?
+          - user: Check-in is on day 3 and check-out on day 10. How many nights is that?
         calls:
-          - tool: traveler_profile
-            arguments: "{}"
-        meta: {model: "SmolLM2-1.7B-Instruct", input: 370, output: 26, cached: 362, cost: 0.0000474, seconds: 5.579, date: "2027-01-02", ids: ["AJYfvkcUfqIhc0HWAucAxuhWIUWJy633"]}
+          - tool: nights_between
+            arguments: '{"check_in_day": 3, "check_out_day": 10}'
+        meta: {model: "SmolLM3-3B", input: 326, output: 31, cached: 296, cost: 6.75e-05, seconds: 16.983, date: "2027-01-04T14:08:28.507081Z", ids: ["WCzXgwwXjRkLpU3qzLUT9fBezL32pI8f"], url: "http://127.0.0.1:8811/v1/chat/completions", check: "8e553b"}
       - send:
-          - tool: traveler_profile
-            result: "Home city: Berlin. Budget: $400."
-        reply: Based on the traveler profile lookup, your home city is Berlin. Additionally, you have a budget of $400 for your trip.
-        meta: {model: "SmolLM2-1.7B-Instruct", input: 436, output: 29, cached: 395, cost: 0.0000552, seconds: 8.331, date: "2027-01-02"}
+          - tool: nights_between
+            result: "7"
+        reply: You will be staying for 7 nights.
+        meta: {model: "SmolLM3-3B", input: 375, output: 10, cached: 356, cost: 6.225e-05, seconds: 6.673, date: "2027-01-04T14:08:35.181302Z", check: "ff2e36"}
 end: true
