@@ -45,9 +45,10 @@ if TYPE_CHECKING:
     from .cassettes.cassette import Cassette, UnplayedWarning, use_cassette
     from .cassettes.errors import ErrorCassette, ErrorCassetteMiss, ErrorSpendCap
     from .evals import checks
+    from .evals.assertions import assert_checks, assert_checks_async
     from .evals.cases import Case
     from .evals.judge import Judge
-    from .evals.outcome import NoVerdict, Outcome, Verdict, assert_checks, assert_checks_async
+    from .evals.outcome import NoVerdict, Outcome, Verdict
     from .evals.suite import Gate, Suite
     from .evals.user import SimulatedUser
     from .fakes.errors import ErrorFault, ErrorScript
@@ -67,7 +68,8 @@ else:
             ".evals.suite": "Gate Suite",
             ".evals.user": "SimulatedUser",
             ".evals.judge": "Judge",
-            ".evals.outcome": "NoVerdict Outcome Verdict assert_checks assert_checks_async",
+            ".evals.outcome": "NoVerdict Outcome Verdict",
+            ".evals.assertions": "assert_checks assert_checks_async",
             ".fakes.errors": "ErrorFault ErrorScript",
             ".fakes.faults": "Faults",
             ".fakes.script": "Script",

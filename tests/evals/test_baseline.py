@@ -153,3 +153,15 @@ def test_a_new_suite_on_the_same_cases_does_not_take_its_neighbours_baseline(on_
     on_a_branch.run(0, "evals/twin.py", "--record", "--accept")
 
     assert on_a_branch.run(0).report["suites"][0]["comparison"]["exact"] == 8
+
+
+@pytest.mark.parametrize("flags", [["-k", "d0"], ["--model", "other", "--record"]])
+def test_accepting_a_rename_in_part_of_a_run_loses_no_other_recording(evals, project, server, flags):
+    evals.suite(gate="Gate(samples=1)")
+    evals.run(0, "--record", "--accept")
+    project.edit("evals/echo.py", 'Case(f"c{n}"', 'Case(f"d{n}"')
+    project.edit("evals/echo.py", "Suite('echo'", "Suite('parrot'")
+
+    evals.run(0, "--accept", *flags)
+
+    assert evals.run(0).figures["passed"] == 3

@@ -129,3 +129,19 @@ def test_bad_input_is_named(compare, evals, args, words):
     evals.suite()
 
     assert words in compare(2, *args)[0]
+
+
+def test_a_slip_in_an_agents_name_is_refused_before_the_candidate_is_paid_for(compare, evals, server):
+    evals.run(0, "--record")
+    server.requests.clear()
+
+    assert "no agent of that name ran" in compare(2, "--model", "helpr=cheap", "--record")[0]
+    assert server.requests == []
+
+
+def test_merged_shards_refuse_an_agent_that_never_ran(evals, project):
+    evals.suite()
+    for n in (1, 2):
+        project.command("eval", "--record", "--model=helpr=cheap", f"--shard={n}/2", f"--report={n}.json")
+
+    assert "no agent of that name ran" in project.command("report", "1.json", "2.json").expect(2).text

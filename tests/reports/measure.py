@@ -15,7 +15,7 @@ from statistics import median
 from playwright.sync_api import sync_playwright
 
 from agentroute_harness.evals.gate.decision import decide
-from agentroute_harness.evals.merging import read_run
+from agentroute_harness.evals.saved_runs import read_run
 from agentroute_harness.reports.html import render_html
 from tests.reports.conftest import OFFLINE
 

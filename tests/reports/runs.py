@@ -5,7 +5,6 @@ from agentroute_harness.cassettes.causes import Cause
 from agentroute_harness.evals.baseline.entry import BaselineCase
 from agentroute_harness.evals.gate.decision import decide
 from agentroute_harness.evals.outcome import CheckResult
-from agentroute_harness.evals.past import BaselineVersion, EarlierSample, History
 from agentroute_harness.evals.results import (
     FORMAT,
     Attempt,
@@ -14,6 +13,7 @@ from agentroute_harness.evals.results import (
     RunResult,
     SuiteResult,
 )
+from agentroute_harness.evals.results.history import BaselineVersion, EarlierSample, History
 from agentroute_harness.evals.suite import Gate
 from agentroute_harness.transcript.view import Step, TracedCall, TracedRun
 

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from agentroute_harness.evals import history
+from agentroute_harness.evals.revisions import history
 from tests.reports.shop import Shop
 from tests.support.git import commit, git
 from tests.support.project import Project

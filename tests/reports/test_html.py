@@ -6,8 +6,8 @@ from itertools import pairwise
 import pytest
 
 from agentroute_harness.evals.outcome import CheckResult
-from agentroute_harness.evals.past import EarlierSample, History
 from agentroute_harness.evals.results import Attempt
+from agentroute_harness.evals.results.history import EarlierSample, History
 from agentroute_harness.text import visible
 from tests.reports import runs
 from tests.reports.runs import attempt, case, run, suite, was

@@ -6,7 +6,7 @@ from pathlib import Path
 import yaml
 
 from agentroute_harness.cli import main
-from agentroute_harness.evals.results import Against, CheckChange, Drift, DriftedCase, Shard, Shift
+from agentroute_harness.evals.results import AcceptedBreak, Against, BaselineDiff, CheckChange, Shard, Shift
 from tests.reports import runs
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -19,8 +19,10 @@ def test_the_terminal_example_is_real(render):
 def test_every_json_field_is_documented(render):
     result = runs.saying("x")
     result.shard = Shard(1, 2, "p")
-    unchanged, broken = Shift(1, 1, 0), DriftedCase("x", CheckChange("", (5, 5), (0, 5)))
-    result.against = Against("main", [Drift("x", 1, unchanged, unchanged, unchanged, [broken], [], [])])
+    unchanged, broken = Shift(1, 1, 0), AcceptedBreak("x", CheckChange("", (5, 5), (0, 5)))
+    result.against = Against(
+        "main", [BaselineDiff("x", 1, unchanged, unchanged, unchanged, [broken], [], [])]
+    )
     fields = set()
     json.loads(render(result, ".json"), object_hook=fields.update)
     documented = re.findall(r"`(?:figures\.)?(\w+)`", (DOCS / "reports.md").read_text(encoding="utf-8"))

@@ -6,8 +6,9 @@ from click.testing import CliRunner
 
 from agentroute_harness.cli import main
 from agentroute_harness.evals.errors import ErrorSuite
-from agentroute_harness.evals.merging import dump_run, merge_runs, read_run
+from agentroute_harness.evals.merging import merge_runs
 from agentroute_harness.evals.results import Shard
+from agentroute_harness.evals.saved_runs import dump_run, read_run
 from agentroute_harness.evals.suite import Gate
 from tests.reports import runs
 from tests.reports.runs import case, run, suite

@@ -8,8 +8,9 @@ import pytest
 from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
-from agentroute_harness.evals.merging import merge_runs, read_run
+from agentroute_harness.evals.merging import merge_runs
 from agentroute_harness.evals.results import Shard
+from agentroute_harness.evals.saved_runs import read_run
 from agentroute_harness.text import visible
 from tests.reports.runs import AWKWARD, attempt, case, run, saying, suite, was
 

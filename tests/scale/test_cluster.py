@@ -14,7 +14,7 @@ from filelock import FileLock
 from agentroute_harness.config import Config
 from agentroute_harness.evals.discovery import find_suites
 from agentroute_harness.evals.executors import RunOptions, Workers, open_executor
-from agentroute_harness.evals.job import Job
+from agentroute_harness.evals.job import Job, Setup
 from tests.scale.conftest import clerk
 from tests.support.server import Server
 
@@ -257,7 +257,7 @@ def test_workers_and_the_cap_last_across_rounds(shop, cluster, server, tmp_path,
     attempts = {}
     with open_executor(RunOptions(config, "record", workers)) as executor:
         for repeat in (1, 40, 41):
-            executor.run([(Job(suite, None, 0, repeat), "missing")], attempts.__setitem__)
+            executor.run([(Job(suite, Setup(), 0, repeat), "missing")], attempts.__setitem__)
     first, second, third = attempts.values()
     assert (first.status, second.status, third.status) == ("passed", "passed", "capped")
     assert first.output == second.output != str(os.getpid())

@@ -44,9 +44,9 @@ def evaluate(fresh: bool, accept: bool, against: str | None, **given: Any) -> No
         )
 
     from ..evals.accept import why_not_acceptable
-    from ..evals.against import Revision, compare_in_pull_request, compare_with
     from ..evals.discovery import find_suites
     from ..evals.plan import make_plan
+    from ..evals.revisions.against import Revision, compare_in_pull_request, compare_with
     from ..evals.strays import no_stray_calls
     from ..reports import publish
 
@@ -66,7 +66,7 @@ def evaluate(fresh: bool, accept: bool, against: str | None, **given: Any) -> No
         else:
             run.against = compare_in_pull_request(config.root, plan, whole_folders)
         if any(path.suffix.lower() in (".html", ".json") for path in flags.reports):
-            from ..evals.history import add_history
+            from ..evals.revisions.history import add_history
 
             add_history(run, plan, config)
         publish(run, list(flags.reports))

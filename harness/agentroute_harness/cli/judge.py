@@ -34,7 +34,7 @@ def label(paths: tuple[Path, ...], keyword: str | None, model_labelled: bool) ->
 
     The judge's verdict is not shown, no model is called, and each label is saved at once.
     """
-    from ..evals.labelling import Backlog
+    from ..evals.labels.backlog import Backlog
     from ..evals.plan import Selection, make_plan
     from .judge_screens import ask_for_labels
 
@@ -66,7 +66,7 @@ def check(paths: tuple[Path, ...], record: bool, rerecord: bool, **settings: Any
 
     from ..calls.spend import SpendCap
     from ..cassettes.policy import CassettePolicy
-    from ..evals.judge_check import check_judges
+    from ..evals.labels.rulings import check_judges
     from .judge_screens import agreement_lines
 
     mode = "all" if rerecord else "missing" if record else None

@@ -11,10 +11,10 @@ import click
 
 from agentroute.usage import Usage
 
-from ..evals.judge.evidence import LISTS_OF_ENTRIES, Evidence
-from ..evals.judge_check import Checked
-from ..evals.labelling import Backlog, Unlabelled
-from ..evals.labels import Question, labels_path
+from ..evals.judge.evidence import LISTS_OF_ENTRIES, JudgeEvidence
+from ..evals.labels.backlog import Backlog, Unlabelled
+from ..evals.labels.files import Question, labels_path
+from ..evals.labels.rulings import Checked
 from ..evals.outcome import NoVerdict
 from ..evals.values import as_text
 from ..files import shown
@@ -98,7 +98,7 @@ def _outcome_lines(item: Unlabelled, previous: Unlabelled | None) -> Iterator[st
     yield _titled(f"rubric of {item.name}", item.judge.rubric)
 
 
-def _parts(evidence: Evidence) -> Iterator[tuple[str, Any]]:
+def _parts(evidence: JudgeEvidence) -> Iterator[tuple[str, Any]]:
     for name, value in evidence.items():
         if name in LISTS_OF_ENTRIES:
             prefix = "" if name == "conversation" else "sub-agent's "

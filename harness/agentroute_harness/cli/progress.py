@@ -59,7 +59,7 @@ class _Bar(_PriceTeller):
         self._total += jobs
         self._progress.update(self._task, total=self._total)
 
-    def attempt_ends(self, made: Attempt) -> None:
-        self._spent.add(made.spent)
+    def attempt_ends(self, attempt: Attempt) -> None:
+        self._spent.add(attempt.spent)
         description = f"{money(self._spent.cost)} spent on {count(self._spent.model_calls, 'call')}"
         self._progress.update(self._task, advance=1, description=description)

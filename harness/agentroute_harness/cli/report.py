@@ -23,7 +23,8 @@ report_option = click.option(
 @report_option
 def report(runs: tuple[Path, ...], reports: tuple[Path, ...]) -> None:
     """Merge saved runs or shards, gate them, and render the result."""
-    from ..evals.merging import merge_runs, read_run
+    from ..evals.merging import merge_runs
+    from ..evals.saved_runs import read_run
     from ..reports import check_report_path, publish
 
     with bad_input_exits():

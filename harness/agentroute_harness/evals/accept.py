@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import glob
+import os
 from dataclasses import replace
+from pathlib import Path
 
-from ..files import shown
+from ..files import safe_name, shown
 from ..text import count, one_line
 from .baseline.entry import BaselineCase, SeenRecording
-from .baseline.file import OWN_MODELS, Lines, baseline_path, read_baseline, write_baseline
+from .baseline.file import Lines, baseline_path, read_baseline, write_baseline
 from .gate.weighing import Weighing, failed_checks, providers_of
-from .job import model_name
-from .plan import Plan
+from .job import CASSETTE_FOLDER
+from .plan import Plan, own_setups
 from .results import CaseResult, RunResult, SuiteResult
 from .statistics import Evidence
 from .suite import Suite
@@ -38,19 +41,42 @@ def accept(plan: Plan, run: RunResult) -> None:
     run.exit_code = 0
 
 
+def move_renamed_cassettes(plan: Plan, cassettes: Path) -> None:
+    """Give the recordings of renamed suites and cases the names that their accepted baselines have.
+
+    That goes for cases and models which this run left out too, since nothing else leads to their old files.
+    """
+    folder = cassettes / CASSETTE_FOLDER
+    for suite, former_baseline in plan.former_baselines.items():
+        old_folder = folder / former_baseline.stem
+        for path in list(old_folder.glob("*/*.yaml")):
+            _move_unless_taken(path, folder / safe_name(suite.name) / path.relative_to(old_folder))
+    for section in plan.sections:
+        own_folder = folder / safe_name(section.suite.name) / safe_name(section.setup.key)
+        for new_id, old_id in section.former_ids.items():
+            old, new = safe_name(old_id), safe_name(new_id)
+            for path in [own_folder / f"{old}.yaml", *own_folder.glob(f"{glob.escape(old)}+*.yaml")]:
+                _move_unless_taken(path, path.with_name(new + path.name.removeprefix(old)))
+
+
+def _move_unless_taken(old: Path, new: Path) -> None:
+    if old.exists() and not new.exists():
+        os.renames(old, new)
+
+
 def _accept_suite(suite: Suite, plan: Plan, run: RunResult) -> None:
-    """Other models' sections stay, as do other cases after a partial run."""
+    """Write one baseline. Other models' sections stay, as do other cases after a partial run."""
     path = baseline_path(suite)
     former_path = plan.former_baselines.get(suite, path)
     stored = read_baseline(former_path, mend=True)
     for section, result in zip(plan.sections, run.suites, strict=False):
         if section.suite is suite:
             stored.models.pop(section.former_model or "", None)
-            lines = accepted_lines(result)
+            lines = _accepted_lines(result)
             kept = (result.baseline or {}) if result.is_partial else {}
-            stored.models[result.model or OWN_MODELS] = kept | lines
+            stored.models[section.setup.key] = kept | lines
             run.thin_cases += sum(result.is_thin(line) for line in lines.values())
-    declared = [model_name(model) or OWN_MODELS for model in suite.models] or [OWN_MODELS]
+    declared = [setup.key for setup in own_setups(suite)]
     stored.own = [key for key in dict.fromkeys([*declared, *stored.own]) if key in stored.models]
     write_baseline(path, stored)
     if former_path != path:
@@ -58,7 +84,7 @@ def _accept_suite(suite: Suite, plan: Plan, run: RunResult) -> None:
     run.accepted.append(shown(path))
 
 
-def accepted_lines(result: SuiteResult) -> Lines:
+def _accepted_lines(result: SuiteResult) -> Lines:
     """The line that each case of a decided result has once it is accepted."""
     weighing = Weighing(result)
     evidence, afresh = weighing.absorb()
@@ -80,7 +106,7 @@ def _line(case: CaseResult, evidence: Evidence, repeats: int, *, is_afresh: bool
     line.output = one_line(first.error or first.output or "", _OUTPUT_CHARS)
     line.answered_by = sorted({*line.answered_by, *providers_of(case.attempts)})
     line.recordings = [
-        SeenRecording(made.recording, made.status == "passed", failed_checks(made, evidence.checks))
-        for made in case.attempts[:repeats]
+        SeenRecording(attempt.recording, attempt.passed, failed_checks(attempt, evidence.checks))
+        for attempt in case.attempts[:repeats]
     ]
     return line

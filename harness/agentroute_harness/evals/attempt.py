@@ -12,36 +12,38 @@ from agentroute.memory.isolation import ErrorSharedMemory, private_memories
 
 from ..cassettes.policy import CassettePolicy
 from ..config import Config, Mode
-from .case_cassette import close_cassette, measured, open_cassette
+from .case_cassette import add_trace, close_cassette, open_cassette
 from .cases import Case
+from .checking import is_interruption
 from .dialogue import Dialogue
 from .errors import ErrorSuite
 from .grading import Grader, critical_failures, grade
 from .job import Job
-from .outcome import NoVerdict, is_interruption
-from .results import Attempt
+from .outcome import NoVerdict
+from .results import Attempt, Status
 from .suite import Suite
 from .tool_answers import answering_tools
 
 
-async def attempt(
+async def run_attempt(
     job: Job, config: Config, mode: Mode, policy: CassettePolicy, *, grader: Grader = grade
 ) -> Attempt:
     """Run and grade one job. Only an interruption, or a fault in the suite itself, is raised."""
     suite, case = job.suite, job.case
-    given, deps = _fresh(suite, case)
+    given, deps = _own_input_and_deps(suite, case)
     cassette = open_cassette(job, config, mode, policy)
     dialogue = Dialogue(job.target, deps, lambda: cassette.trace)
     checks = (*suite.checks, *case.checks)
-    made = Attempt("passed")
+    attempt = Attempt("passed")
+    deadline = asyncio.timeout(suite.timeout)
     try:
         with cassette.in_use(), private_memories():
-            async with asyncio.timeout(suite.timeout) as deadline:
+            async with deadline:
                 with answering_tools(case.data):
                     await (suite.user.talk(dialogue, given) if suite.user else dialogue.play(given))
                 outcome = dialogue.outcome(case)
-                made.output, made.out_of_turns = outcome.text, outcome.out_of_turns
-                made.status, made.checks = await grader(outcome, checks)
+                attempt.output, attempt.out_of_turns = outcome.text, outcome.out_of_turns
+                attempt.status, attempt.checks = await grader(outcome, checks)
     except BaseException as error:
         if is_interruption(error):
             cassette.close("stopped")
@@ -49,24 +51,36 @@ async def attempt(
         if isinstance(error, ErrorSharedMemory):
             cassette.close("stopped")
             raise ErrorSuite(f"Suite {suite.name}: {error}") from None
-        made.status, made.error = "error", f"{type(error).__name__}: {error}"
         if deadline.expired():
-            # While recording, the time went to the provider, and the journal lets the next run carry on.
-            made.status = "outage" if cassette.is_recording else "error"
-            made.error = f"The case ran past its time limit of {suite.timeout:g} s. See Suite(timeout=...)."
-        elif isinstance(error, Halt):
-            made.status = "outage" if cassette.is_recording else "stale"
-        elif isinstance(error, NoVerdict):
-            made.status, made.error = "ungraded", str(error)
-        if made.status in ("error", "ungraded"):
-            made.checks = await critical_failures(dialogue.outcome(case), checks)
-            if made.checks:  # Whatever the simulated user did next, the agent had done this.
-                made.status = "error"
-    close_cassette(cassette, made, case.id)
-    return measured(made, cassette, case)
+            attempt.status, attempt.error = _timed_out(suite, cassette.is_recording)
+        else:
+            attempt.status, attempt.error = _raised(error, cassette.is_recording)
+        if attempt.status in ("error", "ungraded"):
+            attempt.checks = await critical_failures(dialogue.outcome(case), checks)
+            if attempt.checks:  # Whatever the simulated user did next, the agent had done this.
+                attempt.status = "error"
+    close_cassette(cassette, attempt, case.id)
+    add_trace(attempt, cassette, case)
+    return attempt
 
 
-def _fresh(suite: Suite, case: Case) -> tuple[Any, Any]:
+def _timed_out(suite: Suite, is_recording: bool) -> tuple[Status, str]:
+    # While recording, the time went to the provider, and the journal lets the next run carry on.
+    status: Status = "outage" if is_recording else "error"
+    return status, f"The case ran past its time limit of {suite.timeout:g} s. See Suite(timeout=...)."
+
+
+def _raised(error: BaseException, is_recording: bool) -> tuple[Status, str]:
+    """The status and message of an attempt that `error` ended. Only the status "error" blames the agent."""
+    if isinstance(error, NoVerdict):
+        return "ungraded", str(error)
+    message = f"{type(error).__name__}: {error}"
+    if isinstance(error, Halt):
+        return "outage" if is_recording else "stale", message
+    return "error", message
+
+
+def _own_input_and_deps(suite: Suite, case: Case) -> tuple[Any, Any]:
     """The case's input and deps, shared with no other attempt."""
     given, deps = _copy((case.input, case.deps), "input or deps", suite, case)
     if deps is not None or suite.deps is None:

@@ -32,45 +32,48 @@ def open_cassette(job: Job, config: Config, mode: Mode, policy: CassettePolicy) 
     if mode != "none":
         # An SDK on another thread may look into httpx while a judge's first call has only half imported it.
         import_module("agentroute.models.client")
+    setup = job.setup
     return Cassette(
         job.cassette(config.cassettes),
         **config.cassette_options(mode),
-        model=OneAgentsModel(*job.agent_model, job.model) if job.agent_model else job.model,
+        model=OneAgentsModel(*setup.agent_model, setup.model) if setup.agent_model else setup.model,
         policy=replace(policy, owner=job.owner, retries_tool_errors=True),
     )
 
 
-def close_cassette(cassette: Cassette, made: Attempt, name: str) -> None:
+def close_cassette(cassette: Cassette, attempt: Attempt, name: str) -> None:
     """Save the cassette if the case ran to its own end. A problem with it overrides whatever came of that."""
-    result = cassette.close(_ENDINGS.get(made.status, "stopped"))
+    result = cassette.close(_ENDINGS.get(attempt.status, "stopped"))
     if isinstance(result.error, ErrorBodyLimit):  # The suite has to change, as it does for any bad input.
         raise ErrorSuite(f"{name}: {result.error}")
     if isinstance(result.error, ErrorCassetteMiss):
-        made.status, made.cause = "stale", Cause.of(result.error, name)
+        attempt.status, attempt.cause = "stale", Cause.of(result.error, name)
     elif isinstance(result.error, ErrorSpendCap):
-        made.status = "capped"
+        attempt.status = "capped"
     elif result.error:
-        made.status = "outage" if result.was_recording else "stale"
+        attempt.status = "outage" if result.was_recording else "stale"
     if result.error:
-        made.error = result.outage or str(result.error)
-    if made.status == "stale" and not made.cause:
+        attempt.error = result.outage or str(result.error)
+    if attempt.status == "stale" and not attempt.cause:
         # Without the file's name, the cases that lack one shared part have one cause.
-        what = str(made.error).replace(f"{shown(cassette.path)} cannot be read", "A cassette cannot be read")
-        made.cause = Cause(" ".join(what.split()), "", "", [name], 0, None)
-    made.spent, made.unplayed = result.spent, result.unplayed
-    made.recording, made.cassette_format = identify(result.transcript or Transcript())
+        unreadable = f"{shown(cassette.path)} cannot be read"
+        what = str(attempt.error).replace(unreadable, "A cassette cannot be read")
+        attempt.cause = Cause(" ".join(what.split()), "", "", [name], 0, None)
+    attempt.spent, attempt.unplayed = result.spent, result.unplayed
+    attempt.recording, attempt.cassette_format = identify(result.transcript or Transcript())
 
 
-def measured(made: Attempt, cassette: Cassette, case: Case) -> Attempt:
-    """`made`, with the trace and the figures of its closed cassette, and without its secrets."""
+def add_trace(attempt: Attempt, cassette: Cassette, case: Case) -> None:
+    """Give `attempt` the runs and figures of its closed cassette, and take the secrets out of its texts."""
     trace, scrub = cassette.trace.scrubbed(), cassette.scrubber.text
-    made.runs, made.usage, made.seconds = trace.runs, trace.usage, trace.seconds
-    made.judge_usage, made.user_usage = cassette.trace_of("judge").usage, cassette.trace_of("user").usage
-    made.output, made.error = made.output and scrub(made.output), made.error and scrub(made.error)
-    made.case_texts = case.texts(cassette.scrubber)
-    for check in made.checks:
+    attempt.runs, attempt.usage, attempt.seconds = trace.runs, trace.usage, trace.seconds
+    attempt.judge_usage = cassette.trace_of("judge").usage
+    attempt.user_usage = cassette.trace_of("user").usage
+    attempt.output = attempt.output and scrub(attempt.output)
+    attempt.error = attempt.error and scrub(attempt.error)
+    attempt.case_texts = case.texts(cassette.scrubber)
+    for check in attempt.checks:
         check.reason = scrub(check.reason)
-    return made
 
 
 def identify(transcript: Transcript) -> tuple[str, int]:

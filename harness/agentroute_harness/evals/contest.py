@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from ..config import Config
 from .errors import ErrorSuite
 from .executors import RunOptions
 from .gate.choice import case_key, contest_of, samples_of
 from .gate.decision import decide
+from .gate.unseen import require_swapped_agents
 from .job import Job
-from .plan import Plan, Section, Selection, make_plan, require_agent
-from .results import FORMAT, UNDECIDED, Attempt, CaseResult, ContestResult, RunResult, SuiteResult
+from .plan import Plan, Selection, make_plan, setup_named
+from .results import FORMAT, Attempt, CaseResult, ContestResult, RunResult, SuiteResult
 from .rounds import Rounds, Watcher, open_rounds
+from .section import Section
 from .statistics import Side
 from .suite import Suite
 
@@ -38,10 +41,15 @@ def plan_contest(
     sections: list[Section] = []
     for suite in as_they_are.suites:
         today, *others = (section for section in as_they_are.sections if section.suite is suite)
-        names = models or ([] if variants else [other.model_name or "" for other in others])
+        names = models
+        if not models and not variants:
+            names = [other.setup.key for other in others]
         today.baseline = None
-        sections += [today, *(today.trying(name) for name in dict.fromkeys(names))]
-        sections += [today.trying(name, is_variant=True) for name in dict.fromkeys(variants)]
+        sections.append(today)
+        for name in dict.fromkeys(names):
+            sections.append(today.as_candidate(name, setup_named(suite, name)))
+        for name in dict.fromkeys(variants):
+            sections.append(today.as_candidate(name, replace(today.setup, variant=name)))
     _require_candidates(sections)
     return Plan(sections, as_they_are.shard)
 
@@ -50,57 +58,54 @@ def run_contest(plan: Plan, options: RunOptions, watcher: Watcher, margin: float
     """Sample until the choice is made, or until a sample has no verdict."""
     names = list(dict.fromkeys(section.candidate for section in plan.sections if section.candidate))
     contest = ContestResult(margin, names)
-    field = _Field(plan)
+    sides = _Sides(plan)
     with open_rounds(options, plan.shard, watcher) as rounds:
         # Today's side is usually recorded already. If it cannot run, no money goes on the candidates.
-        field.run(rounds, {place: field.repeats for place in field.places if place[0] is None})
+        sides.run(rounds, {place: sides.repeats for place in sides.places if place[0] is None})
         if plan.shard:
-            _take_a_shards_part(field, rounds, options.config)
+            _take_a_shards_part(sides, rounds, options.config)
         else:
-            _take_what_the_choice_needs(field, rounds, contest)
-    results = field.results()
-    if not plan.shard and field.is_decided:
-        for name in names:
-            own = (case for suite in results if suite.candidate == name for case in suite.cases)
-            everyone = (case for suite in results if not suite.candidate for case in suite.cases)
-            agent = next(section.agent for section in plan.sections if section.candidate == name)
-            require_agent(agent, (made for case in (*own, *everyone) for made in case.attempts))
-    return decide(RunResult(FORMAT, results, options.record_command, plan.shard, contest=contest))
+            require_swapped_agents(sides.results())
+            _take_what_the_choice_needs(sides, rounds, contest)
+    return decide(RunResult(FORMAT, sides.results(), options.record_command, plan.shard, contest=contest))
 
 
-def _take_what_the_choice_needs(field: _Field, rounds: Rounds, contest: ContestResult) -> None:
-    while field.is_decided:
+def _take_what_the_choice_needs(sides: _Sides, rounds: Rounds, contest: ContestResult) -> None:
+    while sides.is_decided:
         # A contest resumes where it left off. It is made anew only when a Critical check has ruled one out.
-        results = field.results()
+        results = sides.results()
         ruled_out = _count_critical(results)
         asker = contest_of(results, contest)
-        while field.is_decided and _count_critical(results) == ruled_out:
+        while sides.is_decided and _count_critical(results) == ruled_out:
             if not (wanted := asker.wanted(samples_of(results))):
                 return
-            field.run(rounds, wanted)
-            results = field.results()
+            sides.run(rounds, wanted)
+            results = sides.results()
 
 
 def _count_critical(results: Iterable[SuiteResult]) -> int:
     return len({suite.candidate for suite in results if any(case.critical_failure for case in suite.cases)})
 
 
-def _take_a_shards_part(field: _Field, rounds: Rounds, config: Config) -> None:
+def _take_a_shards_part(sides: _Sides, rounds: Rounds, config: Config) -> None:
     """A shard cannot tell which candidates will be dropped, so it records the first pass of all.
 
     It also replays whatever else is recorded, for the merge to choose from.
     """
-    if config.record != "none" and field.is_decided:
-        field.run(rounds, {place: field.repeats for place in field.places if place[0] is not None})
-    places = field.places if config.record != "all" and field.is_decided else []
-    while places := [
-        place for place in places if field.next_jobs(place, 1)[0].cassette(config.cassettes).exists()
-    ]:
-        places = field.replay(rounds, places)
+    if config.record != "none" and sides.is_decided:
+        sides.run(rounds, {place: sides.repeats for place in sides.places if place[0] is not None})
+    if config.record == "all" or not sides.is_decided:
+        return
+    places = sides.places
+    while recorded := [place for place in places if sides.has_next_on_file(place, config.cassettes)]:
+        places = sides.replay(rounds, recorded)
 
 
-class _Field:
-    """Every side's attempts so far. A case's sample n is stored as its repeat n, which `eval` keeps."""
+class _Sides:
+    """The attempts so far of today's side and of each candidate, for one run of `agentroute compare`.
+
+    A case's nth sample is stored as its nth repeat, and not as a further sample, which `eval` would delete.
+    """
 
     def __init__(self, plan: Plan) -> None:
         self._sections = plan.sections
@@ -122,22 +127,25 @@ class _Field:
         taken = len(self._cases[place].attempts) if place in self._cases else 0
         return [replace(self._first_jobs[place][1], repeat=taken + at) for at in range(1, more + 1)]
 
+    def has_next_on_file(self, place: _Place, cassettes: Path) -> bool:
+        (job,) = self.next_jobs(place, 1)
+        return job.cassette(cassettes).exists()
+
     def run(self, rounds: Rounds, wanted: Mapping[_Place, int]) -> None:
         jobs = {job: place for place, more in wanted.items() for job in self.next_jobs(place, more)}
-        attempts = rounds.run(list(jobs), True)
+        attempts = rounds.run(list(jobs))
         for job, place in jobs.items():
             self._add(place, attempts[job])
-        self.is_decided &= not any(made.status in UNDECIDED for made in attempts.values())
+        if not all(attempt.has_verdict for attempt in attempts.values()):
+            self.is_decided = False
 
     def replay(self, rounds: Rounds, places: Sequence[_Place]) -> list[_Place]:
         """Replay the next sample at each place, and return the places at which it was not stale."""
         jobs = {self.next_jobs(place, 1)[0]: place for place in places}
-        attempts = rounds.run(list(jobs), False)
-        replayed = {
-            place: attempts[job] for job, place in jobs.items() if attempts[job].status not in UNDECIDED
-        }
-        for place, made in replayed.items():
-            self._add(place, made)
+        attempts = rounds.replay(list(jobs))
+        replayed = {place: attempts[job] for job, place in jobs.items() if attempts[job].has_verdict}
+        for place, attempt in replayed.items():
+            self._add(place, attempt)
         return list(replayed)
 
     def results(self) -> list[SuiteResult]:
@@ -148,12 +156,12 @@ class _Field:
                 results[id(section)].cases.append(self._cases[place])
         return list(results.values())
 
-    def _add(self, place: _Place, made: Attempt) -> None:
+    def _add(self, place: _Place, attempt: Attempt) -> None:
         if place in self._cases:
-            self._cases[place].attempts.append(made)
+            self._cases[place].attempts.append(attempt)
         else:
             section, job = self._first_jobs[place]
-            self._cases[place] = section.case_result(job.position, [made])
+            self._cases[place] = section.case_result(job.position, [attempt])
 
 
 def _with_variants(suites: Sequence[Suite], variants: Sequence[str]) -> list[Suite]:
@@ -173,7 +181,7 @@ def _require_candidates(sections: Sequence[Section]) -> None:
         )
     seen: dict[tuple[str, str | None], Section] = {}
     for section in sections:
-        for name in {section.model_name, section.candidate or section.model_name}:
+        for name in {section.setup.name, section.candidate or section.setup.name}:
             twin = seen.setdefault((section.suite.name, name), section)
             if twin is not section:
                 what = f"the same as {twin.candidate}" if twin.candidate else "what it runs today"

@@ -11,7 +11,6 @@ from agentroute.usage import Usage
 from ..cassettes.causes import total_cost
 from .baseline.entry import is_majority
 from .results import (
-    UNDECIDED,
     Attempt,
     CaseResult,
     Figures,
@@ -40,9 +39,9 @@ def settle_case(case: CaseResult, *, is_in_doubt: bool) -> None:
     """Fill in a case's own figures. It passes when more than half of its samples do."""
     attempts = case.attempts
     samples, usage = len(attempts), Usage.total(attempt.usage for attempt in attempts)
-    open_attempts = [attempt for attempt in attempts if attempt.status in UNDECIDED]
-    case.passes = sum(attempt.status == "passed" for attempt in attempts)
-    reasons = [_reason(each) for each in open_attempts or attempts if each.status != "passed"]
+    open_attempts = [attempt for attempt in attempts if not attempt.has_verdict]
+    case.passes = sum(attempt.passed for attempt in attempts)
+    reasons = [_reason(each) for each in open_attempts or attempts if not each.passed]
     case.reason = mode(reasons) if reasons else ""
     if critical := case.critical_failure:
         case.decision, case.reason = "failed", f"{critical.name}: {critical.reason}"
@@ -65,7 +64,7 @@ def suite_figures(cases: list[CaseResult]) -> Figures:
         return figures
     rounds = figures.rounds = min(len(case.attempts) for case in decided)
     attempts = [attempt for case in decided for attempt in case.attempts[:rounds]]
-    by_passes = Counter(sum(each.status == "passed" for each in case.attempts[:rounds]) for case in decided)
+    by_passes = Counter(sum(each.passed for each in case.attempts[:rounds]) for case in decided)
     figures.passes = sum(by_passes.elements())
     passes_per_round = figures.passes / rounds
     figures.pass_rate = passes_per_round / len(decided)
@@ -100,7 +99,7 @@ def suite_figures(cases: list[CaseResult]) -> Figures:
 def counted_passes(case: CaseResult, suite: SuiteResult) -> Passes:
     """A case's part in its suite's pass rate, which leaves further samples out."""
     counted = [] if case.decision == "undecided" else case.attempts[: suite.figures.rounds]
-    return Passes(sum(made.status == "passed" for made in counted), len(counted))
+    return Passes(sum(attempt.passed for attempt in counted), len(counted))
 
 
 def passes_by_tag(suite: SuiteResult) -> dict[str, Passes]:
@@ -125,9 +124,9 @@ def rate_without_errors(judge: JudgeResult, suite: SuiteResult) -> CorrectedRate
     return corrected_rate(
         judge.agreement,
         len(decided),
-        passed=fmean(each.status == "passed" and judge.name in each.verdicts for each in attempts),
+        passed=fmean(each.passed and judge.name in each.verdicts for each in attempts),
         failed=fmean(names == [judge.name] for names in failures),
-        unjudged=fmean(each.status == "passed" and judge.name not in each.verdicts for each in attempts),
+        unjudged=fmean(each.passed and judge.name not in each.verdicts for each in attempts),
     )
 
 

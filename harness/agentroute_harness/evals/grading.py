@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Sequence
 
-from .outcome import Check, CheckResult, Outcome, run_check
+from .checking import run_check
+from .outcome import Check, CheckResult, Outcome
 from .results import Status
 
 Grader = Callable[[Outcome, Sequence[Check]], Awaitable[tuple[Status, list[CheckResult]]]]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from agentroute.models.base import Model
@@ -18,26 +19,51 @@ from .suite import Suite
 CASSETTE_FOLDER = "evals"
 
 
+@dataclass(frozen=True)
+class Setup:
+    """What a suite is run on. With no field set, that is its own target, whose agents keep their models."""
+
+    model: str | Model | None = None
+    """Replaces the model of every agent."""
+    agent_model: tuple[str, str] | None = None
+    """The name of one agent, and the model that it alone gets."""
+    variant: str | None = None
+    """The name of the target that runs in place of the suite's own."""
+
+    @cached_property
+    def name(self) -> str | None:
+        """What reports call it, such as "gpt-4o" or "gpt-4o, variant terse". None when no field is set."""
+        parts = [resolve_model(self.model).name] if self.model else []
+        if self.variant:
+            parts.append(f"variant {self.variant}")
+        elif self.agent_model:
+            agent, model = self.agent_model
+            parts.append(f"{agent}={resolve_model(model).name}")
+        return ", ".join(parts) or None
+
+    @property
+    def key(self) -> str:
+        """The name of its section of the baseline, and of its folder of cassettes."""
+        return self.name or OWN_MODELS
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Job:
-    """One attempt to make: one sample of one case on one model, in a cassette of its own."""
+    """One attempt to make: one sample of one case on one setup, in a cassette of its own."""
 
     suite: Suite
-    model: str | Model | None
+    setup: Setup
     position: int
-    repeat: int
-    """From 1."""
+    """Of the case in its suite."""
+    repeat: int = 1
     further: int = 0
     """From 1, for a sample that the gate or the baseline asks for beyond the repeats."""
     former_name: tuple[str, str] | None = None
     """After a rename, the suite's folder and the case's file name under which the recordings still lie."""
-    agent_model: tuple[str, str] | None = None
-    """The name of one agent, and the model that it alone gets."""
-    variant: str | None = None
 
     @property
     def target(self) -> Target:
-        return self.suite.variants[self.variant] if self.variant else self.suite.target
+        return self.suite.variants[self.setup.variant] if self.setup.variant else self.suite.target
 
     @property
     def case(self) -> Case:
@@ -53,25 +79,7 @@ class Job:
             case += f"{FURTHER_MARK}{self.further}"
         elif self.repeat > 1:
             case += f"+{self.repeat}"
-        folder = safe_name(setup_name(self.model, self.agent_model, self.variant) or OWN_MODELS)
-        return cassettes / f"{CASSETTE_FOLDER}/{suite}/{folder}/{case}.yaml"
+        return cassettes / f"{CASSETTE_FOLDER}/{suite}/{safe_name(self.setup.key)}/{case}.yaml"
 
     def further_sample(self, number: int) -> Job:
         return replace(self, repeat=1, further=number)
-
-
-def model_name(model: str | Model | None) -> str | None:
-    return None if model is None else resolve_model(model).name
-
-
-def setup_name(
-    model: str | Model | None, agent_model: tuple[str, str] | None, variant: str | None
-) -> str | None:
-    """What a suite is run on, as its folder of cassettes and its section of the baseline are named."""
-    if variant:
-        change = f"variant {variant}"
-    elif agent_model:
-        change = f"{agent_model[0]}={model_name(agent_model[1])}"
-    else:
-        return model_name(model)
-    return f"{model_name(model)}, {change}" if model else change

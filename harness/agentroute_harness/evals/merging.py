@@ -1,47 +1,14 @@
-"""Saving a run's result as JSON, reading it back, and joining shards."""
+"""Joining saved runs or shards into one result, for `agentroute report`."""
 
 from __future__ import annotations
 
-import json
 from collections import Counter
 from dataclasses import replace
-from functools import cache
-from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
-
-from agentroute.schema import describe_problems
-
-from ..files import read_text, shown
 from .errors import ErrorSuite
 from .gate.decision import decide
+from .gate.unseen import require_swapped_agents
 from .results import FORMAT, Against, ContestResult, RunResult, Shard, SuiteResult
-
-
-def dump_run(run: RunResult) -> str:
-    # The standard encoder can write half of a surrogate pair, which a model may have sent.
-    return json.dumps(_adapter().dump_python(run), separators=(",", ":")) + "\n"
-
-
-def read_run(path: Path) -> RunResult:
-    try:
-        data = json.loads(read_text(path))
-        if not isinstance(data, dict) or not isinstance(data.get("format"), int) or "suites" not in data:
-            raise ValueError("it is not a report written by `agentroute eval --report FILE.json`")
-        if data["format"] > FORMAT:
-            raise ValueError(f"it has format {data['format']}, and this version reads up to {FORMAT}")
-        run = _adapter().validate_python(data)
-        if any(not len(case.attempts) >= suite.repeats > 0 for suite in run.suites for case in suite.cases):
-            raise ValueError("a case's attempts do not fit its suite's repeats")
-        if not run.suites:
-            raise ValueError("it has no suites")
-        olds = (old for suite in run.suites for old in (suite.baseline or {}).values())
-        if any(not old.is_possible for old in olds):
-            raise ValueError("a baseline case's passes do not fit its repeats")
-        return run
-    except (OSError, ValueError, RecursionError) as error:
-        cause = describe_problems(error) if isinstance(error, ValidationError) else error
-        raise ErrorSuite(f"{shown(path.absolute())} cannot be read: {cause}.") from None
 
 
 def merge_runs(runs: list[RunResult]) -> RunResult:
@@ -66,6 +33,8 @@ def merge_runs(runs: list[RunResult]) -> RunResult:
     whole.thin_cases = runs[0].thin_cases if accepted else 0
     whole.contest = _contest(runs)
     whole.is_fresh = all(run.is_fresh for run in runs)
+    if shards:  # One shard could not tell, since the agent may run only in another's cases.
+        require_swapped_agents(whole.suites)
     return decide(whole)
 
 
@@ -83,9 +52,9 @@ def _against(runs: list[RunResult]) -> Against | None:
     parts = [run.against for run in runs if run.against]
     if not parts:
         return None
-    drifts = {drift.title: drift for part in parts for drift in part.suites}
+    diffs = {diff.title: diff for part in parts for diff in part.suites}
     problem = next((part.problem for part in parts if part.problem), None)
-    return Against(parts[0].revision, list(drifts.values()), problem)
+    return Against(parts[0].revision, list(diffs.values()), problem)
 
 
 def _require_whole(shards: list[Shard], reports: int) -> None:
@@ -99,8 +68,3 @@ def _require_whole(shards: list[Shard], reports: int) -> None:
             raise ErrorSuite(
                 f"Shard {index}/{total} is {'given more than once' if seen[index] else 'missing'}."
             )
-
-
-@cache
-def _adapter() -> TypeAdapter[RunResult]:
-    return TypeAdapter(RunResult)

@@ -8,18 +8,18 @@ from contextlib import contextmanager
 from ..cassettes.files.bundles import tidy_shared
 from ..cassettes.files.renewal import Renewal, is_renewed
 from ..config import Mode
-from .executors import Executor, RunOptions, open_executor
+from .executors import Executor, RunOptions, Work, open_executor
 from .job import Job
-from .results import UNDECIDED, Attempt, Shard
+from .results import Attempt, Shard
 
 
 class Watcher:
-    """Is told how a run is going. This one does nothing with that."""
+    """Is told how a run is going, and ignores it. The command has a subclass that shows progress."""
 
     def round_begins(self, jobs: int) -> None:
         """So many more attempts are about to run."""
 
-    def attempt_ends(self, made: Attempt) -> None:
+    def attempt_ends(self, attempt: Attempt) -> None:
         """One attempt of the round has ended."""
 
     def baseline_needs(self, samples: int, calls: int, cost: float | None) -> None:
@@ -54,17 +54,26 @@ class Rounds:
         self.is_finished = True
         """False once a job has ended with no verdict, so that the same command has more to do."""
 
-    def run(self, jobs: Sequence[Job], may_record: bool) -> dict[Job, Attempt]:
+    def run(self, jobs: Sequence[Job]) -> dict[Job, Attempt]:
+        """Run one round in the command's mode, which may record."""
+        attempts = self._execute([(job, self._mode(job)) for job in jobs])
+        if not all(attempt.has_verdict for attempt in attempts.values()):
+            self.is_finished = False
+        return attempts
+
+    def replay(self, jobs: Sequence[Job]) -> dict[Job, Attempt]:
+        """Run one round that pays for nothing, and that the verdict can do without."""
+        return self._execute([(job, "none") for job in jobs])
+
+    def _execute(self, work: Work) -> dict[Job, Attempt]:
         attempts: dict[Job, Attempt] = {}
 
-        def done(job: Job, made: Attempt) -> None:
-            attempts[job] = made
-            self._watcher.attempt_ends(made)
+        def done(job: Job, attempt: Attempt) -> None:
+            attempts[job] = attempt
+            self._watcher.attempt_ends(attempt)
 
-        self._watcher.round_begins(len(jobs))
-        self._executor.run([(job, self._mode(job) if may_record else "none") for job in jobs], done)
-        if may_record and any(made.status in UNDECIDED for made in attempts.values()):
-            self.is_finished = False
+        self._watcher.round_begins(len(work))
+        self._executor.run(work, done)
         return attempts
 
     def _mode(self, job: Job) -> Mode:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from .accept import accept, why_not_acceptable
+from ..cassettes.causes import total_cost
+from .accept import accept, move_renamed_cassettes, why_not_acceptable
 from .executors import RunOptions
 from .gate.decision import decide
-from .job import Job
-from .plan import Plan, require_agent
-from .results import FORMAT, Attempt, RunResult
+from .gate.unseen import require_swapped_agents
+from .plan import Plan
+from .results import FORMAT, RunResult
 from .rounds import Rounds, Watcher, open_rounds
 from .sampling import Sampler, sample, sample_for_verdict
 
@@ -19,15 +20,15 @@ def run_plan(plan: Plan, options: RunOptions, watcher: Watcher, *, to_accept: bo
     config = options.config
     is_recording = config.record != "none"
     with open_rounds(options, plan.shard, watcher) as rounds:
-        first = rounds.run(plan.jobs, True)
-        if rounds.is_finished and not plan.shard:
-            _require_agents(plan, first)
+        first = rounds.run(plan.jobs)
         samplers = [
             Sampler(section, first, config.cassettes, config.record, is_shard=plan.shard is not None)
             for section in plan.sections
         ]
-        sample_for_verdict(samplers, rounds.run)
         suites = [*(sampler.result for sampler in samplers), *plan.abandoned.values()]
+        if not plan.shard:
+            require_swapped_agents(suites)
+        sample_for_verdict(samplers, rounds.run, rounds.replay)
         run = decide(RunResult(FORMAT, suites, options.record_command, plan.shard))
         if to_accept and is_recording and not why_not_acceptable(run):
             _fill_baseline(samplers, rounds, watcher)
@@ -38,19 +39,14 @@ def run_plan(plan: Plan, options: RunOptions, watcher: Watcher, *, to_accept: bo
             for sampler in samplers:
                 sampler.delete_further_samples(keep_needed=not run.accepted)
         if run.accepted:
-            plan.move_renamed_cassettes(config.cassettes)
+            move_renamed_cassettes(plan, config.cassettes)
     return run
 
 
-def _require_agents(plan: Plan, attempts: Mapping[Job, Attempt]) -> None:
-    for agent in {section.agent for section in plan.sections}:
-        require_agent(agent, attempts.values())
-
-
 def _fill_baseline(samplers: Sequence[Sampler], rounds: Rounds, watcher: Watcher) -> None:
+    """Take the samples that only the baseline needs, after saying what they will cost."""
     prices = [sampler.price_of(job) for sampler in samplers for job in sampler.jobs_for_baseline()]
     if prices:
-        costs = [cost for _, cost in prices if cost is not None]
-        cost = sum(costs) if len(costs) == len(prices) else None
+        cost = total_cost(cost for _, cost in prices)
         watcher.baseline_needs(len(prices), sum(calls for calls, _ in prices), cost)
         sample(samplers, Sampler.jobs_for_baseline, rounds.run)

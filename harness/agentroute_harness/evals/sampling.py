@@ -12,11 +12,11 @@ from ..cassettes.files.owners import FURTHER_MARK
 from ..config import Mode
 from .gate.weighing import Weighing
 from .job import Job
-from .plan import Section
-from .results import UNDECIDED, Attempt, CaseResult
+from .results import Attempt, CaseResult
+from .section import Section
 
-RunJobs = Callable[[Sequence[Job], bool], Mapping[Job, Attempt]]
-"""Runs one round of jobs. With False it only replays them, whatever the command's mode."""
+RunJobs = Callable[[Sequence[Job]], Mapping[Job, Attempt]]
+"""Runs one round of jobs."""
 
 
 class Sampler:
@@ -42,7 +42,9 @@ class Sampler:
         self._cases = {case.id: case for case in self.result.cases}
         self._weighing = Weighing(self.result, is_shard=is_shard)
         self._needed = {case.id: section.repeats for case in self.result.cases}
+        """By case id, how many of its samples the verdict rests on."""
         self._stale: set[str] = set()
+        """The cases of which an optional sample did not replay."""
 
     def jobs_for_verdict(self) -> list[Job]:
         """The samples that the gate needs. A replay takes only those that were recorded."""
@@ -74,12 +76,12 @@ class Sampler:
             job for case_id, more in wanted.items() for job in self._next_jobs(self._cases[case_id], more)
         ]
 
-    def add(self, job: Job, made: Attempt, *, is_optional: bool = False) -> None:
+    def add(self, job: Job, attempt: Attempt, *, is_optional: bool = False) -> None:
         """Take an attempt. An optional one that has no verdict is left out."""
-        if is_optional and made.status in UNDECIDED:
+        if is_optional and not attempt.has_verdict:
             self._stale.add(job.case.id)
         else:
-            self._cases[job.case.id].attempts.append(made)
+            self._cases[job.case.id].attempts.append(attempt)
 
     def price_of(self, job: Job) -> tuple[int, float | None]:
         return self._cases[job.case.id].price_of(1)
@@ -88,23 +90,24 @@ class Sampler:
         """Leave one recording of each repeat and, with `keep_needed`, those that the verdict rests on."""
         if not (on_file := self._list_further_samples()):
             return
+        cases_to_tidy: set[str] = set()
         kept: set[str] = set()
-        cases: set[str] = set()
         for case in self.result.cases:
             first = self.section.jobs[case.position][0]
             # The whole suite's verdict may rest on samples that a run of some cases does not ask for.
-            if not (keep_needed and self.result.is_partial and not _was_paid_for(case)):
-                cases.add(first.cassette(self._cassettes).stem)
+            if keep_needed and self.result.is_partial and not _was_paid_for(case):
+                continue
+            cases_to_tidy.add(first.cassette(self._cassettes).stem)
             if keep_needed:
                 needed = len(case.attempts) if case.critical_failure else self._needed[case.id]
                 further = range(1, needed - self.section.repeats + 1)
                 kept.update(first.further_sample(at).cassette(self._cassettes).name for at in further)
         for name, path in on_file.items():
-            if name not in kept and name.rpartition(FURTHER_MARK)[0] in cases:
+            if name not in kept and name.rpartition(FURTHER_MARK)[0] in cases_to_tidy:
                 delete_cassette(path, up_to=self._cassettes)
 
     def _next_jobs(self, case: CaseResult, more: int) -> list[Job]:
-        if any(made.status in UNDECIDED for made in case.attempts):
+        if case.is_cut_short:
             return []
         first, taken = self.section.jobs[case.position][0], len(case.attempts) - self.section.repeats
         return [first.further_sample(number) for number in range(taken + 1, taken + more + 1)]
@@ -121,10 +124,13 @@ class Sampler:
         return {path.name: path for folder in folders for path in folder.glob(f"*{FURTHER_MARK}*.yaml")}
 
 
-def sample_for_verdict(samplers: Sequence[Sampler], run_jobs: RunJobs) -> None:
-    """Run rounds until the gate has what it needs of every section, or can get no more."""
-    sample(samplers, Sampler.jobs_for_verdict, run_jobs)
-    sample(samplers, Sampler.jobs_on_file, run_jobs, is_optional=True)
+def sample_for_verdict(samplers: Sequence[Sampler], run: RunJobs, replay: RunJobs) -> None:
+    """Run rounds until the gate has what it needs of every section, or can get no more.
+
+    `run` may record, if the command does. `replay` never pays.
+    """
+    sample(samplers, Sampler.jobs_for_verdict, run)
+    sample(samplers, Sampler.jobs_on_file, replay, is_optional=True)
 
 
 def sample(
@@ -134,9 +140,9 @@ def sample(
     *,
     is_optional: bool = False,
 ) -> None:
-    """Run the rounds that `next_jobs` names. Optional samples are only replayed, and never paid for."""
+    """Run the rounds that `next_jobs` names, until it names no job."""
     while askers := {job: sampler for sampler in samplers for job in next_jobs(sampler)}:
-        attempts = run_jobs(list(askers), not is_optional)
+        attempts = run_jobs(list(askers))
         for job, sampler in askers.items():
             sampler.add(job, attempts[job], is_optional=is_optional)
         samplers = list(dict.fromkeys(askers.values()))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +16,10 @@ from ..evals.errors import ErrorSuite
 from ..evals.executors import InProcess
 from ..evals.gate.decision import decide_suite
 from ..evals.job import Job
-from ..evals.plan import Section, Selection, make_plan
+from ..evals.plan import Selection, make_plan
 from ..evals.results import Attempt, SuiteResult
 from ..evals.sampling import Sampler, sample_for_verdict
+from ..evals.section import Section
 from ..evals.suite import Suite
 from ..reports.changes import blamed_cases, failure_reason, why_undecided
 from ..reports.unused import unenforced
@@ -51,7 +52,7 @@ class SuiteFile(pytest.File):
         finally:
             self._runner.is_importing_suites = False
         for section in sections:
-            name = section.suite.name + (f"@{section.model_name}" if section.model else "")
+            name = section.suite.name + (f"@{section.setup.name}" if section.setup.name else "")
             yield SectionNode.from_parent(self, name=name, runner=self._runner, section=section)
 
 
@@ -93,7 +94,7 @@ class SectionNode(pytest.Collector):
         self._run_first(item, positions, mode)
         sampler = Sampler(self.section, self._first, config.cassettes, mode, positions=positions)
         sample_for_verdict(
-            [sampler], lambda jobs, may_record: self._run(item, jobs, mode if may_record else "none")
+            [sampler], partial(self._run, item, mode=mode), partial(self._run, item, mode="none")
         )
         self._sampled = result = sampler.result
         decide_suite(result)

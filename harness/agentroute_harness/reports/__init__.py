@@ -16,7 +16,7 @@ from .scrubbing import scrub_names
 _RENDERERS = {
     ".html": (".html", "render_html"),
     ".md": (".markdown", "render_markdown"),
-    ".json": ("..evals.merging", "dump_run"),
+    ".json": ("..evals.saved_runs", "dump_run"),
     ".xml": (".junit", "render_junit"),
     ".csv": (".spreadsheet", "render_csv"),
 }

@@ -60,7 +60,7 @@ def telling_sample(case: CaseResult) -> int:
     if critical := case.critical_failure:
         return next(at for at in places if critical in case.attempts[at].checks)
     wants_pass = case.change == "fixed"
-    return next((at for at in places if (case.attempts[at].status == "passed") == wants_pass), 0)
+    return next((at for at in places if case.attempts[at].passed == wants_pass), 0)
 
 
 def is_cut_short(case: CaseResult, delta: float | None) -> bool:
@@ -183,6 +183,6 @@ def _lone_check(case: CaseResult) -> CheckChange | None:
 def _why(case: CaseResult) -> str:
     if lone := _lone_check(case):
         name = lone.name.partition(" #")[0]
-        failures = (each for made in case.attempts for each in made.checks if each.failed)
+        failures = (each for attempt in case.attempts for each in attempt.checks if each.failed)
         return next((f"{each.name}: {each.reason}" for each in failures if each.name == name), case.reason)
     return case.reason if case.decision == "failed" or case.change == "broken" else ""

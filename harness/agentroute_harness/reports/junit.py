@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from ..evals.results import CaseResult, ContestResult, RunResult, SuiteResult
 from ..transcript.text import transcript
-from . import choice, drift, judges, unused, verdict, wording
+from . import baseline_diff, choice, judges, unused, verdict, wording
 from .changes import blamed_cases, failure_reason, why_undecided
 from .columns import inert
 
@@ -50,7 +50,7 @@ def _case(suite: SuiteResult, case: CaseResult, *, is_blamed: bool) -> Element:
     else:
         reason = failure_reason(case)
         _outcome(test, "failure", reason, reason)
-        attempt = next(attempt for attempt in case.attempts if attempt.status != "passed")
+        attempt = next(attempt for attempt in case.attempts if not attempt.passed)
         SubElement(test, "system-out").text = _lines(transcript(attempt.runs))
     return test
 
@@ -64,8 +64,10 @@ def _gate(run: RunResult, suite: SuiteResult) -> Element:
     notes = [*verdict.scope(run), *wording.remarks(suite), wording.new_providers(suite)]
     notes += [*unused.suite_lines(suite), *judges.suite_lines(suite), *judges.costs_apart(suite.figures)]
     if run.against:
-        drifts = (each for each in run.against.suites if each.title == suite.title)
-        notes += [f"The baseline, against {run.against.revision}: {drift.summary(each)}." for each in drifts]
+        diffs = (each for each in run.against.suites if each.title == suite.title)
+        notes += [
+            f"The baseline, against {run.against.revision}: {baseline_diff.summary(each)}." for each in diffs
+        ]
     if any(notes):
         SubElement(test, "system-out").text = _lines("\n".join(filter(None, notes)))
     return test

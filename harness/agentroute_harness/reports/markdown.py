@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ..evals.results import ContestResult, Finding, RunResult, SuiteResult
 from ..text import count
-from . import choice, drift, judges, unused, verdict, wording
+from . import baseline_diff, choice, judges, unused, verdict, wording
 from .changes import Group, changes, noteworthy
 from .columns import inert
 
@@ -62,9 +62,9 @@ def _against(run: RunResult, most: int) -> Iterator[str]:
         yield f"Not compared with {_code(against.revision)}: {against.problem}."
     elif against and against.suites:
         yield f"### The baseline, against {_code(against.revision)}"
-        for each in drift.worst_first(against)[:most]:
-            yield f"{_code(each.title)}: {drift.summary(each)}."
-            yield _cases(drift.groups(each, most))
+        for each in baseline_diff.worst_first(against)[:most]:
+            yield f"{_code(each.title)}: {baseline_diff.summary(each)}."
+            yield _cases(baseline_diff.groups(each, most))
         yield _more(len(against.suites) - most, "suite")
 
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from ..evals.baseline.entry import BaselineCase
 from ..evals.gate.decision import decide
-from ..evals.past import EarlierSample, History
 from ..evals.results import Against, Attempt, RunResult
+from ..evals.results.history import EarlierSample, History
 from ..files import digest
 from ..secrets import PLACEHOLDER, Scrubber
 from ..transcript.view import TracedRun
@@ -62,11 +62,11 @@ def _scrubbed_line(line: BaselineCase, names: _Names) -> BaselineCase:
 
 
 def _scrub_against(against: Against, names: _Names) -> None:
-    for drift in against.suites:
-        drift.title = names[drift.title]
-        drift.removed = [names[case_id] for case_id in drift.removed]
-        drift.new_failures = [names[case_id] for case_id in drift.new_failures]
-        for case in drift.broken:
+    for diff in against.suites:
+        diff.title = names[diff.title]
+        diff.removed = [names[case_id] for case_id in diff.removed]
+        diff.new_failures = [names[case_id] for case_id in diff.new_failures]
+        for case in diff.broken:
             case.id = names[case.id]
 
 

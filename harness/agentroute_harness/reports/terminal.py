@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..evals.results import ContestResult, RunResult, SuiteResult
 from ..text import count
-from . import choice, drift, judges, unused, verdict, wording
+from . import baseline_diff, choice, judges, unused, verdict, wording
 from .changes import GRAVE, Group, changes, noteworthy
 from .columns import WIDTH, clip, inert, table, width, wrap
 
@@ -95,9 +95,9 @@ def _against(run: RunResult, room: _Room, paint: Paint) -> Iterator[str]:
         yield from wrap(inert(f"Not compared with {against.revision}: {against.problem}."), WIDTH, 2)
     elif against and against.suites:
         yield f"The baseline, against {_name(against.revision)}:"
-        for each in drift.worst_first(against)[: max(room.suites, 1)]:
-            yield from _indented(f"{_name(each.title)}: {drift.summary(each)}", 3)
-            groups = list(drift.groups(each, room.cases)) if room.cases else []
+        for each in baseline_diff.worst_first(against)[: max(room.suites, 1)]:
+            yield from _indented(f"{_name(each.title)}: {baseline_diff.summary(each)}", 3)
+            groups = list(baseline_diff.groups(each, room.cases)) if room.cases else []
             yield from (f"  {line}" for line in _cases(groups, room, paint))
         yield from _more(len(against.suites) - max(room.suites, 1), "suite")
 

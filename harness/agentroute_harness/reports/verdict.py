@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from ..evals.figures import run_totals
-from ..evals.results import Finding, RunResult, SuiteResult
+from ..evals.results import WORST_FIRST, Finding, RunResult, SuiteResult
 from ..text import count, forecast, money
 from . import choice
 from .judges import costs_apart
@@ -82,7 +82,7 @@ def scope(run: RunResult) -> Iterator[str]:
 
 
 def worst_first(run: RunResult) -> list[SuiteResult]:
-    return sorted(run.suites, key=lambda suite: ("failed", "undecided", "passed").index(suite.decision))
+    return sorted(run.suites, key=lambda suite: WORST_FIRST.index(suite.decision))
 
 
 def findings(run: RunResult) -> list[tuple[SuiteResult, Finding]]:

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..cases import Case
-from ..outcome import Check, Outcome, Verdict, check_name
+from ..checking import check_name
+from ..outcome import Check, Outcome, Verdict
 from .numbers import number_readings
 from .text import as_it_looks
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ..cases import Case, check_list
-from ..outcome import Check, Outcome, Verdict, check_name, verdict_of
+from ..checking import check_name, verdict_of
+from ..outcome import Check, Outcome, Verdict
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from ..cases import Case
+from ..checking import check_name, scored, verdict_of
 from ..errors import ErrorSuite
-from ..outcome import Check, Outcome, Verdict, check_name, scored, verdict_of
+from ..outcome import Check, Outcome, Verdict
 from ..values import as_text, plain
 from .comparing import ABSENT, PASSED, failed, mismatches, or_expected, parsed, same_value, show
 from .text import as_it_looks, holds_anywhere, holds_whole, pattern_as_it_looks

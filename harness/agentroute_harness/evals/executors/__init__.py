@@ -4,8 +4,8 @@
     pool ── process ── worker                  --workers
     pool ── cluster ── process ── worker       --scheduler, where each exchange is a Dask future
 
-A cluster shares no disk with the command. There, `project` gives a worker its copy of the project, and
-`lending` brings back what it records.
+The command keeps the queue of jobs and the run's spending, and a worker asks it before each paid call.
+`messages` has all that they say to each other.
 """
 
 from __future__ import annotations
@@ -15,7 +15,6 @@ from contextlib import closing, contextmanager
 
 from ...calls.ctrl_c import LandingCtrlC
 from ...calls.spend import SpendCap
-from ...cassettes.policy import CassettePolicy
 from .in_process import InProcess
 from .interface import Done, ErrorWorkers, Executor, RunOptions, Work, Workers
 
@@ -33,18 +32,16 @@ def open_executor(options: RunOptions) -> Iterator[Executor]:
     """
     config, workers = options.config, options.workers
     if workers and workers.scheduler:
-        from .cluster import cluster_pool
+        from .cluster.connection import cluster_pool
 
         with cluster_pool(options, workers, workers.scheduler) as pool:
             yield pool
     elif workers and workers.count and workers.count > 1:
-        from .pool import Pool
-        from .process import WorkerProcess
+        from .pool import LocalConnection, Pool
 
-        with closing(Pool(options, workers.count, WorkerProcess)) as pool:
+        with closing(Pool(options, workers.count, LocalConnection)) as pool:
             yield pool
     else:
         spend = SpendCap(config.max_spend)
-        policy = CassettePolicy(command=options.record_command, spend=spend, max_age=config.max_age)
         with LandingCtrlC(spend):
-            yield InProcess(config, policy)
+            yield InProcess(config, options.policy(spend))

@@ -8,7 +8,7 @@ from agentroute.blocking import run_blocking
 
 from ...cassettes.policy import CassettePolicy
 from ...config import Config
-from ..attempt import attempt
+from ..attempt import run_attempt
 from .interface import Done, Work
 
 
@@ -28,6 +28,6 @@ class InProcess:
         async def take_jobs() -> None:
             for job, mode in waiting:
                 # A task of its own keeps what one case sets in its context from the next.
-                done(job, await asyncio.create_task(attempt(job, self._config, mode, self._policy)))
+                done(job, await asyncio.create_task(run_attempt(job, self._config, mode, self._policy)))
 
         await asyncio.gather(*(take_jobs() for _ in range(min(self._config.concurrency, len(work)))))

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from ...calls.spend import SpendCap
+from ...cassettes.policy import CassettePolicy
 from ...config import Config, Mode
 from ..job import Job
 from ..results import Attempt
@@ -44,6 +47,10 @@ class Workers:
     cwd: Path = field(default_factory=Path.cwd)
     import_path: list[str] = field(default_factory=lambda: list(sys.path))
 
+    def absolute(self, path: Path) -> Path:
+        """One of `paths` or `send`, whatever the working folder is by now."""
+        return Path(os.path.abspath(self.cwd / path))
+
 
 @dataclass(frozen=True, slots=True)
 class RunOptions:
@@ -52,3 +59,7 @@ class RunOptions:
     config: Config
     record_command: str
     workers: Workers | None = None
+
+    def policy(self, spend: SpendCap) -> CassettePolicy:
+        """How each job's cassette is to be recorded."""
+        return CassettePolicy(command=self.record_command, spend=spend, max_age=self.config.max_age)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import pickle
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,22 +12,15 @@ from agentroute.usage import Usage
 
 from ...cassettes.errors import ErrorCassette
 from ...config import Mode
+from ..job import Job, Setup
 from ..results import Attempt
-from .interface import RunOptions
-from .project import Snapshot
+from ..suite import Suite
 
 Files = dict[Path, bytes | None]
 """The content of some files, in the order in which to write them. None stands for a file that is gone."""
 
 
-# From the command, which sends tasks in lists, and None to stop a worker.
-
-
-class Setup(NamedTuple):
-    options: RunOptions
-    processes: int
-    snapshot: Snapshot | None
-    """The project, for a worker that cannot see its disk."""
+# From the command. It sends a `workplace.Begin` first, then tasks in lists, and None to stop a worker.
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,14 +29,33 @@ class Task:
 
     number: int
     suite: str
-    model: str | int | None
-    """A model's name, or its place among the suite's own."""
-    fields: dict[str, Any]
-    """The job's other fields, but for its position: the case is found by its id."""
     case_id: str
     fingerprint: str
+    setup: Setup
+    """Without its model, if that is one of the suite's own, which need not pickle."""
+    own_model: int | None
+    """The place of such a model among the suite's."""
+    repeat: int
+    further: int
+    former_name: tuple[str, str] | None
     mode: Mode
     files: Files
+
+    @classmethod
+    def of(cls, number: int, job: Job, mode: Mode, files: Files) -> Task:
+        setup, own_model = job.setup, None
+        if setup.model is not None and not isinstance(setup.model, str):
+            own_model = list(job.suite.models).index(setup.model)
+            setup = replace(setup, model=None)
+        names = job.suite.name, job.case.id, job.case.fingerprint
+        return cls(number, *names, setup, own_model, job.repeat, job.further, job.former_name, mode, files)
+
+    def job(self, suite: Suite, position: int) -> Job:
+        """The job again, given the worker's own copy of its suite and where the case is in that."""
+        setup = self.setup
+        if self.own_model is not None:
+            setup = replace(setup, model=suite.models[self.own_model])
+        return Job(suite, setup, position, self.repeat, self.further, self.former_name)
 
 
 class Land:
@@ -51,6 +63,8 @@ class Land:
 
 
 class Answer(NamedTuple):
+    """The reply to a question. An exception is for the worker to raise."""
+
     value: Any
 
 
@@ -62,6 +76,8 @@ class Ready:
 
 
 class Refused(NamedTuple):
+    """The suites cannot be run here, which ends the command as bad input does."""
+
     reason: str
 
 
@@ -76,6 +92,8 @@ class StopPaying(NamedTuple):
 
 
 class Charged(NamedTuple):
+    """A call was paid for."""
+
     task: int | None
     usage: Usage
 
@@ -88,6 +106,8 @@ class Wrote(NamedTuple):
 
 
 class Returned(NamedTuple):
+    """A borrowed cassette can be unlocked."""
+
     cassette: Path
 
 
@@ -110,6 +130,8 @@ class AskSpent:
 
 
 class AskFile(NamedTuple):
+    """Send the content of a file that the snapshot left for later."""
+
     path: Path
 
 

@@ -10,7 +10,8 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Protocol
 
 from agentroute.usage import Usage
@@ -23,11 +24,10 @@ from ..errors import ErrorSuite
 from ..job import Job
 from ..results import Attempt
 from . import messages
-from .interface import Done, ErrorWorkers, RunOptions, Work
-from .lending import Lender
-from .messages import Answer, Setup, Task, pack
-from .process import GRACE_SECONDS
-from .project import Project
+from .interface import Done, ErrorWorkers, RunOptions, Work, Workers
+from .messages import Answer, Files, Task, pack
+from .process import GRACE_SECONDS, Channel, WorkerProcess
+from .workplace import Begin, Workplace
 
 _MAX_READ_AHEAD = 128
 _GATHER_SECONDS = 0.01
@@ -36,11 +36,28 @@ _MAX_FALSE_STARTS = 3
 
 
 class Connection(Protocol):
-    """The way to one worker: a `WorkerProcess` on this machine, or one on a Dask cluster."""
+    """The way to one worker, on this machine or on a Dask cluster. Only `exchange` runs on another thread."""
 
-    def exchange(self, orders: bytes, gather_seconds: float) -> list[bytes]: ...
+    def exchange(self, orders: bytes, gather_seconds: float) -> list[bytes]:
+        """Send packed messages, and return what the worker says in `gather_seconds`, or else soon after."""
+
+    def files_for(self, cassette: Path) -> Files:
+        """What has to go with a job. Raises `ErrorCassette` if that cannot be read."""
+
+    def serve_files(self, message: object) -> Answer | None:
+        """Act on a message about files. Raises OSError if what the worker has recorded cannot be written."""
 
     def close(self) -> None: ...
+
+
+class LocalConnection(WorkerProcess):
+    """The way to a worker on this machine, which reads and writes the project's files for itself."""
+
+    def files_for(self, cassette: Path) -> Files:
+        return {}
+
+    def serve_files(self, message: object) -> None:
+        return None
 
 
 @dataclass(eq=False)
@@ -65,9 +82,10 @@ class _Pending:
 @dataclass(eq=False)
 class _Worker:
     connection: Connection
-    lender: Lender | None
     unsent: list[object]
+    """The messages for it that wait for the next exchange."""
     is_ready: bool = False
+    """Whether it has imported the suites."""
     jobs: dict[int, _Pending] = field(default_factory=dict)
 
     @property
@@ -79,8 +97,7 @@ class Pool:
     """Keeps up to `size` workers busy, and replaces those that die. It lives for all the rounds of a run.
 
     Each busy worker has one exchange of messages under way, as a future. Everything else, which includes the
-    run's spending and every write to this disk, happens on the thread that calls `run`. A `project` is given
-    when the workers cannot see this disk.
+    run's spending and every write to this disk, happens on the thread that calls `run`.
     """
 
     def __init__(
@@ -88,10 +105,10 @@ class Pool:
         options: RunOptions,
         size: int,
         connect: Callable[[], Connection],
-        project: Project | None = None,
+        enter: Callable[[Workers, Channel], Workplace] = Workplace,
     ) -> None:
-        self._config, self._size, self._connect, self._project = options.config, size, connect, project
-        self._setup = Setup(options, size, project.snapshot() if project else None)
+        self._config, self._size, self._connect = options.config, size, connect
+        self._begin = Begin(options, size, enter)
         self._threads = ThreadPoolExecutor(size, "agentroute-exchange")
         self._workers: list[_Worker] = []
         self._exchanges: dict[_Worker, Future[list[bytes]]] = {}
@@ -103,6 +120,7 @@ class Pool:
         self._cut_short_by: BaseException | None = None
         """What ends the run, once the calls in flight have landed."""
         self._false_starts = 0
+        """How many workers in a row have died before they were ready."""
         self._began = time.time()
 
     def run(self, work: Work, done: Done) -> None:
@@ -116,8 +134,7 @@ class Pool:
     def _run_round(self, left: int, done: Done) -> None:
         while left and not self._cut_short_by:
             while self._waiting and len(self._workers) < min(self._size, left):
-                lender = Lender(self._config) if self._project else None
-                self._workers.append(_Worker(self._connect(), lender, [self._setup]))
+                self._workers.append(_Worker(self._connect(), [self._begin]))
             for worker in self._workers:
                 if worker.is_ready:
                     self._give_jobs(worker, fair_share=math.ceil(left / len(self._workers)))
@@ -154,7 +171,7 @@ class Pool:
                     if isinstance(message, messages.Ended):
                         self._remove(worker)
                     elif isinstance(message, messages.Wrote):
-                        self._handle(worker, message)
+                        self._serve_files(worker, message)
         finally:
             for worker in list(self._workers):
                 self._remove(worker)
@@ -189,23 +206,18 @@ class Pool:
                 self._spent.add(usage)
                 if number in worker.jobs:
                     worker.jobs[number].spent.add(usage)
-            case messages.Finished(number, made):
-                self._finish(worker.jobs.pop(number), made)
+            case messages.Finished(number, attempt):
+                self._finish(worker.jobs.pop(number), attempt)
             case messages.Ended(code):
                 self._remove(worker)
                 self._take_jobs_back(worker, code)
-            case messages.AskFile(path) if self._project:
-                worker.unsent.append(Answer(self._project.read(path)))
-            case messages.Borrow(cassette) if worker.lender:
-                worker.unsent.append(Answer(worker.lender.lend(cassette)))
-            case messages.Wrote() if worker.lender:
-                self._keep(worker.lender, message)
-            case messages.Returned(cassette) if worker.lender:
-                worker.lender.release(cassette)
+            case _:
+                self._serve_files(worker, message)
 
-    def _keep(self, lender: Lender, wrote: messages.Wrote) -> None:
+    def _serve_files(self, worker: _Worker, message: object) -> None:
         try:
-            lender.keep(wrote)
+            if answer := worker.connection.serve_files(message):
+                worker.unsent.append(answer)
         except OSError as error:
             reason = f"Recording has stopped, because a write failed: {error}."
             self._refusal, self._cut_short_by = ErrorCassette(reason), ErrorWorkers(reason)
@@ -221,32 +233,21 @@ class Pool:
                 break
             pending = self._waiting.popleft()
             try:
-                tasks.append(self._task(pending, worker.lender))
+                files = worker.connection.files_for(pending.job.cassette(self._config.cassettes))
+                tasks.append(Task.of(pending.number, pending.job, pending.mode, files))
                 worker.jobs[pending.number] = pending
             except ErrorCassette as error:
                 self._finish(pending, Attempt("outage", error=str(error)))
         if tasks:
             worker.unsent.append(tasks)
 
-    def _task(self, pending: _Pending, lender: Lender | None) -> Task:
-        job, case = pending.job, pending.job.case
-        model = job.model if isinstance(job.model, str | None) else list(job.suite.models).index(job.model)
-        rest = {each.name: getattr(job, each.name) for each in fields(job)}
-        del rest["suite"], rest["model"], rest["position"]
-        files = lender.files(job.cassette(self._config.cassettes)) if lender else {}
-        return Task(
-            pending.number, job.suite.name, model, rest, case.id, case.fingerprint, pending.mode, files
-        )
-
-    def _finish(self, pending: _Pending, made: Attempt) -> None:
-        made.spent.add(pending.spent_before)
-        self._finished.append((pending.job, made))
+    def _finish(self, pending: _Pending, attempt: Attempt) -> None:
+        attempt.spent.add(pending.spent_before)
+        self._finished.append((pending.job, attempt))
 
     def _remove(self, worker: _Worker) -> None:
         self._workers.remove(worker)
         worker.connection.close()
-        if worker.lender:
-            worker.lender.release_all()
 
     def _take_jobs_back(self, worker: _Worker, code: int | None) -> None:
         if not worker.is_ready:

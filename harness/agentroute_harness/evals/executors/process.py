@@ -30,7 +30,7 @@ class WorkerProcess:
     """A new interpreter that runs `worker.py`, so that it inherits no module, thread or lock.
 
     It stops when its input closes, and so never outlives the process that started it. On a cluster, it is
-    given a `folder` in which to make its copy of the project.
+    given as its one argument a `folder` in which to make its copy of the project.
     """
 
     def __init__(self, folder: str = "") -> None:
@@ -71,7 +71,7 @@ class WorkerProcess:
         self._said.put(pack(Ended(self._process.wait())))
 
 
-class Line:
+class Channel:
     """The worker's end of the pipes. It takes over stdin and stdout, to keep them from the user's code.
 
     Any thread may send or ask. What the command sends unasked arrives in `orders`, which ends with None.

@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import asyncio
 import gc
-import os
 import signal
-import sys
 from contextvars import ContextVar
 from dataclasses import replace
-from pathlib import Path
 
 from agentroute.blocking import run_blocking
 from agentroute.usage import Usage
@@ -17,9 +14,8 @@ from agentroute.workers import in_thread
 
 from ...calls.spend import SpendCap
 from ...cassettes.errors import ErrorCassette
-from ...cassettes.policy import CassettePolicy
 from ...secrets import Scrubber
-from ..attempt import attempt
+from ..attempt import run_attempt
 from ..discovery import find_suites
 from ..errors import ErrorSuite
 from ..job import Job
@@ -27,9 +23,7 @@ from ..results import Attempt
 from ..row_data import column_use
 from ..strays import no_stray_calls
 from ..suite import Suite
-from .lending import Borrower
 from .messages import (
-    AskFile,
     AskSpent,
     Charged,
     Finished,
@@ -37,70 +31,57 @@ from .messages import (
     Landed,
     Ready,
     Refused,
-    Setup,
     StopPaying,
     Task,
 )
-from .process import Line
-from .project_copy import ProjectCopy
+from .process import Channel
+from .workplace import Begin
 
 _POLL_SECONDS = 0.02
 
 _task_number: ContextVar[int | None] = ContextVar("task_number", default=None)
 
 
-class _CommandsCap(SpendCap):
+class _RunsCap(SpendCap):
     """The run's spend cap, whose total the command keeps for all its workers."""
 
-    def __init__(self, limit: float | None, processes: int, line: Line) -> None:
+    def __init__(self, limit: float | None, processes: int, channel: Channel) -> None:
         super().__init__(limit, processes)
-        self._line = line
+        self._channel = channel
 
     def admit(self) -> None:
         # It asks even with no limit: the answer shows that the command is there, and has every earlier reply.
         if not self.is_forked:
-            self._spent = self._line.ask(AskSpent())
+            self._spent = self._channel.ask(AskSpent())
         super().admit()
 
     def charge(self, usage: Usage) -> None:
-        self._line.send(Charged(_task_number.get(), usage))
+        self._channel.send(Charged(_task_number.get(), usage))
         super().charge(usage)
 
     def stop(self, error: ErrorCassette) -> None:
-        self._line.send(StopPaying(error))
+        self._channel.send(StopPaying(error))
         super().stop(error)
 
 
 class Worker:
     """Runs `concurrency` jobs at a time on one event loop, as the command would, until it is told to stop.
 
-    On a cluster it works in a copy of the project, made in `folder`, and borrows what it records.
+    A worker process makes one, which lasts as long as the process.
     """
 
-    def __init__(self, line: Line, setup: Setup, folder: str) -> None:
-        config, workers = setup.options.config, setup.options.workers
+    def __init__(self, channel: Channel, begin: Begin) -> None:
+        config, workers = begin.options.config, begin.options.workers
         assert workers
-        self._line, self._config = line, config
-        self._paths = [Path(os.path.abspath(workers.cwd / path)) for path in workers.paths]
+        self._channel = channel
+        self._workplace = begin.enter(workers, channel)
+        local = self._workplace.local_path
+        self._config = replace(config, root=local(config.root), cassettes=local(config.cassettes))
+        self._paths = [local(workers.absolute(path)) for path in workers.paths]
+        spend = _RunsCap(config.max_spend, begin.processes, channel)
+        self._policy = self._workplace.adapt(begin.options.policy(spend))
         self._cases: dict[tuple[str, str], tuple[Suite, int]] = {}
-        self._policy = CassettePolicy(
-            command=setup.options.record_command,
-            spend=_CommandsCap(config.max_spend, setup.processes, line),
-            max_age=config.max_age,
-        )
-        self._copy = None
-        if setup.snapshot:
-            self._copy = copy = ProjectCopy(
-                Path(folder), setup.snapshot, lambda path: line.ask(AskFile(path))
-            )
-            copy.enter(workers.cwd)
-            self._paths = [copy.here(path) for path in self._paths]
-            self._config = replace(config, root=copy.here(config.root), cassettes=copy.here(config.cassettes))
-            borrower = Borrower(line, copy)
-            self._policy = replace(self._policy, around_recording=borrower.borrow, on_journal=borrower.report)
-        else:
-            os.chdir(workers.cwd)
-            sys.path[:] = workers.import_path
+        """By the names of a suite and a case, that suite and the case's position in it."""
 
     def serve(self) -> None:
         try:
@@ -112,14 +93,15 @@ class Worker:
             with no_stray_calls(self._config):
                 run_blocking(self._take_tasks)
         except* (ErrorSuite, ErrorCassette, OSError) as errors:
-            self._line.send(Refused(Scrubber().text(self._as_at_home(str(errors.exceptions[0])))))
+            reason = self._workplace.with_original_paths(str(errors.exceptions[0]))
+            self._channel.send(Refused(Scrubber().text(reason)))
 
     async def _take_tasks(self) -> None:
         slots = asyncio.Semaphore(self._config.concurrency)
         running: set[asyncio.Task[None]] = set()
-        self._line.send(Ready())
+        self._channel.send(Ready())
         async with asyncio.TaskGroup() as group:
-            while order := await in_thread(self._line.orders.get):
+            while order := await in_thread(self._channel.orders.get):
                 running = {each for each in running if not each.done()}
                 if isinstance(order, Land):
                     running.add(group.create_task(self._land()))
@@ -134,25 +116,21 @@ class Worker:
         cap.is_held = True
         while cap.has_calls_in_flight:
             await asyncio.sleep(_POLL_SECONDS)
-        self._line.send(Landed())
+        self._channel.send(Landed())
 
     async def _run(self, task: Task, slots: asyncio.Semaphore) -> None:
         async with slots:
             _task_number.set(task.number)
-            if self._copy:
-                self._copy.write(task.files)
+            self._workplace.receive(task.files)
             job = self._job(task)
-            made = await attempt(job, self._config, task.mode, self._policy)
-            made.columns_read = [name for name, is_read in column_use(job.case.data).items() if is_read]
-            if self._copy:
-                self._name_paths_as_at_home(made)
-            self._line.send(Finished(task.number, made))
+            attempt = await run_attempt(job, self._config, task.mode, self._policy)
+            attempt.columns_read = [name for name, is_read in column_use(job.case.data).items() if is_read]
+            self._restore_paths(attempt)
+            self._channel.send(Finished(task.number, attempt))
 
     def _job(self, task: Task) -> Job:
         if found := self._cases.get((task.suite, task.case_id)):
-            suite, position = found
-            model = list(suite.models)[task.model] if isinstance(task.model, int) else task.model
-            job = Job(suite, model, position, **task.fields)
+            job = task.job(*found)
             if job.case.fingerprint == task.fingerprint:
                 return job
         raise ErrorSuite(
@@ -160,24 +138,22 @@ class Worker:
             "the suite anew, so its cases must not depend on chance, the time or the machine."
         )
 
-    def _name_paths_as_at_home(self, made: Attempt) -> None:
-        made.error = made.error and self._as_at_home(made.error)
-        if made.cause:
-            made.cause = replace(made.cause, what=self._as_at_home(made.cause.what))
-        for check in made.checks:
-            check.reason = self._as_at_home(check.reason)
-
-    def _as_at_home(self, text: str) -> str:
-        return self._copy.as_at_home(text) if self._copy else text
+    def _restore_paths(self, attempt: Attempt) -> None:
+        restored = self._workplace.with_original_paths
+        attempt.error = attempt.error and restored(attempt.error)
+        if attempt.cause:
+            attempt.cause = replace(attempt.cause, what=restored(attempt.cause.what))
+        for check in attempt.checks:
+            check.reason = restored(check.reason)
 
 
-def main(folder: str) -> None:
+def main() -> None:
     signal.signal(signal.SIGINT, lambda *_: None)  # On Windows, a console's Ctrl-C comes here too.
     gc.set_threshold(50_000)  # As in the command: a collection walks every case of every suite.
-    line = Line()
-    if setup := line.orders.get():
-        Worker(line, setup, folder).serve()
+    channel = Channel()
+    if begin := channel.orders.get():
+        Worker(channel, begin).serve()
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main()

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 from statistics import fmean
 
-from ..results import UNDECIDED, CaseResult, Contestant, ContestResult, RunResult, SuiteResult
+from ..results import CaseResult, Contestant, ContestResult, RunResult, SuiteResult
 from ..statistics import Candidate, Contest, Sample, Score, Side
 
 
@@ -27,8 +27,8 @@ def samples_of(suites: Sequence[SuiteResult]) -> dict[Side, dict[str, list[Sampl
     return {
         side: {
             key: [
-                Sample(made.status == "passed", {}, made.usage.model_calls, made.usage.cost)
-                for made in takewhile(lambda made: made.status not in UNDECIDED, case.attempts)
+                Sample(attempt.passed, {}, attempt.usage.model_calls, attempt.usage.cost)
+                for attempt in takewhile(lambda attempt: attempt.has_verdict, case.attempts)
             ]
             for key, case in _cases_of(suites, side).items()
         }
@@ -68,7 +68,7 @@ def _contestant(name: str, cases: dict[str, CaseResult], score: Score | None) ->
         contestant.cases, contestant.rounds = len(score.tallies), rounds
         contestant.pass_rate, contestant.cost_per_case = score.pass_rate, score.cost
         contestant.cost_per_pass = score.cost_per_pass
-        times = [made.seconds for key in score.tallies for made in cases[key].attempts[:rounds]]
+        times = [attempt.seconds for key in score.tallies for attempt in cases[key].attempts[:rounds]]
         contestant.seconds = round(fmean(times), 3)
     return contestant
 

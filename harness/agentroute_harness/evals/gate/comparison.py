@@ -6,10 +6,9 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
 from ...cassettes.causes import total_cost
-from .. import statistics
 from ..baseline.entry import BaselineCase, is_majority
 from ..results import CaseResult, Change, CheckChange, Comparison, Shift, SuiteResult
-from ..statistics import CaseVerdict, Verdict, paired_p_value
+from ..statistics import CaseVerdict, SuiteVerdict, TotalVerdict, paired_p_value
 from .weighing import checks_of, providers_of
 
 _MOST_MOVERS = 5
@@ -19,7 +18,7 @@ _LEAST_MOVE = 0.05
 _Pairs = Sequence[tuple[CaseResult, BaselineCase]]
 
 
-def compare(suite: SuiteResult, verdict: Verdict | None) -> Comparison:
+def compare(suite: SuiteResult, verdict: SuiteVerdict | None) -> Comparison:
     """Also marks each case with how it changed. `verdict` is that of the cases with new recordings."""
     cases, lines = suite.cases, suite.baseline or {}
     drops: list[Fraction] = []
@@ -72,7 +71,7 @@ def shift(before: float | None, after: float | None) -> Shift:
 
 def _mark_sampled(case: CaseResult, line: BaselineCase, verdict: CaseVerdict, rounds: int) -> None:
     # A flaky case that did what it usually does is not worth a reviewer's look.
-    is_as_usual = all((made.status == "passed") == line.passed for made in case.attempts)
+    is_as_usual = all(attempt.passed == line.passed for attempt in case.attempts)
     case.change = "same" if verdict.change == "noise" and is_as_usual else verdict.change
     case.rate_delta = verdict.rate - line.rate
     case.changed_checks = [
@@ -86,9 +85,9 @@ def _mark_sampled(case: CaseResult, line: BaselineCase, verdict: CaseVerdict, ro
 def _mark_exact(case: CaseResult, line: BaselineCase, repeats: int) -> Fraction:
     """Compare a case with how the baseline graded the same recordings. Returns its drop in pass rate."""
     first, seen = case.attempts[:repeats], line.recordings[:repeats]
-    now = (sum(made.status == "passed" for made in first), repeats)
+    now = (sum(attempt.passed for attempt in first), repeats)
     before = (sum(each.passed for each in seen), len(seen)) if seen else (line.passes, line.repeats)
-    graded = [checks_of(made, line.checks) for made in first]
+    graded = [checks_of(attempt, line.checks) for attempt in first]
     checks = [
         CheckChange(
             name,
@@ -113,8 +112,8 @@ def _mark_exact(case: CaseResult, line: BaselineCase, repeats: int) -> Fraction:
 
 def _mark_amounts(case: CaseResult, line: BaselineCase, samples: int) -> None:
     attempts = case.attempts[:samples]
-    turns = sum(made.usage.model_calls for made in attempts) / len(attempts)
-    cost = total_cost(made.usage.cost for made in attempts)
+    turns = sum(attempt.usage.model_calls for attempt in attempts) / len(attempts)
+    cost = total_cost(attempt.usage.cost for attempt in attempts)
     case.turns_delta = round(turns - line.turns, 6)
     if cost is not None and line.cost is not None:
         case.cost_delta = round(cost / len(attempts) - line.cost, 12)
@@ -143,7 +142,7 @@ def _amount_shift(amounts: list[tuple[float | None, float | None]]) -> Shift:
     return shift(round(before, 12), round(before + sum(delta for _, delta in known), 12))
 
 
-def _add_statistics(comparison: Comparison, verdict: Verdict, exact: Sequence[CaseResult]) -> None:
+def _add_statistics(comparison: Comparison, verdict: SuiteVerdict, exact: Sequence[CaseResult]) -> None:
     comparison.noticeable_drop, comparison.solid_cases = verdict.noticeable_drop, verdict.solid_cases
     has_confirmed_change = verdict.pass_rate.failed or comparison.broken or comparison.fixed
     comparison.pass_rate.is_noise = not has_confirmed_change
@@ -151,7 +150,7 @@ def _add_statistics(comparison: Comparison, verdict: Verdict, exact: Sequence[Ca
     comparison.cost = _weighed(comparison.cost, verdict.cost, [case.cost_delta for case in exact])
 
 
-def _weighed(amount: Shift, weighed: statistics.Shift | None, exact_deltas: Sequence[float | None]) -> Shift:
+def _weighed(amount: Shift, weighed: TotalVerdict | None, exact_deltas: Sequence[float | None]) -> Shift:
     """`amount` with the rise that the statistics found, which may rest on more samples of some cases."""
     if weighed is None or amount.before is None or amount.after is None:
         return amount

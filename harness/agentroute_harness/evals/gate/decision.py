@@ -8,12 +8,12 @@ from dataclasses import replace
 from agentroute.usage import Usage
 
 from ..figures import rate_without_errors, settle_case, suite_figures
-from ..results import EXIT_CODES, UNDECIDED, Decision, RunResult, SuiteResult
+from ..results import EXIT_CODES, WORST_FIRST, Decision, RunResult, SuiteResult
 from .choice import choose
 from .comparison import compare
 from .forecast import add_forecast
 from .rules import gaps, regressions
-from .unseen import unkept_promises, withhold_blind_verdicts
+from .unseen import unseen_findings, withhold_blind_verdicts
 from .weighing import Weighing
 
 
@@ -21,7 +21,7 @@ def decide(run: RunResult) -> RunResult:
     """Work out everything in `run` that follows from its attempts and baselines. It needs nothing else."""
     for suite in run.suites:
         decide_suite(suite, is_gated=run.contest is None)
-    run.decision = _worst(suite.decision for suite in run.suites)
+    run.decision = worst_decision(suite.decision for suite in run.suites)
     if run.contest:
         choose(run, run.contest)
         if not (run.contest.is_complete or run.shard):
@@ -38,22 +38,24 @@ def decide(run: RunResult) -> RunResult:
 
 
 def decide_suite(suite: SuiteResult, *, is_gated: bool = True) -> None:
-    """Without `is_gated` no failure counts against the suite, but it may still lack a verdict."""
+    """Work out one suite's figures, findings and decision.
+
+    In `agentroute compare` it is not `is_gated`: no failure counts against it, but it may lack a verdict.
+    """
     withhold_blind_verdicts(suite)
     weighing = Weighing(suite)
     wanted, verdict = weighing.wanted(), weighing.verdict()
     in_doubt = weighing.in_doubt() if wanted else {}
     for case in suite.cases:
-        is_cut_short = any(made.status in UNDECIDED for made in case.attempts)
-        case.wanted = 0 if is_cut_short else wanted.get(case.id, 0)
+        case.wanted = 0 if case.is_cut_short else wanted.get(case.id, 0)
         settle_case(case, is_in_doubt=bool(case.wanted) and case.id in in_doubt)
     suite.figures = suite_figures(suite.cases)
     suite.judges = [replace(judge, corrected=rate_without_errors(judge, suite)) for judge in suite.judges]
     suite.unused_columns = _unused_columns(suite)
     suite.comparison = None if suite.baseline is None else compare(suite, verdict)
     failures = regressions(suite, verdict) if is_gated else ()
-    suite.findings = [*failures, *gaps(suite), *unkept_promises(suite)]
-    suite.decision = _worst(finding.decision for finding in suite.findings)
+    suite.findings = [*failures, *gaps(suite), *unseen_findings(suite)]
+    suite.decision = worst_decision(finding.decision for finding in suite.findings)
 
 
 def _unused_columns(suite: SuiteResult) -> list[str]:
@@ -63,6 +65,6 @@ def _unused_columns(suite: SuiteResult) -> list[str]:
     return list(dict.fromkeys(name for case in graded for name in case.columns if name not in read))
 
 
-def _worst(decisions: Iterable[Decision]) -> Decision:
-    seen = set(decisions)
-    return "failed" if "failed" in seen else "undecided" if "undecided" in seen else "passed"
+def worst_decision(decisions: Iterable[Decision]) -> Decision:
+    """The decision on a whole, from those on its parts. One that has no parts passes."""
+    return min(decisions, key=WORST_FIRST.index, default="passed")

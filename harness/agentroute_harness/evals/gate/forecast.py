@@ -24,9 +24,9 @@ def add_forecast(run: RunResult) -> None:
 def _stale(suite: SuiteResult, qualify: bool) -> Iterator[Cause]:
     figures = suite.figures
     for case in suite.cases:
-        for made in case.attempts:
-            if made.cause:
-                cause = replace(made.cause, affected=[_name(suite, case, qualify)])
+        for attempt in case.attempts:
+            if attempt.cause:
+                cause = replace(attempt.cause, affected=[_name(suite, case, qualify)])
                 # With no recording to go by, the baseline or the suite's other cases give the forecast.
                 if not cause.calls and case.baseline:
                     cause.calls, cause.cost = round(case.baseline.turns), case.baseline.cost

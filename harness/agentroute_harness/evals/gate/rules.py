@@ -6,9 +6,8 @@ from collections.abc import Iterator, Mapping
 from typing import Literal
 
 from ...text import chance, count, money, one_line
-from .. import statistics
 from ..results import Attempt, CaseResult, Comparison, Finding, Shift, SuiteResult
-from ..statistics import Verdict
+from ..statistics import SuiteVerdict, TotalVerdict
 
 _MOST_FALLEN = 10
 _UNFINISHED: dict[Literal["stale", "outage", "capped"], str] = {
@@ -18,7 +17,7 @@ _UNFINISHED: dict[Literal["stale", "outage", "capped"], str] = {
 }
 
 
-def regressions(suite: SuiteResult, verdict: Verdict | None) -> Iterator[Finding]:
+def regressions(suite: SuiteResult, verdict: SuiteVerdict | None) -> Iterator[Finding]:
     """What makes a suite fail."""
     if critical := [case.id for case in suite.cases if case.critical_failure]:
         message = f"a Critical check failed in {count(len(critical), 'case')}"
@@ -40,21 +39,23 @@ def regressions(suite: SuiteResult, verdict: Verdict | None) -> Iterator[Finding
 def gaps(suite: SuiteResult) -> Iterator[Finding]:
     """What keeps a suite from having a verdict."""
     for status, wording in _UNFINISHED.items():
-        hit = {case.id: made.error for case, made in _attempts(suite) if made.status == status}
+        hit = {case.id: attempt.error for case, attempt in _attempts(suite) if attempt.status == status}
         if hit:
             example = "" if status == "stale" else f": {_example(hit)}"
             yield Finding(status, "undecided", f"{count(len(hit), 'case')} {wording}{example}", list(hit))
     ungraded: dict[str, str | None] = {
         case.id: f"{check.name}: {check.reason}"
-        for case, made in _attempts(suite)
-        for check in made.checks
-        if not check.has_verdict and made.status in ("failed", "ungraded")
+        for case, attempt in _attempts(suite)
+        for check in attempt.checks
+        if not check.has_verdict and attempt.status in ("failed", "ungraded")
     }
     if ungraded:
         message = f"a check had no verdict in {count(len(ungraded), 'case')}: {_example(ungraded)}"
         yield Finding("ungraded", "undecided", message, list(ungraded))
     cut_short = {
-        case.id: made.error for case, made in _attempts(suite) if made.status == "ungraded" and made.error
+        case.id: attempt.error
+        for case, attempt in _attempts(suite)
+        if attempt.status == "ungraded" and attempt.error
     }
     if cut_short:
         message = f"{count(len(cut_short), 'conversation')} could not be finished: {_example(cut_short)}"
@@ -101,7 +102,9 @@ def _in_cases(suite: SuiteResult, comparison: Comparison) -> Iterator[Finding]:
         yield Finding("missing", "failed", message, comparison.missing)
 
 
-def _in_pass_rate(suite: SuiteResult, comparison: Comparison, verdict: Verdict | None) -> Iterator[Finding]:
+def _in_pass_rate(
+    suite: SuiteResult, comparison: Comparison, verdict: SuiteVerdict | None
+) -> Iterator[Finding]:
     rate, alpha = comparison.pass_rate, suite.gate.alpha
     if alpha is None or rate.change is None:
         return
@@ -115,7 +118,9 @@ def _in_pass_rate(suite: SuiteResult, comparison: Comparison, verdict: Verdict |
         yield Finding("pass_rate", "failed", message, [case.id for case in fallen[:_MOST_FALLEN]])
 
 
-def _in_amounts(suite: SuiteResult, comparison: Comparison, verdict: Verdict | None) -> Iterator[Finding]:
+def _in_amounts(
+    suite: SuiteResult, comparison: Comparison, verdict: SuiteVerdict | None
+) -> Iterator[Finding]:
     cost, tolerance = comparison.cost, suite.gate.max_cost_increase
     if _has_risen(cost, tolerance, verdict.cost if verdict else None):
         message = f"cost rose {rise(cost)} from {money(cost.before)} to {money(cost.after)}"
@@ -126,13 +131,13 @@ def _in_amounts(suite: SuiteResult, comparison: Comparison, verdict: Verdict | N
         yield Finding("turns", "failed", f"{message} (limit {tolerance:.0%})", comparison.turn_movers)
 
 
-def _has_risen(amount: Shift, tolerance: float | None, weighed: statistics.Shift | None) -> bool:
+def _has_risen(amount: Shift, tolerance: float | None, weighed: TotalVerdict | None) -> bool:
     """With new recordings the statistics decide. Without any there is no noise to allow for."""
     return weighed.failed if weighed else is_past(amount, tolerance)
 
 
 def _attempts(suite: SuiteResult) -> Iterator[tuple[CaseResult, Attempt]]:
-    return ((case, made) for case in suite.cases for made in case.attempts)
+    return ((case, attempt) for case in suite.cases for attempt in case.attempts)
 
 
 def _example(errors: Mapping[str, str | None]) -> str:

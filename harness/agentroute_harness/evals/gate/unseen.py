@@ -6,11 +6,12 @@ decided for the suite as a whole, and decided again when its shards are merged.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from agentroute.usage import Usage
 
+from ..errors import ErrorSuite
 from ..grading import status_of
 from ..outcome import HOW_TO_BE_SEEN, CheckResult
 from ..results import Attempt, Finding, SuiteResult
@@ -27,11 +28,11 @@ def withhold_blind_verdicts(suite: SuiteResult) -> None:
     else:
         reason = f"no model call was seen in the whole suite. {HOW_TO_BE_SEEN}"
     for case in suite.cases:
-        case.attempts = [_regraded(made, reason if suite.is_unseen else None) for made in case.attempts]
+        case.attempts = [_regraded(attempt, reason if suite.is_unseen else None) for attempt in case.attempts]
 
 
-def unkept_promises(suite: SuiteResult) -> Iterator[Finding]:
-    """What was asked of an unseen suite's calls, beyond its checks."""
+def unseen_findings(suite: SuiteResult) -> Iterator[Finding]:
+    """A finding for an unseen suite if a flag or the baseline, and not only a check, depends on its calls."""
     if not suite.is_unseen:
         return
     has_called = not suite.is_partial and any(line.turns for line in (suite.baseline or {}).values())
@@ -47,25 +48,42 @@ def unkept_promises(suite: SuiteResult) -> Iterator[Finding]:
             return
 
 
+def require_swapped_agents(suites: Sequence[SuiteResult]) -> None:
+    """Refuse `--model AGENT=NAME` if no such agent ran in any suite, since it changed nothing."""
+    swapped = {suite.swapped_agent for suite in suites if suite.swapped_agent}
+    cases = [case for suite in suites for case in suite.cases]
+    if not swapped or any(case.is_cut_short for case in cases):
+        return
+    ran = {run.agent for case in cases for attempt in case.attempts for run in attempt.runs}
+    if absent := swapped - ran:
+        names = ", ".join(sorted(ran)) or "none"
+        raise ErrorSuite(f"--model {min(absent)}=...: no agent of that name ran. Those that did: {names}.")
+
+
 def _is_unseen(suite: SuiteResult) -> bool:
-    attempts = [made for case in suite.cases for made in case.attempts]
-    # A miss, an outage or the cap means that a call was seen, though it got no reply.
-    if any(made.runs or made.usage != Usage() or made.status not in (*_GRADED, "error") for made in attempts):
+    attempts = [attempt for case in suite.cases for attempt in case.attempts]
+    if any(map(_shows_a_call, attempts)):
         return False
     if suite.is_partial and (lines := suite.baseline) and any(line.turns for line in lines.values()):
         # The baseline shows that calls are seen, and may show that these cases make none.
         return any(case.id not in lines or lines[case.id].turns for case in suite.cases)
-    return any(made.status in _GRADED for made in attempts)
+    return any(attempt.status in _GRADED for attempt in attempts)
 
 
-def _regraded(made: Attempt, reason: str | None) -> Attempt:
-    """`made` with no verdict on its calls, for `reason`. With None it is as it was first graded."""
-    if made.status not in _GRADED or made.error or not (reason or any(each.withheld for each in made.checks)):
-        return made
-    checks = [_restored(check) for check in made.checks]
+def _shows_a_call(attempt: Attempt) -> bool:
+    # A miss, an outage or the cap means that a call was seen, though it got no reply.
+    return bool(attempt.runs) or attempt.usage != Usage() or attempt.status not in (*_GRADED, "error")
+
+
+def _regraded(attempt: Attempt, reason: str | None) -> Attempt:
+    """`attempt` with no verdict on its calls, for `reason`. With None it is as it was first graded."""
+    was_withheld = any(check.withheld for check in attempt.checks)
+    if attempt.status not in _GRADED or attempt.error or not (reason or was_withheld):
+        return attempt
+    checks = [_restored(check) for check in attempt.checks]
     if reason:
         checks = [_withheld(check, reason) if check.reads_calls else check for check in checks]
-    return replace(made, checks=checks, status=status_of(checks))
+    return replace(attempt, checks=checks, status=status_of(checks))
 
 
 def _withheld(check: CheckResult, reason: str) -> CheckResult:

@@ -7,8 +7,8 @@ from dataclasses import replace
 from itertools import takewhile
 
 from ..baseline.entry import BaselineCase, is_majority
-from ..results import UNDECIDED, Attempt, Basis, CaseResult, SuiteResult
-from ..statistics import Evidence, Referee, Rules, Sample, Verdict, evidence_from
+from ..results import Attempt, Basis, CaseResult, SuiteResult
+from ..statistics import Evidence, Referee, Rules, Sample, SuiteVerdict, evidence_from
 
 
 class Weighing:
@@ -48,7 +48,7 @@ class Weighing:
         wanted = {case_id: self._referee.wanted_by_case(case_id, own) for case_id, own in samples.items()}
         return {case_id: more for case_id, more in wanted.items() if more}
 
-    def verdict(self) -> Verdict | None:
+    def verdict(self) -> SuiteVerdict | None:
         """What the new recordings show, or None when there are none."""
         if not self._referee:
             return None
@@ -105,13 +105,13 @@ class Weighing:
         if not line.recordings:
             return line.passed != is_majority(_passes(first), len(first))
         return any(
-            seen.passed != (made.status == "passed")
+            seen.passed != attempt.passed
             or any(
                 passed == (name in seen.failed_checks)
-                for name, passed in checks_of(made, line.checks).items()
+                for name, passed in checks_of(attempt, line.checks).items()
                 if name in line.checks
             )
-            for seen, made in zip(line.recordings, first, strict=False)
+            for seen, attempt in zip(line.recordings, first, strict=False)
         )
 
     def _new_samples(self) -> dict[str, list[Sample]]:
@@ -123,12 +123,15 @@ class Weighing:
         samples = self._samples.setdefault(case.id, [])
         if len(samples) < len(case.attempts):
             known = case.baseline.checks if case.baseline else _check_names(case.attempts)
-            decided = takewhile(lambda made: made.status not in UNDECIDED, case.attempts[len(samples) :])
+            decided = takewhile(lambda attempt: attempt.has_verdict, case.attempts[len(samples) :])
             samples += [
                 Sample(
-                    made.status == "passed", checks_of(made, known), made.usage.model_calls, made.usage.cost
+                    attempt.passed,
+                    checks_of(attempt, known),
+                    attempt.usage.model_calls,
+                    attempt.usage.cost,
                 )
-                for made in decided
+                for attempt in decided
             ]
         return samples
 
@@ -148,38 +151,38 @@ class Weighing:
         return Referee({case_id: line.evidence() for case_id, line in lines.items()}, rules)
 
 
-def checks_of(made: Attempt, known: Iterable[str]) -> dict[str, bool]:
+def checks_of(attempt: Attempt, known: Iterable[str]) -> dict[str, bool]:
     """Whether each check passed. The second check of one name is "Name #2".
 
     An attempt whose target raised passed none of the `known` checks.
     """
-    if made.error is not None:
+    if attempt.error is not None:
         return dict.fromkeys(known, False)
-    return made.verdicts
+    return attempt.verdicts
 
 
-def failed_checks(made: Attempt, known: Iterable[str]) -> list[str]:
-    return [name for name, passed in checks_of(made, known).items() if not passed]
+def failed_checks(attempt: Attempt, known: Iterable[str]) -> list[str]:
+    return [name for name, passed in checks_of(attempt, known).items() if not passed]
 
 
 def providers_of(attempts: Iterable[Attempt]) -> set[str]:
     """Who answered the target's calls, as the server named them: "MODEL", or "MODEL via PROVIDER"."""
     return {
         f"{step.model} via {step.provider}" if step.provider else step.model
-        for made in attempts
-        for run in made.runs
+        for attempt in attempts
+        for run in attempt.runs
         for step in run.steps
         if step.model
     }
 
 
 def _basis(first: Sequence[Attempt], line: BaselineCase | None) -> Basis | None:
-    if line is None or any(made.status in UNDECIDED for made in first):
+    if line is None or any(not attempt.has_verdict for attempt in first):
         return None
     if line.recordings:
         seen = [recording.id for recording in line.recordings[: len(first)]]
-        return "exact" if seen == [made.recording for made in first] else "sampled"
-    if any(made.cassette_format > 1 and made.calls_a_model for made in first):
+        return "exact" if seen == [attempt.recording for attempt in first] else "sampled"
+    if any(attempt.cassette_format > 1 and attempt.calls_a_model for attempt in first):
         return "sampled"
     # Neither file says which recording it is about. Only a break with a new output needs more samples.
     has_broken = line.passed and not is_majority(_passes(first), len(first))
@@ -194,11 +197,11 @@ def _start_of(stored_output: str) -> str:
 
 
 def _passes(attempts: Iterable[Attempt]) -> int:
-    return sum(made.status == "passed" for made in attempts)
+    return sum(attempt.passed for attempt in attempts)
 
 
 def _check_names(attempts: Iterable[Attempt]) -> Mapping[str, bool]:
-    return next((checks_of(made, ()) for made in attempts if made.error is None), {})
+    return next((checks_of(attempt, ()) for attempt in attempts if attempt.error is None), {})
 
 
 def _topped_up(old: Evidence, samples: Sequence[Sample], counted: int) -> Evidence:

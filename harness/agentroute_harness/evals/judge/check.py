@@ -18,11 +18,12 @@ from agentroute.models.settings import Settings, check_settings
 
 from ...files import digest
 from ..cases import is_chat
+from ..checking import check_name, numbered
 from ..errors import ErrorSuite
-from ..outcome import Check, Outcome, Verdict, check_name, no_verdict_on_failure, numbered
+from ..outcome import Check, Outcome, Verdict, no_verdict_on_failure
 from ..values import plain
 from . import released
-from .evidence import Evidence, as_json, before_the_output, evidence_of
+from .evidence import JudgeEvidence, as_json, before_the_output, evidence_of
 
 Example = tuple[Any, bool] | tuple[Any, bool, str]
 """An output or a list of chat messages, whether it meets the rubric, and optionally why."""
@@ -100,16 +101,16 @@ class Judge:
             return await _ask(agent, old.prompt)
         return await self.rule_on(evidence_of(outcome))
 
-    async def rule_on(self, evidence: Evidence) -> Verdict:
+    async def rule_on(self, evidence: JudgeEvidence) -> Verdict:
         """Ask the model. Raises `NoVerdict` if it gives no ruling that can be used."""
         return await _ask(self._agent, as_json(evidence))
 
-    def was_shown(self, evidence: Evidence) -> bool:
+    def was_shown(self, evidence: JudgeEvidence) -> bool:
         """Whether an outcome is one of the examples, so that the judge has been told its verdict."""
         return any(shown.items() <= evidence.items() for shown, _ in self._examples)
 
     @cached_property
-    def _examples(self) -> list[tuple[Evidence, dict[str, Any]]]:
+    def _examples(self) -> list[tuple[JudgeEvidence, dict[str, Any]]]:
         return list(map(_read_example, self.examples))
 
     @cached_property
@@ -165,7 +166,7 @@ def _letters(json_text: str) -> str:
     return "".join(filter(str.isalnum, json_text.replace("\\n", "").casefold()))
 
 
-def _read_example(example: object) -> tuple[Evidence, dict[str, Any]]:
+def _read_example(example: object) -> tuple[JudgeEvidence, dict[str, Any]]:
     """An example as the judge is shown it, and its ruling."""
     match example:
         case (shown, bool(passed)):
@@ -177,7 +178,7 @@ def _read_example(example: object) -> tuple[Evidence, dict[str, Any]]:
     )
 
 
-def _example_evidence(shown: Any) -> Evidence:
+def _example_evidence(shown: Any) -> JudgeEvidence:
     if not is_chat(shown):
         return {"output": plain(shown)}
     try:

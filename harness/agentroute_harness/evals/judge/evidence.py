@@ -11,10 +11,11 @@ from agentroute.models.base import Message, message_text
 
 from ...transcript.text import call_text
 from ...transcript.view import TracedCall
-from ..outcome import Outcome, numbered
+from ..checking import numbered
+from ..outcome import Outcome
 from ..values import plain
 
-Evidence = dict[str, Any]
+JudgeEvidence = dict[str, Any]
 """JSON data, in the order in which it is to be read. `output` is always there, and comes last."""
 
 LISTS_OF_ENTRIES = ("conversation", "sub_agent_tool_calls")
@@ -29,7 +30,7 @@ _UNSEEN = r"[\u2028\u2029\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]"
 _TO_ESCAPE = re.compile(f"{_TEMPLATE_TOKEN}|{_UNSEEN}")
 
 
-def evidence_of(outcome: Outcome) -> Evidence:
+def evidence_of(outcome: Outcome) -> JudgeEvidence:
     """All that bears on a ruling, without secrets: the judge may be another provider's.
 
     The case's data stays out, since a column of it may hold the right verdict.
@@ -45,7 +46,7 @@ def evidence_of(outcome: Outcome) -> Evidence:
         "ran_out_of_turns": outcome.out_of_turns or None,
     }
     shown = {name: value for name, value in context.items() if value is not None}
-    scrubbed: Evidence = trace.scrub_data(shown | {"output": plain(outcome.output)})
+    scrubbed: JudgeEvidence = trace.scrub_data(shown | {"output": plain(outcome.output)})
     return scrubbed
 
 
@@ -57,10 +58,10 @@ def is_evidence(data: dict[str, Any]) -> bool:
     )
 
 
-def before_the_output(messages: Sequence[Message]) -> Evidence:
+def before_the_output(messages: Sequence[Message]) -> JudgeEvidence:
     """`conversation`, for what led to the last reply. Where the user spoke only once, that is `input`."""
     entries = list(_entries(messages))
-    found: Evidence = {}
+    found: JudgeEvidence = {}
     if entries and "user" in entries[0] and not any("user" in entry for entry in entries[1:]):
         found["input"] = entries.pop(0)["user"]
     if entries:

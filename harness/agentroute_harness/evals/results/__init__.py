@@ -3,16 +3,29 @@
 All text in it is scrubbed of secrets. A cost of None is unknown.
 """
 
-from .cases import UNDECIDED, Attempt, Basis, CaseResult, Change, CheckChange, Decision, Status
-from .run import EXIT_CODES, FORMAT, Against, Contestant, ContestResult, Drift, DriftedCase, RunResult, Shard
+from .cases import UNDECIDED, WORST_FIRST, Attempt, Basis, CaseResult, Change, CheckChange, Decision, Status
+from .run import (
+    EXIT_CODES,
+    FORMAT,
+    AcceptedBreak,
+    Against,
+    BaselineDiff,
+    Contestant,
+    ContestResult,
+    RunResult,
+    Shard,
+)
 from .suites import Comparison, Figures, Finding, JudgeResult, Shift, Spending, SuiteResult, Totals
 
 __all__ = [
     "EXIT_CODES",
     "FORMAT",
     "UNDECIDED",
+    "WORST_FIRST",
+    "AcceptedBreak",
     "Against",
     "Attempt",
+    "BaselineDiff",
     "Basis",
     "CaseResult",
     "Change",
@@ -21,8 +34,6 @@ __all__ = [
     "ContestResult",
     "Contestant",
     "Decision",
-    "Drift",
-    "DriftedCase",
     "Figures",
     "Finding",
     "JudgeResult",

@@ -10,8 +10,9 @@ from agentroute.usage import Usage
 from ...cassettes.causes import Cause
 from ...transcript.view import TracedRun
 from ..baseline.entry import BaselineCase
-from ..outcome import CheckResult, numbered
-from ..past import EarlierSample
+from ..checking import numbered
+from ..outcome import CheckResult
+from .history import EarlierSample
 
 Status = Literal["passed", "failed", "error", "ungraded", "stale", "outage", "capped"]
 """Of one attempt. An error is a target or check that raised, and counts as a failure.
@@ -27,6 +28,7 @@ Basis = Literal["exact", "sampled", "format_1"]
 Where both baseline and cassette have format 1, neither says which it is, and they are compared as they stand.
 """
 Decision = Literal["passed", "failed", "undecided"]
+WORST_FIRST: tuple[Decision, ...] = ("failed", "undecided", "passed")
 
 
 @dataclass(slots=True)
@@ -57,6 +59,15 @@ class Attempt:
     """The case's input and expected value, less the secrets that this attempt met. For its `CaseResult`."""
     columns_read: list[str] = field(default_factory=list, compare=False, metadata={"exclude": True})
     """The columns of the case's data that a worker process looked at. For its `CaseResult`."""
+
+    @property
+    def passed(self) -> bool:
+        return self.status == "passed"
+
+    @property
+    def has_verdict(self) -> bool:
+        """False for an attempt that says nothing for or against the agent, such as a stale one."""
+        return self.status not in UNDECIDED
 
     @property
     def tools(self) -> str:
@@ -127,15 +138,21 @@ class CaseResult:
     """How many more samples the verdict needs than there are."""
 
     @property
+    def is_cut_short(self) -> bool:
+        """Whether one of its attempts has no verdict."""
+        return not all(attempt.has_verdict for attempt in self.attempts)
+
+    @property
     def critical_failure(self) -> CheckResult | None:
-        judged = (made for made in self.attempts if made.status in ("failed", "error"))
+        judged = (attempt for attempt in self.attempts if attempt.status in ("failed", "error"))
         return next(
-            (check for made in judged for check in made.checks if check.is_critical and check.failed), None
+            (check for attempt in judged for check in attempt.checks if check.is_critical and check.failed),
+            None,
         )
 
     def price_of(self, samples: int) -> tuple[int, float | None]:
         """The calls and USD that so many more samples should take, with judges and simulated user."""
-        usage = Usage.total(made.whole_usage for made in self.attempts)
+        usage = Usage.total(attempt.whole_usage for attempt in self.attempts)
         share = samples / len(self.attempts)
         return round(usage.model_calls * share), None if usage.cost is None else usage.cost * share
 

@@ -23,7 +23,7 @@ class Shard:
 
 
 @dataclass(slots=True)
-class DriftedCase:
+class AcceptedBreak:
     """A case that the baseline has accepted as broken. A `check` with no name is the case as a whole."""
 
     id: str
@@ -33,7 +33,7 @@ class DriftedCase:
 
 
 @dataclass(slots=True)
-class Drift:
+class BaselineDiff:
     """One suite's baseline now, against what it was at a git revision."""
 
     title: str
@@ -41,7 +41,7 @@ class Drift:
     pass_rate: Shift
     turns: Shift
     cost: Shift
-    broken: list[DriftedCase]
+    broken: list[AcceptedBreak]
     removed: list[str]
     new_failures: list[str]
     reasons: list[str] = field(default_factory=list)
@@ -53,13 +53,13 @@ class Against:
     """What `--against` found. It informs the reviewer, and never changes the exit code."""
 
     revision: str
-    suites: list[Drift]
+    suites: list[BaselineDiff]
     problem: str | None = None
     """Why the revision could not be read."""
 
     @property
     def is_worse(self) -> bool:
-        return any(drift.reasons for drift in self.suites)
+        return any(diff.reasons for diff in self.suites)
 
 
 @dataclass(slots=True)

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ..baseline.entry import BaselineCase
-from ..past import History
 from ..statistics.agreement import Agreement, CorrectedRate
 from ..suite import Gate
 from .cases import CaseResult, Decision
+from .history import History
 
 
 @dataclass(slots=True)
@@ -187,6 +187,8 @@ class SuiteResult:
     """Whether --max-spend was given."""
     candidate: str | None = None
     """In `agentroute compare`, the candidate that ran. None is what the suite runs today."""
+    swapped_agent: str | None = None
+    """The agent that `--model AGENT=NAME` gave another model."""
     history: History | None = None
     """Only with a baseline, and only when an HTML or JSON report was asked for."""
     # The rest is worked out from the above.

@@ -11,7 +11,7 @@ from .estimates import paired_p_value, pass_all_k, pass_at_k, wilson_interval
 from .evidence import Evidence, Sample, Spread, Tally, evidence_from
 from .referee import Referee
 from .rules import Rules
-from .verdict import CaseVerdict, Change, Shift, TallyChange, Verdict
+from .verdict import CaseVerdict, Change, SuiteVerdict, TallyChange, TotalVerdict
 
 __all__ = [
     "Candidate",
@@ -24,13 +24,13 @@ __all__ = [
     "Rules",
     "Sample",
     "Score",
-    "Shift",
     "Side",
     "Spread",
     "Standing",
+    "SuiteVerdict",
     "Tally",
     "TallyChange",
-    "Verdict",
+    "TotalVerdict",
     "evidence_from",
     "paired_p_value",
     "pass_all_k",

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from .amounts import AMOUNTS, Amount
 from .evidence import Evidence, Spread, Tally, evidence_from
 from .inquiry import Inquiry
-from .verdict import CaseVerdict, Verdict
+from .verdict import CaseVerdict, SuiteVerdict
 
 MOST_EVIDENCE = 40
 """Evidence stops growing here. The oldest samples are the ones kept, so it cannot follow a slow decay."""
@@ -39,7 +39,7 @@ class Acceptance:
     Those that a failure drew would drag the baseline down.
     """
 
-    def __init__(self, inquiry: Inquiry, verdict: Verdict) -> None:
+    def __init__(self, inquiry: Inquiry, verdict: SuiteVerdict) -> None:
         self._inquiry, self._verdict = inquiry, verdict
         self._amounts_changed = any(map(self._amount_changed, AMOUNTS))
         self._plans = self._plan(rate_changed=verdict.pass_rate.failed or self._rate_moved())
@@ -59,8 +59,8 @@ class Acceptance:
         return evidence
 
     def _amount_changed(self, amount: Amount) -> bool:
-        shift = getattr(self._verdict, amount)
-        if shift and shift.failed:
+        total = getattr(self._verdict, amount)
+        if total and total.failed:
             return True
         test = self._inquiry.amount_test(amount, dict.fromkeys(self._verdict.cases, self._verdict.rounds))
         # A rise that its rule allows is pooled, or a run of such rises could add up unseen.

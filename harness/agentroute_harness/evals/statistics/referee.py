@@ -11,7 +11,7 @@ from .evidence import Evidence, Sample, Samples, Tally
 from .inquiry import Inquiry
 from .pass_rate import noticeable_drop, sign_p_value
 from .rules import Rules
-from .verdict import CaseVerdict, Shift, Verdict
+from .verdict import CaseVerdict, SuiteVerdict, TotalVerdict
 
 _NOISE_LEVEL = 0.01
 """A change that fails no rule is still more than noise if it is as unlikely as this."""
@@ -51,7 +51,7 @@ class Referee:
         """
         return dict(self._inquire(samples, partial).wanted)
 
-    def verdict(self, samples: Samples, *, partial: bool = False) -> Verdict:
+    def verdict(self, samples: Samples, *, partial: bool = False) -> SuiteVerdict:
         """What the samples show. With `partial` it goes case by case, and no rule of the suite fails."""
         inquiry = self._inquire(samples, partial)
         cases, rounds = dict(inquiry.cases), inquiry.rounds
@@ -65,12 +65,12 @@ class Referee:
             }
         broken = sum([case.change == "broken" for case in cases.values()])
         counts = dict.fromkeys(cases, rounds)
-        return Verdict(
+        return SuiteVerdict(
             cases=cases,
             too_many_broken=self._rules.max_broken is not None and broken > self._rules.max_broken,
-            pass_rate=self._rate_shift(inquiry, cases, rounds),
-            turns=_amount_shift(inquiry, "turns", counts) or Shift(False, 0.0, 0.0, 1.0, [], False),
-            cost=_amount_shift(inquiry, "cost", counts),
+            pass_rate=self._rate_verdict(inquiry, cases, rounds),
+            turns=_amount_verdict(inquiry, "turns", counts) or TotalVerdict(False, 0.0, 0.0, 1.0, [], False),
+            cost=_amount_verdict(inquiry, "cost", counts),
             rounds=rounds,
             is_complete=not inquiry.wanted,
             noticeable_drop=self._noticeable_drop(cases, rounds),
@@ -94,7 +94,7 @@ class Referee:
         self._inquiry.advance(samples)
         return self._inquiry
 
-    def _rate_shift(self, inquiry: Inquiry, cases: Mapping[str, CaseVerdict], rounds: int) -> Shift:
+    def _rate_verdict(self, inquiry: Inquiry, cases: Mapping[str, CaseVerdict], rounds: int) -> TotalVerdict:
         drops = {case_id: case.passed.before.rate - case.rate for case_id, case in cases.items()}
         size = max(len(self._baseline), 1)
         before = sum([old.passed.rate for old in self._baseline.values()]) / size
@@ -109,7 +109,9 @@ class Referee:
         has_noise = any(case.passed.change == "noise" for case in cases.values())
         has_moved = failed or any(test.moved(direction, 0.0, _NOISE_LEVEL) for direction in (-1, 1))
         p_value = min(by_sign, test.p_value)
-        return Shift(failed, before, after, p_value, _largest_first(drops), has_noise and not has_moved)
+        return TotalVerdict(
+            failed, before, after, p_value, _largest_first(drops), has_noise and not has_moved
+        )
 
     def _noticeable_drop(self, cases: Mapping[str, CaseVerdict], rounds: int) -> float | None:
         if not cases or not self._rules.alpha:
@@ -124,14 +126,14 @@ class Referee:
         return None if drop is None else drop * len(cases) / len(self._baseline)
 
 
-def _amount_shift(inquiry: Inquiry, amount: Amount, counts: Mapping[str, int]) -> Shift | None:
+def _amount_verdict(inquiry: Inquiry, amount: Amount, counts: Mapping[str, int]) -> TotalVerdict | None:
     test = inquiry.amounts.get(amount) or inquiry.amount_test(amount, counts)
     if not test.rises and not test.total.before:
         return None
     failed = amount in inquiry.failed_amounts and not inquiry.partial
     has_moved = failed or any(test.moved(direction, 0.0, _NOISE_LEVEL) for direction in (-1, 1))
     is_noise = any(test.rises.values()) and not has_moved
-    return Shift(
+    return TotalVerdict(
         failed, test.total.before, test.total.after, test.p_value, _largest_first(test.rises), is_noise
     )
 

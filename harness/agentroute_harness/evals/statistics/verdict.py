@@ -36,7 +36,7 @@ class CaseVerdict:
 
 
 @dataclass(frozen=True, slots=True)
-class Shift:
+class TotalVerdict:
     """A figure of the whole suite: its pass rate, or the cost or turns of one run of every case."""
 
     failed: bool
@@ -51,14 +51,14 @@ class Shift:
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class SuiteVerdict:
     """How new samples compare with the baseline."""
 
     cases: Mapping[str, CaseVerdict]
     too_many_broken: bool
-    pass_rate: Shift
-    turns: Shift
-    cost: Shift | None
+    pass_rate: TotalVerdict
+    turns: TotalVerdict
+    cost: TotalVerdict | None
     """None when no case has a known cost on both sides."""
     rounds: int
     """How many samples of every case the suite's figures rest on."""
@@ -71,8 +71,8 @@ class Verdict:
 
     @property
     def failed(self) -> bool:
-        shifts = (self.pass_rate, self.turns, self.cost)
-        return self.too_many_broken or any(shift and shift.failed for shift in shifts)
+        totals = (self.pass_rate, self.turns, self.cost)
+        return self.too_many_broken or any(total and total.failed for total in totals)
 
     @property
     def broken(self) -> list[str]:

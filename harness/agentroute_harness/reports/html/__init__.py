@@ -18,7 +18,7 @@ from markupsafe import Markup
 
 from ...evals.results import RunResult
 from ...text import count, money, visible
-from .. import choice, drift, judges, unused, verdict, wording
+from .. import baseline_diff, choice, judges, unused, verdict, wording
 from ..changes import changes
 from . import charts, scorecards
 from .cases import tab_data
@@ -66,7 +66,7 @@ def _environment() -> Environment:
         verdict=verdict,
         unused=unused,
         judges=judges,
-        drift=drift,
+        baseline_diff=baseline_diff,
         choice=choice,
         charts=charts,
         scorecards=scorecards,

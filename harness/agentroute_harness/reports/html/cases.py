@@ -46,7 +46,7 @@ def _cases(tab: Tab, column: Column) -> Iterator[dict[str, Any]]:
             **_figures(case),
             "input": visible(case.input),
             "expected": case.expected and visible(case.expected),
-            "samples": [sample_data(made, at, suite.repeats) for at, made in enumerate(case.attempts)],
+            "samples": [sample_data(attempt, at, suite.repeats) for at, attempt in enumerate(case.attempts)],
             "telling": telling_sample(case),
             "earlier": earlier_data(case.earlier) if case.earlier and not case.earlier.problem else None,
             "baseline": _baseline(case, suite),

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
 
-from ...evals.past import BaselineVersion
 from ...evals.results import CaseResult, Contestant, ContestResult, Spending, SuiteResult
+from ...evals.results.history import BaselineVersion
 from ...text import money
 from ..wording import aside, interval, number, percent, signed
 from .scorecards import amount_tone

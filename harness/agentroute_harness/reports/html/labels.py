@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...evals.gate.choice import case_key
-from ...evals.results import UNDECIDED, RunResult, SuiteResult
+from ...evals.results import RunResult, SuiteResult
 from .. import changes
 
 MEANINGS = {
@@ -36,12 +36,12 @@ def page_labels(run: RunResult, suite: SuiteResult) -> dict[str, list[str]]:
     labels = {}
     for case in suite.cases:
         found = {*listed.get(case.id, ()), case.change, from_the_run.get(case.id)}
-        found.update(made.status for made in case.attempts if made.status in UNDECIDED)
+        found.update(attempt.status for attempt in case.attempts if not attempt.has_verdict)
         if case.critical_failure:
             found.add("critical")
         if case.is_flaky:
             found.add("flaky")
-        if any(made.out_of_turns for made in case.attempts):
+        if any(attempt.out_of_turns for attempt in case.attempts):
             found.add("out of turns")
         if "fell" in found:  # Only alone would its fall be noise.
             found.discard("noise")
@@ -50,8 +50,8 @@ def page_labels(run: RunResult, suite: SuiteResult) -> dict[str, list[str]]:
 
 
 def _accepted_breaks(run: RunResult, suite: SuiteResult) -> dict[str, str]:
-    drifts = [each for each in run.against.suites if each.title == suite.title] if run.against else []
-    return {case.id: "accepted break" for each in drifts for case in each.broken}
+    diffs = [each for each in run.against.suites if each.title == suite.title] if run.against else []
+    return {case.id: "accepted break" for each in diffs for case in each.broken}
 
 
 def _against_today(run: RunResult, suite: SuiteResult) -> dict[str, str]:

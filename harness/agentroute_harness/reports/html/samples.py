@@ -8,8 +8,8 @@ from typing import Any
 from agentroute.usage import Usage
 
 from ...evals.outcome import CheckResult
-from ...evals.past import EarlierSample
 from ...evals.results import Attempt
+from ...evals.results.history import EarlierSample
 from ...text import count, money, visible
 from ...transcript.text import call_text, run_title
 from ...transcript.view import TracedRun

@@ -13,7 +13,7 @@ Tone = Literal["good", "bad", "plain"]
 Amount = Literal["turns", "cost"]
 
 
-class Change(NamedTuple):
+class CardChange(NamedTuple):
     size: str
     tone: Tone
     note: str
@@ -28,7 +28,7 @@ def passed(suite: SuiteResult) -> str:
     return f"{figures.passes:,} of {cases * figures.rounds:,} samples passed"
 
 
-def rate_change(suite: SuiteResult) -> Change | None:
+def rate_change(suite: SuiteResult) -> CardChange | None:
     comparison = suite.comparison
     if not comparison or comparison.pass_rate.change is None:
         return None
@@ -47,7 +47,7 @@ def rate_change(suite: SuiteResult) -> Change | None:
     return _change(suite, size, tone, comparison.pass_rate, suite.figures.pass_rate, percent)
 
 
-def amount_change(suite: SuiteResult, amount: Amount) -> Change | None:
+def amount_change(suite: SuiteResult, amount: Amount) -> CardChange | None:
     shift = _shift(suite, amount)
     if shift is None or shift.before is None or shift.after is None:
         return None
@@ -78,7 +78,7 @@ def _shift(suite: SuiteResult, amount: Amount) -> Shift | None:
 
 def _change(
     suite: SuiteResult, size: str, tone: Tone, shift: Shift, now: float | None, label: Callable[[float], str]
-) -> Change:
+) -> CardChange:
     """The baseline's figure is given only where the change leads from it to the very figure on the card."""
     assert suite.comparison
     notes = []
@@ -89,4 +89,4 @@ def _change(
         notes.append(f"from {label(shift.before)}" if leads_here else "against the baseline")
     if size and shift.is_noise:
         notes.append("within chance")
-    return Change(size or "No change", tone if size else "plain", ", ".join(notes))
+    return CardChange(size or "No change", tone if size else "plain", ", ".join(notes))

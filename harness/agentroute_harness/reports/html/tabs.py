@@ -9,6 +9,7 @@ from typing import NamedTuple
 from urllib.parse import urlencode
 
 from ...evals.figures import Passes, passes_by_tag
+from ...evals.gate.decision import worst_decision
 from ...evals.results import CaseResult, Decision, RunResult, SuiteResult
 from ...text import visible
 from ..changes import blamed_cases
@@ -79,8 +80,7 @@ class Tab:
 
     @property
     def decision(self) -> Decision:
-        decisions = {suite.decision for suite in self.suites}
-        return "failed" if "failed" in decisions else "undecided" if "undecided" in decisions else "passed"
+        return worst_decision(suite.decision for suite in self.suites)
 
     @cached_property
     def differing(self) -> dict[str, list[CaseResult | None]]:

@@ -13,14 +13,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ..conflicts import conflict_sides, first_conflict_line
-from ..files import digest, read_text, replace_file, safe_name, shown
-from .errors import ErrorSuite
-from .judge import Judge, judges_among
-from .judge.evidence import Evidence, is_evidence
-from .results import JudgeResult
-from .statistics.agreement import Agreement
-from .suite import Suite
+from ...conflicts import conflict_sides, first_conflict_line
+from ...files import digest, read_text, replace_file, safe_name, shown
+from ..errors import ErrorSuite
+from ..judge import Judge, judges_among
+from ..judge.evidence import JudgeEvidence, is_evidence
+from ..results import JudgeResult
+from ..statistics.agreement import Agreement
+from ..suite import Suite
 
 T = TypeVar("T")
 
@@ -37,7 +37,7 @@ class Label:
     by_model: bool
     rubric: str
     """The rubric as it was worded when the label was given."""
-    evidence: Evidence
+    evidence: JudgeEvidence
 
     @cached_property
     def outcome_id(self) -> str:
@@ -68,7 +68,7 @@ class Question:
         return not self.judge.was_shown(self.label.evidence)
 
 
-def outcome_id(evidence: Evidence) -> str:
+def outcome_id(evidence: JudgeEvidence) -> str:
     return digest(json.dumps(evidence, sort_keys=True))
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ..transcript.view import TracedRun
+from ...transcript.view import TracedRun
 
 
 @dataclass(slots=True)

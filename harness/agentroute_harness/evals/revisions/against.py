@@ -12,19 +12,19 @@ from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
 
-from ..files import shown
-from ..git import ErrorGit, Repository, commit_named
-from ..text import count, money
-from .baseline.entry import BaselineCase
-from .baseline.file import BaselineFile, Lines, baseline_path, parse_baseline, read_baseline
-from .baseline.renames import former_ids
-from .errors import ErrorSuite
-from .gate.comparison import shift
-from .gate.rules import exceeds, is_past, rise
-from .plan import Plan
-from .results import Against, CheckChange, Drift, DriftedCase, Shift
-from .statistics import paired_p_value
-from .suite import Gate
+from ...files import shown
+from ...git import ErrorGit, Repository, commit_named
+from ...text import count, money
+from ..baseline.entry import BaselineCase
+from ..baseline.file import BaselineFile, Lines, baseline_path, parse_baseline, read_baseline
+from ..baseline.renames import former_ids
+from ..errors import ErrorSuite
+from ..gate.comparison import shift
+from ..gate.rules import exceeds, is_past, rise
+from ..plan import Plan
+from ..results import AcceptedBreak, Against, BaselineDiff, CheckChange, Shift
+from ..statistics import paired_p_value
+from ..suite import Gate
 
 
 class Revision:
@@ -79,7 +79,7 @@ def compare_with(revision: Revision, plan: Plan, whole_folders: Iterable[Path]) 
     earlier: dict[Path, BaselineFile] = {}
     for folder in {*searched, *(path.parent for path in paths.values())}:
         earlier |= revision.baselines_in(folder)
-    drifts = []
+    diffs = []
     for section in plan.sections:
         path = paths[section.suite]
         if path in earlier and (before := section.lines_in(earlier[path])):
@@ -88,7 +88,7 @@ def compare_with(revision: Revision, plan: Plan, whole_folders: Iterable[Path]) 
             for new_id, old_id in former_ids(section.suite, before).items():
                 if new_id in now:
                     before[new_id] = before.pop(old_id)
-            drifts.append(_drift(section.title, before, now, section.suite.gate))
+            diffs.append(_diff(section.title, before, now, section.suite.gate))
     # A baseline that has only moved, with its suite or to a new name, has lost nothing.
     still_held = {
         line.fingerprint
@@ -102,11 +102,11 @@ def compare_with(revision: Revision, plan: Plan, whole_folders: Iterable[Path]) 
         if is_gone and any(path.is_relative_to(folder) for folder in searched):
             lines = next(iter(stored.models.values()), {})
             if lost := {key: line for key, line in lines.items() if line.fingerprint not in still_held}:
-                drifts.append(_drift(path.stem, lost, {}, Gate()))
-    return Against(revision.name, drifts)
+                diffs.append(_diff(path.stem, lost, {}, Gate()))
+    return Against(revision.name, diffs)
 
 
-def _drift(title: str, before: Lines, now: Lines, gate: Gate) -> Drift:
+def _diff(title: str, before: Lines, now: Lines, gate: Gate) -> BaselineDiff:
     pairs = {
         case_id: (old, now[case_id])
         for case_id, old in before.items()
@@ -118,7 +118,7 @@ def _drift(title: str, before: Lines, now: Lines, gate: Gate) -> Drift:
         new_rate = sum(new.rate for _, new in pairs.values()) / len(pairs)
         rate = Shift(round(old_rate, 12), round(new_rate, 12), round(new_rate - old_rate, 12))
     priced = [(old.cost, new.cost) for old, new in pairs.values() if None not in (old.cost, new.cost)]
-    drift = Drift(
+    diff = BaselineDiff(
         title,
         common=len(pairs),
         pass_rate=rate,
@@ -131,11 +131,11 @@ def _drift(title: str, before: Lines, now: Lines, gate: Gate) -> Drift:
     drops = [
         Fraction(old.passes, old.repeats) - Fraction(new.passes, new.repeats) for old, new in pairs.values()
     ]
-    drift.reasons = list(_reasons(drift, paired_p_value(drops), gate))
-    return drift
+    diff.reasons = list(_reasons(diff, paired_p_value(drops), gate))
+    return diff
 
 
-def _broken(case_id: str, old: BaselineCase, new: BaselineCase) -> DriftedCase | None:
+def _broken(case_id: str, old: BaselineCase, new: BaselineCase) -> AcceptedBreak | None:
     """Evidence begins afresh when a change is accepted. Evidence that has only grown shows no break."""
     if new.since == old.since and not new.began_broken and new.repeats > old.repeats:
         return None
@@ -146,7 +146,7 @@ def _broken(case_id: str, old: BaselineCase, new: BaselineCase) -> DriftedCase |
     worst = max(tallies, key=_drop)
     is_confirmed = new.began_broken and (new.since, True) != (old.since, old.began_broken)
     if _drop(worst) == 1 or (is_confirmed and _drop(worst) > 0):
-        return DriftedCase(case_id, worst, old)
+        return AcceptedBreak(case_id, worst, old)
     return None
 
 
@@ -154,17 +154,17 @@ def _drop(change: CheckChange) -> Fraction:
     return Fraction(*change.before) - Fraction(*change.after)
 
 
-def _reasons(drift: Drift, p_value: float, gate: Gate) -> Iterator[str]:
+def _reasons(diff: BaselineDiff, p_value: float, gate: Gate) -> Iterator[str]:
     """Each way in which the baseline is worse than the suite's gate allows a run to be."""
-    rate, cost, turns = drift.pass_rate, drift.cost, drift.turns
+    rate, cost, turns = diff.pass_rate, diff.cost, diff.turns
     if gate.alpha is not None and (rate.change or 0) < 0 and p_value < gate.alpha:
         yield f"the pass rate fell from {rate.before:.0%} to {rate.after:.0%}"
-    if exceeds(len(drift.broken), gate.max_broken):
-        yield f"{count(len(drift.broken), 'case')} broke"
-    if exceeds(len(drift.new_failures), gate.max_new_failures):
-        yield f"{count(len(drift.new_failures), 'new case')} failed"
-    if exceeds(len(drift.removed), gate.max_missing):
-        yield f"{count(len(drift.removed), 'case')} left the baseline"
+    if exceeds(len(diff.broken), gate.max_broken):
+        yield f"{count(len(diff.broken), 'case')} broke"
+    if exceeds(len(diff.new_failures), gate.max_new_failures):
+        yield f"{count(len(diff.new_failures), 'new case')} failed"
+    if exceeds(len(diff.removed), gate.max_missing):
+        yield f"{count(len(diff.removed), 'case')} left the baseline"
     if is_past(cost, gate.max_cost_increase):
         yield f"cost rose {rise(cost)} from {money(cost.before)} to {money(cost.after)}"
     if is_past(turns, gate.max_turns_increase):

@@ -15,15 +15,19 @@ from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, Future, wait
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from importlib.metadata import version
+from pathlib import Path
 
-from ...config import ErrorConfig
-from ...text import one_line
-from .interface import ErrorWorkers, RunOptions, Workers
-from .messages import Ended, pack
-from .pool import Pool
-from .process import WorkerProcess
+from ....config import ErrorConfig
+from ....text import one_line
+from ..interface import ErrorWorkers, RunOptions, Workers
+from ..messages import Answer, AskFile, Borrow, Ended, Files, Returned, Wrote, pack
+from ..pool import Pool
+from ..process import WorkerProcess
+from .lending import Lender
 from .project import Project
+from .workplace import RemoteWorkplace
 
 try:
     import dask.config
@@ -51,7 +55,12 @@ def cluster_pool(options: RunOptions, workers: Workers, address: str) -> Iterato
         _check_versions(client)
         load: Counter[str] = Counter()
         size = workers.count or max(1, len(_machines(client)))
-        with closing(Pool(options, size, lambda: _Connection(client, load), project)) as pool:
+        enter = partial(RemoteWorkplace, project.snapshot())
+
+        def connect() -> _Connection:
+            return _Connection(client, load, project, Lender(options.config))
+
+        with closing(Pool(options, size, connect, enter)) as pool:
             yield pool
 
 
@@ -61,7 +70,9 @@ class _Connection:
     The process is the result of a future, so Dask ends it when the command lets go of that or disappears.
     """
 
-    def __init__(self, client: distributed.Client, load: Counter[str]) -> None:
+    def __init__(
+        self, client: distributed.Client, load: Counter[str], project: Project, lender: Lender
+    ) -> None:
         while not (machines := _machines(client)):
             try:
                 client.wait_for_workers(1, timeout=_PATIENCE_SECONDS)
@@ -69,7 +80,7 @@ class _Connection:
                 raise ErrorWorkers(f"The Dask cluster had no worker for {_PATIENCE_SECONDS} s.") from None
             except OSError:
                 raise ErrorWorkers(_LOST) from None
-        self._client, self._load = client, load
+        self._client, self._load, self._project, self._lender = client, load, project, lender
         self._machine = min(machines, key=load.__getitem__)
         self._process = client.submit(_Hosted, workers=[self._machine], pure=False)
         self._executor = client.get_executor(workers=[self._machine], pure=False)
@@ -92,7 +103,23 @@ class _Connection:
                 raise ErrorWorkers(_LOST) from None
             raise ErrorWorkers(f"Dask cannot run a worker: {one_line(repr(error), 400)}") from None
 
+    def files_for(self, cassette: Path) -> Files:
+        return self._lender.files(cassette)
+
+    def serve_files(self, message: object) -> Answer | None:
+        match message:
+            case AskFile(path):
+                return Answer(self._project.read(path))
+            case Borrow(cassette):
+                return Answer(self._lender.lend(cassette))
+            case Wrote():
+                self._lender.keep(message)
+            case Returned(cassette):
+                self._lender.release(cassette)
+        return None
+
     def close(self) -> None:
+        self._lender.release_all()
         self._load[self._machine] -= 1
         self._process.release()
 

@@ -11,15 +11,15 @@ from agentroute.errors import ErrorModel
 from agentroute.intercept import Halt
 from agentroute.usage import Usage
 
-from ..calls.runs import acting_as
-from ..cassettes.cassette import Cassette
-from ..cassettes.policy import CassettePolicy
-from ..config import Config
-from ..files import safe_name
-from .labels import Question, judge_results, questions_of, read_labels, write_rulings
-from .outcome import NoVerdict, Verdict
-from .results import JudgeResult
-from .suite import Suite
+from ...calls.runs import acting_as
+from ...cassettes.cassette import Cassette
+from ...cassettes.policy import CassettePolicy
+from ...config import Config
+from ...files import safe_name
+from ..outcome import NoVerdict, Verdict
+from ..results import JudgeResult
+from ..suite import Suite
+from .files import Question, judge_results, questions_of, read_labels, write_rulings
 
 CASSETTE_FOLDER = "judges"
 

@@ -7,18 +7,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ...cassettes.errors import ErrorCassette
-from ...cassettes.files.bundles import files_of
-from ...cassettes.files.journal import Journal
-from ...cassettes.files.journal_file import parse_lines
-from ...cassettes.files.layout import MAX_JOURNAL_BYTES, WORK_FOLDER, journal_of
-from ...cassettes.files.renewal import note_renewed
-from ...cassettes.files.reserve import Reserve
-from ...config import Config
-from ...files import MAX_FILE_BYTES, ignored_folder, read_bytes, replace_file, shown
-from ...secrets import Scrubber
-from .messages import Borrow, Files, Returned, Wrote
-from .process import Line
+from ....cassettes.errors import ErrorCassette
+from ....cassettes.files.bundles import files_of
+from ....cassettes.files.journal import Journal
+from ....cassettes.files.journal_file import parse_lines
+from ....cassettes.files.layout import MAX_JOURNAL_BYTES, WORK_FOLDER, journal_of
+from ....cassettes.files.renewal import note_renewed
+from ....cassettes.files.reserve import Reserve
+from ....config import Config
+from ....files import MAX_FILE_BYTES, ignored_folder, read_bytes, replace_file, shown
+from ....secrets import Scrubber
+from ..messages import Borrow, Files, Returned, Wrote
+from ..process import Channel
 from .project_copy import ProjectCopy
 
 
@@ -82,51 +82,52 @@ class Lender:
 class Borrower:
     """The worker's side. It remembers what the command has of each borrowed file, and sends the changes."""
 
-    def __init__(self, line: Line, copy: ProjectCopy) -> None:
-        self._line, self._copy = line, copy
-        self._at_home: dict[Path, bytes | None] = {}
+    def __init__(self, channel: Channel, copy: ProjectCopy) -> None:
+        self._channel, self._copy = channel, copy
+        self._sent: dict[Path, bytes | None] = {}
+        """What the command has of each borrowed file, by its original path. The lock guards it."""
         self._lock = threading.Lock()
 
     @contextmanager
     def borrow(self, cassette: Path) -> Iterator[None]:
-        """Hold a cassette of the copy for recording, and send it home at the end."""
-        home = self._copy.at_home(cassette)
-        if home is None:
+        """Hold a cassette of the copy for recording, and send it back at the end."""
+        original = self._copy.original_path(cassette)
+        if original is None:
             raise ErrorCassette(f"{cassette} is outside the project, so a cluster cannot record it.")
-        files = self._line.ask(Borrow(home))
+        files = self._channel.ask(Borrow(original))
         self._copy.write(files)
-        self._at_home.update(files)
+        self._sent.update(files)
         try:
             yield
         finally:
             # The journal comes last, since it may go only once the cassette that replaces it is there.
             self._send(*files_of(cassette), cassette, journal_of(cassette))
             if rescued := Reserve(journal_of(cassette)).read():  # This worker's own disk is full.
-                self._line.send(Wrote(files={}, appended={journal_of(home): rescued}))
-            for path in (home, journal_of(home)):
-                self._at_home.pop(path, None)
-            self._line.send(Returned(home))
+                self._channel.send(Wrote(files={}, appended={journal_of(original): rescued}))
+            for path in (original, journal_of(original)):
+                self._sent.pop(path, None)
+            self._channel.send(Returned(original))
 
     def report(self, cassette: Path) -> None:
-        """Send home what a borrowed cassette's journal has gained."""
+        """Send back what a borrowed cassette's journal has gained."""
         self._send(journal_of(cassette))
 
     def _send(self, *paths: Path) -> None:
         wrote = Wrote({}, {})
         with self._lock:
             for path in paths:
-                home = self._copy.at_home(path)
-                if home is None:
+                original = self._copy.original_path(path)
+                if original is None:
                     continue
-                before, now = self._at_home.get(home), _read(path)
+                before, now = self._sent.get(original), _read(path)
                 if now == before:
                     continue
                 if path.suffix == ".jsonl" and now and now.startswith(before or b""):
-                    wrote.appended[home] = now[len(before or b"") :]
+                    wrote.appended[original] = now[len(before or b"") :]
                 else:
-                    wrote.files[home] = now
-                self._at_home[home] = now
-            self._line.send(wrote)
+                    wrote.files[original] = now
+                self._sent[original] = now
+            self._channel.send(wrote)
 
 
 def _read(path: Path) -> bytes | None:

@@ -4,43 +4,43 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..evals.results import Against, Drift
+from ..evals.results import Against, BaselineDiff
 from ..text import count
 from .changes import Group, Mention, evidence
 from .wording import movement, percent
 
 
-def summary(drift: Drift) -> str:
+def summary(diff: BaselineDiff) -> str:
     """In our own words alone: how one suite's baseline differs."""
-    if drift.reasons and "pass rate" in drift.reasons[0]:
-        return "; ".join(drift.reasons)
-    rate = drift.pass_rate
+    if diff.reasons and "pass rate" in diff.reasons[0]:
+        return "; ".join(diff.reasons)
+    rate = diff.pass_rate
     figures = [f"pass rate {percent(rate.before)} -> {percent(rate.after)}"] if rate.change else []
-    if drift.reasons:
-        return "; ".join([*drift.reasons, *figures])
-    amounts = {"cost": movement(drift.cost), "turns": movement(drift.turns)}
+    if diff.reasons:
+        return "; ".join([*diff.reasons, *figures])
+    amounts = {"cost": movement(diff.cost), "turns": movement(diff.turns)}
     figures += [f"{name} {change}" for name, change in amounts.items() if change]
-    return f"no worse in {count(drift.common, 'case')}" + (f" ({', '.join(figures)})" if figures else "")
+    return f"no worse in {count(diff.common, 'case')}" + (f" ({', '.join(figures)})" if figures else "")
 
 
-def worst_first(against: Against) -> list[Drift]:
-    return sorted(against.suites, key=lambda drift: not drift.reasons)
+def worst_first(against: Against) -> list[BaselineDiff]:
+    return sorted(against.suites, key=lambda diff: not diff.reasons)
 
 
-def broken(drift: Drift) -> list[Mention]:
+def broken(diff: BaselineDiff) -> list[Mention]:
     """Each case that was accepted as broken, with its evidence and the check that this is of, if any."""
     return [
         Mention(case.id, evidence(case.check.before, case.check.after), case.check.name)
-        for case in drift.broken
+        for case in diff.broken
     ]
 
 
-def groups(drift: Drift, most: int) -> Iterator[Group]:
+def groups(diff: BaselineDiff, most: int) -> Iterator[Group]:
     """The cases that got worse, with at most `most` of each kind."""
     kinds = {
-        "broken": broken(drift),
-        "new": [Mention(case_id, "failed") for case_id in drift.new_failures],
-        "missing": [Mention(case_id) for case_id in drift.removed],
+        "broken": broken(diff),
+        "new": [Mention(case_id, "failed") for case_id in diff.new_failures],
+        "missing": [Mention(case_id) for case_id in diff.removed],
     }
     for kind, mentions in kinds.items():
         if mentions:

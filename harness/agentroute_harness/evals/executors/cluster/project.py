@@ -12,12 +12,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...config import Config
-from ...files import check_size, shown
-from ...text import visible
-from ..errors import ErrorSuite
-from ..job import CASSETTE_FOLDER
-from .interface import Workers
+from ....config import Config
+from ....files import check_size, shown
+from ....text import visible
+from ...errors import ErrorSuite
+from ...job import CASSETTE_FOLDER
+from ..interface import Workers
 
 _UPLOAD_BYTES = 32 * 2**20
 _WITHHELD = re.compile(
@@ -29,6 +29,8 @@ _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 
 @dataclass(frozen=True, slots=True)
 class Snapshot:
+    """What a worker is sent at the start, to make its copy of the project from."""
+
     root: Path
     folders: list[Path]
     files: dict[Path, bytes]
@@ -46,9 +48,9 @@ class Project:
     def __init__(self, config: Config, workers: Workers) -> None:
         self._root, self._cassettes = config.root, config.cassettes
         self._real_root = config.root.resolve()
-        self._extras = [Path(os.path.abspath(workers.cwd / path)) for path in workers.send]
+        self._extras = list(map(workers.absolute, workers.send))
         self._mentioned: set[Path] = set()
-        for path in (*(Path(os.path.abspath(workers.cwd / path)) for path in workers.paths), *self._extras):
+        for path in (*map(workers.absolute, workers.paths), *self._extras):
             if not self._may_send(path):
                 raise ErrorSuite(
                     f"{shown(path)} cannot go to the workers: it is outside the project ({self._root}), "

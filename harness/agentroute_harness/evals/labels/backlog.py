@@ -7,17 +7,17 @@ from dataclasses import dataclass
 
 from agentroute.blocking import run_blocking
 
-from ..cassettes.policy import CassettePolicy
-from ..config import Config
-from ..files import digest
-from .attempt import attempt
-from .job import Job
-from .judge import Judge
-from .judge.evidence import Evidence, evidence_of
-from .labels import Label, judges_by_case, outcome_id, questions_of, read_labels, write_labels
-from .outcome import Check, CheckResult, Outcome
-from .results import Status
-from .suite import Suite
+from ...cassettes.policy import CassettePolicy
+from ...config import Config
+from ...files import digest
+from ..attempt import run_attempt
+from ..job import Job
+from ..judge import Judge
+from ..judge.evidence import JudgeEvidence, evidence_of
+from ..outcome import Check, CheckResult, Outcome
+from ..results import Status
+from ..suite import Suite
+from .files import Label, judges_by_case, outcome_id, questions_of, read_labels, write_labels
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Unlabelled:
     case: str
     name: str
     judge: Judge
-    evidence: Evidence
+    evidence: JudgeEvidence
 
     def save(self, passed: bool, *, by_model: bool) -> None:
         """Write the label to its file, in place of any earlier answer to the same question."""
@@ -72,12 +72,12 @@ class Backlog:
                     self._done.add(key)
                     yield Unlabelled(job.suite, job.case.id, name, judge, evidence)
 
-    def _replay(self, job: Job) -> Evidence | None:
-        found: list[Evidence] = []
+    def _replay(self, job: Job) -> JudgeEvidence | None:
+        found: list[JudgeEvidence] = []
 
         async def keep(outcome: Outcome, checks: Sequence[Check]) -> tuple[Status, list[CheckResult]]:
             found.append(evidence_of(outcome))
             return "passed", []
 
-        made = run_blocking(lambda: attempt(job, self._config, "none", CassettePolicy(), grader=keep))
-        return found[0] if made.status == "passed" else None
+        attempt = run_blocking(lambda: run_attempt(job, self._config, "none", CassettePolicy(), grader=keep))
+        return found[0] if attempt.passed else None

@@ -7,15 +7,16 @@ from functools import cache, partial
 from pathlib import Path
 from statistics import fmean
 
-from ..cassettes.causes import total_cost
-from ..config import Config
-from ..git import Commit, ErrorGit, Repository
-from .baseline.entry import BaselineCase
-from .baseline.file import BaselineFile, Lines, baseline_path, parse_baseline
+from ...cassettes.causes import total_cost
+from ...config import Config
+from ...git import Commit, ErrorGit, Repository
+from ..baseline.entry import BaselineCase
+from ..baseline.file import BaselineFile, Lines, baseline_path, parse_baseline
+from ..plan import Plan
+from ..results import CaseResult, RunResult, SuiteResult
+from ..results.history import BaselineVersion, EarlierSample, History
+from ..section import Section
 from .earlier import SHORT_ID, Search, find_in_git, find_nearby
-from .past import BaselineVersion, EarlierSample, History
-from .plan import Plan, Section
-from .results import CaseResult, RunResult, SuiteResult
 
 _MOST_VERSIONS = 20
 _LEAST_VERSIONS = 4
@@ -58,8 +59,8 @@ def add_history(run: RunResult, plan: Plan, config: Config) -> None:
 
 def _changed_cases(run: RunResult, suite: SuiteResult) -> list[tuple[CaseResult, BaselineCase]]:
     """Each with the line to compare it with. For a break that was accepted, that is the line from before."""
-    drifts = [drift for drift in run.against.suites if drift.title == suite.title] if run.against else []
-    accepted = {case.id: case.line for drift in drifts for case in drift.broken}
+    diffs = [diff for diff in run.against.suites if diff.title == suite.title] if run.against else []
+    accepted = {case.id: case.line for diff in diffs for case in diff.broken}
     changed = []
     for case in suite.cases:
         if line := accepted.get(case.id):

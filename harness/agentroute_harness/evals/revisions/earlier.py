@@ -8,17 +8,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..cassettes.errors import ErrorCassette
-from ..cassettes.files.committed import CommittedCassettes
-from ..cassettes.files.storage import read_transcript
-from ..git import Repository
-from ..transcript.contents import every_run
-from ..transcript.model import Transcript
-from ..transcript.trace import Trace
-from .baseline.entry import BaselineCase, SeenRecording
-from .case_cassette import identify
-from .past import EarlierSample
-from .results import CaseResult
+from ...cassettes.errors import ErrorCassette
+from ...cassettes.files.committed import CommittedCassettes
+from ...cassettes.files.storage import read_transcript
+from ...git import Repository
+from ...transcript.contents import every_run
+from ...transcript.model import Transcript
+from ...transcript.trace import Trace
+from ..baseline.entry import BaselineCase, SeenRecording
+from ..case_cassette import identify
+from ..results import CaseResult
+from ..results.history import EarlierSample
 
 SHORT_ID = 10
 _MOST_COMMITS = 200
@@ -70,7 +70,7 @@ class Search:
         self.case.earlier = sample
 
     def is_current(self, recording: str) -> bool:
-        return any(made.recording == recording for made in self.case.attempts)
+        return any(attempt.recording == recording for attempt in self.case.attempts)
 
 
 def find_nearby(search: Search, *, is_fresh: bool) -> bool:
