@@ -6,20 +6,32 @@ Most tests start a process only to learn its variables, and then play its part t
 import asyncio
 import http.client
 import json
+import multiprocessing
 import os
 import signal
 import socket
 import subprocess
 import sys
 import threading
-from contextlib import closing
+import urllib.request
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import closing, suppress
 from urllib.parse import urlsplit
 
 import pytest
 
-from agentroute_harness import ErrorCassetteMiss, ErrorScript, Faults, Script, call, use_cassette
+from agentroute import Agent, recorded
+from agentroute_harness import (
+    ErrorCassette,
+    ErrorCassetteMiss,
+    ErrorScript,
+    Faults,
+    Script,
+    call,
+    use_cassette,
+)
 from agentroute_harness.proxy.variables import full_url, upstreams
-from tests.support.server import Raw, say, streamed
+from tests.support.server import Raw, Server, say, streamed
 
 ASK = """
 import http.client, json, os, sys, urllib.parse
@@ -58,11 +70,11 @@ def child_variable(name="OPENAI_BASE_URL", **options):
     return subprocess.run(["printenv", name], capture_output=True, text=True, **options).stdout.strip()
 
 
-def send(base, text="Hello", *, chunked=False, **fields):
+def send(base, text="Hello", *, chunked=False, key="a-key-of-the-child", **fields):
     url = urlsplit(base)
     body = json.dumps({"model": "m", "messages": [{"role": "user", "content": text}], **fields}).encode()
     connection = http.client.HTTPConnection(url.netloc, timeout=30)
-    headers = {"Authorization": "Bearer a-key-of-the-child"}
+    headers = {"Authorization": f"Bearer {key}"}
     connection.request(
         "POST", f"{url.path}/chat/completions", [body[:9], body[9:]] if chunked else body, headers
     )
@@ -285,7 +297,30 @@ def target(text):
 """
 
 
-@pytest.mark.parametrize("target", [PER_CASE, FOR_ALL_CASES], ids=["a process each", "one service"])
+BY_THE_FIRST_CASE = f"""
+import functools, threading
+
+starting = threading.Lock()
+
+@functools.cache
+def url():
+    service = {STARTS_SERVICE}
+    atexit.register(lambda: (service.terminate(), service.communicate()))
+    return f"http://127.0.0.1:{{int(service.stdout.readline())}}/"
+
+def target(text):
+    with starting:
+        address = url()
+    with urllib.request.urlopen(address + text) as response:
+        return response.read().decode()
+"""
+
+
+@pytest.mark.parametrize(
+    "target",
+    [PER_CASE, FOR_ALL_CASES, BY_THE_FIRST_CASE],
+    ids=["a process each", "one service", "one that the first case starts"],
+)
 def test_concurrent_cases_are_kept_apart(target, project, server):
     suite = """
 cases = [Case(word, word, expected=f"echo: {word}") for word in ("ant", "bee", "cat", "dog")]
@@ -328,3 +363,102 @@ def test_a_service_in_a_wide_fixture_serves_each_test_from_its_own_cassette(proj
     assert ["echo: bee" in project.read(f"cassettes/{name}") for name in project.cassettes()] == [False, True]
     server.stop()
     project.pytest("-k", "bee").expect(0)
+
+
+KEY = "sk-proj-4fQ9xLm2Rt7Vb1Nc8Zk3Hw6Yp0Sd5Ja"
+
+
+@pytest.mark.parametrize("is_in_file", [False, True])
+def test_a_childs_key_works_only_through_the_proxy(server, path, tmp_path, monkeypatch, is_in_file):
+    (tmp_path / "app").mkdir()
+    monkeypatch.chdir(tmp_path / "app")
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    if is_in_file:
+        (tmp_path / ".env").write_text(f"OPENAI_API_KEY={KEY}\n", encoding="utf-8-sig")
+    else:
+        monkeypatch.setenv("OPENAI_API_KEY", KEY)
+
+    @recorded
+    def has_own_key():
+        return child_variable("OPENAI_API_KEY") == os.environ.get("OPENAI_API_KEY", "")
+
+    with use_cassette(path, record="missing"):
+        given = subprocess.check_output("env", text=True)
+        variables = dict(line.partition("=")[::2] for line in given.splitlines())
+        answer_of(variables["OPENAI_BASE_URL"], key=variables["OPENAI_API_KEY"])
+        assert has_own_key()
+
+    assert KEY not in given + path.read_text()
+    assert server.headers[0]["Authorization"] == f"Bearer {KEY}"
+
+
+def test_a_key_is_not_sent_where_a_file_of_the_child_may_not_mean_it_to_go(server, path, tmp_path):
+    environment = {"PATH": os.environ["PATH"], "OPENAI_API_BASE": server.url}
+    (tmp_path / ".env.example").write_text("OPENAI_BASE_URL=http://127.0.0.1:9/v1")
+    with use_cassette(path, record="missing"):
+        assert answer_of(child_variable(cwd=tmp_path, env=environment)) == "echo: Hello"
+        (tmp_path / ".env.example").rename(tmp_path / ".env.staging")
+        status, body = post(child_variable(cwd=tmp_path, env=environment))
+    assert (status, len(server.requests)) == (400, 1)
+    assert ".env.staging. Set OPENAI_BASE_URL in the environment" in body["error"]["message"]
+
+
+def workers_variable(pool):
+    return pool.submit(os.getenv, "OPENAI_BASE_URL").result()
+
+
+@pytest.mark.parametrize(
+    "method", [each for each in multiprocessing.get_all_start_methods() if each != "fork"]
+)
+def test_a_pools_worker_serves_the_block_that_is_open(server, tmp_path, method):
+    with ProcessPoolExecutor(1, multiprocessing.get_context(method)) as pool:
+        for record in ("missing", "none"):
+            for word in ("ant", "bee"):
+                with use_cassette(tmp_path / word, record=record) as cassette:
+                    assert answer_of(workers_variable(pool), word) == f"echo: {word}"
+                assert cassette.trace.turns == 1
+    assert len(server.requests) == 2
+
+
+def in_another_case(path, work):
+    def case():
+        with use_cassette(path, record="missing"):
+            work()
+
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(case).result()
+
+
+def test_a_pool_that_two_cases_use_at_once_is_refused(server, tmp_path):
+    with (
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool,
+        pytest.raises(ErrorCassette, match="Several cassettes are open"),
+        use_cassette(tmp_path / "first", record="missing"),
+    ):
+        base = workers_variable(pool)
+        in_another_case(tmp_path / "second", lambda: post(workers_variable(pool) and base))
+    assert not server.requests
+
+
+def test_a_server_on_a_thread_of_one_case_is_refused_the_calls_of_another(server, tmp_path):
+    def ask_service():
+        with suppress(OSError), urllib.request.urlopen(f"{service.url}/ask", b"{}") as response:
+            response.read()
+
+    def answer(request):
+        with suppress(ErrorCassette):
+            Agent("a", model="m").run("Hello")
+        return "Done."
+
+    with (
+        pytest.raises(ErrorCassette, match="Several cassettes are open"),
+        use_cassette(tmp_path / "first", record="missing"),
+    ):
+        service = Server()
+        service.answer = answer
+        try:
+            ask_service()
+            in_another_case(tmp_path / "second", ask_service)
+        finally:
+            service.stop()
+    assert len(server.requests) == 1

@@ -12,6 +12,7 @@ import pytest
 from agentroute import recorded
 from agentroute_harness import ErrorCassette, use_cassette
 from agentroute_harness.http.guard import sells_models
+from tests.anywhere.test_proxy import PROGRAM
 from tests.replay.http.clients import CLIENTS
 from tests.support.server import Server
 
@@ -43,13 +44,39 @@ def by_asyncio(host, port):
     asyncio.run(connect())
 
 
+def by_grpc(host, port):
+    grpc = pytest.importorskip("grpc")
+    with grpc.insecure_channel(f"{host}:{port}") as channel:
+        channel.unary_unary("/Models/Generate")(b"Hello", timeout=1)
+
+
+def by_async_grpc(host, port):
+    grpc = pytest.importorskip("grpc")
+
+    async def ask():
+        async with grpc.aio.insecure_channel(f"dns:///{host}:{port}") as channel:
+            await channel.unary_stream("/Models/Generate")(b"Hello", timeout=1).read()
+
+    asyncio.run(ask())
+
+
+def by_pycurl(host, port):
+    pycurl = pytest.importorskip("pycurl")
+    with closing(pycurl.Curl()) as curl:
+        curl.setopt(curl.URL, f"http://{host}:{port}/v1/chat/completions")
+        curl.setopt(curl.POSTFIELDS, json.dumps(BODY))
+        return json.loads(curl.perform_rs())["choices"][0]["message"]["content"]
+
+
 @pytest.fixture
 def port(address):
     return int(address.partition(":")[2])
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
-@pytest.mark.parametrize("connect", [by_http_client, by_socket, by_connect_ex, by_asyncio])
+@pytest.mark.parametrize(
+    "connect", [by_http_client, by_socket, by_connect_ex, by_asyncio, by_grpc, by_async_grpc, by_pycurl]
+)
 def test_a_client_with_no_hook_is_refused_even_if_it_hides_that(connect, host, server, port, path):
     with (
         pytest.raises(ErrorCassette, match=f"A connection to {host}:{port} was refused"),
@@ -86,8 +113,9 @@ def test_a_hooked_client_may_connect_for_a_request_that_passes_through(client, s
     assert server.paths == ["/traces"]
 
 
-def test_a_recorded_function_may_use_any_client(server, address, port, path):
-    ask = recorded(by_http_client)
+@pytest.mark.parametrize("client", [by_http_client, by_pycurl])
+def test_a_recorded_function_may_use_any_client(client, server, address, port, path):
+    ask = recorded(client)
     for record in ("missing", "none"):
         with use_cassette(path, record=record, record_hosts=[address]):
             assert ask("127.0.0.1", port) == "echo: Hello"
@@ -161,3 +189,37 @@ def test_a_project_with_no_agent_loads_next_to_nothing(project, server, address)
         """,
     )
     project.pytest().expect(0)
+
+
+def test_a_subprocess_of_a_test_with_no_fixture_is_covered(project, server, address):
+    project.write("pyproject.toml", f'[tool.agentroute]\nrecord_hosts = ["{address}"]')
+    project.write(
+        "test_app.py",
+        f"""
+        import subprocess, sys
+        import pytest
+
+        def ask(text):
+            return subprocess.check_output([sys.executable, "-Sc", {PROGRAM!r}, text], text=True)
+
+        def test_forgets_the_fixture():
+            assert ask("covered") == "echo: covered"
+
+        @pytest.fixture(scope="module")
+        def for_live_tests():
+            return ask("live")
+
+        @pytest.mark.live
+        def test_live(for_live_tests):
+            assert for_live_tests == "echo: live"
+        """,
+    )
+
+    def asked(code, *flags, **keys):
+        server.requests.clear()
+        project.pytest(*flags, env={"OPENAI_BASE_URL": server.url, **keys}).expect(code)
+        return [request["messages"][0]["content"] for request in server.requests]
+
+    assert asked(1, OPENAI_API_KEY="any") == ["live"]
+    assert asked(0, "--record") == ["covered", "live"]
+    assert asked(0) == ["live"]

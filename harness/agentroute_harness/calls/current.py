@@ -79,6 +79,14 @@ class Runner:
         """Whether a call to a remote model gets the current test's cassette, though nothing asked for it."""
         return False
 
+    def covers_subprocesses(self) -> bool:
+        """Whether that holds for the calls of a process that is started now, too."""
+        return False
+
+    def uses_cassettes(self) -> bool:
+        """Whether this run records, or the project has recordings."""
+        return False
+
     def record_hosts(self) -> Sequence[str]:
         """The project's setting of that name."""
         return ()

@@ -89,7 +89,7 @@ def _run(command: tuple[str, ...]) -> tuple[int, bool]:
     from ..proxy.children import covering
 
     signals: list[int] = []
-    with covering(None, None) as environment:
+    with covering(None, None) as (environment, _):
         try:
             process = subprocess.Popen(command, env=environment)
         except OSError as error:

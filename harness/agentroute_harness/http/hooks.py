@@ -13,6 +13,7 @@ from contextvars import ContextVar
 from functools import wraps
 from importlib import import_module
 from importlib.machinery import ModuleSpec
+from itertools import product
 from types import ModuleType
 from typing import Any
 
@@ -40,12 +41,22 @@ _CLIENTS: _Targets = {
     "botocore.auth": (("SigV4Auth", "add_auth", "http.for_botocore", "add_auth"),),
     "aiohttp.client": (("ClientSession", "_request", "http.for_aiohttp", "request"),),
 }
+_PREPARATION = (("", "get_preparation_data", "proxy.pools", "prepare_process"),)
+_PROCESS_POOL = (("ProcessPoolExecutor", "submit", "proxy.pools", "use_pool"),)
+_GRPC_METHODS = (
+    *product(("_UnaryUnaryMultiCallable", "_StreamUnaryMultiCallable"), ("__call__", "with_call", "future")),
+    ("_UnaryStreamMultiCallable", "__call__"),
+    ("_SingleThreadedUnaryStreamMultiCallable", "__call__"),
+    ("_StreamStreamMultiCallable", "__call__"),
+)
+_CURL_OPTION = ("Curl", "setopt", "http.native_clients", "set_curl_option")
 _TARGETS: _Targets = {
     **_CLIENTS,
     "socket": (
         ("", "getaddrinfo", "http.guard", "look_up"),
         ("socket", "connect", "http.guard", "connect"),
         ("socket", "connect_ex", "http.guard", "connect"),
+        ("socket", "accept", "http.server_threads", "accept"),
     ),
     "ssl": (
         ("SSLContext", "wrap_socket", "http.guard", "start_tls"),
@@ -63,6 +74,21 @@ _TARGETS: _Targets = {
     "concurrent.futures.thread": (("ThreadPoolExecutor", "submit", "calls.threads", "submit"),),
     "subprocess": (("Popen", "__init__", "proxy.children", "start_process"),),
     "os": (("", "system", "proxy.children", "run_in_shell"),),
+    "multiprocessing.spawn": _PREPARATION,
+    "multiprocessing.pool": (
+        ("Pool", "__init__", "proxy.pools", "use_pool"),
+        ("Pool", "_check_running", "proxy.pools", "use_pool"),
+    ),
+    "concurrent.futures.process": _PROCESS_POOL,
+    "joblib.externals.loky.backend.spawn": _PREPARATION,
+    "joblib.externals.loky.process_executor": _PROCESS_POOL,
+    "grpc._channel": [(*method, "http.native_clients", "call_by_grpc") for method in _GRPC_METHODS],
+    "grpc.aio._channel": [
+        (f"{kind}MultiCallable", "__call__", "http.native_clients", "call_by_grpc")
+        for kind in ("UnaryUnary", "UnaryStream", "StreamUnary", "StreamStream")
+    ],
+    "pycurl": (_CURL_OPTION, ("Curl", "setopt_string", "http.native_clients", "set_curl_option")),
+    "curl_cffi.curl": (_CURL_OPTION,),
 }
 _ASYNC = ("send_async", "request", "look_up_in_loop")
 
@@ -103,11 +129,15 @@ class _Finder:
 
     def hook(self, name: str, module: ModuleType) -> None:
         for class_name, method, adapter, function in _TARGETS[name]:
-            owner = getattr(module, class_name, None) if class_name else module
+            owner: Any = getattr(module, class_name, None) if class_name else module
             original = getattr(owner, method, None)
             if original and not any(original is hook for _, _, hook in self._replaced):
                 hooked = self._hooked(original, adapter, function, is_client=name in _CLIENTS)
-                setattr(owner, method, hooked)
+                try:
+                    setattr(owner, method, hooked)
+                except TypeError:  # A class that is written in C cannot be changed, so a subclass stands in.
+                    owner = type(class_name, (owner,), {method: hooked, "__module__": name})
+                    setattr(module, class_name, owner)
                 self._replaced.append((owner, method, hooked))
 
     def unhook(self) -> None:

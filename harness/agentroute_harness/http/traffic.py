@@ -34,6 +34,7 @@ from .ignored import is_listed, is_well_known
 from .messages import Answer, Capture
 from .retrying import past_retries
 from .sdk_adapter import answer_call
+from .server_threads import note_request
 
 __tracebackhide__ = True
 
@@ -77,7 +78,9 @@ class Route:
         if may_be_paid(self.method, self.url):
             call = read_call(request)
         if self.may_reach_service and self.cassette and not call:
-            yield from services.shared.wait_for_turn(self.cassette, blocks_thread=blocks_thread)
+            yield from services.running.wait_for_turn(
+                self.cassette, self.url.port, blocks_thread=blocks_thread
+            )
         if not (call or self.keeps_plain_http):
             return None
         if self.may_open:
@@ -150,7 +153,9 @@ def route(
     is_recorded = is_listed(found.url, current.record_hosts())
     if cassette:
         found.tool = current_tool(cassette.session)
-        found.may_reach_service = is_local and services.shared.are_running()
+        if is_local:
+            found.may_reach_service = services.running.may_be_reached_by(cassette)
+            note_request(cassette, found.url.port)
     elif not found.refusal:
         found.may_open = current.runner.covers_model_calls() and (is_recorded or not is_local)
         if not (found.may_open or current.has_handlers()):

@@ -54,6 +54,7 @@ class PytestRunner(CassetteRunner):
         self._failed_tests: set[str] = set()
         self._ledger_folder: tempfile.TemporaryDirectory[str] | None = None
         self._is_recording = False
+        self._is_collecting = False
         self._outer_runner, current.runner = current.runner, self
 
     @cached_property
@@ -98,20 +99,29 @@ class PytestRunner(CassetteRunner):
         return not (self.scopes and self.scopes[-1].is_live)
 
     def record_hosts(self) -> Sequence[str]:
-        return self._configured_hosts
+        return self._settings.record_hosts if self._settings else ()
+
+    def covers_subprocesses(self) -> bool:
+        # Before collection and between tests, pytest's plugins start processes such as xdist's workers.
+        if not self.scopes:
+            return self._is_collecting
+        return not (self.scopes[-1].is_live or self.scopes[-1].serves_only_live_tests)
+
+    def uses_cassettes(self) -> bool:
+        return self._is_recording or bool(self._settings and self._settings.cassettes.is_dir())
 
     def is_in_shared_setup(self) -> bool:
         return self.scopes[-1].serves_cassettes if self.scopes else self.is_importing_suites
 
     @cached_property
-    def _configured_hosts(self) -> Sequence[str]:
+    def _settings(self) -> Config | None:
         """Read without the factory, which a test that only connects to its database should not load."""
         from ..config import load_config
 
         try:
-            return load_config(self.config.rootpath).record_hosts
+            return load_config(self.config.rootpath)
         except ValueError:  # It is reported when a cassette is opened.
-            return ()
+            return None
 
     def block_defaults(self) -> tuple[Config, CassettePolicy]:
         if not self.scopes:
@@ -156,10 +166,8 @@ class PytestRunner(CassetteRunner):
 
             plugin = CtrlC(self.config, self.factory.spend, self._shared_folder)
             self.config.pluginmanager.register(plugin, "agentroute-ctrl-c")
-        if hasattr(self.config, "workerinput"):
-            return
         self._is_recording = config.record != "none"
-        if config.record == "all":
+        if config.record == "all" and not hasattr(self.config, "workerinput"):
             from ..cassettes.files.renewal import Renewal
 
             command = repr((self.config.args, flags.keyword, flags.markexpr))
@@ -182,10 +190,14 @@ class PytestRunner(CassetteRunner):
         folder = getattr(self.config, "workerinput", {}).get("agentroute_folder")
         return Path(folder) if folder else None
 
+    def pytest_collectstart(self) -> None:
+        self._is_collecting = True
+
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         self.collected += (node for node in report.result if isinstance(node, pytest.Item))
 
     def pytest_collection_finish(self) -> None:
+        self._is_collecting = False
         self.leaked_threads.allow_running()
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -250,7 +262,7 @@ class PytestRunner(CassetteRunner):
         current.runner = self._outer_runner
         if self._ledger_folder:
             self._ledger_folder.cleanup()
-        if self._is_recording:
+        if self._is_recording and not hasattr(self.config, "workerinput"):
             from ..cassettes.files.bundles import tidy_shared
 
             tidy_shared(self.factory.config.cassettes)

@@ -36,6 +36,7 @@ class CassetteScope:
         self.has_reported_problem = False
         self.serves_cassettes = False
         """Whether this is a wide fixture of some test that has the `cassette` fixture or marker."""
+        self.serves_only_live_tests = False
         self.is_live = node.get_closest_marker("live") is not None
         self._open_cassette = open_cassette
         self._is_checked = False

@@ -62,6 +62,11 @@ class WideFixtures:
         marked = (item for item in self._runner.collected if item.get_closest_marker("cassette"))
         return {name for item in marked for name in getattr(item, "fixturenames", ())}
 
+    @cached_property
+    def _fixtures_of_replayed_tests(self) -> set[str]:
+        replayed = (item for item in self._runner.collected if not item.get_closest_marker("live"))
+        return {name for item in replayed for name in getattr(item, "fixturenames", ())}
+
     def _variant(self, fixturedef: pytest.FixtureDef[Any], request: Any) -> str:
         """The parameters of a wide fixture, and of those that it depends on."""
         variant = "".join(self._variants.get(name, "") for name in fixturedef.argnames)
@@ -84,6 +89,9 @@ class WideFixtures:
         scope = self._runner.scopes[-1]
         scope.open_if_asked_for(is_wanted)
         scope.serves_cassettes = is_wanted or name in self._fixtures_of_marked_tests
+        # A test may also ask for a fixture as it runs, so the one that does has a say too.
+        is_for_live_test = asker is not None and asker.get_closest_marker("live") is not None
+        scope.serves_only_live_tests = is_for_live_test and name not in self._fixtures_of_replayed_tests
         return scope
 
     def _leave(self, scope: CassetteScope) -> None:

@@ -10,11 +10,15 @@ import subprocess
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from contextvars import Context, copy_context
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..calls import current
+from .env_files import in_usual_files
+from .keys import has_model_key
+
+if TYPE_CHECKING:
+    from .server import Child
 
 __tracebackhide__ = True
 
@@ -24,21 +28,21 @@ _CWD_POSITION, _ENV_POSITION = 9, 10
 
 def start_process(original: Any, process: subprocess.Popen[Any], *args: Any, **options: Any) -> None:
     """Stands in for `Popen.__init__`, through which asyncio and anyio start their subprocesses too."""
-    if not _may_be_covered() or _is_our_own():
+    if _is_our_own():
         original(process, *args, **options)
         return
     folder = args[_CWD_POSITION] if len(args) > _CWD_POSITION else options.get("cwd")
     if len(args) > _ENV_POSITION:
-        with covering(process, args[_ENV_POSITION], folder) as environment:
+        with covering(process, args[_ENV_POSITION], folder) as (environment, _):
             original(process, *args[:_ENV_POSITION], environment, *args[_ENV_POSITION + 1 :], **options)
     else:
-        with covering(process, options.get("env"), folder) as environment:
+        with covering(process, options.get("env"), folder) as (environment, _):
             original(process, *args, **options | {"env": environment})
 
 
 def run_in_shell(original: Any, command: Any) -> Any:
     """Stands in for `os.system`, which cannot be given an environment."""
-    if not _may_be_covered():
+    if not (_may_be_in_a_block() or _may_pay_unasked(_as_text(None), Path())):
         return original(command)
     code = subprocess.call(command, shell=True, close_fds=False)
     if os.name == "nt":
@@ -48,48 +52,52 @@ def run_in_shell(original: Any, command: Any) -> Any:
 
 @contextmanager
 def covering(
-    process: subprocess.Popen[Any] | None, given: Mapping[Any, Any] | None, folder: Any = None
-) -> Iterator[Any]:
-    """Surround the start of `process` in `folder`. It gives the environment to use in place of `given`."""
-    from ..calls.chain import BlockHandler, in_live_call
-    from ..calls.handlers import current_handlers
-    from ..http import services
-    from ..http.traffic import covering_cassette
-    from .server import Child, running_proxy
-    from .variables import in_env_files, pointing_at, upstreams
+    process: subprocess.Popen[Any] | None,
+    given: Mapping[Any, Any] | None,
+    folder: Any = None,
+    *,
+    is_worker: bool = False,
+) -> Iterator[tuple[Any, Child | None]]:
+    """Surround the start of `process` in `folder`. It gives the environment to use in place of `given`.
 
-    try:
-        cassette, is_shared = covering_cassette(), False
-    except current.NoActiveBlock:
-        cassette, is_shared = None, True
-    if current.runner.is_in_shared_setup() and not current.cassettes.everywhere():
-        is_shared = True
-    if in_live_call.get() or not (cassette or is_shared or current.has_fakes()):
-        yield given
+    With it comes the proxy's record of the process, or None if that is left alone. A pool's worker may go on
+    calling after the block that started it has ended.
+    """
+    environment, place = _as_text(given), Path(os.fsdecode(folder or "."))
+    child = None
+    may_pay_unasked = _may_pay_unasked(environment, place)
+    if may_pay_unasked or _may_be_in_a_block():
+        from .admission import admit
+
+        child = admit(environment, place, may_pay_unasked=may_pay_unasked, is_worker=is_worker)
+    if child is None:
+        yield given, None
         return
+    yield child.variables, child
+    if process:
+        from ..http import services
 
+        services.running.add(process, child.service)
+
+
+def _as_text(given: Mapping[Any, Any] | None) -> dict[str, str]:
     pairs = (os.environ if given is None else given).items()
-    environment = {os.fsdecode(name): os.fsdecode(value) for name, value in pairs}
-    # A shared process is like a plain thread: its calls belong to whichever test or case is running.
-    origin = services.Origin(Context() if is_shared else copy_context())
-    addresses = upstreams(in_env_files(Path(os.fsdecode(folder or "."))) | environment)
-    child = Child(origin, addresses, environment, is_shared)
-    proxy = running_proxy()
-    token = proxy.admit(child)
-    if not is_shared:
-        handlers = cassette.handlers if cassette else current_handlers(may_open=False)
-        if block := next((each for each in handlers if isinstance(each, BlockHandler)), None):
-            block.at_finish(lambda: proxy.dismiss(token))
-    yield pointing_at(f"{proxy.url}/{token}", environment, child.upstreams)
-    if is_shared and process:
-        services.shared.add(process)
+    return {os.fsdecode(name): os.fsdecode(value) for name, value in pairs}
 
 
-def _may_be_covered() -> bool:
+def _may_pay_unasked(environment: Mapping[str, str], folder: Path) -> bool:
+    """Whether to cover the remote model calls of a process, though its test has not asked for a cassette."""
+    runner = current.runner
+    if not runner.covers_subprocesses():
+        return False
+    return runner.uses_cassettes() or has_model_key(in_usual_files(folder) | dict(environment))
+
+
+def _may_be_in_a_block() -> bool:
     if current.runner.is_in_shared_setup():
         return True
     try:
-        return current.cassette(may_open=False) is not None or current.has_fakes()
+        return current.cassette(may_open=False) is not None or current.has_handlers()
     except current.NoActiveBlock:
         return True
 

@@ -16,6 +16,7 @@ from ..http.traffic import route, split_url
 from ..providers.messages import Headers, HttpRequest, without
 from ..secrets import without_credentials
 from .aws import for_aws
+from .keys import with_real_keys
 
 if TYPE_CHECKING:
     import httpx
@@ -33,7 +34,9 @@ def forwarded(
     """
     # The child may accept an encoding that this process could not unpack for the cassette.
     headers = without(headers, *_FOR_ONE_HOP, "host", "expect", "accept-encoding")
+    headers = [(name, with_real_keys(value, environment)) for name, value in headers]
     headers.append(("accept-encoding", "identity"))
+    url = with_real_keys(url, environment)
     try:
         url, headers = for_aws(method, url, headers, body, environment)
         found = route(method, url, headers)

@@ -10,9 +10,12 @@ import select
 import socket
 import threading
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from contextvars import Context
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from ..calls import current
+from ..cassettes.cassette import Cassette
 from ..http import services
 from ..http.messages import Answer
 from ..providers.messages import header
@@ -29,13 +32,23 @@ _HANG_UP_SECONDS = 5
 class Child:
     """A subprocess that may use the proxy, together with any that it starts in turn."""
 
-    origin: services.Origin
+    origin: services.Origin | None
+    """Where its calls belong while it is no case's turn to call it. None once its own block has ended."""
+    service: services.Service
+    cassette: Cassette | None
+    """That of the test or case that started it, while it is that one's own."""
     upstreams: dict[str, str]
     """For each of its variables, the address that it would have used without the proxy."""
     environment: dict[str, str]
     """As it would have been without the proxy."""
-    is_shared: bool
-    """Whether it serves many tests or cases, and so belongs to none."""
+    variables: dict[str, str] = field(default_factory=dict)
+    """The environment that it is given."""
+    doubts: dict[str, Path] = field(default_factory=dict)
+    """The variables whose address is not known, each with the file that may have set it."""
+
+    def disown(self) -> None:
+        """From now on its calls belong to whichever test or case is running."""
+        self.origin, self.cassette, self.service.turn = services.Origin(Context()), None, None
 
 
 class Proxy:
@@ -59,7 +72,11 @@ class Proxy:
         return token
 
     def dismiss(self, token: str) -> None:
-        self.children.pop(token, None)
+        """A child's block has ended. If it still runs, it may yet serve a case that calls it."""
+        child = self.children[token]
+        child.origin = child.cassette = None
+        if not child.service.is_running:
+            del self.children[token]
 
     def _accept(self) -> None:
         current.inherited.pop(threading.current_thread(), None)  # It serves every block, not just the first.
@@ -74,22 +91,23 @@ class Proxy:
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
             try:
                 while request := read_head(incoming):
-                    child, url = self._destination(request)
+                    child, origin, url = self._destination(request)
                     if header(request.headers, "expect").lower() == "100-continue":
                         connection.sendall(b"HTTP/1.1 100 Continue\r\n\r\n")
                     request.body = read_body(incoming, request.headers)
-                    if not _answer(connection, request, child, url):
+                    if not _answer(connection, request, child, origin, url):
                         return
             except Refusal as refusal:
                 answer = error_answer(refusal.status, "ErrorProxy", f"agentroute's proxy {refusal}")
                 answer.headers.append(("connection", "close"))
                 _send(connection, "POST", answer, is_live=False)
 
-    def _destination(self, request: ChildRequest) -> tuple[Child, str]:
+    def _destination(self, request: ChildRequest) -> tuple[Child, services.Origin, str]:
         """Whose request this is, and the URL that it would have had without the proxy."""
         target = _TARGET.fullmatch(request.target)
         child = self.children.get(target["token"]) if target else None
-        if not (target and child and target["variable"] in child.upstreams):
+        origin = child and (child.service.caller() or child.origin)
+        if not (target and child and origin and target["variable"] in child.upstreams):
             raise Refusal(
                 403,
                 "does not know this address. If the process has outlived the test or case that started it, "
@@ -97,7 +115,9 @@ class Proxy:
             )
         if header(request.headers, "upgrade").lower() == "websocket":
             raise Refusal(501, "cannot record a WebSocket.")
-        return child, full_url(child.upstreams[target["variable"]], target["rest"])
+        if file := child.doubts.get(variable := target["variable"]):  # The key may be for that file's server.
+            raise Refusal(400, f"hides the address in {file.name}. Set {variable} in the environment.")
+        return child, origin, full_url(child.upstreams[variable], target["rest"])
 
 
 _proxies: dict[int, Proxy] = {}
@@ -113,9 +133,10 @@ def running_proxy() -> Proxy:
         return _proxies[os.getpid()]
 
 
-def _answer(connection: socket.socket, request: ChildRequest, child: Child, url: str) -> bool:
+def _answer(
+    connection: socket.socket, request: ChildRequest, child: Child, origin: services.Origin, url: str
+) -> bool:
     """Answer one request, and tell whether the connection may carry another."""
-    origin = (services.shared.caller() if child.is_shared else None) or child.origin
     with origin.resumed() as context:
         answer, response = context.run(
             forwarded, request.method, url, request.headers, request.body, child.environment

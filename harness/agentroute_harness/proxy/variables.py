@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from pathlib import Path
 from urllib.parse import urlsplit
 
 from agentroute.models.endpoints import OPENROUTER, ollama_url
@@ -30,6 +29,7 @@ _DEFAULTS = {
     ("DEEPSEEK_API_BASE",): "https://api.deepseek.com/beta",
     ("FIREWORKS_API_BASE",): "https://api.fireworks.ai/inference/v1",
     ("GROQ_API_BASE",): "https://api.groq.com/openai/v1",
+    ("GROQ_BASE_URL",): "https://api.groq.com",
     ("MISTRAL_API_BASE",): "https://api.mistral.ai/v1",
     ("PERPLEXITY_API_BASE",): "https://api.perplexity.ai",
     ("TOGETHER_AI_API_BASE",): "https://api.together.xyz/v1",
@@ -55,18 +55,6 @@ def upstreams(environment: Mapping[str, str]) -> dict[str, str]:
     except ValueError:
         found["OLLAMA_HOST"] = environment["OLLAMA_HOST"]  # It fails only a child that uses it.
     return {name: address.strip().rstrip("/") for name, address in found.items()}
-
-
-def in_env_files(folder: Path) -> dict[str, str]:
-    """What a child that starts in `folder` may load for itself. A variable that we set would hide it."""
-    found: dict[str, str] = {}
-    for file in (folder / ".env", folder / ".env.local"):
-        if file.is_file():
-            from dotenv import dotenv_values
-
-            values = dotenv_values(file, encoding="latin-1")  # An address is ASCII, and no byte is refused.
-            found |= {name: value for name, value in values.items() if value}
-    return found
 
 
 def pointing_at(proxy: str, environment: Mapping[str, str], names: Mapping[str, str]) -> dict[str, str]:
