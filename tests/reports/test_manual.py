@@ -25,7 +25,7 @@ def test_every_json_field_is_documented(render):
     )
     fields = set()
     json.loads(render(result, ".json"), object_hook=fields.update)
-    documented = re.findall(r"`(?:figures\.)?(\w+)`", (DOCS / "reports.md").read_text(encoding="utf-8"))
+    documented = re.findall(r"`(\w+)`", (DOCS / "report-json.md").read_text(encoding="utf-8"))
     assert fields - set(documented) == {"x", "x4"}  # The baseline's case ids.
 
 
