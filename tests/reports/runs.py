@@ -9,7 +9,6 @@ from agentroute_harness.evals.results import (
     FORMAT,
     Attempt,
     CaseResult,
-    Finding,
     RunResult,
     SuiteResult,
 )
@@ -127,11 +126,7 @@ def one_bug():
 
 def unclaimed():
     """A baseline that no suite claims."""
-    result = run(suite([case("a")], {"a": was()}), suite([], name="retired"))
-    result.suites[1].findings = [Finding("missing", "failed", "no suite claims evals/baselines/*old*.json")]
-    result.suites[1].decision = result.decision = "failed"
-    result.exit_code = 1
-    return result
+    return run(suite([case("a")], {"a": was()}), suite([], {"old": was()}, name="retired", size=0))
 
 
 def accepted():

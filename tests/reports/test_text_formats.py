@@ -108,10 +108,9 @@ def test_there_is_no_forecast_with_nothing_to_go_by(render):
 
 
 @pytest.mark.parametrize("suffix", [None, ".md", ".xml", ".html", ".json"])
-def test_a_finding_needs_no_cases(suffix, render):
+def test_a_suite_that_is_gone_is_reported_though_it_has_no_cases(suffix, render):
     text = render(runs.unclaimed(), suffix)
-    message = "no suite claims evals/baselines/*old*.json"
-    assert (f"`{message}`" if suffix == ".md" else message) in text
+    assert "1 baseline case went missing" in text
     assert "make this run the baseline" not in text
 
 

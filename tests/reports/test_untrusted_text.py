@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
 from agentroute_harness.evals.merging import merge_runs
-from agentroute_harness.evals.results import Shard
+from agentroute_harness.evals.results import Attempt, Shard
 from agentroute_harness.evals.saved_runs import read_run
 from agentroute_harness.text import visible
 from tests.reports.runs import AWKWARD, attempt, case, run, saying, suite, was
@@ -129,3 +129,10 @@ def test_shards_with_secrets_for_ids_still_merge(render, tmp_path):
 
     comparison = merge_runs([shard(1), shard(2)]).suites[0].comparison
     assert (comparison.common, len(comparison.broken), comparison.missing) == (2, 1, [])
+
+
+def test_a_models_name_makes_no_mention_in_the_finding_that_no_call_was_seen(render):
+    text = render(run(suite([case("a", Attempt("passed"))], model="@everyone")), ".md")
+
+    assert "nothing was run on @everyone" in text
+    assert "@everyone" not in re.sub("`.*?`", "", text)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from statistics import fmean, mode
 from typing import NamedTuple
 
@@ -69,13 +70,8 @@ def suite_figures(cases: list[CaseResult]) -> Figures:
     passes_per_round = figures.passes / rounds
     figures.pass_rate = passes_per_round / len(decided)
     figures.interval = wilson_interval(figures.pass_rate, len(decided))
-    figures.pass_at_k, figures.pass_all_k = (
-        [
-            fmean([chance(rounds, passes, k) for passes in by_passes], list(by_passes.values()))
-            for k in range(1, rounds + 1)
-        ]
-        for chance in (pass_at_k, pass_all_k)
-    )
+    figures.pass_at_k = _mean_chances(pass_at_k, by_passes, rounds)
+    figures.pass_all_k = _mean_chances(pass_all_k, by_passes, rounds)
     figures.flaky = [case.id for case in decided if case.is_flaky]
     whole = Usage.total(attempt.usage for attempt in attempts)
     figures.total = _spending("all", whole, whole, rounds)
@@ -146,6 +142,16 @@ def run_totals(run: RunResult) -> Totals:
         user_turns=sum(attempt.user_usage.model_calls for attempt in attempts),
         unplayed=sum(part.unplayed for part in parts),
     )
+
+
+def _mean_chances(
+    chance: Callable[[int, int, int], float], by_passes: Counter[int], rounds: int
+) -> list[float]:
+    """pass@k or pass^k for each k, as a mean over the cases. `by_passes` counts those by their passes."""
+    return [
+        fmean([chance(rounds, passes, k) for passes in by_passes], list(by_passes.values()))
+        for k in range(1, rounds + 1)
+    ]
 
 
 def _reason(attempt: Attempt) -> str:

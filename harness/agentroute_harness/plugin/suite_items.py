@@ -21,7 +21,7 @@ from ..evals.results import Attempt, SuiteResult
 from ..evals.sampling import Sampler, sample_for_verdict
 from ..evals.section import Section
 from ..evals.suite import Suite
-from ..reports.changes import blamed_cases, failure_reason, why_undecided
+from ..reports.cases import blamed_cases, failure_reason, why_undecided
 from ..reports.unused import unenforced
 from ..text import one_line, visible
 from .runner import PytestRunner

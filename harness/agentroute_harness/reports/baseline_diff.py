@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from ..evals.results import Against, BaselineDiff
 from ..text import count
-from .changes import Group, Mention, evidence
+from .cases import before_and_now
+from .changes import Group, Mention
 from .wording import movement, percent
 
 
@@ -30,7 +31,7 @@ def worst_first(against: Against) -> list[BaselineDiff]:
 def broken(diff: BaselineDiff) -> list[Mention]:
     """Each case that was accepted as broken, with its evidence and the check that this is of, if any."""
     return [
-        Mention(case.id, evidence(case.check.before, case.check.after), case.check.name)
+        Mention(case.id, before_and_now(case.check.before, case.check.after), case.check.name)
         for case in diff.broken
     ]
 

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from ..evals.results import CaseResult, ContestResult, RunResult, SuiteResult
 from ..transcript.text import transcript
 from . import baseline_diff, choice, judges, unused, verdict, wording
-from .changes import blamed_cases, failure_reason, why_undecided
+from .cases import blamed_cases, failure_reason, why_undecided
 from .columns import inert
 
 _COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
@@ -27,7 +27,7 @@ def render_junit(run: RunResult) -> str:
         for name, value in wording.scores(suite).items():
             SubElement(properties, "property", name=name, value=value)
         blamed = set() if run.accepted else blamed_cases(suite)
-        element.extend(_case(suite, case, is_blamed=case.id in blamed) for case in suite.cases)
+        element.extend(_case(run, suite, case, is_blamed=case.id in blamed) for case in suite.cases)
         element.append(_gate(run, suite))
         _tally(element)
     if run.contest:
@@ -38,13 +38,13 @@ def render_junit(run: RunResult) -> str:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
-def _case(suite: SuiteResult, case: CaseResult, *, is_blamed: bool) -> Element:
+def _case(run: RunResult, suite: SuiteResult, case: CaseResult, *, is_blamed: bool) -> Element:
     test = _test(suite, f"case[{case.id}]", case.seconds)
     if case.decision == "passed" and not is_blamed:
         return test
     if case.decision == "undecided":
         reason = why_undecided(case)
-        _outcome(test, "error", reason, reason)
+        _outcome(test, "skipped" if run.accepted else "error", reason, reason)
     elif not is_blamed:
         _outcome(test, "skipped", f"The baseline or the gate allows this failure: {case.reason}")
     else:

@@ -137,9 +137,8 @@ def _title(suite: SuiteResult) -> str:
 
 
 def _message(finding: Finding) -> str:
-    quotes_error = finding.rule in ("outage", "capped", "ungraded")
-    names_file = finding.rule == "missing" and not re.fullmatch(r"[a-z\d, ]+", finding.message)
-    return _code(wording.flowing(finding.message), 500) if quotes_error or names_file else finding.message
+    quotes_others = finding.rule in ("outage", "capped", "ungraded", "unseen")
+    return _code(wording.flowing(finding.message), 500) if quotes_others else finding.message
 
 
 def _ids(ids: Sequence[str]) -> str:

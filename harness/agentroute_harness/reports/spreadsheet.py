@@ -8,7 +8,8 @@ import re
 
 from ..evals.results import CaseResult, RunResult, SuiteResult
 from ..text import visible
-from .changes import labels, telling_sample
+from .cases import telling_sample
+from .changes import labels
 
 HEADINGS = (
     *("suite", "model", "id", "tags", "decision", "labels", "passes", "samples"),

@@ -26,11 +26,12 @@ def percent(share: float | None) -> str:
     """Never rounded to 0% or 100% from a share that is neither."""
     if share is None:
         return NOTHING
-    texts = (f"{share:.{digits}%}" for digits in range(4))
-    share = round(share, 9)
-    return next(
-        (text for text in texts if share in (0, 1) or float(text[:-1]) not in (0, 100)), f"{share:.4%}"
-    )
+    is_all_or_none = round(share, 9) in (0, 1)
+    for digits in range(4):
+        text = f"{share:.{digits}%}"
+        if is_all_or_none or float(text[:-1]) not in (0, 100):
+            return text
+    return f"{share:.4%}"
 
 
 def number(value: float) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from ...evals.figures import counted_passes
 from ...evals.results import CaseResult, SuiteResult
 from ...text import count, money, visible
-from ..changes import evidence, passes, telling_sample
+from ..cases import before_and_now, evidence, telling_sample
 from ..wording import NOTHING, number, signed
 from .samples import earlier_data, sample_data
 from .tabs import Column, Tab
@@ -73,9 +73,9 @@ def _evidence(case: CaseResult) -> Iterator[str]:
     if is_graded and (
         len(case.attempts) > 1 or case.basis == "sampled" or case.change in ("broken", "fixed")
     ):
-        yield passes(case)
+        yield evidence(case)
     for check in case.changed_checks:
-        yield f"{visible(check.name)}: {evidence(check.before, check.after)}"
+        yield f"{visible(check.name)}: {before_and_now(check.before, check.after)}"
     if case.wanted:
         yield f"the verdict needs {count(case.wanted, 'more sample')}"
 

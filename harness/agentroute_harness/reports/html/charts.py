@@ -117,20 +117,18 @@ def rate_by_cost(columns: list[Column]) -> ModelChart:
             title = (
                 f"{column.name}: {aside(rate, interval(figures))} at {money(figures.cost_per_case)} a case"
             )
-            ys = (y.down(value) for value in (figures.pass_rate, *figures.interval))
-            ghost = (x.across(before[0]), y.down(before[1])) if before else None
-            points.append(
-                ModelPoint(
-                    column.colour,
-                    x.across(figures.cost_per_case),
-                    next(ys),
-                    next(ys),
-                    next(ys),
-                    rate,
-                    title,
-                    ghost,
-                )
+            low, high = figures.interval
+            point = ModelPoint(
+                column.colour,
+                x=x.across(figures.cost_per_case),
+                y=y.down(figures.pass_rate),
+                low=y.down(low),
+                high=y.down(high),
+                label=rate,
+                title=title,
+                before=(x.across(before[0]), y.down(before[1])) if before else None,
             )
+            points.append(point)
     return ModelChart(x, y, points)
 
 
@@ -146,8 +144,10 @@ def cost_by_baseline(columns: list[Column]) -> CaseChart:
     points = []
     for column, case, before, cost in pairs:
         # One case's few samples prove little, so it has a colour only as part of a change in the whole suite.
-        own = "bad" if (case.cost_delta or 0) > 0 else "good" if case.cost_delta else "plain"
-        tone = "bad" if case.change == "broken" else own if own == tones[column] else "plain"
+        own = "bad" if (case.cost_delta or 0) > 0 else "good"
+        tone = own if case.cost_delta and own == tones[column] else "plain"
+        if case.change == "broken":
+            tone = "bad"
         title = aside(
             f"{_name(case, column.suite)}: {money(before)} → {money(cost)}", signed(case.cost_change)
         )

@@ -12,7 +12,7 @@ from ...evals.figures import Passes, passes_by_tag
 from ...evals.gate.decision import worst_decision
 from ...evals.results import CaseResult, Decision, RunResult, SuiteResult
 from ...text import visible
-from ..changes import blamed_cases
+from ..cases import blamed_cases
 from .labels import page_labels
 
 _COLOURS = 6
