@@ -32,6 +32,11 @@ import pytest
         ({"models": "'m'"}, "models is a list"),
         ({"models": "['m', 'm']"}, "2 models called 'm'"),
         ({"gate": "Gate(alpha=-1)"}, "alpha is a number"),
+        ({"gate": "Gate(alpha=5)"}, "alpha is a chance from 0 to 1"),
+        ({"gate": "None"}, "gate is a Gate(...)"),
+        ({"timeout": "'10'"}, "timeout is seconds, above 0"),
+        ({"timeout": "0"}, "timeout is seconds, above 0"),
+        ({"checks": "[checks.AtLeast(80, len)]"}, "AtLeast takes a mark from 0 to 1"),
         ({"setup": "twin = Suite('echo', target=agent, cases=[])"}, "Two suites are called 'echo'"),
     ],
 )

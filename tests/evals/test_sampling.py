@@ -151,6 +151,17 @@ def test_a_replay_without_the_samples_has_no_verdict_and_prices_them(firm, proje
     firm.run(1, "--record")
 
 
+def test_a_case_in_doubt_is_no_error_in_junit_once_the_run_is_accepted(firm, project, server):
+    server.answer = answering(c4=[False])
+    firm.run(1, "--rerecord")
+    for name in further_samples(project):
+        (project.root / "cassettes" / name).unlink()
+
+    firm.run(0, "--accept", "--report", "junit.xml")
+
+    assert "<error" not in project.read("junit.xml")
+
+
 def test_evidence_that_the_cap_cut_short_is_no_verdict_and_the_run_resumes(firm, server):
     server.answer = answering(c4=[False])
     firm.run(1, "--rerecord")

@@ -28,7 +28,11 @@ def test_a_tool_that_was_not_seen_is_no_failure_but_a_wrong_answer_is(evals):
 
 @pytest.mark.parametrize(
     ("flags", "said"),
-    [(["--model", "other"], "nothing was run on other"), (["--max-spend", "1"], "cannot be kept")],
+    [
+        (["--model", "other"], "nothing was run on other"),
+        (["--max-spend", "1"], "cannot be kept"),
+        (["--fresh"], "nothing shows that --fresh reached"),
+    ],
 )
 def test_flags_that_act_on_calls_refuse(evals, flags, said):
     evals.suite(target=UNSEEN)
@@ -70,3 +74,10 @@ def test_assert_checks_does_not_pass_on_an_empty_trace():
     assert_checks("Hello", Trace(), checks.Contains("Hello"))
     with pytest.raises(AssertionError, match="NeverCalled: the trace holds no model call"):
         assert_checks("Hello", Trace(), checks.NeverCalled("send_email"))
+
+
+def test_a_check_inside_at_least_keeps_its_kind(evals):
+    evals.suite(target=UNSEEN, checks="[checks.AtLeast(0.5, checks.NeverCalled('send_email'))]")
+    evals.run(3)
+    evals.suite(target=UNSEEN, checks="[checks.AtLeast(0.8, checks.Critical(lambda outcome: 0.7))]")
+    assert "critical" in evals.run(1, "--accept").findings

@@ -84,10 +84,12 @@ def _run(plan: Plan, options: RunOptions, *, to_accept: bool = False) -> RunResu
 
 def _run_fresh(plan: Plan, options: RunOptions) -> RunResult:
     from ..evals.fresh import FreshSamples
+    from ..evals.gate.decision import decide
 
     samples = FreshSamples(options.config, f"{options.record_command} {plan.shard}")
     run = _run(plan, replace(options, config=samples.config))
     run.is_fresh = True
+    decide(run)
     if not any(finding.rule in ("outage", "capped") for suite in run.suites for finding in suite.findings):
         samples.discard()
     return run

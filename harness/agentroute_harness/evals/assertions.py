@@ -11,6 +11,7 @@ from agentroute.result import Result
 from ..transcript.trace import Trace
 from .checking import check_name, run_check
 from .outcome import HOW_TO_BE_SEEN, Check, Outcome
+from .replies import reply_in
 
 __tracebackhide__ = True
 
@@ -25,7 +26,8 @@ async def assert_checks_async(result: Any, trace: Trace, *checks: Check) -> None
     if isinstance(result, Outcome):
         outcome = replace(result, trace=trace)
     else:
-        outcome = Outcome(result.output if isinstance(result, Result) else result, trace)
+        output = result.output if isinstance(result, Result) else result
+        outcome = Outcome(output, trace, reply=reply_in(result))
     is_unseen = not (trace.runs or trace.other_usage.model_calls)
     failures = []
     for check in checks:

@@ -19,6 +19,7 @@ from ..transcript.trace import Trace
 from .cases import Case, is_chat
 from .chat import is_list_of_turns, opening_messages, reply_messages, retold, tool_messages
 from .outcome import Outcome
+from .replies import read_to_the_end, reply_in
 from .values import as_text
 
 __tracebackhide__ = True
@@ -44,7 +45,9 @@ class Dialogue:
         """Saves making it again for the outcome. It is None while a turn is open."""
         self._messages: list[Message] = []
         self._replies: list[Any] = []
-        self._told: set[RunRecord] = set()
+        self._returned: Any = None
+        """What a function target returned for a whole input, of which the reply may be only a part."""
+        self._runs_seen: set[RunRecord] = set()
         """The runs that are in `_messages` already."""
         self._history: list[Message] = []
         """What a function target is given as the messages so far."""
@@ -82,13 +85,14 @@ class Dialogue:
     def outcome(self, case: Case | None = None) -> Outcome:
         """What the conversation has come to. Before any reply, its output is empty."""
         trace = self._trace_at_reply or self._trace()
-        *earlier_replies, output = self._replies or [""]
+        *earlier_replies, reply = self._replies or [""]
         return Outcome(
-            output,
+            reply if self._returned is None else self._returned,
             trace,
             case,
+            reply=reply,
             deps=self._deps,
-            messages=[*self._messages, *tool_messages(self._untold(trace))],
+            messages=[*self._messages, *tool_messages(self._new_runs(trace))],
             earlier_replies=earlier_replies,
             goal=self.goal,
             out_of_turns=self.out_of_turns,
@@ -98,17 +102,20 @@ class Dialogue:
         # The function may edit its input, as by appending to a list of messages.
         as_given = copy.deepcopy(given)
         returned = await self._call(function, given)
-        output = returned.output if isinstance(returned, Result) else returned
+        self._returned = returned.output if isinstance(returned, Result) else returned
+        reply = reply_in(returned)
         self._trace_at_reply = self._trace()
         records = self._trace_at_reply.records
-        self._messages, earlier_replies = retold(records, as_given, output)
-        self._replies = [*earlier_replies, output]
-        self._told.update(records)
+        self._messages, earlier_replies = retold(records, as_given, reply)
+        self._replies = [*earlier_replies, reply]
+        self._runs_seen.update(records)
 
     async def _ask_function(self, function: Callable[..., Any], prompt: Prompt) -> Any:
         self._history.append(user_message(prompt))
         returned = await self._call(function, copy.deepcopy(self._history))
-        output = _reply_in(returned)
+        if returned is None:
+            raise TypeError("The target returned None. With a simulated user, it must return its reply.")
+        output = reply_in(returned)
         if isinstance(returned, Result) and returned.messages[: len(self._history)] == self._history:
             self._history = returned.messages  # With its tool calls, which the agent would else forget.
         else:
@@ -116,30 +123,16 @@ class Dialogue:
         return output
 
     async def _call(self, function: Callable[..., Any], given: Any) -> Any:
-        if self._deps is not None and "deps" in signature_of(function).parameters:
-            return await call_any(function, given, deps=self._deps)
-        return await call_any(function, given)
+        takes_deps = self._deps is not None and "deps" in signature_of(function).parameters
+        named = {"deps": self._deps} if takes_deps else {}
+        return await read_to_the_end(await call_any(function, given, **named))
 
     def _note_reply(self, output: Any) -> None:
         self._trace_at_reply = self._trace()
-        records = self._untold(self._trace_at_reply)
+        records = self._new_runs(self._trace_at_reply)
         self._messages += reply_messages(records, output)
         self._replies.append(output)
-        self._told.update(records)
+        self._runs_seen.update(records)
 
-    def _untold(self, trace: Trace) -> list[RunRecord]:
-        return [record for record in trace.records if record not in self._told]
-
-
-def _reply_in(returned: Any) -> Any:
-    """The reply in what a function target returned for one turn."""
-    match returned:
-        case None:
-            raise TypeError("The target returned None. With a simulated user, it must return its reply.")
-        case Result(output=output):
-            return output
-        case {"role": "assistant", "content": str(text)} | [*_, {"role": "assistant", "content": str(text)}]:
-            return text
-        case object(role="assistant", content=str(text)):  # An SDK's own message.
-            return text
-    return returned
+    def _new_runs(self, trace: Trace) -> list[RunRecord]:
+        return [record for record in trace.records if record not in self._runs_seen]

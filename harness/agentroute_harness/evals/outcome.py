@@ -33,10 +33,12 @@ class Outcome:
     """
 
     output: Any
-    """The last reply."""
+    """What the target returned last."""
     trace: Trace = field(default_factory=Trace)
     case: Case | None = None
     _: KW_ONLY
+    reply: Any = field(default=None, repr=False)
+    """The last reply. It is `output`, unless a function returned that inside a message or a conversation."""
     deps: Any = field(default=None, repr=False)
     """The deps as the run left them. `case.deps` is the state from before it."""
     messages: list[Message] = field(default_factory=list, repr=False)
@@ -48,20 +50,22 @@ class Outcome:
     """Whether the simulated user still had something to say when its `max_turns` were used up."""
 
     def __post_init__(self) -> None:
+        if self.reply is None:
+            object.__setattr__(self, "reply", self.output)
         if not self.messages:
-            chat = retold(self.trace.records, self.case.input if self.case else None, self.output)
+            chat = retold(self.trace.records, self.case.input if self.case else None, self.reply)
             object.__setattr__(self, "messages", chat.messages)
             object.__setattr__(self, "earlier_replies", self.earlier_replies or chat.earlier_replies)
 
     @property
     def replies(self) -> list[Any]:
-        """The target's reply to each turn of the user. The last is `output`."""
-        return [*self.earlier_replies, self.output]
+        """The target's reply to each turn of the user. The last is `reply`."""
+        return [*self.earlier_replies, self.reply]
 
     @property
     def text(self) -> str:
-        """The output as text: a typed one as JSON."""
-        return as_text(self.output)
+        """The last reply as text: a typed one as JSON."""
+        return as_text(self.reply)
 
 
 @dataclass(frozen=True, slots=True)

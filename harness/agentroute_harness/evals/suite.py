@@ -49,6 +49,8 @@ class Gate:
             value = getattr(self, rule.name)
             if value is not None and not (isinstance(value, int | float) and value >= 0):
                 raise ErrorSuite(f"Gate's {rule.name} is a number, 0 or more, or None. Got {value!r}.")
+        if self.alpha is not None and self.alpha > 1:
+            raise ErrorSuite(f"Gate's alpha is a chance from 0 to 1, such as 0.05. Got {self.alpha!r}.")
 
 
 @dataclass(eq=False)
@@ -66,7 +68,7 @@ class Suite:
         deps: Makes fresh deps from the case, for each attempt at a case that has none of its own.
         user: Talks to the target. Each case's input is then this user's goal.
         variants: Other targets, by name, for `agentroute compare --variant NAME`.
-        timeout: Seconds that one attempt at one case may take.
+        timeout: Seconds that one attempt at one case may take, or None for no limit.
     """
 
     name: str
@@ -81,7 +83,7 @@ class Suite:
     deps: Callable[[Case], Any] | None = None
     user: SimulatedUser | None = None
     variants: Mapping[str, Agent[Any] | Callable[..., Any]] = field(default_factory=dict)
-    timeout: float = 900.0
+    timeout: float | None = 900.0
     file: Path = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -103,6 +105,10 @@ class Suite:
             raise ErrorSuite(f"Suite {self.name}: models is a list. Got {self.models!r}.")
         if self.user is not None and not isinstance(self.user, SimulatedUser):
             raise ErrorSuite(f"Suite {self.name}: user is a SimulatedUser(model). Got {self.user!r:.80}.")
+        if not isinstance(self.gate, Gate):
+            raise ErrorSuite(f"Suite {self.name}: gate is a Gate(...). Got {self.gate!r:.80}.")
+        if self.timeout is not None and not (isinstance(self.timeout, int | float) and self.timeout > 0):
+            raise ErrorSuite(f"Suite {self.name}: timeout is seconds, above 0. Got {self.timeout!r:.80}.")
         self._require_distinct("models", [resolve_model(model).name for model in self.models])
         self.checks = check_list(self.checks)
 

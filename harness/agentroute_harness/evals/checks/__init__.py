@@ -5,10 +5,10 @@ Example:
 """
 
 from ..judge import Judge
-from .critical import Critical
 from .limits import MaxCost, MaxSeconds, MaxTokens, MaxTurns
-from .output import AtLeast, Contains, Equals, Fields, Matches, NotContains
+from .output import Contains, Equals, Fields, Matches, NotContains
 from .tools import CalledTools, NeverCalled
+from .wrappers import AtLeast, Critical
 
 __all__ = [
     "AtLeast",

@@ -8,9 +8,9 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from ..cases import Case
-from ..checking import check_name, scored, verdict_of
+from ..checking import check_name
 from ..errors import ErrorSuite
-from ..outcome import Check, Outcome, Verdict
+from ..outcome import Outcome, Verdict
 from ..values import as_text, plain
 from .comparing import ABSENT, PASSED, failed, mismatches, or_expected, parsed, same_value, show
 from .text import as_it_looks, holds_anywhere, holds_whole, pattern_as_it_looks
@@ -32,8 +32,10 @@ class Equals:
         or_expected(self.value, case, self)
 
     def __call__(self, outcome: Outcome) -> Verdict:
-        wanted, got = plain(or_expected(self.value, outcome.case, self)), plain(outcome.output)
-        return PASSED if same_value(wanted, got) else failed(outcome, show(outcome, wanted), got)
+        wanted, got = plain(or_expected(self.value, outcome.case, self)), plain(outcome.reply)
+        if same_value(wanted, got) or same_value(wanted, plain(outcome.output)):
+            return PASSED
+        return failed(outcome, show(outcome, wanted), got)
 
 
 @dataclass(frozen=True)
@@ -150,33 +152,17 @@ class Fields:
         return wanted
 
     def __call__(self, outcome: Outcome) -> Verdict:
-        wanted, got = self._wanted(outcome), parsed(plain(outcome.output))
+        wanted, got = self._wanted(outcome), parsed(plain(outcome.reply))
+        # The fields may stand beside the reply, as in a graph's state.
+        whole = parsed(plain(outcome.output))
+        if not isinstance(got, dict | list) or not mismatches(wanted, whole):
+            got = whole
         wrong = [
             f"{path} to be {show(outcome, value)}, "
             f"got {'no such field' if found is ABSENT else show(outcome, found)}"
             for path, value, found in mismatches(wanted, got)
         ]
         return Verdict(False, f"expected {'; '.join(wrong)}") if wrong else PASSED
-
-
-@dataclass(frozen=True)
-class AtLeast:
-    """A scoring function gives at least `mark`, in place of the usual 0.5.
-
-    Example:
-        checks.AtLeast(0.8, lambda outcome: min(1, 400 / len(outcome.text)))
-    """
-
-    mark: float
-    score: Check
-
-    @property
-    def __name__(self) -> str:
-        return check_name(self.score)
-
-    async def __call__(self, outcome: Outcome) -> Verdict:
-        verdict = await verdict_of(self.score, outcome)
-        return verdict if verdict.score is None else scored(verdict.score, self.mark)
 
 
 def _parts(check: Contains | NotContains, case: Case | None) -> list[str]:
@@ -199,7 +185,7 @@ def _search(
 
 def _answers(outcome: Outcome) -> list[Any]:
     """The last reply or, with a simulated user, all of them: there the last is often only a goodbye."""
-    return [outcome.output] if outcome.goal is None else outcome.replies
+    return [outcome.reply] if outcome.goal is None else outcome.replies
 
 
 def _texts(replies: list[Any]) -> list[str]:

@@ -20,7 +20,7 @@ from .weighing import Weighing
 def decide(run: RunResult) -> RunResult:
     """Work out everything in `run` that follows from its attempts and baselines. It needs nothing else."""
     for suite in run.suites:
-        decide_suite(suite, is_gated=run.contest is None)
+        decide_suite(suite, is_gated=run.contest is None, is_fresh=run.is_fresh)
     run.decision = worst_decision(suite.decision for suite in run.suites)
     if run.contest:
         choose(run, run.contest)
@@ -37,7 +37,7 @@ def decide(run: RunResult) -> RunResult:
     return run
 
 
-def decide_suite(suite: SuiteResult, *, is_gated: bool = True) -> None:
+def decide_suite(suite: SuiteResult, *, is_gated: bool = True, is_fresh: bool = False) -> None:
     """Work out one suite's figures, findings and decision.
 
     In `agentroute compare` it is not `is_gated`: no failure counts against it, but it may lack a verdict.
@@ -54,7 +54,7 @@ def decide_suite(suite: SuiteResult, *, is_gated: bool = True) -> None:
     suite.unused_columns = _unused_columns(suite)
     suite.comparison = None if suite.baseline is None else compare(suite, verdict)
     failures = regressions(suite, verdict) if is_gated else ()
-    suite.findings = [*failures, *gaps(suite), *unseen_findings(suite)]
+    suite.findings = [*failures, *gaps(suite), *unseen_findings(suite, is_fresh=is_fresh)]
     suite.decision = worst_decision(finding.decision for finding in suite.findings)
 
 

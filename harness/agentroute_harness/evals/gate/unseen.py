@@ -31,7 +31,7 @@ def withhold_blind_verdicts(suite: SuiteResult) -> None:
         case.attempts = [_regraded(attempt, reason if suite.is_unseen else None) for attempt in case.attempts]
 
 
-def unseen_findings(suite: SuiteResult) -> Iterator[Finding]:
+def unseen_findings(suite: SuiteResult, *, is_fresh: bool) -> Iterator[Finding]:
     """A finding for an unseen suite if a flag or the baseline, and not only a check, depends on its calls."""
     if not suite.is_unseen:
         return
@@ -39,6 +39,7 @@ def unseen_findings(suite: SuiteResult) -> Iterator[Finding]:
     for applies, consequence in (
         (suite.model is not None, f"nothing was run on {suite.model}"),
         (suite.has_spend_cap, "--max-spend cannot be kept"),
+        (is_fresh, "nothing shows that --fresh reached a live model"),
         (has_called, "its turns and cost cannot be compared with the baseline's"),
     ):
         if applies:

@@ -46,7 +46,7 @@ def evidence_of(outcome: Outcome) -> JudgeEvidence:
         "ran_out_of_turns": outcome.out_of_turns or None,
     }
     shown = {name: value for name, value in context.items() if value is not None}
-    scrubbed: JudgeEvidence = trace.scrub_data(shown | {"output": plain(outcome.output)})
+    scrubbed: JudgeEvidence = trace.scrub_data(shown | {"output": plain(outcome.reply)})
     return scrubbed
 
 
