@@ -116,6 +116,21 @@ def test_branches_that_accept_different_cases_merge_and_accept_mends_a_conflict(
     assert firmer == ["c1", "c3", "c4", "c6"]
 
 
+def test_a_merge_that_broke_the_agent_can_be_gated_before_anything_is_accepted(on_a_branch, project, server):
+    lines = project.read(BASELINE).splitlines(keepends=True)
+    lines[5] = f"<<<<<<< ours\n{lines[5]}=======\n{lines[5]}>>>>>>> theirs\n"
+    project.write(BASELINE, "".join(lines))
+    project.edit("evals/echo.py", "Be brief.", "Be both.")
+    server.answer = lambda request: "no"
+
+    assert "on both sides: agentroute eval --record\n" in on_a_branch.run(2).text
+    text = on_a_branch.run(1, "--record").text
+
+    assert "8 cases broke" in text and "still has merge conflict markers" in text
+    assert project.read(BASELINE) == "".join(lines)
+    assert "conflict" not in on_a_branch.run(0, "--accept").text
+
+
 def test_a_git_lfs_pointer_is_never_overwritten(on_a_branch, project):
     pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 12\n"
     project.write(BASELINE, pointer)

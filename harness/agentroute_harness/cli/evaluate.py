@@ -72,7 +72,16 @@ def evaluate(fresh: bool, accept: bool, against: str | None, **given: Any) -> No
         publish(run, list(flags.reports))
         if accept and not run.accepted:
             click.echo(f"The baseline was not written, because {why_not_acceptable(run)}.", err=True)
+        _point_out_conflicts(plan)
     raise SystemExit(run.exit_code)
+
+
+def _point_out_conflicts(plan: Plan) -> None:
+    from ..evals.baseline.file import baseline_path, has_conflict
+    from ..files import shown
+
+    for path in filter(has_conflict, map(baseline_path, plan.suites)):
+        click.echo(f"{shown(path)} still has merge conflict markers, which --accept mends.", err=True)
 
 
 def _run(plan: Plan, options: RunOptions, *, to_accept: bool = False) -> RunResult:

@@ -62,8 +62,10 @@ class Plan:
 def make_plan(suites: Iterable[Suite], selection: Selection, config: Config, *, mend: bool = False) -> Plan:
     """Choose the cases and setups to run, and read their baselines.
 
-    With `mend`, a baseline that has merge conflict markers is read rather than refused.
+    A baseline that has merge conflict markers is refused, so that CI notices them. It is read with `mend`,
+    and while recording, so that a merged agent can be gated before its run is accepted.
     """
+    mend = mend or config.record != "none"
     plan = Plan([])
     for suite in suites:
         chosen = [

@@ -50,8 +50,9 @@ def read_baseline(path: Path, *, mend: bool = False) -> BaselineFile:
             if mend:
                 return _union(*map(parse_baseline, conflict_sides(text)))
             raise ErrorSuite(
-                f"{shown(path)} cannot be read: it has merge conflict markers, from line {line}. "
-                "To mend it, run: agentroute eval --record --accept"
+                f"{shown(path)} cannot be read: it has merge conflict markers, from line {line}.\n"
+                "  To gate the merged agent on both sides: agentroute eval --record\n"
+                "  Then, to mend the file: agentroute eval --accept"
             )
         return parse_baseline(text)
     except FileNotFoundError:
@@ -64,6 +65,11 @@ def read_baseline(path: Path, *, mend: bool = False) -> BaselineFile:
         raise ErrorSuite(
             f"{shown(path)} cannot be read: {error}. Restore it from git, or delete it and run with --accept."
         ) from None
+
+
+def has_conflict(path: Path) -> bool:
+    """Whether there is a baseline at `path` with merge conflict markers."""
+    return path.exists() and bool(first_conflict_line(read_text(path)))
 
 
 def parse_baseline(text: str) -> BaselineFile:
