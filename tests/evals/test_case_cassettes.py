@@ -2,7 +2,9 @@
 
 import json
 
-from tests.support.server import last_text, say
+import pytest
+
+from tests.support.server import call, last_text, say
 
 SDK = """
 import httpx2, openai, os
@@ -83,3 +85,18 @@ def test_a_judge_with_no_ruling_is_asked_again_and_the_target_is_not(evals, serv
 
     assert sum(not request["model"].endswith("j") for request in server.requests) == 1
     evals.run(0)
+
+
+@pytest.mark.parametrize(
+    "reply", [say("say", finish="length"), call("look")], ids=["cut off", "never answers"]
+)
+def test_a_model_that_gives_out_after_an_edit_replaces_the_old_recording(evals, project, server, reply):
+    evals.suite(cases="echoes(1)")
+    evals.run(0, "--record")
+    project.edit("evals/echo.py", '"Be brief."', '"Go on.", max_turns=2')
+    server.answer = lambda request: reply
+
+    evals.run(1, "--record")
+
+    assert "Be brief." not in project.read("cassettes/evals/echo/default/c0.yaml")
+    assert evals.run(1).cases["c0"]["attempts"][0]["status"] == "error"

@@ -111,6 +111,47 @@ def test_a_call_that_the_trace_answered_gets_that_answer_and_any_other_runs(add,
         assert "tool_answers" not in text
 
 
+SDK_LOOP = """
+    import os, httpx
+    from agentroute_harness import Suite
+
+    def ask(messages):
+        url, body = os.environ["AGENTROUTE_BASE_URL"], {"model": "m", "messages": messages}
+        return httpx.post(f"{url}/chat/completions", json=body, verify=False).json()["choices"][0]["message"]
+
+    def target(messages):
+        reply = ask(messages)
+        result = {"role": "tool", "tool_call_id": reply["tool_calls"][0]["id"], "content": RESULT}
+        return ask([*messages, reply, result])["content"]
+
+    suite = Suite("s", target=target, cases="../cases.jsonl", checks=[lambda outcome: True])
+"""
+
+
+@pytest.mark.parametrize(
+    ("city", "result", "code"), [("Oslo", "sun", 3), ("Oslo", "hail", 0), ("Rome", "sun", 0)]
+)
+def test_a_case_whose_answer_a_frameworks_tool_went_round_has_no_verdict(
+    add, project, server, city, result, code
+):
+    add(CHAT)
+    project.write("evals/s.py", SDK_LOOP.replace("RESULT", repr(result)))
+    server.script(call("weather", city=city), "Done.")
+
+    for options in (["--record"], []):
+        text = " ".join(project.command("eval", *options).expect(code).text.split())
+        assert ("The real weather ran, though the case has its answer" in text) == (code == 3)
+    assert len(server.requests) == 2
+
+
+def test_cells_that_were_not_set_are_owned_up_to(add, project):
+    add(CHAT)
+
+    text = project.command("case", "add", "log.json", "--to", "cases.jsonl", "--set", "expected=hail").text
+
+    assert "--set fills only new rows" in text
+
+
 def test_a_malformed_answer_names_its_line(project):
     project.write("a.jsonl", '{"input": "Hi", "tool_answers": [{"tool": "weather"}]}')
     project.write("log.json", json.dumps(CHAT))

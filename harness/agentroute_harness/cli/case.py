@@ -59,7 +59,8 @@ def add(traces: tuple[Path, ...], target: Path, cells: dict[str, str], columns: 
     from ..incidents.rows import incident_of
     from ..text import count, visible
 
-    lines, added = [], 0
+    lines = []
+    added = 0
     with bad_input_exits():
         dataset = Dataset(target, columns)
         conversations = without_beginnings(each for path in traces for each in read_conversations(path))
@@ -75,5 +76,9 @@ def add(traces: tuple[Path, ...], target: Path, cells: dict[str, str], columns: 
     for line in lines:
         click.echo(visible(line))
     click.echo(visible(f"Added {count(added, 'case')} to {shown(target)}."))
+    if cells and added < len(lines):
+        click.echo("--set fills only new rows. To change a case that was already there, edit its row.")
+    if added and not cells:
+        click.echo("Say in each new row what is right, such as its expected value.")
     if added:
-        click.echo("Say in each what is right, check it for personal data, and run agentroute eval --record.")
+        click.echo("Check the new rows for personal data, and then run: agentroute eval --record")

@@ -7,6 +7,7 @@ import copy
 from dataclasses import replace
 from typing import Any
 
+from agentroute.errors import ErrorMaxTurns, ErrorModel, ErrorOutput
 from agentroute.intercept import Halt
 from agentroute.memory.isolation import ErrorSharedMemory, private_memories
 
@@ -36,10 +37,11 @@ async def run_attempt(
     checks = (*suite.checks, *case.checks)
     attempt = Attempt("passed")
     deadline = asyncio.timeout(suite.timeout)
+    model_gave_out = False
     try:
         with cassette.in_use(), private_memories():
             async with deadline:
-                with answering_tools(case.data):
+                with answering_tools(case.data, lambda: cassette.trace):
                     await (suite.user.talk(dialogue, given) if suite.user else dialogue.play(given))
                 outcome = dialogue.outcome(case)
                 attempt.output, attempt.out_of_turns = outcome.text, outcome.out_of_turns
@@ -51,6 +53,7 @@ async def run_attempt(
         if isinstance(error, ErrorSharedMemory):
             cassette.close("stopped")
             raise ErrorSuite(f"Suite {suite.name}: {error}") from None
+        model_gave_out = isinstance(error, ErrorModel | ErrorMaxTurns | ErrorOutput)
         if deadline.expired():
             attempt.status, attempt.error = _timed_out(suite, cassette.is_recording)
         else:
@@ -59,7 +62,7 @@ async def run_attempt(
             attempt.checks = await critical_failures(dialogue.outcome(case), checks)
             if attempt.checks:  # Whatever the simulated user did next, the agent had done this.
                 attempt.status = "error"
-    close_cassette(cassette, attempt, case.id)
+    close_cassette(cassette, attempt, case.id, model_gave_out=model_gave_out)
     add_trace(attempt, cassette, case)
     return attempt
 

@@ -41,9 +41,14 @@ def open_cassette(job: Job, config: Config, mode: Mode, policy: CassettePolicy) 
     )
 
 
-def close_cassette(cassette: Cassette, attempt: Attempt, name: str) -> None:
-    """Save the cassette if the case ran to its own end. A problem with it overrides whatever came of that."""
-    result = cassette.close(_ENDINGS.get(attempt.status, "stopped"))
+def close_cassette(cassette: Cassette, attempt: Attempt, name: str, *, model_gave_out: bool) -> None:
+    """Save the cassette if the case ran to its own end. A problem with it overrides whatever came of that.
+
+    A crash of the user's code drops no recording, since the mended code will want it. If `model_gave_out`,
+    as with a reply that was cut off or a loop, that is the case's result, and takes the old one's place.
+    """
+    ending = _ENDINGS.get(attempt.status, "stopped")
+    result = cassette.close("graded down" if ending == "crashed" and model_gave_out else ending)
     if isinstance(result.error, ErrorBodyLimit):  # The suite has to change, as it does for any bad input.
         raise ErrorSuite(f"{name}: {result.error}")
     if isinstance(result.error, ErrorCassetteMiss):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
@@ -16,6 +16,8 @@ from ..calls import current
 from ..calls.agent_adapter import active_run
 from ..calls.chain import Flow, Handler, ProceedFunction
 from ..calls.function_adapter import named_arguments
+from ..transcript.trace import Trace
+from .outcome import NoVerdict
 from .values import plain
 
 __tracebackhide__ = True
@@ -52,14 +54,27 @@ def read_tool_answers(cell: Any) -> list[ToolAnswer]:
 
 
 @contextmanager
-def answering_tools(data: Mapping[str, Any]) -> Iterator[None]:
-    """Inside the block, a tool call that a case's `data` has an answer for gets that answer."""
+def answering_tools(data: Mapping[str, Any], trace: Callable[[], Trace]) -> Iterator[None]:
+    """Inside the block, a tool call that a case's `data` has an answer for gets that answer.
+
+    Another framework's tool is out of reach unless it is `recorded`. If one gave the model something else,
+    the case was not the one that was asked for, and the block raises `NoVerdict`.
+    """
     answers = read_tool_answers(data.get(COLUMN))
-    token = current.watchers.set((*current.watchers.get(), *([_Answerer(answers)] if answers else [])))
+    if not answers:
+        yield
+        return
+    answerer = _Answerer(answers)
+    token = current.watchers.set((*current.watchers.get(), answerer))
     try:
         yield
     finally:
         current.watchers.reset(token)
+    if name := answerer.first_bypassed(trace()):
+        raise NoVerdict(
+            f"The real {name} ran, though the case has its answer. Mark its function @recorded, "
+            f"or empty the case's {COLUMN}."
+        )
 
 
 class _Answerer(Handler):
@@ -73,6 +88,8 @@ class _Answerer(Handler):
 
     def __init__(self, answers: list[ToolAnswer]) -> None:
         self._answers = answers
+        self._reached: set[str] = set()
+        """The names of the tools whose calls come through here."""
         self._lock = threading.Lock()
 
     async def tool(self, call: ToolCall, proceed: Proceed[ToolCall, str]) -> str:
@@ -100,14 +117,24 @@ class _Answerer(Handler):
                 return json.loads(result)
         return result
 
-    def _take(self, name: str, readings: list[Any], defaults: dict[str, Any]) -> str | None:
+    def first_bypassed(self, trace: Trace) -> str | None:
+        """The name of a tool that was out of reach, and gave another result than the one held for it."""
+        for call in trace.tool_calls:
+            if call.ran and call.name not in self._reached:
+                held = [each.result for each in self._fitting(call.name, [call.args], {})]
+                if held and call.result not in held:
+                    return call.name
+        return None
+
+    def _fitting(self, name: str, readings: list[Any], defaults: dict[str, Any]) -> list[ToolAnswer]:
         wanted = {_key(reading, defaults) for reading in readings if isinstance(reading, dict)}
+        named = (each for each in self._answers if each.name == name)
+        return [each for each in named if _key(each.arguments, defaults) in wanted]
+
+    def _take(self, name: str, readings: list[Any], defaults: dict[str, Any]) -> str | None:
         with self._lock:
-            fitting = [
-                each
-                for each in self._answers
-                if each.name == name and _key(each.arguments, defaults) in wanted
-            ]
+            self._reached.add(name)
+            fitting = self._fitting(name, readings, defaults)
             if len(fitting) > 1:
                 self._answers.remove(fitting[0])
         return fitting[0].result if fitting else None
