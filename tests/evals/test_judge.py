@@ -159,6 +159,13 @@ class TestProjectRecordedWithFormat1:
         shutil.copytree(folder / "baselines", project.root / "evals/baselines")
         server.answer = lambda request: BAD
 
+    def test_a_diff_does_not_take_its_judge_for_the_agent(self, evals, project):
+        (rude,) = (f"cassettes/{name}" for name in project.cassettes() if "rude" in name)
+
+        text = project.command("cassette", "diff", rude, rude).expect(0).text
+
+        assert "turns 1 → 1," in text and "other calls" in text
+
     @pytest.mark.parametrize("flags", [(), ("--record",)])
     def test_it_replays_with_the_same_verdicts_for_nothing(self, evals, project, server, flags):
         before = {name: project.read(f"cassettes/{name}") for name in project.cassettes()}

@@ -221,3 +221,21 @@ def test_with_nothing_to_work_on_each_command_says_what_is_missing(evals):
 
     assert "Left out: 3 cases" in judge.press("y")
     assert "agentroute judge label" in judge.check(2)
+
+
+def test_check_uses_the_projects_prices(judge, project, server):
+    judge.press("yn")
+    project.write("pyproject.toml", "[tool.agentroute.prices]\nwise = [0, 0]")
+    server.answer = lambda request: say('{"reason": "Even.", "passed": true}', cost=None)
+
+    assert "$0.00 on 2 calls" in judge.check(0, "--record", "--max-spend", "1")
+
+
+def test_a_case_that_ended_in_an_error_is_not_said_to_need_recording(evals, server):
+    evals.suite(cases="echoes(1)", checks=f"[{JUDGE}]")
+    server.answer = lambda request: say("say", finish="length")
+    evals.run(1, "--record")
+
+    shown = Labeller(evals).press("y")
+
+    assert "Left out: 1 case that ended in an error." in shown and "--record" not in shown

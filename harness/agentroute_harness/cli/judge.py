@@ -46,7 +46,7 @@ def label(paths: tuple[Path, ...], keyword: str | None, model_labelled: bool) ->
         saved = ask_for_labels(backlog, screen, by_model=model_labelled)
     if saved:
         click.echo(f"To compare the judge with them: {_command('judge check', paths)}")
-    if backlog.without_outcome:
+    if backlog.unrecorded:
         click.echo(f"To record the cases that were left out: {_command('eval', paths)}")
 
 

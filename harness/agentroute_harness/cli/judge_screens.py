@@ -50,9 +50,11 @@ def ask_for_labels(backlog: Backlog, screen: TextIO, *, by_model: bool) -> int:
         at = max(at - 1, 0) if key == "b" else at + 1
     files = dict.fromkeys(shown(labels_path(item.suite)) for item in saved.values())
     click.echo(f"Saved {count(len(saved), 'label')}{' in ' if files else ''}{', '.join(files)}.", screen)
-    if backlog.without_outcome:
-        left_out = count(backlog.without_outcome, "case")
+    if backlog.unrecorded:
+        left_out = count(backlog.unrecorded, "case")
         click.echo(f"Left out: {left_out} with no recording that replays to an answer.", screen)
+    if backlog.raised:
+        click.echo(f"Left out: {count(backlog.raised, 'case')} that ended in an error.", screen)
     return len(saved)
 
 

@@ -8,10 +8,14 @@ from ...transcript.model import RunRecord, Turn
 
 _NOT_RUN = "Not run: "
 """How the release's agent began its answer to a call whose tool never ran."""
+_JUDGE_OPENING = "You grade the output of an AI system against a rubric.\n"
+"""How the instructions of the release's judge began."""
 
 
 def infer_facts(run: RunRecord) -> None:
-    """Fill in which turns are typed answers, and which tools ran."""
+    """Fill in whether the run is a judge's, which turns are typed answers, and which tools ran."""
+    if run.agent == "judge" and run.turns[0].request.config.instructions.startswith(_JUDGE_OPENING):
+        run.role = "judge"
     for turn, following in zip(run.turns, [*run.turns[1:], None], strict=True):
         if not turn.tool_results:
             continue

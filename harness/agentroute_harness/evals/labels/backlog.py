@@ -54,8 +54,10 @@ class Backlog:
             for suite in suites
             for question in questions_of(suite, read_labels(suite))
         }
-        self.without_outcome = 0
-        """How many of the jobs so far had no recording that replays to an answer."""
+        self.unrecorded = 0
+        """How many of the jobs so far had no recording that replays."""
+        self.raised = 0
+        """How many ended in an error. A judge is not asked about those, so they need no label."""
 
     @property
     def has_judges(self) -> bool:
@@ -65,7 +67,6 @@ class Backlog:
         for job in self._jobs:
             evidence = self._replay(job)
             if evidence is None:
-                self.without_outcome += 1
                 continue
             for name, judge in self._judges[job.suite][job.case.id].items():
                 if (key := (job.suite, name, outcome_id(evidence))) not in self._done:
@@ -80,4 +81,10 @@ class Backlog:
             return "passed", []
 
         attempt = run_blocking(lambda: run_attempt(job, self._config, "none", CassettePolicy(), grader=keep))
-        return found[0] if attempt.passed else None
+        if attempt.passed:
+            return found[0]
+        if attempt.status == "error":
+            self.raised += 1
+        else:
+            self.unrecorded += 1
+        return None

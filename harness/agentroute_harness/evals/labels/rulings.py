@@ -44,7 +44,7 @@ def check_judges(suite: Suite, config: Config, policy: CassettePolicy) -> Checke
     if not fair:
         return Checked(suite, questions, {}, judge_results(suite), Usage(), None)
     path = config.cassettes / CASSETTE_FOLDER / f"{safe_name(suite.name)}.yaml"
-    cassette = Cassette(path, record=config.record, ignore=config.ignore, policy=policy)
+    cassette = Cassette(path, **config.cassette_options(), policy=policy)
     try:
         answers = run_blocking(lambda: _ask_all(fair, cassette, config.concurrency))
     except (Halt, ErrorModel) as error:
