@@ -90,7 +90,9 @@ class Explainer:
         diff = word_diff(old_text, new_text)
         for kind, pattern in _VOLATILE.items():
             if all(re.search(pattern, words) for words in (diff.removed, diff.added)):
-                marking = f"mark {tool} with recorded=True, or " if tool else ""
+                marking = (
+                    f"mark {tool} with recorded=True (on another framework, @recorded), or " if tool else ""
+                )
                 cure = f'That looks like {kind}, new on each run: {marking}pass ignore=[r"{pattern}"].'
                 return Difference(what, diff.line, cure)
         return Difference(what, diff.line)
