@@ -163,10 +163,9 @@ def duration(seconds: float) -> str:
 
 
 def print_table(rows: Sequence[Sequence[str]], options: argparse.Namespace) -> None:
-    """In Markdown, with the machine that the figures are from."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in (rows[0], ["-" * width for width in widths], *rows[1:]):
-        print("|", " | ".join(map(str.ljust, row, widths)), "|")
+    """In Markdown as the manual has it, with the machine that the figures are from."""
+    headings, *lines = (f"| {' | '.join(row)} |" for row in rows)
+    print(headings, "|---" * len(rows[0]) + "|", *lines, sep="\n")
     print(
         f"\n{'Processor' if options.cpu else 'Wall'} time, medians of {options.repeats}. "
         f"Python {platform.python_version()}, {platform.system()}, "

@@ -1,6 +1,7 @@
 """The scripted model, in a process of its own. It parses no JSON, so that it is never the bottleneck.
 
 A prompt says what to answer: "Order 7 takes 3 turns" gets two tool calls, and then "Order 7 is done."
+A judge is told that the agent has passed.
 """
 
 from __future__ import annotations
@@ -15,6 +16,7 @@ from typing import Any
 _ORDER = re.compile(rb"Order (\d+) takes (\d+) turns(?: of ([\d.]+) s)?(?: and (\d+) words)?")
 _LENGTH = re.compile(rb"(?i)content-length: *(\d+)")
 _STREAM = re.compile(rb'"stream": ?true')
+_JUDGE = b"against a rubric"
 _TOOLS = ("find_order", "find_parcel")
 _USAGE = {"prompt_tokens": 900, "completion_tokens": 20, "total_tokens": 920, "cost": 0.001}
 
@@ -45,7 +47,9 @@ class Connection(asyncio.Protocol):
         number, turn = int(order[1]), request.count(b'"tool_call_id"') + 1
         words = [f"Order {number} is done.", *[" Indeed."] * int(order[4] or 0)]
         message: dict[str, Any] = {"role": "assistant", "content": "".join(words)}
-        if turn < int(order[2]):
+        if _JUDGE in request:
+            message["content"] = json.dumps({"reason": "It answers the question.", "passed": True})
+        elif turn < int(order[2]):
             function = {"name": _TOOLS[turn % 2], "arguments": json.dumps({"order": number, "page": turn})}
             calls = [{"id": f"call_{number}_{turn}", "type": "function", "function": function}]
             message |= {"content": None, "tool_calls": calls}

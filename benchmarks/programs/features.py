@@ -44,7 +44,7 @@ def chat(messages: int) -> None:
 
 
 def images(count: int) -> None:
-    pictures = (b"\x89PNG" + random.Random(number).randbytes(5_000_000) for number in range(count))
+    pictures = (b"\x89PNG" + random.Random(number).randbytes(1_000_000) for number in range(count))
     record_chat([[prompt(1, 1), Image(picture)] for picture in pictures])
 
 

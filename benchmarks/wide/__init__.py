@@ -1,0 +1,1 @@
+"""The commands and the other features, each timed at two sizes."""
