@@ -7,15 +7,13 @@ from inspect import Parameter
 from typing import Any
 
 from .errors import ErrorOutput, InvalidOutput, Retry
-from .introspection import signature_of
+from .introspection import POSITIONAL, signature_of
 from .models.base import Message, Reply, ToolSchema
 from .run import Run
 from .tool_calls import tool_message
 from .workers import call_any
 
 __tracebackhide__ = True
-
-_POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 
 
 class AnswerCheck:
@@ -95,5 +93,5 @@ class AnswerCheck:
 def _takes_context(validator: Callable[..., Any]) -> bool:
     """Whether a validator is called as `(ctx, output)` and not as `(output)`."""
     parameters = signature_of(validator).parameters.values()
-    required = [each for each in parameters if each.kind in _POSITIONAL and each.default is Parameter.empty]
+    required = [each for each in parameters if each.kind in POSITIONAL and each.default is Parameter.empty]
     return len(required) > 1

@@ -7,6 +7,8 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+
 
 def signature_of(function: Callable[..., Any]) -> inspect.Signature:
     """Like `inspect.signature`, but a name in an annotation need not be defined yet.

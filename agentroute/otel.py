@@ -26,11 +26,7 @@ except ImportError as error:
 __all__ = ["Instrumentation", "instrument"]
 __tracebackhide__ = True
 
-_SETTINGS = {
-    **{name: name for name in ("temperature", "top_p", "top_k", "max_tokens", "seed")},
-    **{name: name for name in ("frequency_penalty", "presence_penalty")},
-    "stop": "stop_sequences",
-}
+_SETTINGS = ("temperature", "top_p", "top_k", "max_tokens", "seed", "frequency_penalty", "presence_penalty")
 
 _installed: list[Instrumentation] = []
 intercept.sources.append(_installed.copy)
@@ -98,7 +94,8 @@ class Instrumentation(Interceptor):
         request = call.request
         attributes = {
             **_model_attributes(call.model),
-            **{f"gen_ai.request.{key}": request.settings.get(name) for name, key in _SETTINGS.items()},
+            **{f"gen_ai.request.{name}": request.settings.get(name) for name in _SETTINGS},
+            "gen_ai.request.stop_sequences": request.settings.get("stop"),
             "gen_ai.request.stream": True if request.on_text else None,
             "gen_ai.output.type": "json" if request.output_schema else None,
         }

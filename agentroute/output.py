@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import json
 import re
 from contextlib import suppress
 from typing import Any
 
 from .errors import InvalidOutput
+from .json_text import json_at
 from .models.base import OUTPUT_TOOL, ToolSchema
 from .quoted_json import unquote_json
 from .schema import describe_problems, portable
@@ -74,9 +74,9 @@ def _out_of_fence(text: str) -> str:
         return text
     if fence := _FENCE.search(text):
         inside = text[fence.end() :]
-        with suppress(ValueError, RecursionError):
+        with suppress(ValueError):
             # Only a parser can tell where the value ends, since a string in it may hold a fence.
-            _, end = json.JSONDecoder().raw_decode(inside)
+            _, end = json_at(inside)
             if _ends_the_block(inside[end:]):
                 return inside[:end]
     closed = _CLOSED_FENCE.search(text)

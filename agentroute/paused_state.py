@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from .errors import ErrorResume
+from .json_text import load_json
 from .schema import describe_problems
 from .usage import Usage
 
@@ -64,8 +65,8 @@ def read_state(state: object) -> SavedRun:
     if not isinstance(state, str | bytes):
         raise ErrorResume(f"A state is the text in ErrorPaused.state, not {type(state).__name__}.")
     try:
-        document = json.loads(state)
-    except (ValueError, RecursionError) as error:
+        document = load_json(state)
+    except ValueError as error:
         raise ErrorResume(f"The state is not JSON, so it may have been cut off: {error}") from None
     if not isinstance(document, dict) or _VERSION_KEY not in document:
         raise ErrorResume("This is not the state of a paused run. Pass the text in ErrorPaused.state.")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Container, Mapping
-from dataclasses import astuple, replace
+from dataclasses import replace
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
@@ -22,8 +22,6 @@ if TYPE_CHECKING:
     from .agent import Agent
 
 __tracebackhide__ = True
-
-_LARGEST_TALLY = 10**15
 
 
 def paused_error(loop: AgentLoop, *, history_length: int, uses_memory: bool) -> ErrorPaused:
@@ -132,7 +130,7 @@ def _messages_of(saved: SavedRun) -> list[Message]:
     """The state's conversation, once it is known to agree with the rest of the state."""
     try:
         messages = read_messages(saved.messages, is_paused=True)
-    except (TypeError, ValueError, RecursionError) as error:
+    except (TypeError, ValueError) as error:
         raise damaged(str(error)) from None
     if saved.history_length >= len(messages) or messages[saved.history_length]["role"] != "user":
         raise damaged("it has lost the user's prompt.")
@@ -140,7 +138,7 @@ def _messages_of(saved: SavedRun) -> list[Message]:
         raise damaged("its last message does not hold the calls that wait.")
     if not any(call.waiting and call.result is None for call in saved.calls):
         raise damaged("no call in it waits for approval.")
-    if not all(0 <= figure < _LARGEST_TALLY for figure in astuple(saved.usage)):
+    if not saved.usage.is_possible:
         raise damaged("its usage is out of range.")
     return messages
 

@@ -3,7 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
+
+LARGEST_TALLY = 10**15
+"""No true count of tokens, calls or dollars comes near this, and sums of smaller ones stay finite."""
+
+
+def token_count(reported: Any) -> int:
+    """A number of tokens from a server's response. One that cannot be true counts as not reported."""
+    with suppress(TypeError, ValueError, OverflowError):
+        if 0 <= (count := int(reported)) < LARGEST_TALLY:
+            return count
+    return 0
 
 
 @dataclass(slots=True)
@@ -32,6 +45,11 @@ class Usage:
     def cost(self) -> float | None:
         """The cost in USD, or None when that of any call is unknown."""
         return None if self.unpriced_calls else self.total_cost_usd
+
+    @property
+    def is_possible(self) -> bool:
+        """False for figures that no run can give, as in a file that has been damaged."""
+        return all(0 <= getattr(self, name) < LARGEST_TALLY for name in Usage.__dataclass_fields__)
 
     def add(self, other: Usage) -> None:
         """Fold `other` into this tally."""

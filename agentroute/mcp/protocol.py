@@ -9,6 +9,7 @@ from mcp import Client, types
 from mcp.shared.exceptions import MCPError
 
 from ..errors import Retry
+from ..json_text import load_json
 from ..models.base import ToolSchema
 from ..schema import portable
 
@@ -81,6 +82,6 @@ def _is_spelled_out(structured: Any, texts: list[str]) -> bool:
 
 def _says(text: str, value: Any) -> bool:
     try:
-        return bool(text == value or json.loads(text) == value)
-    except (ValueError, RecursionError):
+        return bool(text == value or load_json(text) == value)
+    except ValueError:
         return False

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import threading
 import weakref
 import zlib
@@ -13,7 +12,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from ..errors import ErrorTool
-from ..models.base import ToolSchema
+from ..models.base import LONGEST_TOOL_NAME, ToolSchema, as_tool_name
 from ..tools import Approver, Tool, Toolset
 from ..workers import in_thread
 from .arguments import CheckedTool
@@ -22,8 +21,6 @@ if TYPE_CHECKING:
     from .connection import Connection
 
 __tracebackhide__ = True
-
-_LONGEST_NAME = 64
 
 
 class _SelectedTool(ToolSchema):
@@ -152,9 +149,9 @@ class MCPServer(Toolset):
     def _name_for_model(self, name: str, *, clashes: bool = False) -> str:
         """A tool's name with the prefix, and without the dots, slashes and length that only MCP allows."""
         name = f"{self.prefix.removesuffix('_')}_{name}" if self.prefix else name
-        safe = re.sub(r"[^A-Za-z0-9_-]", "_", name)
-        if len(safe) > _LONGEST_NAME or not name.isascii() or (clashes and safe != name):
-            return f"{safe[: _LONGEST_NAME - 9]}_{zlib.crc32(name.encode()):08x}"
+        safe = as_tool_name(name)
+        if len(safe) > LONGEST_TOOL_NAME or not name.isascii() or (clashes and safe != name):
+            return f"{safe[: LONGEST_TOOL_NAME - 9]}_{zlib.crc32(name.encode()):08x}"
         return safe
 
     async def _connect(self) -> Connection:

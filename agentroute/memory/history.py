@@ -105,7 +105,7 @@ class HistorySummarize:
         # The conversation must not reach a host that the agent keeps it from.
         if routing := {
             name: value
-            for name, value in given.get("provider", {}).items()
+            for name, value in (given.get("provider") or {}).items()
             if name in _PRIVACY_ROUTING or self.model == agent.model
         }:
             settings["provider"] = routing

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NotRequired, Protocol, TypedDict
@@ -11,6 +12,9 @@ from .thinking import without_thinking
 
 OUTPUT_TOOL = "final_answer"
 """The tool through which an agent that also has other tools gives its typed answer."""
+
+LONGEST_TOOL_NAME = 64
+"""The most characters that providers take in a tool's name."""
 
 Price = tuple[float, float]
 """USD per million input tokens and per million output tokens."""
@@ -157,6 +161,11 @@ class Model(Protocol):
 
 
 ModelChoice = str | Model | Sequence[str | Model]
+
+
+def as_tool_name(text: str) -> str:
+    """`text` with an underscore for each character that providers refuse in a tool's name."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", text)
 
 
 def requested_call(id: str, name: str, arguments: str) -> RequestedCall:

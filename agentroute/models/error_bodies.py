@@ -10,11 +10,12 @@ Ollama               {"error": "a sentence"}
 
 from __future__ import annotations
 
-import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
+
+from ..json_text import load_json
 
 _MOST_CHARS = 1500
 _MOST_DEPTH = 6
@@ -56,8 +57,8 @@ def _gather(value: Any, found: ErrorBody, depth: int) -> None:
     if depth > _MOST_DEPTH:
         return
     if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
-        with suppress(ValueError, RecursionError):
-            value = json.loads(value)
+        with suppress(ValueError):
+            value = load_json(value)
     if isinstance(value, dict):
         _gather_object(value, found, depth)
     elif isinstance(value, list):

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from ..usage import Usage
+from ..usage import LARGEST_TALLY, Usage, token_count
 from .base import Price, Receipt
 from .error_bodies import as_dict
 
@@ -114,7 +114,9 @@ def _extract(receipt: Receipt, seller: table.Provider | None) -> table.Usage | N
             counts = reader.extract_usage(receipt.body, api_flavor=shape)[1]
             # Some servers count reasoning within the output, some beside it, and some only in the total.
             counted = int(counts.input_tokens) + int(counts.output_tokens)
-            uncounted = (reported.get("total_tokens") or counted) - counted
+            if not 0 <= counted < LARGEST_TALLY:
+                return None
+            uncounted = (token_count(reported.get("total_tokens")) or counted) - counted
             if uncounted < 0 and reader is not readers[-1]:
                 continue
             if uncounted > 0:
@@ -138,11 +140,13 @@ def _counts_in(usage: Usage) -> table.Usage:
 
 
 def _take_counts(usage: Usage, counts: table.Usage) -> None:
-    usage.input_tokens = int(counts.reported_value("input_tokens"))
-    usage.output_tokens = int(counts.reported_value("output_tokens"))
-    usage.cached_tokens = int(counts.reported_value("cache_read_tokens")) or usage.cached_tokens
-    usage.cache_write_tokens = int(counts.reported_value("cache_write_tokens")) or usage.cache_write_tokens
-    usage.reasoning_tokens = int(counts.reported_value("output_reasoning_tokens")) or usage.reasoning_tokens
+    def tokens(kind: str) -> int:
+        return token_count(counts.reported_value(f"{kind}_tokens"))
+
+    usage.input_tokens, usage.output_tokens = tokens("input"), tokens("output")
+    usage.cached_tokens = tokens("cache_read") or usage.cached_tokens
+    usage.cache_write_tokens = tokens("cache_write") or usage.cache_write_tokens
+    usage.reasoning_tokens = tokens("output_reasoning") or usage.reasoning_tokens
 
 
 def _tier(body: dict[str, Any]) -> dict[str, str]:

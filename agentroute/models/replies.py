@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import json
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from ..errors import ErrorModel
-from ..usage import Usage
+from ..json_text import load_json
+from ..usage import LARGEST_TALLY, Usage, token_count
 from .base import Finish, Reply, RequestedCall, assistant_message, requested_call
 from .error_bodies import as_dict
 from .failures import provider_error
@@ -43,8 +43,8 @@ def _reason_word(reason: Any) -> str:
 def parse_json(text: str) -> Any:
     """The value that a server's text holds, or an `ErrorModel` that quotes the text."""
     try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
+        return load_json(text)
+    except ValueError:
         raise ErrorModel(
             f"The server's reply is not JSON: {text.strip()[:200]!r}", kind="unavailable"
         ) from None
@@ -55,7 +55,7 @@ def expecting_completion() -> Iterator[None]:
     """Turn a reply of the wrong shape into an error that says so."""
     try:
         yield
-    except (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError) as error:
+    except (AttributeError, LookupError, TypeError, ValueError, OverflowError) as error:
         raise ErrorModel(
             f"The server's reply is not a chat completion ({error}). Check the base URL.",
             kind="unavailable",
@@ -92,9 +92,9 @@ def read_completion(body: Any) -> Reply:
         )
         if isinstance(said.get("reasoning_details"), list):
             message["reasoning_details"] = said["reasoning_details"]
-        finish: Finish = (
-            "refused" if refusal or reasons & _FILTERED else "length" if reasons & _CUT_OFF else "stop"
-        )
+        finish: Finish = "length" if reasons & _CUT_OFF else "stop"
+        if refusal or reasons & _FILTERED:
+            finish = "refused"
         return Reply(message, usage, finish, _name(body.get("model")), _name(body.get("provider")))
 
 
@@ -120,25 +120,21 @@ def read_usage(reported: Any) -> Usage:
         upstream = _money(as_dict(reported.get("cost_details")).get("upstream_inference_cost"))
         cost = None if upstream is None else (cost or 0) + upstream
     return Usage(
-        input_tokens=_count(reported.get("prompt_tokens")),
-        output_tokens=_count(reported.get("completion_tokens")),
+        input_tokens=token_count(reported.get("prompt_tokens")),
+        output_tokens=token_count(reported.get("completion_tokens")),
         total_cost_usd=cost or 0.0,
         model_calls=1,
-        cached_tokens=_count(prompt_details.get("cached_tokens")),
-        cache_write_tokens=_count(prompt_details.get("cache_write_tokens")),
-        reasoning_tokens=_count(as_dict(reported.get("completion_tokens_details")).get("reasoning_tokens")),
+        cached_tokens=token_count(prompt_details.get("cached_tokens")),
+        cache_write_tokens=token_count(prompt_details.get("cache_write_tokens")),
+        reasoning_tokens=token_count(
+            as_dict(reported.get("completion_tokens_details")).get("reasoning_tokens")
+        ),
         unpriced_calls=int(cost is None),
     )
 
 
-def _count(value: Any) -> int:
-    """A number of tokens. One that cannot be true counts as not reported."""
-    count = int(value or 0)
-    return count if 0 <= count < 2**63 else 0
-
-
 def _money(value: Any) -> float | None:
-    return float(value) if isinstance(value, int | float) and 0 <= value < math.inf else None
+    return float(value) if isinstance(value, int | float) and 0 <= value < LARGEST_TALLY else None
 
 
 def _name(value: Any) -> str | None:
@@ -154,7 +150,9 @@ def content_text(content: Any) -> str | None:
 
 def arguments_text(arguments: Any) -> str:
     """Some servers send a call's arguments as an object, in place of JSON text."""
-    return "" if arguments is None else arguments if isinstance(arguments, str) else json.dumps(arguments)
+    if isinstance(arguments, str):
+        return arguments
+    return "" if arguments is None else json.dumps(arguments)
 
 
 def _calls(listed: list[Any]) -> list[RequestedCall]:

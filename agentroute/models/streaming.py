@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import json
 from codecs import BOM_UTF8
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..json_text import load_json
 from .error_bodies import as_dict
 from .replies import arguments_text, content_text, expecting_completion, is_bad_ending, parse_json
 
@@ -70,8 +70,8 @@ class _Call:
         if not (name and self.name and arguments.startswith("{")):
             return False
         try:
-            json.loads("".join(self.arguments))
-        except (ValueError, RecursionError):
+            load_json("".join(self.arguments))
+        except ValueError:
             return False
         return True
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Unpack
 
 from ..context import Context
 from ..memory.isolation import memory_in_use
-from .base import LONGEST_NAME, Tool, ToolOptions
+from ..models.base import LONGEST_TOOL_NAME, as_tool_name
+from .base import Tool, ToolOptions
 
 if TYPE_CHECKING:
     from ..agent import Agent
@@ -57,4 +57,4 @@ class HandoffTool(Tool[..., Any]):
 
 
 def _tool_name(text: str) -> str:
-    return re.sub(r"[^A-Za-z0-9_-]", "_", text)[:LONGEST_NAME]
+    return as_tool_name(text)[:LONGEST_TOOL_NAME]

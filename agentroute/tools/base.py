@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import json
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from copy import copy
@@ -15,7 +13,8 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, ParamSpec, TypedDict, T
 from ..context import Context
 from ..errors import Retry
 from ..introspection import signature_of
-from ..models.base import ToolSchema
+from ..json_text import load_json
+from ..models.base import LONGEST_TOOL_NAME, ToolSchema, as_tool_name
 from ..quoted_json import unquote_json
 from ..recording import recorded_as
 from ..run import ToolCall
@@ -27,9 +26,6 @@ __tracebackhide__ = True
 
 P = ParamSpec("P")
 R = TypeVar("R")
-
-LONGEST_NAME = 64
-"""The most characters that providers take in a tool's name."""
 
 Approver = Callable[[ToolCall], object]
 """A function of a call, sync or async, whose answer says whether the call needs or has approval."""
@@ -79,7 +75,7 @@ class Tool(Generic[P, R]):
         update_wrapper(self, function, updated=())
         self.function = function
         self.name: str = name or getattr(getattr(function, "func", function), "__name__", "")
-        if not re.fullmatch(r"[A-Za-z0-9_-]+", self.name) or len(self.name) > LONGEST_NAME:
+        if not self.name or self.name != as_tool_name(self.name)[:LONGEST_TOOL_NAME]:
             raise ValueError(
                 f"{self.name!r} cannot name a tool. Use tool(function, name=...) with 1 to 64 "
                 "letters, digits, '_' or '-'."
@@ -144,8 +140,8 @@ class Tool(Generic[P, R]):
         if self._signature:
             return self._signature.validate(arguments)
         try:
-            return dict(json.loads(arguments))
-        except (ValueError, RecursionError) as error:
+            return dict(load_json(arguments))
+        except ValueError as error:
             raise Retry(f"Invalid JSON: {error}") from None
 
 

@@ -16,12 +16,11 @@ from pydantic_core import ValidationError
 
 from ..context import Context
 from ..errors import Retry
-from ..introspection import signature_of
+from ..introspection import POSITIONAL, signature_of
 from ..schema import describe_problems
 from .arguments import describe_arguments
 from .docstrings import read_docstring
 
-_POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 _CONTEXT_BY_NAME = re.compile(r"['\"]?(agentroute\.)?Context\b")
 
 
@@ -34,7 +33,7 @@ class ToolSignature:
 
     def __init__(self, function: Callable[..., Any], name: str) -> None:
         parameters = signature_of(function).parameters
-        self._positional = [each.name for each in parameters.values() if each.kind in _POSITIONAL]
+        self._positional = [each.name for each in parameters.values() if each.kind in POSITIONAL]
         self._rest: str | None = None
         self._context: str | None = None
         definition = _definition(function)

@@ -19,6 +19,7 @@ LIST_OPTIONS = ("ignore", "ignore_fields", "ignore_hosts", "record_hosts")
 _MODES = get_args(Mode)
 _MAX_BYTES = 16 * 2**20
 _DAYS = {"d": 1, "w": 7, "y": 365}
+_LONGEST_AGE = 1000 * 365  # No recording is older, and dates do not go back much further.
 
 
 class ErrorConfig(ValueError):
@@ -27,6 +28,8 @@ class ErrorConfig(ValueError):
 
 @dataclass(frozen=True, eq=False)
 class Config:
+    """One project's settings. `root` is its folder, and each other field is a key of [tool.agentroute]."""
+
     root: Path
     cassettes: Path
     record: Mode = "none"
@@ -64,17 +67,25 @@ def load_config(start: Path, fallback: Path | None = None) -> Config:
     config, file = Config(root, root / "cassettes"), root / "pyproject.toml"
     if file.exists():
         try:
-            table = tomllib.loads(read_text(file, _MAX_BYTES)).get("tool", {}).get("agentroute", {})
-            known = [each.name for each in fields(Config)][1:]
-            settings = {name.replace("-", "_"): value for name, value in table.items()}
-            if unknown := settings.keys() - known:
-                raise ErrorConfig(
-                    f"[tool.agentroute] has no setting {min(unknown)!r}. It has: {', '.join(known)}."
-                )
-            config = config.with_flags(**settings)
-        except ValueError as error:
+            config = config.with_flags(**_settings_in(read_text(file, _MAX_BYTES)))
+        except (OSError, ValueError) as error:
             raise ErrorConfig(f"{file}: {error}") from None
     return config.with_flags(record=mode_from_environment())
+
+
+def _settings_in(pyproject: str) -> dict[str, Any]:
+    """The table [tool.agentroute]. A misspelt name is refused, since it could leave a spend cap unset."""
+    tools = tomllib.loads(pyproject).get("tool", {})
+    if not isinstance(tools, dict) or not isinstance(table := tools.get("agentroute", {}), dict):
+        raise ErrorConfig("the settings go in one table, under the heading [tool.agentroute].")
+    for name in tools:
+        if name != "agentroute" and re.fullmatch(r"(?i)agent.?route(.harness)?", name):
+            raise ErrorConfig(f"the settings go under [tool.agentroute], not [tool.{name}].")
+    known = [each.name for each in fields(Config) if each.name != "root"]
+    settings = {name.replace("-", "_"): value for name, value in table.items()}
+    if unknown := settings.keys() - known:
+        raise ErrorConfig(f"[tool.agentroute] has no setting {min(unknown)!r}. It has: {', '.join(known)}.")
+    return settings
 
 
 def mode_from_environment() -> Mode | None:
@@ -121,7 +132,7 @@ def parse_age(value: object) -> int:
     found = re.fullmatch(r"(\d+) ?([dwy])", str(value).strip().lower())
     if not found:
         raise ErrorConfig(f"max_age is a number of days, weeks or years, such as 30d or 8w, not {value!r}.")
-    return int(found[1]) * _DAYS[found[2]]
+    return min(int(found[1]) * _DAYS[found[2]], _LONGEST_AGE)
 
 
 def _check_price(model: str, price: Any) -> tuple[float, float]:

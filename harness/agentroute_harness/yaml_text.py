@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import re
 from typing import Any
 
 import yaml12
 
-MAX_DEPTH = 100
+from agentroute.json_text import MAX_DEPTH, load_json
+
 MAX_ALIASED_NODES = 1_000_000
 MAX_ALIASED_CHARS = 64 * 2**20
 
@@ -22,7 +22,7 @@ def parse_yaml(text: str) -> Any:
     if _MAYBE_DEEP.search("\n" + text.replace("\r", "\n")) or _may_have_alias(text):
         check_expansion(text)
     documents = yaml12.parse_yaml(
-        text, multi=True, handlers={"!json": json.loads} if "!json" in text else None
+        text, multi=True, handlers={"!json": load_json} if "!json" in text else None
     )
     if len(documents) > 1:
         raise ValueError("it holds more than one YAML document")

@@ -78,6 +78,7 @@ def test_a_bad_flag(evals, server, args, message):
         ("concurrency = 0", "concurrency is a whole number above 0"),
         ("max-age = 30", "such as 30d"),
         ("oops", "line 2"),
+        ("[tool.agentroute-harness]\nmax_spend = 1", "not [tool.agentroute-harness]"),
     ],
 )
 def test_a_bad_setting(evals, project, setting, message):
@@ -133,3 +134,20 @@ def test_a_package_of_suites_may_share_its_name_with_an_installed_one(evals, pro
     )
 
     assert evals.run(0, "email").cases["a"]["attempts"][0]["output"] == "A"
+
+
+def test_settings_that_are_no_table(evals, project):
+    evals.suite()
+    project.write("pyproject.toml", "[[tool.agentroute]]\nconcurrency = 2\n")
+
+    assert "one table" in evals.run(2).text
+
+
+def test_an_age_that_no_recording_has(evals, server):
+    evals.suite()
+    evals.run(0, "--record")
+    paid = len(server.requests)
+
+    evals.run(0, "--record", "--max-age", "9999y")
+
+    assert len(server.requests) == paid > 0

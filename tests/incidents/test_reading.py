@@ -10,125 +10,12 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 
 from agentroute import Agent, Retry, otel
 from agentroute_harness import use_cassette
-from tests.incidents.logs import ANSWERS, CALL, CHAT, HISTORY
+from tests.incidents.logs import ANSWERS, CALL, CHAT, HISTORY, LOGS, OSLO, otlp
 from tests.support.server import call
-
-OSLO = {"city": "Oslo"}
 
 
 def weather(city: str) -> str:
     return "hail"
-
-
-def otlp(*spans):
-    """An export of spans, each given as its trace's id and its attributes."""
-    listed = [
-        {
-            "traceId": trace,
-            "spanId": str(number),
-            "startTimeUnixNano": str(number),
-            "attributes": [
-                {"key": key, "value": {"stringValue": value}} for key, value in attributes.items()
-            ],
-        }
-        for number, (trace, attributes) in enumerate(spans)
-    ]
-    return {"resourceSpans": [{"scopeSpans": [{"spans": listed}]}]}
-
-
-def flattened(value, name):
-    if not isinstance(value, dict | list):
-        return {} if value is None else {name: value}
-    items = value.items() if isinstance(value, dict) else enumerate(value)
-    return {path: leaf for key, item in items for path, leaf in flattened(item, f"{name}.{key}").items()}
-
-
-def broadcast(length, completion):
-    prompt = json.dumps({"messages": CHAT[:length]})
-    return json.dumps(otlp((f"t{length}", {"gen_ai.prompt": prompt, "gen_ai.completion": completion})))
-
-
-def open_inference(messages):
-    wrapped = (
-        each | {"tool_calls": [{"tool_call": c} for c in each.get("tool_calls", [])]} for each in messages
-    )
-    return [{"message": message} for message in wrapped]
-
-
-def with_calls(asked, answered):
-    return [*HISTORY, asked, answered, CHAT[-1]]
-
-
-LOGS = {
-    "chat": CHAT,
-    "a message a line": "\n".join(map(json.dumps, CHAT)),
-    "with a byte order mark": "\ufeff" + json.dumps({"model": "m", "messages": CHAT}),
-    "request and response": {
-        "request": {"messages": CHAT[:-1]},
-        "response": {"choices": [{"message": CHAT[-1]}]},
-    },
-    "Anthropic": with_calls(
-        {
-            "role": "assistant",
-            "content": [{"type": "tool_use", "id": "c1", "name": "weather", "input": OSLO}],
-        },
-        {
-            "role": "user",
-            "content": [
-                {"type": "tool_result", "tool_use_id": "c1", "content": [{"type": "text", "text": "hail"}]}
-            ],
-        },
-    ),
-    "Responses": {
-        "input": with_calls(
-            {"type": "function_call", "id": "fc", "call_id": "c1"} | CALL["function"],
-            {"type": "function_call_output", "call_id": "c1", "output": "hail"},
-        )
-    },
-    "Gemini": with_calls(
-        {"role": "model", "parts": [{"functionCall": {"name": "weather", "args": OSLO}}]},
-        {"role": "user", "parts": [{"functionResponse": {"name": "weather", "response": "hail"}}]},
-    ),
-    "Bedrock": with_calls(
-        {
-            "role": "assistant",
-            "content": [{"toolUse": {"toolUseId": "c1", "name": "weather", "input": OSLO}}],
-        },
-        {"role": "user", "content": [{"toolResult": {"toolUseId": "c1", "content": [{"text": "hail"}]}}]},
-    ),
-    "LangChain": with_calls(
-        {
-            "type": "ai",
-            "data": {"content": "", "tool_calls": [{"name": "weather", "args": OSLO, "id": "c1"}]},
-        },
-        {"lc": 1, "id": ["langchain", "ToolMessage"], "kwargs": {"content": "hail", "tool_call_id": "c1"}},
-    ),
-    "Vercel": with_calls(
-        {
-            "role": "assistant",
-            "content": [{"type": "tool-call", "toolCallId": "c1", "toolName": "weather", "input": OSLO}],
-        },
-        {
-            "role": "tool",
-            "content": [
-                {"type": "tool-result", "toolCallId": "c1", "output": {"type": "text", "value": "hail"}}
-            ],
-        },
-    ),
-    "Broadcast": "\n".join(
-        [broadcast(6, '{"completion": "Sunny."}'), broadcast(2, "Hello"), broadcast(4, "")]
-    ),
-    "OpenInference": otlp(
-        (
-            "t",
-            flattened(open_inference(CHAT[:-1]), "llm.input_messages")
-            | flattened(open_inference(CHAT[-1:]), "llm.output_messages"),
-        )
-    ),
-    "OpenLLMetry": otlp(
-        ("t", flattened(CHAT[:-1], "gen_ai.prompt") | flattened(CHAT[-1:], "gen_ai.completion"))
-    ),
-}
 
 
 def assert_is_the_incident(rows):
@@ -228,11 +115,15 @@ def test_real_exports(add, public_data, name, last_turn, tools):
         (b'{"orders": [1]}', "it is not chat messages as JSON, OTLP JSON"),
         (b'[{"role": "assistant", "content": "Hi"}]', "no message in it is from the user"),
         (json.dumps(otlp(("t", {"gen_ai.request.model": "m"}))).encode(), "capture content"),
-        (b'[{"role": "user", "content": "Hi"}, {"role": "clerk"}]', "has the role 'clerk'"),
+        (b'[{"role": "user", "content": "Hi"}, {"role": "clerk", "content": "Yes?"}]', "the role 'clerk'"),
+        (
+            json.dumps(otlp(("t", {"gen_ai.prompt.0.role": "x", "gen_ai.prompt.0.content": "Hi"}))).encode(),
+            "'x'",
+        ),
         (b'{"resourceSpans": [7]}', "does not have the shape"),
-        (b"[" * 100_000, "nested too deeply"),
+        (b"[" * 100_000, "nests deeper"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_file_that_cannot_be_read_is_named_and_nothing_is_added(project, content, cause):
     project.write("good.json", json.dumps(CHAT))
@@ -243,3 +134,9 @@ def test_a_file_that_cannot_be_read_is_named_and_nothing_is_added(project, conte
     assert "bad.json cannot be read" in text
     assert cause in text
     assert not (project.root / "cases.jsonl").exists()
+
+
+def test_a_tool_call_under_the_users_role_is_the_models(add):
+    log = [*HISTORY, {"role": "user", "tool_calls": [CALL]}, *CHAT[-2:]]
+
+    assert_is_the_incident(add(log))

@@ -118,6 +118,15 @@ def test_a_summary_is_under_max_cost_and_the_agents_privacy_routing(server):
     assert (last["model"], last["provider"], last.get("max_tokens")) == ("v/small", {"zdr": True}, None)
 
 
+def test_a_summary_with_the_provider_setting_left_empty(server):
+    agent = summarizing(settings={"provider": None})
+
+    for _ in range(4):
+        agent.run("hi")
+
+    assert "v/small" in [request["model"] for request in server.requests]
+
+
 def test_bad_policies():
     with pytest.raises(ValueError, match="whole number"):
         HistorySlidingWindow(-1)

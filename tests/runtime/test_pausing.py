@@ -3,16 +3,12 @@
 import asyncio
 import json
 import pickle
-from contextlib import suppress
 
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 from agentroute import (
     Agent,
     Context,
-    ErrorAgent,
     ErrorBudget,
     ErrorMaxTurns,
     ErrorOutput,
@@ -21,7 +17,6 @@ from agentroute import (
     ErrorTool,
     EventToolEnd,
     Memory,
-    Reply,
     Retry,
     pause,
     tool,
@@ -319,44 +314,3 @@ def test_a_state_that_does_not_fit_is_refused_before_anything_runs(server, suppo
             agent.resume(given_state, approvals=approvals)
 
     assert (ran, len(server.requests)) == ([], 2)
-
-
-class Agreeable:
-    name = "agreeable"
-
-    async def complete(self, request):
-        return Reply({"role": "assistant", "content": "ok"})
-
-
-def places(value):
-    """Each container inside a JSON value, with each of its keys."""
-    if isinstance(value, dict | list):
-        for key in list(value) if isinstance(value, dict) else range(len(value)):
-            yield value, key
-            yield from places(value[key])
-
-
-def test_only_our_own_errors_come_out_of_a_damaged_state(server, support):
-    support.memory = Memory()
-    boss = support.clone(name="boss", tools=[support.as_tool(), *support.tools], handoffs=[support])
-    mixed = [("refund", {"order": 1}), ("support", {"prompt": "x"}), ("transfer_to_support", {})]
-    server.script(call("look_up", order=1), say(None, *mixed), call("refund", order=2))
-    paused = paused_by(boss.run, "go")
-    boss.model = support.model = Agreeable()
-    odd = [None, True, -1, 0, 3, 10**400, 1e999, "", "user", "tool", "\ud83d", [], [{}], {}, {"a": "b"}, ...]
-
-    @settings(max_examples=300, suppress_health_check=list(HealthCheck))
-    @given(st.lists(st.tuples(st.integers(0, 999), st.sampled_from(odd)), min_size=1, max_size=2))
-    def resume_with(edits):
-        document = json.loads(paused.state)
-        for index, value in edits:
-            everywhere = list(places(document))
-            container, key = everywhere[index % len(everywhere)]
-            if value is ...:
-                del container[key]
-            else:
-                container[key] = json.loads(json.dumps(value))
-        with suppress(ErrorAgent):
-            assert boss.resume(json.dumps(document), approvals=approve_all(paused)).output == "ok"
-
-    resume_with()

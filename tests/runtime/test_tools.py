@@ -112,8 +112,14 @@ def test_timeouts(told):
     async def own_timeout():
         raise TimeoutError("the database's")
 
+    class Never:
+        """Unlike a coroutine, it gives no warning if the time is up before it is awaited."""
+
+        def __await__(self):
+            return asyncio.sleep(60).__await__()
+
     try:
-        for stuck in (lambda: release.wait(), lambda: asyncio.sleep(60)):
+        for stuck in (lambda: release.wait(), lambda: Never()):
             with pytest.raises(ErrorTool, match=r"timeout of 0\.01 s"):
                 told(tool(stuck, name="stuck", timeout=0.01), {})
     finally:

@@ -104,6 +104,11 @@ class Server:
     def script(self, *answers):
         self._queue.extend(answers)
 
+    def forget(self):
+        """Drop what is left of the script, and the requests so far."""
+        for log in (self._queue, self.requests, self.headers, self.paths):
+            log.clear()
+
     def stop(self):
         if self._is_up:
             self._is_up = False
@@ -152,7 +157,7 @@ class _Handler(BaseHTTPRequestHandler):
         if not server._is_up:
             self.close_connection = True
             return
-        with suppress(ValueError):
+        with suppress(ValueError, RecursionError):
             request = json.loads(request)
         server.requests.append(request)
         server.headers.append(self.headers)

@@ -8,7 +8,8 @@ import re
 from collections.abc import Mapping
 from typing import Any, NoReturn
 
-from ..base import Message
+from ...json_text import load_json
+from ..base import LONGEST_TOOL_NAME, Message, as_tool_name
 from ..endpoints import Endpoint
 
 # The tool call ids that a vendor takes. The others take any, and Gemini's signatures refer to them.
@@ -69,7 +70,7 @@ class _CallIds:
 def _sent_call(call: Mapping[str, Any], id: str) -> dict[str, Any]:
     """A call with a valid name and arguments. The model has been told of any mistake in the call's result."""
     name, arguments = call["function"]["name"], call["function"]["arguments"]
-    name = re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64] or "unnamed"
+    name = as_tool_name(name)[:LONGEST_TOOL_NAME] or "unnamed"
     if not _is_json_object(arguments):
         arguments = json.dumps({"INVALID_JSON": arguments})
     return {**call, "id": id, "function": {"name": name, "arguments": arguments}}
@@ -77,16 +78,13 @@ def _sent_call(call: Mapping[str, Any], id: str) -> dict[str, Any]:
 
 def _is_json_object(text: str) -> bool:
     try:
-        return isinstance(_STRICT_JSON.decode(text), dict)
-    except (ValueError, RecursionError):
+        return isinstance(load_json(text, parse_constant=_refuse_constant), dict)
+    except ValueError:
         return False
 
 
 def _refuse_constant(name: str) -> NoReturn:
     raise ValueError(f"{name} is Python's, and not JSON")
-
-
-_STRICT_JSON = json.JSONDecoder(parse_constant=_refuse_constant)
 
 
 def _keep_mistral_order(sent: list[dict[str, Any]], message: dict[str, Any]) -> None:

@@ -35,6 +35,9 @@ def read_run(path: Path) -> RunResult:
         olds = (old for suite in run.suites for old in (suite.baseline or {}).values())
         if any(not old.is_possible for old in olds):
             raise ValueError("a baseline case's passes do not fit its repeats")
+        attempts = (made for suite in run.suites for case in suite.cases for made in case.attempts)
+        if not all(made.is_possible for made in attempts):
+            raise ValueError("an attempt's tokens, cost or seconds are out of range")
         return run
     except (OSError, ValueError, RecursionError) as error:
         cause = describe_problems(error) if isinstance(error, ValidationError) else error

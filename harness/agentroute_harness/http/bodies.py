@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 import zlib
 from collections.abc import Iterable
@@ -11,6 +10,7 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from agentroute.errors import ErrorModel
+from agentroute.json_text import load_json
 
 from ..providers.accounts import learn_account_ids
 from ..providers.content import as_text, form_parts, restored_bytes, stored_bytes, text_or_digest
@@ -175,8 +175,8 @@ def _sent(content: bytes, content_type: str) -> dict[str, Any]:
 
 def _json(text: str) -> dict[str, Any] | list[Any] | None:
     try:
-        parsed = json.loads(text, parse_constant=str)
-    except (ValueError, RecursionError):
+        parsed = load_json(text, parse_constant=str)
+    except ValueError:
         return None
     return parsed if isinstance(parsed, dict | list) else None
 

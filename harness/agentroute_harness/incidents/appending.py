@@ -48,13 +48,16 @@ class Dataset:
         self._cases = load_cases(path, columns, _ANY_JUDGE) if self._table.rows else []
         self._layout = _layout_of(self._table, columns, path)
         self._ids = {_identity_of(case): case.id for case in self._cases}
+        """Each case's id, by the digest of its input and answers."""
+        self._used_ids = {case.id for case in self._cases}
+        self._takes_text = bool(self._cases) and all(isinstance(case.input, str) for case in self._cases)
 
     def add(self, incident: Incident, cells: Mapping[str, str]) -> str | None:
         """Add a case with these further cells. If the dataset has it already, give its id instead."""
-        key = identity(incident.history, incident.answers)
-        if key in self._ids or incident.id in self._ids.values():
-            return self._ids.get(key, incident.id)
-        self._ids[key] = incident.id
+        if incident.identity in self._ids or incident.id in self._used_ids:
+            return self._ids.get(incident.identity, incident.id)
+        self._ids[incident.identity] = incident.id
+        self._used_ids.add(incident.id)
         row: Row = {"id": incident.id, "input": self._input_of(incident), **cells}
         if self._layout and not self._layout.heading_of("id"):
             del row["id"]
@@ -77,8 +80,7 @@ class Dataset:
         """Messages, unless the dataset's inputs are text and this one can be too: a target may need that."""
         text = incident.history[0]["content"]
         is_text = len(incident.history) == 1 and isinstance(text, str) and text[0].isalnum()
-        takes_text = self._cases and all(isinstance(case.input, str) for case in self._cases)
-        return text if is_text and takes_text else incident.history
+        return text if is_text and self._takes_text else incident.history
 
     def _heading(self, name: str) -> str:
         """What this file calls the column `name`."""
@@ -132,7 +134,7 @@ def _table_of(path: Path, columns: Mapping[str, str]) -> Table:
         return Table()
     try:
         return read_table(path, None, columns)
-    except (BadLine, OSError, ValueError, RecursionError):
+    except (BadLine, OSError, ValueError):
         load_cases(path, columns)  # It fails in the same way, and says why in a user's words.
         raise
 

@@ -11,6 +11,7 @@ import json
 from collections.abc import Iterator
 from typing import Any, cast
 
+from agentroute.json_text import load_json
 from agentroute.models.base import Message, RequestedCall, requested_call
 
 from ..evals.tool_answers import ToolAnswer
@@ -28,6 +29,7 @@ _HOLDERS = {
     "user": ("messages", "message", "contents", "input"),
     "assistant": ("choices", "candidates", "generations", "message", "messages", "output"),
 }
+_CONTENTS = ("parts", "contents", "content", "completion", "text")
 _CALL_TYPES = ("tool_call", "tool-call", "tool_use", "function_call", "function")
 _RESULT_TYPES = ("tool_call_response", "tool_result", "tool-result", "tool-return", "function_call_output")
 _TEXT_TYPES = (None, "text", "input_text", "output_text", "user-prompt", "refusal")
@@ -47,24 +49,18 @@ _NAMES = ("name", "toolName", "tool_name")
 
 
 def messages_in(logged: Any, role: str) -> list[Message]:
-    """The messages in a logged request or response. `role` is that of text which names none."""
+    """The messages in a logged request or response. `role` is that of text which names none.
+
+    Raises ValueError for a message in an unknown role, since the case would be another without it.
+    """
     return list(_messages(logged, role))
-
-
-def require_known_roles(messages: Any) -> None:
-    """Refuse a plain list of messages from which some would be passed over."""
-    for message in messages if isinstance(messages, list) else ():
-        if isinstance(message, dict) and str(message.get("role", "user")).lower() not in _ROLES:
-            raise ValueError(
-                f"a message has the role {message['role']!r:.40}, not user, assistant, system or tool"
-            )
 
 
 def unpacked(value: Any) -> Any:
     """The data that `value` holds as JSON text, at any depth of quoting. Other text stays as it is."""
     while isinstance(value, str) and value.lstrip().startswith(("{", "[", '"')):
         try:
-            value = json.loads(value)
+            value = load_json(value)
         except ValueError:
             break
     return value
@@ -123,6 +119,8 @@ def _from_fields(fields: dict[str, Any], role: str) -> Iterator[Message]:
             yield from _message("assistant", [fields])
         case _ if named := _ROLES.get(str(first_of(fields, "role", "type", "kind")).lower()):
             yield from _from_message(fields, named)
+        case {"role": str(unknown)} if fields.keys() & _CONTENTS:
+            raise ValueError(f"a message has the role {unknown!r:.40}, not user, assistant, system or tool")
         case _ if holder := next((name for name in _HOLDERS.get(role, ()) if fields.get(name)), None):
             held = fields[holder]
             yield from _messages(held[:1] if holder in ("choices", "candidates") else held, role)
@@ -135,8 +133,8 @@ def _from_fields(fields: dict[str, Any], role: str) -> Iterator[Message]:
 
 
 def _from_message(fields: dict[str, Any], role: str) -> Iterator[Message]:
-    content = first_of(fields, "parts", "contents", "content", "completion", "text")
-    parts = content if isinstance(content, list) else [] if content is None else [content]
+    content = first_of(fields, *_CONTENTS)
+    parts = [part for part in (content if isinstance(content, list) else [content]) if part is not None]
     if role == "tool" and not any(isinstance(part, dict) and _result_in(part) for part in parts):
         # Langfuse lists the tools on offer as messages too, which answer no call.
         if first_of(fields, *_CALL_IDS, *_NAMES) or isinstance(content, str):
@@ -165,7 +163,9 @@ def _message(role: str, parts: list[Any]) -> Iterator[Message]:
     if content or calls:
         is_text = all(part["type"] == "text" for part in content)
         text = "\n".join(part["text"] for part in content) if is_text else content
-        message = {"role": role, "content": text or None} | ({"tool_calls": calls} if calls else {})
+        message: dict[str, Any] = {"role": role, "content": text or None}
+        if calls:  # Only a model calls tools, whatever role the log gives or leaves out.
+            message |= {"role": "assistant", "tool_calls": calls}
         yield cast(Message, message)
 
 

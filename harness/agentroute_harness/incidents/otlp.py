@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from agentroute.json_text import MAX_DEPTH
 from agentroute.models.base import Message
 
 from .messages import first_of, messages_in, tool_answer, unpacked
@@ -103,7 +104,7 @@ def _nested(attributes: dict[str, Any], prefix: str) -> Any:
     tree: dict[str, Any] = {}
     for name, value in attributes.items():
         if name.startswith(f"{prefix}."):
-            *steps, last = name.removeprefix(f"{prefix}.").split(".")
+            *steps, last = name.removeprefix(f"{prefix}.").split(".", MAX_DEPTH)
             branch = tree
             for step in steps:
                 if not isinstance(branch.get(step), dict):

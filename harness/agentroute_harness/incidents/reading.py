@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from agentroute.json_text import json_at
 from agentroute.models.base import Message
 
 from ..cassettes.files.storage import read_transcript
@@ -16,7 +17,7 @@ from ..files import read_text, shown
 from ..transcript.model import RunRecord
 from .conversation import Conversation
 from .langfuse import langfuse_spans
-from .messages import first_of, messages_in, require_known_roles, unpacked
+from .messages import first_of, messages_in, unpacked
 from .otlp import otlp_spans
 from .spans import Span, conversations_of
 
@@ -34,9 +35,7 @@ def read_conversations(path: Path) -> list[Conversation]:
         cause = f"it is not JSON ({error.msg} at line {error.lineno}). It must be {_KNOWN_KINDS}"
     except (OSError, ValueError) as error:
         cause = str(getattr(error, "strerror", None) or error)
-    except RecursionError:
-        cause = "it is nested too deeply"
-    except (AttributeError, LookupError, TypeError) as error:
+    except (AttributeError, LookupError, TypeError, OverflowError, RecursionError) as error:
         cause = f"a part of it does not have the shape that its format gives it ({error!r})"
     else:
         for conversation in conversations:
@@ -61,9 +60,9 @@ def _from_json(path: Path) -> list[Conversation]:
 
 def _documents(text: str) -> Iterator[Any]:
     """One JSON document, or several one after another, as JSON Lines has them."""
-    decoder, position = json.JSONDecoder(), 0
+    position = 0
     while (gap := _SPACE.match(text, position)) and gap.end() < len(text):
-        document, position = decoder.raw_decode(text, gap.end())
+        document, position = json_at(text, gap.end())
         yield document
 
 
@@ -71,7 +70,6 @@ def _chats(document: Any, spans: list[Span]) -> Iterator[list[Message]]:
     """Each list of messages in a document. What it has of traces goes into `spans`."""
     if isinstance(document, list):
         if any(map(_is_message, document)):
-            require_known_roles(document)
             yield messages_in([item for item in document if isinstance(item, dict)], "user")
         else:
             for item in document:
@@ -84,10 +82,8 @@ def _chats(document: Any, spans: list[Span]) -> Iterator[list[Message]]:
         yield from _chats(listed, spans)
     else:  # A request, perhaps beside its response.
         request = unpacked(first_of(document, "request", "body")) or document
-        require_known_roles(request.get("messages") if isinstance(request, dict) else request)
-        yield messages_in(request, "user") + messages_in(
-            first_of(document, "response", "output"), "assistant"
-        )
+        response = first_of(document, "response", "output")
+        yield messages_in(request, "user") + messages_in(response, "assistant")
 
 
 def _is_message(item: Any) -> bool:

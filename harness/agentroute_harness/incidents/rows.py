@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, cast
 
 from agentroute.models.base import Message, RequestedCall, message_text
@@ -29,10 +30,14 @@ class Incident:
     """What the agent said in the end. It is a note, since it may well be what was wrong."""
     source: str
 
-    @property
+    @cached_property
+    def identity(self) -> str:
+        return identity(self.history, self.answers)
+
+    @cached_property
     def id(self) -> str:
         words = re.findall("[a-z0-9]+", message_text(self.history[-1])[:300].lower())
-        return f"{'-'.join(words[:4])[:30]}-{identity(self.history, self.answers)[:6]}".lstrip("-")
+        return f"{'-'.join(words[:4])[:30]}-{self.identity[:6]}".lstrip("-")
 
 
 def incident_of(conversation: Conversation) -> Incident:
@@ -91,7 +96,8 @@ def _paired(messages: list[Message]) -> tuple[list[Message], list[ToolAnswer]]:
                 answers.append(answer)
         if calls or message["content"]:
             fields = {"role": message["role"], "content": message["content"]}
-            kept += cast(Message, fields | ({"tool_calls": calls} if calls else {})), *sent
+            kept.append(cast(Message, fields | ({"tool_calls": calls} if calls else {})))
+            kept += sent
     return kept, answers
 
 

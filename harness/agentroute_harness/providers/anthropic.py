@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from copy import deepcopy
 from itertools import groupby
 from urllib.parse import SplitResult, quote, unquote
 
+from agentroute.json_text import load_json
 from agentroute.models.base import Finish, Message, Receipt, Reply, RequestedCall, requested_call
 from agentroute.models.error_bodies import as_dict
 from agentroute.models.failures import provider_error
@@ -80,7 +80,7 @@ class Anthropic(ChatProvider):
         if body.get("error"):
             raise provider_error(body, usage=usage if body.get("usage") else None, advise=False)
         finish = _FINISHES.get(body.get("stop_reason"), "stop")
-        return Reply(_assistant(body["content"]), usage, finish, text(body.get("model") or "") or None)
+        return Reply(_assistant(body["content"]), usage, finish, reading.text_or_none(body.get("model")))
 
     def receipt(self, body: Json) -> Receipt:
         counts = dict(as_dict(body.get("usage")))
@@ -141,7 +141,7 @@ class Anthropic(ChatProvider):
         for (index, name), parts in pieces.items():
             if name == "partial_json":
                 with suppress(ValueError):  # The token limit may cut it short.
-                    blocks[index]["input"] = json.loads("".join(parts))
+                    blocks[index]["input"] = load_json("".join(parts))
             else:
                 blocks[index][name] = (blocks[index].get(name) or "") + "".join(parts)
         return body | {"content": list(blocks.values())}

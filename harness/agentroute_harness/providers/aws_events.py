@@ -10,6 +10,8 @@ import json
 import struct
 import zlib
 
+from agentroute.json_text import load_json
+
 from .reading import Event, Json, objects
 
 _LENGTHS = struct.Struct(">II")
@@ -55,7 +57,7 @@ def _event(headers: dict[str, str], payload: bytes) -> Json:
     if ":error-code" in headers:
         name = headers[":error-code"].removesuffix("Exception")
         return {f"{name}Exception": {"message": headers.get(":error-message", "")}}
-    fields = json.loads(payload or "{}")
+    fields = load_json(payload or "{}")
     fields.pop("p", None)  # Random filler, which hides the length of each token.
     return {headers.get(":exception-type") or headers[":event-type"]: fields}
 

@@ -91,6 +91,8 @@ class ChatProvider(Provider):
     hosts: ClassVar[str]
     """A pattern for the hosts of the companies that sell it."""
     layout: ClassVar[StreamLayout] = StreamLayout()
+    remembers_history: ClassVar[bool] = False
+    """Whether a request can name an earlier reply, in place of sending the conversation again."""
 
     @property
     def is_streamed(self) -> bool:

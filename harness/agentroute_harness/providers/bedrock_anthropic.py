@@ -6,6 +6,7 @@ import base64
 import json
 from dataclasses import replace
 
+from agentroute.json_text import load_json
 from agentroute.models.base import Message, Reply
 
 from ..transcript.model import RequestConfig
@@ -59,7 +60,7 @@ class _WrappedEvents:
 def _unwrapped(event: Json) -> Json:
     [(name, fields)] = event.items()
     if name == "chunk":
-        return dict(json.loads(base64.b64decode(fields["bytes"])))
+        return dict(load_json(base64.b64decode(fields["bytes"])))
     return {"type": "error", "error": fields | {"__type": name}}
 
 

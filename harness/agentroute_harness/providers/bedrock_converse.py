@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import groupby
 
+from agentroute.json_text import load_json
 from agentroute.models.base import Finish, Message, Receipt, Reply, RequestedCall, requested_call
 from agentroute.models.error_bodies import as_dict
 from agentroute.models.failures import provider_error
@@ -119,7 +119,7 @@ def _block(start: Json, deltas: list[Json]) -> Json:
     if "toolUse" in start:
         arguments = {}
         with suppress(ValueError):  # The token limit may cut it short.
-            arguments = json.loads(joined("toolUse", "input"))
+            arguments = load_json(joined("toolUse", "input"))
         return {"toolUse": start["toolUse"] | {"input": arguments}}
     if redacted := joined("reasoningContent", "redactedContent"):
         return {"reasoningContent": {"redactedContent": redacted}}

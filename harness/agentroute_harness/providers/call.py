@@ -15,6 +15,7 @@ from agentroute.models.error_bodies import as_dict
 from ..secrets import Scrubber
 from ..transcript.model import Turn
 from ..transcript.pairing import in_call_order
+from ..transcript.shapes import check_message
 from .aws_signing import signed_again
 from .base import ChatProvider, Kind, Provider
 from .content import restored_bytes
@@ -55,6 +56,8 @@ class ProviderCall:
         self._provider = provider
         self._chat = provider if isinstance(provider, ChatProvider) else None
         self.config, messages = provider.read_request()
+        for message in messages:
+            check_message(message)
         self.messages = in_call_order(messages)
 
     @property
@@ -145,7 +148,9 @@ class ProviderCall:
 
     def reply_id_of(self, written: HttpResponse) -> Any:
         """What a response from `write_reply` calls its reply, if a later call could go on from that name."""
-        return self.read_response(written, Scrubber()).id if self.history_keys("any id") else None
+        if not self._require_chat().remembers_history:
+            return None
+        return self.read_response(written, Scrubber()).id
 
     def write_error(self, error: ErrorModel, *, retry: bool = True) -> HttpResponse:
         """A response for which the SDK raises its own error. With `retry` it may try again, as it would."""

@@ -7,6 +7,7 @@ import re
 from contextlib import suppress
 from typing import Protocol
 
+from agentroute.json_text import json_at, load_json
 from agentroute.models.streaming import EventSplitter
 
 from .reading import Event
@@ -73,12 +74,12 @@ class JsonArray:
     media_type = "application/json"
 
     def split(self, content: bytes, *, is_whole: bool) -> list[Event]:
-        text, decoder = content.decode(errors="replace").lstrip().removeprefix("["), json.JSONDecoder()
+        text = content.decode(errors="replace").lstrip().removeprefix("[")
         events: list[Event] = []
         end = 0
         with suppress(ValueError):  # At the closing bracket, or where the stream stops short.
             while gap := _ARRAY_PUNCTUATION.match(text, end):
-                event, end = decoder.raw_decode(text, gap.end())
+                event, end = json_at(text, gap.end())
                 events.append(event)
         return events
 
@@ -89,7 +90,7 @@ class JsonArray:
 
 def parse_event(text: str) -> Event:
     """The JSON object that `text` holds, or else the text itself."""
-    with suppress(ValueError, RecursionError):
-        if isinstance(parsed := json.loads(text), dict):
+    with suppress(ValueError):
+        if isinstance(parsed := load_json(text), dict):
             return parsed
     return text

@@ -20,7 +20,7 @@ from . import reading
 from .base import ChatProvider, StreamLayout
 from .framing import Framing, JsonArray, ServerSentEvents
 from .messages import Headers, HttpRequest
-from .reading import Event, Json, objects, other_fields, text
+from .reading import Event, Json, objects, other_fields
 
 _PATH = re.compile(r"/(?P<collection>\w+)/(?P<model>[^/:]+):(?P<method>g|streamG)enerateContent$")
 _FINISH_REASONS = {"length": "MAX_TOKENS", "refused": "SAFETY"}
@@ -96,20 +96,19 @@ class Gemini(ChatProvider):
         is_blocked = bool(as_dict(body.get("promptFeedback")).get("blockReason"))
         if not (is_blocked or body.keys() & {"candidates", "usageMetadata"}):
             raise ErrorModel("The provider's reply holds no candidates.", kind="unavailable")
-        candidate = (body.get("candidates") or [{}])[0]
+        candidate = _first_candidate(body)
         reason = str(candidate.get("finishReason"))
         finish: Finish = "length" if reason == "MAX_TOKENS" else "stop"
         if is_blocked or _FILTERED.search(reason):
             finish = "refused"
         message = _assistant(_parts(candidate.get("content") or {}))
-        return Reply(message, usage, finish, text(body.get("modelVersion") or "") or None)
+        return Reply(message, usage, finish, reading.text_or_none(body.get("modelVersion")))
 
     def receipt(self, body: Json) -> Receipt:
-        searches = as_dict((body.get("candidates") or [{}])[0].get("groundingMetadata")).get(
-            "webSearchQueries"
-        )
+        grounding = as_dict(_first_candidate(body).get("groundingMetadata"))
+        searches = len(grounding.get("webSearchQueries") or [])
         # Up to Gemini 2.5 a prompt's searches are billed as one.
-        billed = min(len(searches or []), 1) if "gemini-2" in self.model else len(searches or [])
+        billed = min(searches, 1) if "gemini-2" in self.model else searches
         url = self.request.url.geturl()
         return Receipt(body, url, ("google", "default"), "google", web_searches=billed)
 
@@ -169,6 +168,10 @@ class Gemini(ChatProvider):
         said = [{key: each[key] for key in ("content", "index") if key in each} for each in candidates]
         ended = [each | {"content": {"role": "model", "parts": [{"text": ""}]}} for each in candidates]
         return [body | {"candidates": said}, body | {"candidates": ended}]
+
+
+def _first_candidate(body: Json) -> Json:
+    return next(iter(body.get("candidates") or []), {})
 
 
 def _camel_case(fields: Json) -> Json:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from urllib.parse import SplitResult
 
-from agentroute.models.base import Message, Price, Receipt, Reply, RequestedCall
+from agentroute.models.base import Finish, Message, Price, Receipt, Reply, RequestedCall
 from agentroute.models.error_bodies import as_dict
 from agentroute.models.failures import provider_error
-from agentroute.usage import Usage
+from agentroute.usage import Usage, token_count
 
 from ..transcript.model import RequestConfig
 from . import reading
@@ -18,10 +18,23 @@ from .messages import Headers, header
 from .reading import Event, Json, objects, other_fields, text
 
 _PORT = 11434
+_OWN_FIELDS = ("stream", "options", "keep_alive", "format", "think")
+"""Fields that show a request to be for Ollama, and not for an application's own chat route."""
+_NOT_SETTINGS = (
+    "model",
+    "messages",
+    "prompt",
+    "system",
+    "tools",
+    "format",
+    "options",
+    "stream",
+    "keep_alive",
+)
 
 
 def ollama_usage(body: Json) -> Usage:
-    read, written = int(body.get("prompt_eval_count") or 0), int(body.get("eval_count") or 0)
+    read, written = token_count(body.get("prompt_eval_count")), token_count(body.get("eval_count"))
     return Usage(read, written, model_calls=1, unpriced_calls=1)
 
 
@@ -55,21 +68,9 @@ class Ollama(ChatProvider):
         body = self.body
         if not self._looks_like_ollama():
             raise TypeError("it is for an application's own chat route")
-        taken = (
-            "model",
-            "messages",
-            "prompt",
-            "system",
-            "tools",
-            "format",
-            "options",
-            "stream",
-            "keep_alive",
-        )
-        settings = other_fields(body | as_dict(body.get("options")), *taken)
-        config = reading.new_config(
-            "ollama" if self.is_chat else "ollama generate", text(body["model"]), settings
-        )
+        settings = other_fields(body | as_dict(body.get("options")), *_NOT_SETTINGS)
+        api = "ollama" if self.is_chat else "ollama generate"
+        config = reading.new_config(api, text(body["model"]), settings)
         if shape := body.get("format"):
             config.output = shape if isinstance(shape, dict) else {"type": shape}
         for tool in body.get("tools") or []:
@@ -83,24 +84,18 @@ class Ollama(ChatProvider):
 
     def _looks_like_ollama(self) -> bool:
         url, client = self.request.url, header(self.request.headers, "user-agent")
-        has_own_fields = not self.body.keys().isdisjoint(
-            ("stream", "options", "keep_alive", "format", "think")
-        )
+        has_own_fields = any(name in self.body for name in _OWN_FIELDS)
         return has_own_fields or url.port == _PORT or "ollama" in f"{url.hostname} {client}".lower()
 
     def read_reply(self, body: Json) -> Reply:
         if body.get("error"):
             raise provider_error(body, advise=False)
-        said = (
-            body["message"]
-            if self.is_chat
-            else {"content": body["response"], "thinking": body.get("thinking")}
-        )
-        usage = ollama_usage(body)
-        is_cut_off = body.get("done_reason") == "length"
-        return Reply(
-            _assistant(said), usage, "length" if is_cut_off else "stop", text(body.get("model") or "") or None
-        )
+        if self.is_chat:
+            message = _assistant(body["message"])
+        else:
+            message = _assistant({"content": body["response"], "thinking": body.get("thinking")})
+        finish: Finish = "length" if body.get("done_reason") == "length" else "stop"
+        return Reply(message, ollama_usage(body), finish, reading.text_or_none(body.get("model")))
 
     def default_price(self, body: Json) -> Price | None:
         return ollama_price(body, self.body["model"], self.request.url.hostname)

@@ -10,7 +10,7 @@ from urllib.parse import SplitResult
 
 from agentroute.models.base import Message, Receipt, Reply, requested_call
 from agentroute.models.error_bodies import as_dict
-from agentroute.models.replies import read_completion
+from agentroute.models.replies import arguments_text, read_completion
 from agentroute.models.streaming import StreamAssembler
 
 from ..transcript.model import RequestConfig
@@ -188,8 +188,7 @@ def _function(call: Json) -> Json:
     if custom := call.get("custom"):
         return {"name": custom["name"], "arguments": custom.get("input") or ""}
     function: Json = call["function"]
-    arguments = function.get("arguments") or ""
-    return function | {"arguments": arguments if isinstance(arguments, str) else json.dumps(arguments)}
+    return function | {"arguments": arguments_text(function.get("arguments") or None)}
 
 
 def _without_custom_calls(choice: Json) -> Json:

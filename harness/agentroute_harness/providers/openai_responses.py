@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any, cast
@@ -11,7 +10,7 @@ from urllib.parse import SplitResult
 from agentroute.models.base import Finish, Message, Receipt, Reply, RequestedCall, requested_call
 from agentroute.models.error_bodies import as_dict
 from agentroute.models.failures import provider_error
-from agentroute.models.replies import read_usage
+from agentroute.models.replies import arguments_text, read_usage
 
 from ..transcript.model import RequestConfig
 from . import reading
@@ -47,8 +46,9 @@ class OpenAIResponses(OpenAIProvider):
         counter="sequence_number",
         padding="obfuscation",
     )
-
+    remembers_history = True
     built_in_calls: tuple[str, ...] = _BUILT_IN_CALLS
+    """The kinds of item that count as tool calls. `older_reader` gives a reader with none."""
 
     @classmethod
     def owns(cls, url: SplitResult) -> bool:
@@ -109,13 +109,11 @@ class OpenAIResponses(OpenAIProvider):
         reason = as_dict(body.get("incomplete_details")).get("reason")
         parts = [part for item in body["output"] for part in item.get("content") or []]
         is_refused = reason == "content_filter" or any(part.get("type") == "refusal" for part in parts)
-        finish: Finish = "refused" if is_refused else "length" if reason else "stop"
-        return Reply(
-            _assistant(body["output"], self.built_in_calls),
-            usage,
-            finish,
-            text(body.get("model") or "") or None,
-        )
+        finish: Finish = "length" if reason else "stop"
+        if is_refused:
+            finish = "refused"
+        message = _assistant(body["output"], self.built_in_calls)
+        return Reply(message, usage, finish, reading.text_or_none(body.get("model")))
 
     def receipt(self, body: Json) -> Receipt:
         searches = sum(item.get("type") == "web_search_call" for item in body.get("output") or [])
@@ -260,8 +258,7 @@ def _assistant(items: list[Json], built_in_calls: tuple[str, ...]) -> Message:
 def _tool_call(item: Json, built_in_calls: tuple[str, ...]) -> RequestedCall | None:
     kind = item.get("type", "")
     if field := _NAMED_CALLS.get(kind):
-        arguments = item[field] if isinstance(item[field], str) else json.dumps(item[field])
-        return requested_call(text(item["call_id"]), text(item["name"]), arguments)
+        return requested_call(text(item["call_id"]), text(item["name"]), arguments_text(item[field]))
     # A shell with an `environment` of OpenAI's own is run by the server.
     if kind in built_in_calls and as_dict(item.get("environment")).get("type", "local") == "local":
         action = item.get("action") or item.get("operation") or {"actions": item.get("actions")}

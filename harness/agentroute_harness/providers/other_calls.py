@@ -12,6 +12,7 @@ from urllib.parse import SplitResult, unquote
 from agentroute.models.base import Message, Price, Receipt, Reply, assistant_message
 from agentroute.models.error_bodies import as_dict
 from agentroute.models.replies import read_usage
+from agentroute.usage import token_count
 
 from ..transcript.model import RequestConfig
 from . import bedrock_common, reading
@@ -168,7 +169,7 @@ def _embedded_tokens(body: Json) -> int:
     vertex = (
         as_dict(as_dict(each).get("embeddings")).get("statistics") for each in body.get("predictions") or []
     )
-    return int(
+    return token_count(
         as_dict(body.get("usage")).get("total_tokens")
         or as_dict(as_dict(body.get("meta")).get("billed_units")).get("input_tokens")
         or as_dict(body.get("usageMetadata")).get("promptTokenCount")

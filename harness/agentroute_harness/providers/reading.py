@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, cast
 
+from agentroute.json_text import load_json
 from agentroute.models.base import Message, RequestedCall, ToolSchema, assistant_message, requested_call
 
 from ..transcript.model import RequestConfig
@@ -16,7 +17,7 @@ Json = dict[str, Any]
 Event = Json | str
 """One event of a stream: a JSON object, or text such as `[DONE]`."""
 
-WRONG_SHAPE = (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError)
+WRONG_SHAPE = (AttributeError, LookupError, TypeError, ValueError, OverflowError)
 """What reading raises when the JSON is not of the API's shape."""
 
 UNMATCHED = (
@@ -42,6 +43,11 @@ def text(value: Any) -> str:
     if not isinstance(value, str):
         raise TypeError(f"{type(value).__name__} stands where text belongs")
     return value
+
+
+def text_or_none(value: Any) -> str | None:
+    """`value`, which must be a string unless it is empty or null."""
+    return text(value) if value else None
 
 
 def json_text(value: Any) -> str:
@@ -92,8 +98,8 @@ def take_call_id(unanswered: dict[str, RequestedCall], sent_id: Any, name: Any) 
 
 def arguments_object(call: RequestedCall) -> Json:
     """A call's arguments, for an API that can only send an object. Anything else becomes an empty one."""
-    with suppress(ValueError, RecursionError):
-        if isinstance(arguments := json.loads(call["function"]["arguments"]), dict):
+    with suppress(ValueError):
+        if isinstance(arguments := load_json(call["function"]["arguments"]), dict):
             return arguments
     return {}
 

@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from agentroute.errors import ErrorModel
+from agentroute.json_text import load_json
 from agentroute.models.base import Message, Price, Reply, assistant_message
 from agentroute.models.error_bodies import as_dict
 from agentroute.models.prices import apply_price, apply_price_table, count_tokens
@@ -78,8 +79,8 @@ class Receiver:
         text = response.content.decode(errors="replace")
         learn_account_ids(text, self.scrubber)
         body: Any = self.scrubber.text(text)
-        with suppress(ValueError, RecursionError):
-            body = json.loads(body)
+        with suppress(ValueError):
+            body = load_json(body)
         reply, failure = _failed_turn(self.provider.read_error(body, response))
         return Received(reply, {"status": response.status, "body": escaped(body)}, failure)
 
@@ -100,7 +101,7 @@ class Receiver:
 
     def _turn(self, provider: ChatProvider, response: HttpResponse) -> Received:
         events = _events(provider, response)
-        body = json.loads(response.content) if events is None else provider.assemble(events)
+        body = load_json(response.content) if events is None else provider.assemble(events)
         is_cut = events is not None and not provider.is_complete(events)
         failure = None
         try:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import json
 from contextlib import suppress
 from urllib.parse import SplitResult
+
+from agentroute.json_text import load_json
 
 from .base import Provider
 from .call import ProviderCall
@@ -42,6 +43,7 @@ def _fields(request: HttpRequest) -> Json:
                 key = f"{name} {position}" if name in fields else name
                 fields[key] = part["text"] if part.keys() == {"text"} else part
             return fields
-        if isinstance(parsed := json.loads(request.body), dict):
+        # NaN is read as text, since as a number it would not equal its own recording.
+        if isinstance(parsed := load_json(request.body, parse_constant=str), dict):
             return parsed
     return {"body": text_or_digest(request.body)}

@@ -108,14 +108,14 @@ class Packer:
             return value
         layout = self._layout
         name += "".join(f"{value[key]}." for key in layout.positions if isinstance(value.get(key), int))
-        return {
-            key: item
-            if key in layout.labels
-            else self._without_pieces(
-                item, name + _name_part(key, item), is_piece=is_piece or key in layout.pieces
-            )
-            for key, item in value.items()
-        }
+        skeleton = dict(value)
+        for key, item in value.items():
+            if key not in layout.labels:
+                holds_pieces = is_piece or key in layout.pieces
+                skeleton[key] = self._without_pieces(
+                    item, name + _name_part(key, item), is_piece=holds_pieces
+                )
+        return skeleton
 
 
 class Unpacker:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
+from agentroute.json_text import load_json
 from agentroute.models.base import Message, RequestedCall, message_text
 from agentroute.usage import Usage
 
@@ -33,8 +33,8 @@ class TracedCall:
     def args(self) -> dict[str, Any]:
         """The parsed arguments, or an empty dict when they are not a JSON object."""
         try:
-            parsed = json.loads(self.arguments)
-        except (ValueError, RecursionError):
+            parsed = load_json(self.arguments)
+        except ValueError:
             return {}
         return parsed if isinstance(parsed, dict) else {}
 

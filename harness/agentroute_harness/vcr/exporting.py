@@ -20,7 +20,7 @@ from agentroute.models.wire.body import build_body
 
 from ..http.bodies import restore_response
 from ..providers.messages import Headers, HttpRequest, HttpResponse
-from ..providers.reading import Json
+from ..providers.reading import WRONG_SHAPE, Json
 from ..providers.registry import read_call
 from ..providers.wire import was_asked_for_usage
 from ..secrets import PLACEHOLDER
@@ -41,7 +41,12 @@ _Interaction = tuple[VcrRequest, dict[str, Any]]
 
 def to_vcrpy(transcript: Transcript) -> str:
     """The text of a vcrpy cassette in YAML. Raises ValueError for a turn that cannot be written as HTTP."""
-    interactions = list(_interactions(transcript))
+    try:
+        interactions = list(_interactions(transcript))
+    except ValueError:
+        raise
+    except WRONG_SHAPE as error:  # Settings, schemas and `wire` may hold any JSON, as after an edit.
+        raise ValueError(f"a request in it does not have the shape of its API ({error!r})") from None
     cassette = {
         "requests": [each[0] for each in interactions],
         "responses": [each[1] for each in interactions],

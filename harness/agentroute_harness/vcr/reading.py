@@ -15,10 +15,10 @@ from vcr.serializers import jsonserializer, yamlserializer
 
 from ..files import read_text
 from ..providers.messages import Headers
+from ..providers.reading import WRONG_SHAPE, text
 from ..yaml_text import check_expansion
 
 _HAS_INTERACTIONS = re.compile(r'^interactions:|"interactions"\s*:', re.MULTILINE)
-_WRONG_SHAPE = (AttributeError, LookupError, TypeError)
 # Older releases of vcrpy wrote the names of aiohttp's headers as objects, which are only text.
 _YAML = yamlserializer.with_custom_tags(
     {
@@ -50,20 +50,20 @@ class Interaction:
 
 def read_interactions(source: Path) -> list[Interaction]:
     """Raises ValueError with the cause."""
-    text = read_text(source)
-    if not _HAS_INTERACTIONS.search(text):
+    content = read_text(source)
+    if not _HAS_INTERACTIONS.search(content):
         raise NotVcrpy("it is not a vcrpy cassette")
     try:
         if source.suffix != ".json":
-            check_expansion(text)
-        requests, responses, *_ = deserialize(text, jsonserializer if source.suffix == ".json" else _YAML)
+            check_expansion(content)
+        requests, responses, *_ = deserialize(content, jsonserializer if source.suffix == ".json" else _YAML)
         return list(map(_interaction, requests, responses))
     except RecursionError:
         raise ValueError("it nests too deeply") from None
     except (yaml.YAMLError, ValueError) as error:
         # vcrpy wraps the parser's error in advice to delete the file.
         raise ValueError(" ".join(str(error.__cause__ or error).split())) from None
-    except _WRONG_SHAPE as error:
+    except WRONG_SHAPE as error:
         if error.args == ("interactions",):  # Some other JSON, with that key further down.
             raise NotVcrpy("it is not a vcrpy cassette") from None
         raise ValueError(f"an interaction is not as vcrpy writes them ({error!r})") from None
@@ -76,12 +76,12 @@ def _interaction(request: Any, response: Any) -> Interaction:
     else:  # As vcrpy 4 and 5 wrote down httpx's responses.
         status, reason, body = response["status_code"], "", response["content"]
     return Interaction(
-        request.method.upper(),
-        request.uri,
+        text(request.method).upper(),
+        text(request.uri),
         _headers(request.headers),
         _bytes(request.body),
         int(status),
-        reason or "",
+        text(reason or ""),
         _headers(response.get("headers") or {}),
         _bytes(body),
     )

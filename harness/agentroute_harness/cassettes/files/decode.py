@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from agentroute.models.base import Message, Reply, RequestedCall, assistant_message, requested_call
 from agentroute.tool_calls import tool_message
-from agentroute.usage import Usage
+from agentroute.usage import LARGEST_TALLY, Usage, token_count
 
 from ...transcript.model import (
     DeadlineRecord,
@@ -22,6 +22,7 @@ from ...transcript.model import (
     Transcript,
     Turn,
 )
+from ...transcript.shapes import check_message
 from .document import (
     AgentEntry,
     CallEntry,
@@ -75,7 +76,7 @@ class _Decoder:
 
     def _config(self, entry: AgentEntry) -> RequestConfig:
         return RequestConfig(
-            [entry["model"]] if isinstance(entry["model"], str) else entry["model"],
+            [entry["model"]] if isinstance(entry["model"], str) else entry["model"] or [""],
             self._inline_or_shared("instructions", entry.get("instructions", "")),
             self._tool_list(entry.get("tools", [])),
             self._inline_or_shared("output", entry.get("output")),
@@ -134,6 +135,7 @@ class _Decoder:
                 messages += repeated
             else:
                 message = self._inline_or_shared("message", entry["message"])
+                check_message(message)
                 messages.append(cast(Message, {"role": message["role"], **message}))
         return messages
 
@@ -149,6 +151,9 @@ class _Decoder:
         message = assistant_message(entry.get("reply"), requested)
         if "extra" in entry:
             message.update(cast(Message, entry["extra"]))
+            check_message(message)
+            if len(message.get("tool_calls", [])) != len(calls):
+                raise ValueError("a turn's `extra` has other tool calls than the turn")
         reply = Reply(
             message,
             _usage(meta),
@@ -207,14 +212,19 @@ def _order(entry: RunEntry | MetaEntry | CallEntry | FunctionEntry) -> Order | N
 
 
 def _usage(meta: MetaEntry) -> Usage:
-    cost = meta["cost"]
+    """A figure that cannot be true is read as not reported. The release stored whatever a server said."""
+    cost = _dollars(meta["cost"])
     return Usage(
-        meta.get("input", 0),
-        meta.get("output", 0),
-        meta.get("cost_at_least", 0.0) if cost is None else cost,
+        token_count(meta.get("input", 0)),
+        token_count(meta.get("output", 0)),
+        cost or _dollars(meta.get("cost_at_least")) or 0.0,
         int(meta.get("billed", True)),
-        meta.get("cached", 0),
-        meta.get("cache_write", 0),
-        meta.get("reasoning", 0),
+        token_count(meta.get("cached", 0)),
+        token_count(meta.get("cache_write", 0)),
+        token_count(meta.get("reasoning", 0)),
         int(cost is None),
     )
+
+
+def _dollars(stored: float | None) -> float | None:
+    return stored if stored is not None and 0 <= stored < LARGEST_TALLY else None

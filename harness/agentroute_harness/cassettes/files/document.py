@@ -10,12 +10,17 @@ from pydantic import Field, TypeAdapter
 from typing_extensions import TypedDict  # Before Python 3.12, pydantic needs this one.
 
 from agentroute.errors import FailureKind
+from agentroute.json_text import MAX_DEPTH
 from agentroute.models.base import Finish
+from agentroute.usage import LARGEST_TALLY
 
 from ...transcript.model import Role
 
 FORMAT = 2
+MAX_NESTING = 2 * MAX_DEPTH
+"""How deep a file may nest: as deep as any JSON that it stores, with room for the runs around that."""
 
+Seconds = Annotated[float, Field(ge=0, lt=LARGEST_TALLY)]
 OrderEntry = Annotated[list[int], Field(min_length=3, max_length=3)]
 SharedEntry = TypedDict("SharedEntry", {"$shared": str})
 
@@ -69,7 +74,7 @@ class ExchangeEntry(TypedDict, total=False):
     raised: RaisedEntry
     date: Required[str]
     order: OrderEntry
-    cancelled_after: float
+    cancelled_after: Seconds
 
 
 class CallEntry(TypedDict, total=False):
@@ -78,7 +83,7 @@ class CallEntry(TypedDict, total=False):
     ran: bool | None
     result: str
     order: OrderEntry
-    cancelled_after: float
+    cancelled_after: Seconds
     returned: str
     raised: RaisedEntry
     http: list[ExchangeEntry]
@@ -103,7 +108,7 @@ class MetaEntry(TypedDict, total=False):
     cost: Required[float | None]
     cost_at_least: float
     billed: bool
-    seconds: float
+    seconds: Seconds
     date: Required[str]
     fallback: int
     ids: list[str]
@@ -155,7 +160,7 @@ class FunctionEntry(TypedDict, total=False):
     arguments: dict[str, Any]
     returned: Any
     raised: FunctionErrorEntry
-    cancelled_after: float
+    cancelled_after: Seconds
     order: OrderEntry
     runs: list[RunEntry]
     meta: Required[FunctionMetaEntry]
@@ -164,7 +169,7 @@ class FunctionEntry(TypedDict, total=False):
 class DeadlineEntry(TypedDict):
     place: str
     seconds: float
-    after: float
+    after: Seconds
     time_left: dict[Annotated[str, Field(pattern=r"^\d{1,9}$")], float]
     order: OrderEntry
 
@@ -183,6 +188,16 @@ class Document(TypedDict, total=False):
     end: Required[bool]
 
 
+class ConfigEntry(TypedDict):
+    """A request's config, as a line of the journal has it."""
+
+    models: list[str]
+    instructions: str
+    tools: list[ToolEntry]
+    output: dict[str, Any] | None
+    settings: dict[str, Any]
+
+
 class Part(TypedDict, total=False):
     """The file of a shared part, which has one of the first four fields."""
 
@@ -197,3 +212,4 @@ class Part(TypedDict, total=False):
 # A field that is not understood might change the meaning of the rest, so none is passed over.
 validate = partial(TypeAdapter(Document).validate_python, strict=True, extra="forbid")
 validate_part = partial(TypeAdapter(Part).validate_python, strict=True, extra="forbid")
+validate_config = partial(TypeAdapter(ConfigEntry).validate_python, strict=True, extra="forbid")

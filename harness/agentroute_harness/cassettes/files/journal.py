@@ -30,7 +30,7 @@ from ...transcript.model import (
 from ...transcript.scrubbing import scrub_function, scrub_turn
 from ..errors import ErrorCassette, ErrorCassetteWrite
 from .decode import decode
-from .document import FORMAT, validate
+from .document import FORMAT, validate, validate_config
 from .encode import encode
 from .history import History, conversation
 from .journal_file import JournalFile
@@ -191,6 +191,7 @@ def _runs_in(lines: list[Any]) -> dict[RunRecord, int]:
             if "outdated" in line:
                 runs.pop(line["outdated"], None)
             elif "fields" in line:
+                validate_config(line["fields"])
                 configs[line["config"]] = RequestConfig(**line["fields"])
             elif line["index"] <= len(turns[line["run"]]):
                 run = _decoded(line["turn"], turns).runs[0]

@@ -8,8 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from agentroute.json_text import load_json
+
 from ...files import private, read_bytes, replace_file
 from ...secrets import Scrubber
+from .document import MAX_NESTING
 from .layout import MAX_JOURNAL_BYTES
 from .reserve import Reserve
 
@@ -99,8 +102,8 @@ def parse_lines(content: bytes) -> list[Any]:
     """The lines that are whole."""
     lines = []
     for line in content.split(b"\n"):
-        with suppress(ValueError, RecursionError):
-            lines.append(json.loads(line))
+        with suppress(ValueError):
+            lines.append(load_json(line, limit=MAX_NESTING))
     return lines
 
 

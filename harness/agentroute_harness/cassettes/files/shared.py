@@ -117,7 +117,7 @@ def _read_version(file: str, modified: int, size: int) -> Any:
         return value_in(read_text(file), os.path.basename(file))
     except LfsPointer as error:
         raise LfsPointer(f"its shared part {shown(Path(file))} cannot be read: {error}") from None
-    except (ValueError, RecursionError):
+    except ValueError:
         raise MissingPart(f"its shared part {shown(Path(file))} has been changed or damaged") from None
 
 

@@ -75,8 +75,6 @@ def parse_transcript(text: str, read_part: ReadPart) -> Transcript:
         cause = ValueError(describe_problems(error))
     except LookupError as error:
         cause = ValueError(f"it refers to something that it does not hold ({error})")
-    except RecursionError:
-        cause = ValueError("it nests too deeply")
     except ValueError as error:
         cause = error
     raise _plainer_cause(text) or cause

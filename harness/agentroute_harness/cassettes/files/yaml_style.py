@@ -10,9 +10,12 @@ from typing import Any
 
 import yaml12
 
+from agentroute.json_text import check_depth
+
 from ...files import digest
 from ...transcript.model import Order
 from ...yaml_text import parse_yaml
+from .document import MAX_NESTING
 
 _FILE_KEY = "$file"
 _SHORTEST_ATTACHMENT = 256
@@ -75,6 +78,7 @@ def emit(document: dict[str, Any]) -> str:
 def parse(text: str) -> Any:
     """The reverse of `emit`. Raises ValueError with the cause."""
     document = parse_yaml(text)
+    check_depth(document, MAX_NESTING)
     if isinstance(document, dict) and isinstance(files := document.get("files"), dict):
         return _with_attachments(document, files)
     return document

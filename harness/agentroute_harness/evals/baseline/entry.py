@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, field
+
+from agentroute.usage import LARGEST_TALLY
 
 from ..statistics import Evidence, Spread, Tally
 
@@ -64,9 +65,9 @@ class BaselineCase:
         spreads = [spread for spread in (self.turns_spread, self.cost_spread) if spread]
         amounts = [self.turns, self.cost or 0, *(sd for sd, _ in spreads)]
         return (
-            all(0 <= passes <= samples and samples > 0 for passes, samples in tallies)
-            and all(samples > 1 for _, samples in spreads)
-            and all(math.isfinite(amount) and amount >= 0 for amount in amounts)
+            all(0 <= passes <= samples and 0 < samples < LARGEST_TALLY for passes, samples in tallies)
+            and all(1 < samples < LARGEST_TALLY for _, samples in spreads)
+            and all(0 <= amount < LARGEST_TALLY for amount in amounts)
         )
 
     def evidence(self) -> Evidence:

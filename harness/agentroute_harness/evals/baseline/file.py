@@ -11,6 +11,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
+from agentroute.json_text import load_json
 from agentroute.schema import describe_problems
 
 from ...conflicts import conflict_sides, first_conflict_line
@@ -75,7 +76,7 @@ def has_conflict(path: Path) -> bool:
 def parse_baseline(text: str) -> BaselineFile:
     """Raises ValueError, with the cause, unless `text` is a baseline of this format or an earlier one."""
     try:
-        data = json.loads(text)
+        data = load_json(text)
         if isinstance(data, dict) and isinstance(data.get("format"), int) and data["format"] > FORMAT:
             raise ValueError(f"it has format {data['format']}, and this version reads up to {FORMAT}")
         if isinstance(data, dict) and not {"format", "models"} <= data.keys():
@@ -83,8 +84,6 @@ def parse_baseline(text: str) -> BaselineFile:
         stored = _adapter().validate_python(data)
     except ValidationError as error:
         raise ValueError(describe_problems(error)) from None
-    except RecursionError:
-        raise ValueError("it is nested too deeply") from None
     for lines in stored.models.values():
         for case_id, line in lines.items():
             if not line.is_possible:

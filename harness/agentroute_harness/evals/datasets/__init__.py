@@ -60,7 +60,7 @@ def load_cases(
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise ErrorSuite(f"{shown(path)}, line {line}: this is not UTF-8. {_SAVE_AS_UTF_8}.") from None
-    except (OSError, ValueError, RecursionError) as error:
+    except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
         raise ErrorSuite(f"{shown(path)} cannot be read: {cause}.") from None
     if not cases:
@@ -108,12 +108,7 @@ def _cases(table: Table, columns: Columns, judge_model: ModelChoice | None) -> l
         try:
             given = _input(ours.get("input"), table.is_all_text)
             expected = None if ours.get("expected") == "" else ours.get("expected")
-            if (
-                layout.has_whole_chats
-                and is_chat(given)
-                and is_chat(given[:-1])
-                and given[-1]["role"] == "assistant"
-            ):
+            if layout.has_whole_chats and _ends_with_a_reply(given):
                 given, expected = given[:-1], given[-1].get("content")
             case = Case(
                 _given_id(ours["id"]) if "id" in ours else _id_from(given, repeats),
@@ -142,6 +137,10 @@ def _input(cell: Any, is_text: bool) -> Any:
     if cell in (None, "", []):
         raise ValueError("the input is empty")
     return cell
+
+
+def _ends_with_a_reply(given: Any) -> bool:
+    return is_chat(given) and len(given) > 1 and given[-1]["role"] == "assistant"
 
 
 def _given_id(cell: Any) -> str:

@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from agentroute.json_text import load_json
+
 from ...yaml_text import check_expansion
 from .row_checks import CHECK_COLUMNS
 from .rows import BadLine
@@ -26,7 +28,7 @@ def jsonl_records(text: str) -> Records:
     for line, record in enumerate(text.split("\n"), 1):
         if record.strip():
             try:
-                yield line, json.loads(record)
+                yield line, load_json(record)
             except json.JSONDecodeError as error:
                 problem = f"this is not one JSON object ({error.msg} at column {error.colno})"
                 raise BadLine(line, problem) from None
@@ -34,7 +36,7 @@ def jsonl_records(text: str) -> Records:
 
 def json_records(text: str, key: str | None) -> Records:
     try:
-        document = json.loads(text) if text.strip() else []
+        document = load_json(text) if text.strip() else []
     except json.JSONDecodeError as error:
         if error.msg == "Extra data" and text.lstrip().partition("\n")[0].rstrip().endswith("}"):
             yield from jsonl_records(text)  # Many public files of JSON Lines are named .json.

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
+
+from agentroute.json_text import load_json
 
 
 class BadLine(Exception):
@@ -41,7 +42,7 @@ def list_in(cell: Any) -> list[Any] | None:
     """The list that a cell holds, as such or as JSON text."""
     if isinstance(cell, str) and cell.startswith("["):
         try:
-            cell = json.loads(cell)
-        except (ValueError, RecursionError):
+            cell = load_json(cell)
+        except ValueError:
             return None
     return cell if isinstance(cell, list) else None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
-from agentroute.usage import Usage
+from agentroute.usage import LARGEST_TALLY, Usage
 
 from ...cassettes.causes import Cause
 from ...transcript.view import TracedRun
@@ -84,6 +84,16 @@ class Attempt:
     def whole_usage(self) -> Usage:
         """Of the target, the judges and the simulated user together."""
         return Usage.total([self.usage, self.judge_usage, self.user_usage])
+
+    @property
+    def is_possible(self) -> bool:
+        """False for figures that no run can give, as in a report that has been damaged."""
+        steps = [step for run in self.runs for step in run.steps]
+        usages = [self.usage, self.judge_usage, self.user_usage, self.spent, *(step.usage for step in steps)]
+        seconds = [self.seconds, *(step.seconds for step in steps)]
+        return all(usage.is_possible for usage in usages) and all(
+            0 <= each < LARGEST_TALLY for each in seconds
+        )
 
     @property
     def calls_a_model(self) -> bool:
