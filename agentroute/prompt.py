@@ -13,6 +13,7 @@ from .models.base import Message
 
 Source = str | bytes | os.PathLike[str]
 
+_MAX_FILE_BYTES = 64 * 2**20
 _IMAGE_TYPES = {
     "image/png": rb"\x89PNG",
     "image/jpeg": rb"\xff\xd8\xff",
@@ -64,8 +65,16 @@ def _as_url(source: Source, signatures: dict[str, bytes], wanted: str) -> str:
     """A URL as it is, or else a `data:` URL whose media type is told from the first bytes."""
     if isinstance(source, str) and source.startswith(("http://", "https://", "data:")):
         return source
-    data = source if isinstance(source, bytes) else Path(source).read_bytes()
+    data = source if isinstance(source, bytes) else _read(source)
     for media_type, signature in signatures.items():
         if re.match(signature, data, re.DOTALL):
             return f"data:{media_type};base64,{base64.b64encode(data).decode()}"
     raise ValueError(f"{'The data' if isinstance(source, bytes) else source} is not {wanted}.")
+
+
+def _read(path: str | os.PathLike[str]) -> bytes:
+    with open(path, "rb") as file:
+        data = file.read(_MAX_FILE_BYTES + 1)
+    if len(data) > _MAX_FILE_BYTES:
+        raise ValueError(f"{path} is larger than the limit of {_MAX_FILE_BYTES >> 20} MiB.")
+    return data

@@ -74,7 +74,7 @@ async def _ask_until_accepted(endpoint: Endpoint, request: Request) -> Reply:
 
 async def _post(endpoint: Endpoint, body: dict[str, Any], assembler: StreamAssembler) -> tuple[Any, float]:
     """The parsed completion, and the seconds that it took."""
-    headers = {"Content-Type": "application/json"}
+    headers = {"Content-Type": "application/json", "Accept-Encoding": "gzip"}
     if endpoint.key:
         headers["Authorization"] = f"Bearer {endpoint.key}"
     # Half a surrogate pair becomes "?". Providers turn it down even when it is escaped.
@@ -130,6 +130,11 @@ async def _assemble(chunks: AsyncGenerator[bytes], assembler: StreamAssembler) -
 
 async def _limited(response: httpx.Response) -> AsyncGenerator[bytes]:
     """The response's bytes, up to the size limit."""
+    # httpx unpacks each piece whole. One of gzip stays under the limit, and one of brotli need not.
+    encoding = response.headers.get("content-encoding", "").lower()
+    if encoding in ("br", "zstd") or "," in encoding:
+        message = f"The reply is packed with {encoding:.40}, and only gzip was asked for."
+        raise ErrorModel(message, kind="unavailable", transient=False)
     size, announced = 0, int(response.headers.get("content-length", 0))
     async for chunk in response.aiter_bytes():
         size += len(chunk)

@@ -146,3 +146,10 @@ def test_a_memory_that_has_read_a_chat_sees_every_later_change_and_none_to_its_c
             assert await memory.get_messages(session) == []
 
     asyncio.run(check(MemorySQLite(tmp_path / "a.db"), MemorySQLite(tmp_path / "a.db")))
+
+
+def test_an_attachment_past_the_limit_is_refused(tmp_path):
+    with open(tmp_path / "huge.png", "wb") as file:
+        file.truncate(3 * 2**30)
+    with pytest.raises(ValueError, match="larger than the limit of 64 MiB"):
+        Image(tmp_path / "huge.png")

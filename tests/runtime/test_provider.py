@@ -200,6 +200,14 @@ def test_an_endless_reply_stops_at_the_size_limit(failure, server, content_type)
     assert "128 MiB" in str(error)
 
 
+@pytest.mark.parametrize("encoding", ["br", "zstd", "gzip, gzip"])
+def test_a_reply_that_could_unpack_to_any_size_at_once_is_not_unpacked(failure, server, encoding):
+    error = failure(Raw(b"anything", headers={"Content-Encoding": encoding}))
+
+    assert f"packed with {encoding}, and only gzip was asked for" in str(error)
+    assert [headers["Accept-Encoding"] for headers in server.headers] == ["gzip"]
+
+
 def test_a_reply_that_announces_too_much_is_not_read(failure):
     assert failure(Raw("{}", headers={"Content-Length": str(2**30)})).kind == "too_large"
 

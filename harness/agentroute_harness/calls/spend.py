@@ -63,6 +63,7 @@ class SpendCap:
         self._spent = Usage()
         self._dearest: float | None = None
         self._has_guessed = False
+        self._unpriced_model = "MODEL"
         self._stopped_by: ErrorCassette | None = None
         self._in_flight: dict[Caller, float] = {}
         self._lock = threading.Lock()
@@ -86,6 +87,8 @@ class SpendCap:
     def settle(self, call: Call, response: Response) -> None:
         """Charge what a call cost. If its bill never arrived, charge what it may well have cost."""
         paid = response.paid or Usage()
+        if paid.unpriced_calls:
+            self._unpriced_model = call.model
         if paid != Usage():
             self._dearest = max(self._dearest or 0.0, paid.total_cost_usd)
             self.charge(paid)
@@ -111,8 +114,8 @@ class SpendCap:
         if spent.unpriced_calls:
             raise ErrorSpendCap(
                 "The spend cap cannot be kept, because the cost of a call is unknown. "
-                "Give the agent price=(input, output), in USD per million tokens, or set such a price "
-                "in [tool.agentroute.prices]."
+                f'Set a price under [tool.agentroute.prices], as in "{self._unpriced_model}" = [3, 15]: '
+                "USD per million input tokens, and per million output tokens."
             )
 
     def stop(self, error: ErrorCassette) -> None:

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from types import ModuleType
 
-from ..files import digest, shown, source_files
+from ..files import digest, read_bytes, shown, source_files
 from .errors import ErrorSuite
 from .suite import Suite
 
@@ -49,7 +49,7 @@ def may_hold_suites(file: Path) -> bool:
     if file.suffix != ".py" or file.name == "conftest.py":
         return False
     return (
-        re.search(_MAKES_SUITE if file.name.startswith("test_") else rb"[Ss]uite", file.read_bytes())
+        re.search(_MAKES_SUITE if file.name.startswith("test_") else rb"[Ss]uite", read_bytes(file))
         is not None
     )
 

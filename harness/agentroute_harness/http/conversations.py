@@ -96,21 +96,25 @@ class Conversations:
         """A caller may act on a stream's tool calls without reading it to its end or closing it."""
         if not (self.open_captures and messages and messages[-1]["role"] == "tool"):
             return
-        answered = str(messages[-1].get("tool_call_id"))
-        waiting = list(self._awaiting_by_number.values())
-        if any(answered in _call_ids(run.conversation.messages[-1]) for run in waiting):
-            return
+        end, latest = _end_of_last_reply(messages), _latest.get()
+        answered, gist = str(messages[-1].get("tool_call_id")), _gist(messages[:end])
+        for run in list(self._awaiting_by_number.values()):
+            said = run.conversation.messages
+            # The id alone will not do, since some APIs' calls are only numbered.
+            if answered in _call_ids(said[-1]) and (not end or run.number == latest or _gist(said) == gist):
+                return
         calls = (call for message in reversed(messages) for call in message.get("tool_calls") or [])
         name = next((call["function"]["name"] for call in calls if call["id"] == answered), answered)
+        ranks: dict[Capture, tuple[bool, bool]] = {}
         for capture, (run, call) in list(self.open_captures.items()):
-            if run.number == _latest.get():
-                # Some APIs give a call no id. There, the tool's name in this task's own stream has to do.
-                said = _said_so_far(capture, call)
-                is_answered = answered in _call_ids(said) or name in _call_names(said)
-            else:  # There may be many of these, so they are searched rather than parsed.
-                is_answered = f'"{answered}"'.encode() in b"".join(capture.chunks)
-            if is_answered:
-                capture.end()
+            is_same_chat = run.number == latest or _gist(call.messages) == gist[:-1]
+            # There may be many streams, so only the likely ones are parsed.
+            if is_same_chat or f'"{answered}"'.encode() in b"".join(capture.chunks):
+                so_far = _said_so_far(capture, call)
+                if answered in _call_ids(so_far) or (is_same_chat and name in _call_names(so_far)):
+                    ranks[capture] = answered in _call_ids(so_far), run.number == latest
+        if ranks:  # A client may make up ids, and then the tool's name has to do.
+            max(ranks, key=ranks.__getitem__).end()
 
     def _retried(self, call: ProviderCall) -> ActiveRun | None:
         """Only the same call makes an outage good, since a replay begins with the one that failed."""
@@ -123,7 +127,7 @@ class Conversations:
 
     def _continued(self, call: ProviderCall, handlers: Sequence[Handler]) -> ActiveRun | None:
         messages = call.messages
-        end = next((at for at in range(len(messages), 0, -1) if messages[at - 1]["role"] == "assistant"), 0)
+        end = _end_of_last_reply(messages)
         waiting = self._awaiting.get(_call_names(messages[end - 1]), []) if end else []
         if not waiting:
             return None
@@ -156,6 +160,11 @@ def _new_run(call: ProviderCall, waiting_run: ActiveRun | None) -> ActiveRun:
         pending_prompt=message_text(call.messages[-1]) if call.messages else "",
     )
     return ActiveRun(record, waiting_run or caller)
+
+
+def _end_of_last_reply(messages: list[Message]) -> int:
+    """How many messages there are up to and with the model's last. 0 if it has said nothing."""
+    return next((at for at in range(len(messages), 0, -1) if messages[at - 1]["role"] == "assistant"), 0)
 
 
 def _said_so_far(capture: Capture, call: ProviderCall) -> Message:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from ..files import read_bytes
 from .runner import PytestRunner
 
 
@@ -35,7 +36,7 @@ def _is_asked_for(file: Path, session: pytest.Session) -> bool:
     """Only inside an `evals` folder that was named, so that a bare `pytest --record` pays for no suite."""
     if "evals" not in file.parts:
         return (
-            not file.name.startswith("test_") and session.isinitpath(file) and b"Suite(" in file.read_bytes()
+            not file.name.startswith("test_") and session.isinitpath(file) and b"Suite(" in read_bytes(file)
         )
     root = session.config.rootpath
     return any(

@@ -21,6 +21,7 @@ from .base import ChatProvider, StreamLayout
 from .framing import Framing, JsonArray, ServerSentEvents
 from .messages import Headers, HttpRequest
 from .reading import Event, Json, objects, other_fields
+from .results import SentResult, take_call_ids
 
 _PATH = re.compile(r"/(?P<collection>\w+)/(?P<model>[^/:]+):(?P<method>g|streamG)enerateContent$")
 _FINISH_REASONS = {"length": "MAX_TOKENS", "refused": "SAFETY"}
@@ -232,9 +233,15 @@ def _from_user(parts: list[Json], unanswered: dict[str, RequestedCall]) -> Itera
         if not are_results:
             yield reading.message("user", reading.keyed_content(alike))
             continue
-        for result in (part["functionResponse"] for part in alike):
-            call_id = reading.take_call_id(unanswered, result.get("id"), result.get("name"))
-            said, wrapper = _result_text(result.get("response"))
+        results = [part["functionResponse"] for part in alike]
+        texts = [_result_text(result.get("response")) for result in results]
+        sent = [
+            SentResult(result.get("id"), result.get("name"), said)
+            for result, (said, _) in zip(results, texts, strict=True)
+        ]
+        for result, (said, wrapper), call_id in zip(
+            results, texts, take_call_ids(unanswered, sent), strict=True
+        ):
             extras = other_fields(result | {"wrapper": wrapper}, "id", "name", "response")
             yield reading.message("tool", said, tool_call_id=call_id, **extras)
 

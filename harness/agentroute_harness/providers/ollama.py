@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import groupby
 from urllib.parse import SplitResult
 
 from agentroute.models.base import Finish, Message, Price, Receipt, Reply, RequestedCall
@@ -16,6 +17,7 @@ from .base import ChatProvider, StreamLayout
 from .framing import JsonLines
 from .messages import Headers, header
 from .reading import Event, Json, objects, other_fields, text
+from .results import SentResult, take_call_ids
 
 _PORT = 11434
 _OWN_FIELDS = ("stream", "options", "keep_alive", "format", "think")
@@ -154,18 +156,34 @@ class Ollama(ChatProvider):
 
 def _messages(sent: list[Json]) -> Iterator[Message]:
     unanswered: dict[str, RequestedCall] = {}
-    for each in sent:
-        if each["role"] == "assistant":
-            said = _assistant(each)
-            calls = zip(each.get("tool_calls") or [], said.get("tool_calls", []), strict=True)
-            unanswered = {given.get("id") or call["id"]: call for given, call in calls}
-            yield said
-            continue
-        extras = other_fields(each, "role", "content", "tool_call_id", "tool_name", "name")
-        if each["role"] == "tool":
-            name = each.get("tool_name") or each.get("name")
-            extras["tool_call_id"] = reading.take_call_id(unanswered, each.get("tool_call_id"), name)
-        yield reading.message(each["role"], text(each.get("content") or ""), **extras)
+    for role, group in groupby(sent, lambda each: each["role"]):
+        alike = list(group)
+        if role == "tool":
+            results = [
+                SentResult(
+                    each.get("tool_call_id"), each.get("tool_name") or each.get("name"), _content(each)
+                )
+                for each in alike
+            ]
+            for each, call_id in zip(alike, take_call_ids(unanswered, results), strict=True):
+                yield _message(each, tool_call_id=call_id)
+        elif role == "assistant":
+            for each in alike:
+                said = _assistant(each)
+                calls = zip(each.get("tool_calls") or [], said.get("tool_calls", []), strict=True)
+                unanswered = {given.get("id") or call["id"]: call for given, call in calls}
+                yield said
+        else:
+            yield from map(_message, alike)
+
+
+def _message(sent: Json, **more: str) -> Message:
+    extras = other_fields(sent, "role", "content", "tool_call_id", "tool_name", "name")
+    return reading.message(sent["role"], _content(sent), **extras, **more)
+
+
+def _content(sent: Json) -> str:
+    return text(sent.get("content") or "")
 
 
 def _assistant(said: Json) -> Message:

@@ -84,18 +84,6 @@ def numbered_call(position: int, name: str, arguments: Any) -> RequestedCall:
     return requested_call(f"{text(name)}_{position}", name, json_text(arguments or {}))
 
 
-def take_call_id(unanswered: dict[str, RequestedCall], sent_id: Any, name: Any) -> str:
-    """The id of the call that a result answers, on such an API. The call is removed from `unanswered`.
-
-    `unanswered` has the calls by the ids that the client gave them, if it did. A result without one of those
-    ids answers the first call of its tool, and one without a name the first call.
-    """
-    fitting = [key for key, call in unanswered.items() if name in (None, "", call["function"]["name"])]
-    if not fitting:
-        return str(name or "")
-    return unanswered.pop(sent_id if sent_id in fitting else fitting[0])["id"]
-
-
 def arguments_object(call: RequestedCall) -> Json:
     """A call's arguments, for an API that can only send an object. Anything else becomes an empty one."""
     with suppress(ValueError):

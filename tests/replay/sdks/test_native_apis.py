@@ -5,7 +5,8 @@ import hashlib
 import hmac
 import json
 import re
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from contextvars import copy_context
 from urllib.parse import quote, unquote
 
 import httpx
@@ -72,7 +73,10 @@ def test_a_run_is_recorded_traced_and_replayed(api, stream, server, path, replay
     assert "[-99-]{+50+}" in miss(lambda: api.run("Weather?", limit=50))
 
 
-def test_a_stream_that_is_still_open_when_its_calls_are_answered_stays_one_run(api, server, path):
+@pytest.mark.parametrize("by_another_task", [False, True])
+def test_a_stream_that_is_still_open_when_its_calls_are_answered_stays_one_run(
+    api, server, path, by_another_task
+):
     script(api)
     api.run("Weather?", stream=True)
     url, (first, second) = origin(server) + server.paths[0], server.requests
@@ -81,20 +85,43 @@ def test_a_stream_that_is_still_open_when_its_calls_are_answered_stays_one_run(a
 
     with httpx.Client(verify=TLS) as http:
         size = len(http.post(url, json=first).content)
-        with use_cassette(path, record="missing") as cassette, http.stream("POST", url, json=first) as stream:
+        with use_cassette(path, record="missing") as cassette, ExitStack() as stack:
+            other_task = copy_context()
+            stream = stack.enter_context(http.stream("POST", url, json=first))
             pieces = stream.iter_raw()
             while size:
                 size -= len(next(pieces))
-            http.post(url, json=second)
+            (other_task if by_another_task else copy_context()).run(http.post, url, json=second)
 
     assert [run.turns for run in cassette.trace.runs] == [2]
 
 
-@pytest.mark.parametrize("api", [each for each in NATIVE_APIS if each is not Ollama], indirect=True)
 def test_results_are_paired_with_their_calls_in_any_order(api, record, replay):
     script(api)
 
     assert record(lambda: api.run("Weather?")) == replay(lambda: api.run("Weather?", reverse=True))
+
+
+@pytest.mark.parametrize(
+    "results",
+    [("24C", "9C"), ("Warmer than Rome.", "As in Rome."), ("Oslo is warmer than Rome.", "Rome: 9C")],
+)
+def test_results_that_only_their_order_tells_apart_are_paired_by_it(server, miss, path, results):
+    api = Ollama(server)
+    script(api)
+
+    def run(texts):
+        messages = [api.user("Weather?")]
+        _, calls, said = api.ask(messages, False, "Be brief.", 99)
+        answers = api.results([(call, text) for (call, _), text in zip(calls, texts, strict=True)])
+        api.ask(messages + said + answers, False, "Be brief.", 99)
+
+    with use_cassette(path, record="missing") as cassette:
+        run(results)
+
+    assert tuple(call.result for call in cassette.trace.tool_calls) == results
+    # The model would take the second result for the first city's.
+    assert "The result of tool weather changed" in miss(lambda: run(results[::-1]))
 
 
 def test_a_swapped_model_is_the_one_that_is_asked(api, server, record, replay, miss):
