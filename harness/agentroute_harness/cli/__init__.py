@@ -22,7 +22,10 @@ from .stand_in import stand_in
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="agentroute-harness")
 def main() -> None:
-    """Evaluate agents, and look after their recordings."""
+    """Evaluate agents, and look after their recordings.
+
+    Start with `agentroute init`, which writes an example. Each command takes --help.
+    """
     gc.set_threshold(50_000)  # Most of what a command allocates is kept, so collect seldom.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A model's text may not fit the terminal's encoding.

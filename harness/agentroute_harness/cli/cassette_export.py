@@ -8,10 +8,11 @@ import click
 
 from .cassette_paths import Destinations, absolute, cassettes_in
 from .failures import BadInput, bad_input_exits
+from .flags import paths_argument
 
 
-@click.command("export")
-@click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="[PATH]...")
+@click.command("export", short_help="Write copies that stand alone, or that vcrpy replays.")
+@paths_argument
 @click.option("--vcr", "for_vcrpy", is_flag=True, help="Write cassettes that vcrpy replays.")
 @click.option(
     "--to",

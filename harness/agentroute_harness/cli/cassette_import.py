@@ -77,22 +77,27 @@ def _files(sources: tuple[Path, ...]) -> Iterator[tuple[Path, Path]]:
 
 
 def _target(source: Path, inner: Path, to: Path | None, config: Config) -> Path:
+    """Where the cassette made of `source` goes. `inner` is its path inside the folder that was named."""
+    name = source.stem if source.suffix in _SUFFIXES else source.name
+    if to and to.suffix in _SUFFIXES and not to.is_dir():
+        return to
+    in_project = source.relative_to(config.root) if source.is_relative_to(config.root) else inner
+    if not to and in_project.parent.parent.name == "cassettes":
+        return config.cassettes / _as_our_plugin_names(in_project.parent, name)
+    return (to or config.cassettes) / inner.parent / f"{name}.yaml"
+
+
+def _as_our_plugin_names(folder: Path, name: str) -> Path:
+    """pytest-recording's tests/x/cassettes/test_y/TestZ.test_a.yaml is our x/test_y/TestZ/test_a.yaml."""
     from ..files import safe_name
 
-    name = source.stem if source.suffix in _SUFFIXES else source.name
-    if to:
-        return to if to.suffix in _SUFFIXES and not to.is_dir() else to / inner.parent / f"{name}.yaml"
-    folders = list(
-        (source.relative_to(config.root) if source.is_relative_to(config.root) else inner).parent.parts
-    )
-    if folders[-2:-1] != ["cassettes"]:
-        return config.cassettes / inner.parent / f"{name}.yaml"
-    # pytest-recording keeps tests/x/test_y.py::TestZ::test_a in tests/x/cassettes/test_y/TestZ.test_a.yaml.
-    del folders[-2]
-    function, bracket, parameters = name.partition("[")
-    *classes, function = function.split(".")
-    folders = folders[1:] if folders[0] == "tests" else folders
-    return config.cassettes.joinpath(*folders, *classes, f"{safe_name(function + bracket + parameters)}.yaml")
+    *above, _, module = folder.parts
+    folders = [*above, module]
+    if folders[0] == "tests":
+        del folders[0]
+    dotted, bracket, parameters = name.partition("[")
+    *classes, function = dotted.split(".")
+    return Path(*folders, *classes, f"{safe_name(function + bracket + parameters)}.yaml")
 
 
 def _contents(converted: Converted) -> str:

@@ -34,6 +34,7 @@ def configs_of(transcript: Transcript) -> dict[str, RequestConfig]:
 
 
 def describe(transcript: Transcript) -> str:
+    """What `cassette show` prints: the figures, how each agent was set up, and the conversations."""
     usage, turns = _usage(transcript), turns_of(transcript)
     facts = [
         count(usage.model_calls, "turn"),
@@ -61,7 +62,7 @@ def describe(transcript: Transcript) -> str:
 
 
 def listing(files: Iterable[Path]) -> tuple[str, list[str]]:
-    """The table, and why any file is not in it."""
+    """The table that `cassette list` prints, and the reason for each file that could not be read."""
     from tabulate import tabulate
 
     rows, problems, total = [], [], Usage()
@@ -79,10 +80,8 @@ def listing(files: Iterable[Path]) -> tuple[str, list[str]]:
     footer = f"{count(len(rows), 'cassette')}, {count(total.model_calls, 'turn')}, cost {money(total.cost)}"
     if not rows:
         return footer, problems
-    headers, alignment = (
-        ["cassette", "model", "age", "turns", "cost"],
-        ["left", "left", "right", "right", "right"],
-    )
+    headers = ["cassette", "model", "age", "turns", "cost"]
+    alignment = ["left", "left", "right", "right", "right"]
     return f"{tabulate(rows, headers, disable_numparse=True, colalign=alignment)}\n\n{footer}", problems
 
 
@@ -104,7 +103,7 @@ def _models(turns: list[Turn]) -> str:
 
 
 def _age(turns: list[Turn]) -> str:
-    """Of the oldest call."""
+    """How many days ago the oldest of `turns` was recorded."""
     try:
         oldest = datetime.fromisoformat(min(turn.recorded_at for turn in turns)).date()
     except ValueError:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,8 +12,10 @@ from .cassette_export import export_cassettes
 from .cassette_import import import_cassettes
 from .cassette_paths import cassettes_in
 from .failures import BadInput, bad_input_exits
+from .flags import paths_argument
 
-_paths = click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="[PATH]...")
+if TYPE_CHECKING:
+    from .diff.report import Pair
 
 
 @click.group()
@@ -21,7 +24,7 @@ def cassette() -> None:
 
 
 @cassette.command()
-@_paths
+@paths_argument
 def show(paths: tuple[Path, ...]) -> None:
     """Print cassettes as transcripts."""
     from ..cassettes.files.storage import read_transcript
@@ -32,12 +35,14 @@ def show(paths: tuple[Path, ...]) -> None:
     with bad_input_exits():
         for number, file in enumerate(_files(paths)):
             if transcript := read_transcript(file):
-                click.echo("\n" * bool(number) + f"{visible(shown(file))}\n{describe(transcript)}")
+                if number:
+                    click.echo()
+                click.echo(f"{visible(shown(file))}\n{describe(transcript)}")
 
 
 @cassette.command("list")
-@_paths
-def list_(paths: tuple[Path, ...]) -> None:
+@paths_argument
+def list_cassettes(paths: tuple[Path, ...]) -> None:
     """List cassettes with their model, age and cost."""
     from .cassette_views import listing
 
@@ -48,8 +53,8 @@ def list_(paths: tuple[Path, ...]) -> None:
         raise BadInput("\n".join(problems))
 
 
-@cassette.command()
-@_paths
+@cassette.command(short_help="Show what the agent does differently.")
+@paths_argument
 @click.option("--rev", metavar="REVISION", help="Compare each PATH with this git revision (default: HEAD).")
 @click.option("--full", is_flag=True, help="Also show how each conversation changed.")
 def diff(paths: tuple[Path, ...], rev: str | None, full: bool) -> None:
@@ -57,26 +62,31 @@ def diff(paths: tuple[Path, ...], rev: str | None, full: bool) -> None:
 
     A PATH that does not exist is taken as the revision, as in `agentroute cassette diff main`.
     """
-    from ..cassettes.files.storage import read_transcript
-    from ..config import load_config
-    from ..files import shown
-    from .diff.report import Pair, differences
-    from .git import changed_since
+    from .diff.report import differences
 
     with bad_input_exits():
-        revisions = [path for path in paths if not path.exists() and path.suffix != ".yaml"]
-        if rev is None and len(revisions) == 1:
-            rev, paths = revisions[0].as_posix(), tuple(path for path in paths if path not in revisions)
-        if rev is None and len(paths) == 2 and not any(path.is_dir() for path in paths):
-            old, new = map(read_transcript, _files(paths))
-            pairs: Iterable[Pair] = [(f"{shown(paths[0])} → {shown(paths[1])}", old, new)]
-        else:
-            pairs = changed_since(rev or "HEAD", list(paths) or [load_config(Path.cwd()).cassettes])
-        for line in differences(pairs, full=full):
+        for line in differences(_pairs(list(paths), rev), full=full):
             click.echo(line)
 
 
-@cassette.command()
+def _pairs(paths: list[Path], revision: str | None) -> Iterable[Pair]:
+    """The cassettes, before and after, that the arguments of `diff` stand for."""
+    from ..cassettes.files.storage import read_transcript
+    from ..config import load_config
+    from ..files import shown
+    from .diff.revisions import changed_since
+
+    absent = [path for path in paths if not path.exists() and path.suffix != ".yaml"]
+    if revision is None and len(absent) == 1:
+        revision = absent[0].as_posix()
+        paths.remove(absent[0])
+    if revision is None and len(paths) == 2 and not any(path.is_dir() for path in paths):
+        old, new = map(read_transcript, _files(tuple(paths)))
+        return [(f"{shown(paths[0])} → {shown(paths[1])}", old, new)]
+    return changed_since(revision or "HEAD", paths or [load_config(Path.cwd()).cassettes])
+
+
+@cassette.command(short_help="Delete the cassettes that nothing uses.")
 @click.option("--dry-run", is_flag=True, help="Only list what would be deleted.")
 def prune(dry_run: bool) -> None:
     """Delete the cassettes whose test or eval case is certainly gone, and shared parts that none uses."""
@@ -98,9 +108,9 @@ def prune(dry_run: bool) -> None:
             for path in unused:
                 delete_cassette(path, up_to=config.cassettes)
             delete_unused_parts(config.cassettes)
-    what = count(len(unused), "unused cassette") + (
-        f" and {count(len(parts), 'shared part')}" if parts else ""
-    )
+    what = count(len(unused), "unused cassette")
+    if parts:
+        what += f" and {count(len(parts), 'shared part')}"
     click.echo(f"{what} {'would be deleted' if dry_run else 'deleted'}.")
 
 

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import math
-import sys
-from contextlib import redirect_stdout
-from pathlib import Path
 from typing import Any
 
 import click
 
 from .failures import bad_input_exits
-from .running import RunFlags, run_flags, watched
+from .flags import paths_argument, recording_options
+from .running import RunFlags, run_options, running_user_code, watched
+
+_USUAL_MARGIN = 0.05
 
 
-@click.command()
-@click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="[PATH]...")
+@click.command(short_help="Find the cheapest model or variant that does the job.")
+@paths_argument
+@recording_options
 @click.option(
     "--model",
     "models",
@@ -33,11 +34,11 @@ from .running import RunFlags, run_flags, watched
 @click.option(
     "--margin",
     type=click.FloatRange(0, 1, max_open=True),
-    default=0.05,
+    default=_USUAL_MARGIN,
     show_default=True,
     help="How far below today's pass rate a candidate may be.",
 )
-@run_flags
+@run_options
 def compare(variants: tuple[str, ...], margin: float, **given: Any) -> None:
     """Find the cheapest candidate that does about as well as what the suites in each PATH run today.
 
@@ -45,20 +46,19 @@ def compare(variants: tuple[str, ...], margin: float, **given: Any) -> None:
     """
     if math.isnan(margin):  # NaN is inside every range.
         raise click.BadParameter("it is a share, such as 0.05.", param_hint="--margin")
-    flags = RunFlags.take(given)
+    flags = RunFlags(**given)
 
     from ..evals.contest import plan_contest, run_contest
     from ..evals.discovery import find_suites
-    from ..evals.strays import no_stray_calls
     from ..reports import publish
 
     with bad_input_exits():
         words = [word for name in variants for word in ("--variant", name)]
-        words += [] if margin == 0.05 else ["--margin", f"{margin:g}"]
+        if margin != _USUAL_MARGIN:
+            words += ["--margin", f"{margin:g}"]
         options = flags.options("compare", words)
         config = options.config
-        # What a target prints is not part of the report.
-        with no_stray_calls(config), redirect_stdout(sys.stderr):
+        with running_user_code(config):
             suites = find_suites(flags.searched(config), config.root)
             plan = plan_contest(suites, flags.selection(), variants, config)
             with watched(config) as watcher:

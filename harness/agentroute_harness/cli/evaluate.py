@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import sys
-from contextlib import redirect_stdout
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from .failures import bad_input_exits
-from .running import RunFlags, run_flags, watched
+from .flags import paths_argument, recording_options
+from .running import RunFlags, run_options, running_user_code, watched
 
 if TYPE_CHECKING:
     from ..evals.executors import RunOptions
@@ -19,8 +17,9 @@ if TYPE_CHECKING:
     from ..evals.results import RunResult
 
 
-@click.command("eval")
-@click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="[PATH]...")
+@click.command("eval", short_help="Run the suites, and gate them on their baselines.")
+@paths_argument
+@recording_options
 @click.option("--fresh", is_flag=True, help="Sample the live model and gate it. Changes no cassette.")
 @click.option("--accept", is_flag=True, help="Add this run to the baseline.")
 @click.option("--against", metavar="REV", help="Also compare with the baseline at this git revision.")
@@ -31,13 +30,13 @@ if TYPE_CHECKING:
     metavar="[AGENT=]NAME",
     help="Run every agent, or one, on this model. Repeatable.",
 )
-@run_flags
+@run_options
 def evaluate(fresh: bool, accept: bool, against: str | None, **given: Any) -> None:
     """Run the suites in each PATH (default: evals/), and gate them on their baselines.
 
     Exits with 0 if the gate passes, 1 on a regression, 2 on bad input, and 3 when there is no verdict.
     """
-    flags = RunFlags.take(given)
+    flags = RunFlags(**given)
     if fresh and (flags.record or flags.rerecord or accept):
         raise click.UsageError(
             "--fresh changes no file, so it cannot go with --record, --rerecord or --accept."
@@ -47,16 +46,15 @@ def evaluate(fresh: bool, accept: bool, against: str | None, **given: Any) -> No
     from ..evals.discovery import find_suites
     from ..evals.plan import make_plan
     from ..evals.revisions.against import Revision, compare_in_pull_request, compare_with
-    from ..evals.strays import no_stray_calls
     from ..reports import publish
 
     with bad_input_exits():
         options = flags.options("eval", may_record=not fresh)
         config, searched = options.config, flags.searched(options.config)
         earlier = Revision.named(against, config.root) if against is not None else None
+        # Only a run of everything in a folder can tell that a baseline there has lost its suite.
         whole_folders = [] if flags.keyword or flags.models else [path for path in searched if path.is_dir()]
-        # What a target prints is not part of the report.
-        with no_stray_calls(config), redirect_stdout(sys.stderr):
+        with running_user_code(config):
             plan = make_plan(find_suites(searched, config.root), flags.selection(), config, mend=accept)
             if flags.shard is None or flags.shard[0] == 1:
                 plan.find_abandoned(whole_folders)
@@ -92,6 +90,7 @@ def _run(plan: Plan, options: RunOptions, *, to_accept: bool = False) -> RunResu
 
 
 def _run_fresh(plan: Plan, options: RunOptions) -> RunResult:
+    """Record in a folder apart, which is kept only if the same command will have to carry on from it."""
     from ..evals.fresh import FreshSamples
     from ..evals.gate.decision import decide
 

@@ -10,10 +10,14 @@ import click
 
 
 class BadInput(click.ClickException):
+    """Ends the command because a flag, a file or a suite is wrong."""
+
     exit_code = 2
 
 
 class NoVerdict(click.ClickException):
+    """Ends the command because it could not finish, which says nothing of the agent."""
+
     exit_code = 3
 
 
@@ -31,6 +35,7 @@ def bad_input_exits() -> Iterator[None]:
     except BrokenPipeError:
         raise
     except (ErrorConfig, ErrorSuite, ErrorCassette, OSError) as error:
-        scrubber = Scrubber()
-        is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        raise (NoVerdict if is_full else BadInput)(visible(scrubber.text(str(error)))) from None
+        message = visible(Scrubber().text(str(error)))
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise NoVerdict(message) from None
+        raise BadInput(message) from None

@@ -52,11 +52,14 @@ def init(folder: Path) -> None:
 
 
 def _add_line(path: Path, line: str) -> None:
+    """Append `line` to a file that lacks it, with the file's own kind of line end."""
     old = path.read_bytes() if path.exists() else b""
     if line.encode() in old.splitlines():
         click.echo(f"kept     {path.name}")
         return
     newline = b"\r\n" if b"\r\n" in old else b"\n"
     with path.open("ab") as file:
-        file.write((b"" if not old or old.endswith(b"\n") else newline) + line.encode() + newline)
+        if old and not old.endswith(b"\n"):
+            file.write(newline)
+        file.write(line.encode() + newline)
     click.echo(f"added to {path.name}")

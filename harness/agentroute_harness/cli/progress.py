@@ -41,13 +41,15 @@ def showing_progress(*, is_recording: bool) -> Iterator[Watcher]:
 
 
 class _PriceTeller(Watcher):
+    """Says what the further samples for a baseline will cost, before they are taken."""
+
     def baseline_needs(self, samples: int, calls: int, cost: float | None) -> None:
         message = f"Taking {count(samples, 'more sample')} for the baseline: {forecast(calls, cost)}."
         click.echo(message, file=sys.stderr)
 
 
 class _Bar(_PriceTeller):
-    """Its total grows with each round."""
+    """Keeps one run's progress bar up to date. Each round of sampling adds its jobs to the bar's total."""
 
     def __init__(self, progress: Progress) -> None:
         self._progress = progress

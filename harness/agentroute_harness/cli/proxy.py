@@ -10,17 +10,20 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .failures import BadInput, bad_input_exits
+from .failures import BadInput, NoVerdict, bad_input_exits
+from .flags import record_mode, recording_options
 
 if TYPE_CHECKING:
     from ..cassettes.policy import CassetteResult, Ending
 
-_NO_VERDICT = 3
 _BY_SIGNAL = 128
 """A shell's exit code for a command that a signal ended is this plus the signal's number."""
 
 
-@click.command(context_settings={"allow_interspersed_args": False})
+@click.command(
+    short_help="Record or replay a program in any language.",
+    context_settings={"allow_interspersed_args": False},
+)
 @click.option(
     "--cassette",
     "path",
@@ -29,10 +32,8 @@ _BY_SIGNAL = 128
     metavar="FILE",
     help="The cassette to replay or record.",
 )
-@click.option("--record", is_flag=True, help="Replay what still matches, and pay for and record the rest.")
-@click.option("--rerecord", is_flag=True, help="Pay for and record every model call again.")
+@recording_options
 @click.option("--model", metavar="NAME", help="Send every call to this model.")
-@click.option("--max-spend", type=float, metavar="USD", help="Stop recording once this much is spent.")
 @click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED, metavar="-- COMMAND...")
 def proxy(
     path: Path,
@@ -46,8 +47,7 @@ def proxy(
 
     Exits with the command's code. If that is 0 and a call could not be replayed or recorded, exits with 3.
     """
-    if record and rerecord:
-        raise click.UsageError("Give --record or --rerecord, not both.")
+    mode = record_mode(record, rerecord)
     if model is not None and not model.strip():
         raise click.UsageError("--model needs a name.")
 
@@ -58,7 +58,6 @@ def proxy(
     from ..text import command_line
 
     with bad_input_exits():
-        mode = "all" if rerecord else "missing" if record else None
         config = load_config(Path.cwd()).with_flags(record=mode, max_spend=max_spend)
         options = ["--cassette", str(path), *(["--model", model] if model else []), "--record"]
         policy = CassettePolicy(
@@ -72,16 +71,23 @@ def proxy(
             cassette.session.open()
             with cassette.in_use():
                 code, was_signalled = _run(command)
-            # A command that was cut short, or that made no call, may want the old recording next time.
-            has_called = cassette.replayed or cassette.spent.model_calls
-            if code and not was_signalled:
-                ending = "crashed"
-            else:
-                ending = "passed" if has_called and not was_signalled else "skipped in part"
+            has_called = bool(cassette.replayed or cassette.spent.model_calls)
+            ending = _ending(code, was_signalled=was_signalled, has_called=has_called)
         finally:
             result = cassette.close(ending)
     click.echo(cassette.scrubber.text(_summary(result)), err=True)
-    raise SystemExit(code or (_NO_VERDICT if _has_no_verdict(result, model, max_spend) else 0))
+    if code == 0 and _has_no_verdict(result, model, max_spend):
+        raise SystemExit(NoVerdict.exit_code)
+    raise SystemExit(code)
+
+
+def _ending(code: int, *, was_signalled: bool, has_called: bool) -> Ending:
+    """Only a command that made calls and ran to its end shows which old recordings can go."""
+    if was_signalled:
+        return "skipped in part"
+    if code:
+        return "crashed"
+    return "passed" if has_called else "skipped in part"
 
 
 def _run(command: tuple[str, ...]) -> tuple[int, bool]:

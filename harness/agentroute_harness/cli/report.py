@@ -7,15 +7,7 @@ from pathlib import Path
 import click
 
 from .failures import bad_input_exits
-
-report_option = click.option(
-    "--report",
-    "reports",
-    multiple=True,
-    type=click.Path(dir_okay=False, path_type=Path),
-    metavar="FILE",
-    help="Also write a report, in the format of its name: .html, .md, .json, .xml or .csv. Repeatable.",
-)
+from .flags import report_option
 
 
 @click.command()

@@ -1,17 +1,19 @@
-"""What `agentroute eval` and `agentroute compare` share: their flags, and how a run is watched."""
+"""What the commands that run suites share: their flags, their settings, and how a run is watched."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, fields
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING
 
 import click
 
-from .report import report_option
+from .failures import NoVerdict
+from .flags import keyword_option, record_mode, report_option, together
 
 if TYPE_CHECKING:
     from ..config import Config
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
     from ..evals.plan import Selection
     from ..evals.rounds import Watcher
 
-_Command = TypeVar("_Command", bound=Callable[..., Any])
+_INTERRUPTED = 130
 _KEPT = "What was paid for is kept, and the same command carries on."
 
 
@@ -34,20 +36,13 @@ def _parse_shard(
     return int(found[1]), int(found[2])
 
 
-_FLAGS = (
-    click.option(
-        "--record", is_flag=True, help="Replay what still matches, and pay for and record the rest."
-    ),
-    click.option("--rerecord", is_flag=True, help="Pay for and record every model call again."),
-    click.option("--repeats", type=click.IntRange(1), metavar="N", help="Attempts at each case."),
-    click.option(
-        "-k", "keyword", metavar="TEXT", help="Only cases with TEXT in their id, tags or suite's name."
-    ),
-    report_option,
-    click.option("--max-spend", type=float, metavar="USD", help="Stop recording once this much is spent."),
+run_options = together(
     click.option(
         "--max-age", metavar="AGE", help="With --record, also renew recordings older than this, such as 30d."
     ),
+    click.option("--repeats", type=click.IntRange(1), metavar="N", help="Attempts at each case."),
+    keyword_option,
+    report_option,
     click.option(
         "--concurrency", type=click.IntRange(1), metavar="N", help="Cases at once in each process (8)."
     ),
@@ -58,60 +53,48 @@ _FLAGS = (
     click.option("--scheduler", metavar="ADDRESS", help="Run the cases on this Dask cluster."),
     click.option(
         "--send",
-        "extras",
+        "sent",
         multiple=True,
         type=click.Path(exists=True, path_type=Path),
         metavar="PATH",
         help="With --scheduler, also send this file or folder, for code outside Python to read. Repeatable.",
     ),
 )
-
-
-def run_flags(command: _Command) -> _Command:
-    """Add the shared flags to a command, which gives them to `RunFlags.take`."""
-    for flag in reversed(_FLAGS):
-        command = flag(command)
-    return command
+"""The flags of `eval` and `compare` that go, with the `recording_options`, into `RunFlags`."""
 
 
 @dataclass(frozen=True)
 class RunFlags:
-    """The paths, the models and the shared flags, as they were given."""
+    """The paths and flags of `eval` or `compare`, as given. Those that conflict are a usage error."""
 
     paths: tuple[Path, ...]
     models: tuple[str, ...]
     record: bool
     rerecord: bool
+    max_spend: float | None
+    max_age: str | None
     repeats: int | None
     keyword: str | None
     reports: tuple[Path, ...]
+    concurrency: int | None
     shard: tuple[int, int] | None
     workers: int | None
     scheduler: str | None
-    extras: tuple[Path, ...]
-    settings: dict[str, Any]
-    """The flags that override `[tool.agentroute]`."""
+    sent: tuple[Path, ...]
 
-    @classmethod
-    def take(cls, given: dict[str, Any]) -> RunFlags:
-        """Raises a usage error for flags that do not go together."""
-        own = {each.name: given[each.name] for each in fields(cls) if each.name in given}
-        flags = cls(**own, settings={name: value for name, value in given.items() if name not in own})
-        if flags.record and flags.rerecord:
-            raise click.UsageError("Give --record or --rerecord, not both.")
-        if not all(part.strip() for name in flags.models for part in name.split("=")):
+    def __post_init__(self) -> None:
+        if not all(part.strip() for name in self.models for part in name.split("=")):
             raise click.UsageError("--model needs a name, as in --model NAME or --model AGENT=NAME.")
-        if flags.scheduler is not None and not flags.scheduler.strip():
+        if self.scheduler is not None and not self.scheduler.strip():
             raise click.UsageError("--scheduler needs an address, such as tcp://10.0.0.5:8786.")
-        if flags.extras and not flags.scheduler:
+        if self.sent and not self.scheduler:
             raise click.UsageError("--send goes with --scheduler.")
-        return flags
 
     def selection(self) -> Selection:
+        """Which cases, models and repeats to run."""
         from ..evals.plan import Selection
 
-        has_spend_cap = self.settings["max_spend"] is not None
-        return Selection(self.keyword, self.models, self.repeats, self.shard, has_spend_cap)
+        return Selection(self.keyword, self.models, self.repeats, self.shard, self.max_spend is not None)
 
     def searched(self, config: Config) -> list[Path]:
         """The files and folders in which to look for suites."""
@@ -124,19 +107,22 @@ class RunFlags:
 
         A report that could not be written is refused here, before anything is spent.
         """
-        from ..config import load_config
         from ..evals.executors import RunOptions, Workers
         from ..reports import check_report_path
 
         for path in self.reports:
             check_report_path(path)
-        mode = "all" if self.rerecord else "missing" if self.record else None
-        config = load_config(self.paths[0] if self.paths else Path.cwd(), fallback=Path.cwd())
-        config = config.with_flags(record=mode if may_record else "none", **self.settings)
-        workers = Workers(self.searched(config), self.workers, self.scheduler, self.extras)
+        config = project_config(self.paths).with_flags(
+            record=record_mode(self.record, self.rerecord) if may_record else "none",
+            max_spend=self.max_spend,
+            max_age=self.max_age,
+            concurrency=self.concurrency,
+        )
+        workers = Workers(self.searched(config), self.workers, self.scheduler, self.sent)
         return RunOptions(config, self._record_command(command, own_words), workers)
 
     def _record_command(self, command: str, own_words: Sequence[str]) -> str:
+        """The command line that a report gives for recording what this run lacks."""
         from ..text import command_line
 
         words = ["agentroute", command, *map(str, self.paths)]
@@ -147,6 +133,22 @@ class RunFlags:
         if self.keyword:
             words += ["-k", self.keyword]
         return command_line([*words, *own_words, "--record"])
+
+
+def project_config(paths: Sequence[Path]) -> Config:
+    """The settings of the project that holds the first of `paths`, or else the working directory."""
+    from ..config import load_config
+
+    return load_config(paths[0] if paths else Path.cwd(), fallback=Path.cwd())
+
+
+@contextmanager
+def running_user_code(config: Config) -> Iterator[None]:
+    """In the block, a model call outside any case is refused, and what is printed stays out of the report."""
+    from ..evals.strays import no_stray_calls
+
+    with no_stray_calls(config), redirect_stdout(sys.stderr):
+        yield
 
 
 @contextmanager
@@ -162,7 +164,7 @@ def watched(config: Config) -> Iterator[Watcher]:
             yield watcher
     except KeyboardInterrupt:
         click.echo(f"\nInterrupted. {_KEPT}", err=True)
-        raise SystemExit(130) from None
+        raise SystemExit(_INTERRUPTED) from None
     except ErrorWorkers as error:
         click.echo(f"No verdict. {visible(str(error))} {_KEPT if is_recording else ''}", err=True)
-        raise SystemExit(3) from None
+        raise SystemExit(NoVerdict.exit_code) from None

@@ -22,6 +22,8 @@ Pair = tuple[str, Transcript | None, Transcript | None]
 """A cassette's name, and its content before and after. None stands for no file."""
 
 MOST_LINES = 60
+_LINES_AROUND_CAUSES = 8
+"""The first line, two each for the new, deleted and moved cassettes, and the hint at the end."""
 _MOST_CAUSES = 5
 _MOST_EDIT_LINES = 6
 _MOST_NAMES = 3
@@ -85,7 +87,7 @@ def differences(pairs: Iterable[Pair], *, full: bool) -> Iterator[str]:
             details += _details(name, old, new)
 
     summary = [f"{count(compared, 'cassette')} changed" + (f": {totals}" if compared else ".")]
-    summary += _cause_lines(causes, compared, room=MOST_LINES - 8)
+    summary += _cause_lines(causes, compared, room=MOST_LINES - _LINES_AROUND_CAUSES)
     for label, listed in names.items():
         if listed:
             summary += ["", f"{len(listed):,} {label}: {_some(listed)}"]
