@@ -133,3 +133,30 @@ def test_json_stays_json_and_an_unchanged_text_matches_and_comes_back(data, ensu
     if PLACEHOLDER.search(scrubbed):
         assert fill(scrubbed, text, values, Scrubber().locate)
         assert restore(scrubbed, values) == text
+
+
+@pytest.mark.parametrize(
+    ("password", "others"),
+    [
+        ('"password"', {}),
+        ("user_name", {"user_name": "ann"}),
+        ('", "note": "', {"a": "b", "note": "c"}),
+        ("nabc123456789", {"note": "a\nabc123456789"}),
+        ("12345678", {"amount": 12345678.5}),
+    ],
+)
+def test_a_password_that_reads_like_the_json_around_it(password, others):
+    for dump in (json.dumps, lambda data: json.dumps(json.dumps(data))):
+        scrubber = Scrubber()
+        scrubbed = json.loads(scrubber.until_stable(scrubber.text, dump({"password": password, **others})))
+        scrubbed = json.loads(scrubbed) if isinstance(scrubbed, str) else scrubbed
+
+        assert list(scrubbed) == ["password", *others]
+        assert {name: scrubbed[name] for name in others} == others
+        assert PLACEHOLDER.fullmatch(scrubbed["password"])
+
+
+def test_json_that_repeats_a_key_is_read_as_structure():
+    scrubbed = Scrubber().text('{"password": 4815, "password": "a\\"bc1"}')
+
+    assert PLACEHOLDER.sub("*", scrubbed) == '{"password": "*", "password": "*"}'

@@ -16,7 +16,7 @@ from ..providers.accounts import learn_account_ids
 from ..providers.content import as_text, form_parts, restored_bytes, stored_bytes, text_or_digest
 from ..providers.messages import Headers, HttpRequest, HttpResponse, header
 from ..secrets import MARK, Scrubber
-from ..secrets.values import is_oauth_exchange
+from ..secrets.values import is_random
 from ..transcript.model import Exchange
 from .compression import WINDOW_BITS, Decompressor, NotCompressed, UnstorableBody
 from .messages import Capture, has_body
@@ -32,6 +32,7 @@ _DROPPED_HEADER = re.compile(
     r"|(?:.*-)?(?:organization|project|workspace|account)(?:-id)?"
 )
 _PROVIDER_HOST = r"(?:.*\.)?(?:openrouter\.ai|openai\.com|anthropic\.com)"
+_OAUTH_FIELDS = ("grant_type", "client_id", "client_secret", "redirect_uri", "code_verifier", "id_token")
 _BOT_COOKIES = ("__cf_bm=", "_cfuvid=")
 
 
@@ -52,7 +53,7 @@ def describe(request: HttpRequest) -> Exchange:
 def scrub_request(described: Exchange, scrubber: Scrubber) -> Exchange:
     groups = [described.get("query"), *described.get("send", {}).values()]
     named = {name: item for group in groups if isinstance(group, dict) for name, item in group.items()}
-    parameter = partial(scrubber.parameter, in_oauth=is_oauth_exchange(described["url"], named))
+    parameter = partial(scrubber.parameter, in_oauth=_is_oauth_exchange(described["url"], named))
 
     def clean(name: str, value: Any) -> Any:
         if isinstance(value, list):
@@ -118,10 +119,10 @@ def store_response(capture: Capture, scrubber: Scrubber) -> Exchange:
             scrubber.learn_accounts(text)
         if capture.status >= 400:
             learn_account_ids(text, scrubber, request.url.geturl() + request.body.decode("latin-1"))
-        return stored | {"body": scrubber.text(text)}
+        return stored | {"body": scrubber.body(text)}
     if media.startswith("text/") or media.endswith(("json", "xml")):
         # Latin-1 stands for the bytes one to one, whatever they mean.
-        return stored | {"body": scrubber.text(content.decode("latin-1")), "charset": "latin-1"}
+        return stored | {"body": scrubber.body(content.decode("latin-1")), "charset": "latin-1"}
     return stored | {"binary": stored_bytes(content, scrubber)}
 
 
@@ -146,6 +147,14 @@ def restore_response(exchange: Exchange) -> tuple[Headers, bytes]:
             at_least = max(int(promised) if promised.isdecimal() else 0, len(content) + 1)
             headers["content-length"] = str(at_least if is_cut else len(content))
     return [(name, value) for name, values in headers.items() for value in _listed(values)], content
+
+
+def _is_oauth_exchange(url: str, fields: dict[str, Any]) -> bool:
+    """Whether a request's `code` is an authorization code, and not a parcel's or a product's."""
+    is_callback = isinstance(state := fields.get("state"), str) and is_random(state)
+    # No product code is this long, and an Azure function's key is.
+    is_key = isinstance(code := fields.get("code"), str) and len(code) >= 40 and is_random(code)
+    return is_callback or is_key or "oauth" in url.lower() or not fields.keys().isdisjoint(_OAUTH_FIELDS)
 
 
 def _kept_headers(headers: Headers, scrubber: Scrubber) -> Iterable[tuple[str, str]]:

@@ -22,6 +22,7 @@ from ..files import shown
 from ..providers.messages import HttpRequest, header
 from ..secrets import MARK, PLACEHOLDER
 from ..secrets.placeholders import parse_placeholder
+from ..secrets.restoring import has_stand_in
 from ..text import count, one_line
 from ..transcript.model import Exchange, is_passing_failure
 from .bodies import REQUEST_FIELDS, describe, restore_response, scrub_request, store_response
@@ -160,7 +161,7 @@ class HttpReplayer:
 
     def _capture(self, request: HttpRequest, live: Exchange, exchange: Exchange) -> Capture:
         headers = [value for name, value in request.headers if name.lower() != "cookie"]
-        if self._session.mode == "missing" and MARK in unquote(json.dumps([live, headers])):
+        if self._session.mode == "missing" and has_stand_in(unquote(json.dumps([live, headers]))):
             raise self._lacks_secret(exchange)
         self._used.append(exchange)
         capture = Capture(request, partial(self._keep, exchange, self._session.timeline.begin()))
@@ -173,7 +174,8 @@ class HttpReplayer:
         scrubber = session.matcher.scrubber
         if capture.status:
             try:
-                exchange |= store_response(capture, scrubber) | ({} if capture.is_whole else {"cut": True})
+                response = scrubber.with_stand_ins(store_response(capture, scrubber))
+                exchange |= response | ({} if capture.is_whole else {"cut": True})
             except UnstorableBody as why:
                 raise session.problem(refusal(capture.request, why)) from None
         if capture.is_cancelled:
@@ -183,7 +185,7 @@ class HttpReplayer:
             exchange["raised"] = {"type": kind, "message": scrubber.text(str(error))}
         exchange["date"] = session.policy.clock()[:10]
         session.timeline.end(span, exchange)
-        if capture.status in (401, 403) and MARK in header(capture.request.headers, "cookie"):
+        if capture.status in (401, 403) and has_stand_in(header(capture.request.headers, "cookie")):
             self._lacks_secret(exchange)
         if capture.request.retries and not is_passing_failure(exchange):
             self._drop_failed_tries(exchange, capture.request.retries)

@@ -72,6 +72,8 @@ _TARGETS: _Targets = {
         ("Condition", "wait", "calls.timers", "wait"),
     ),
     "concurrent.futures.thread": (("ThreadPoolExecutor", "submit", "calls.threads", "submit"),),
+    "jwt.api_jws": (("PyJWS", "_verify_signature", "http.for_jwt", "verify"),),
+    "jose.jws": (("", "_verify_signature", "http.for_jwt", "verify"),),
     "subprocess": (("Popen", "__init__", "proxy.children", "start_process"),),
     "os": (("", "system", "proxy.children", "run_in_shell"),),
     "multiprocessing.spawn": _PREPARATION,

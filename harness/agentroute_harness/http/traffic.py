@@ -25,6 +25,7 @@ from ..cassettes.tools import ToolScope, current_tool, nested_runs
 from ..providers.call import ProviderCall
 from ..providers.messages import Headers, HttpRequest, header
 from ..providers.registry import may_be_paid, read_call
+from ..secrets.credentials import note_request_credentials
 from ..transcript.model import Exchange
 from . import services
 from .exchanges import HttpReplayer
@@ -142,6 +143,8 @@ def route(
     if in_live_call.get() or _is_called_by_vcrpy():
         return None
     found = Route(None, method.upper(), split_url(url), list(headers), is_in_context=True)
+    if current_run.get() or may_be_paid(found.method, found.url):  # With or without a cassette.
+        note_request_credentials(url, found.headers)
     if header(found.headers, "upgrade").lower() == "websocket":
         refuse_if_guarded(found.url.hostname or "", found.url.port)  # It cannot be recorded.
         return None

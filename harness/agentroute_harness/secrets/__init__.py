@@ -1,12 +1,15 @@
 """Keeping secrets out of everything the harness writes.
 
-`search` finds the secrets that a text shows by itself: after a name (`labelled`), in a known place (`forms`)
-or by their shape (`shapes`). A `Scrubber` adds what its cassette knows, and writes `placeholders`. In a
-replay, `restoring` matches those with the live text and puts the live values back.
+1. `search` finds the secrets that a text shows by itself: after a name (`labelled`), or by their shape or
+   place (`shapes`). `names` and `values` judge the two halves of a setting.
+2. A `Scrubber` adds what its cassette knows: the machine's `credentials`, the secrets that it has met
+   (`known`), and who wrote each first (`origins`). It writes `placeholders`.
+3. In a replay, `restoring` matches those with the live text, and puts the live values back.
 """
 
 from .credentials import without_credentials
-from .placeholders import MARK, PLACEHOLDER
+from .found import MARK
+from .placeholders import PLACEHOLDER
 from .scrubber import Scrubber
 
 __all__ = ["MARK", "PLACEHOLDER", "Scrubber", "without_credentials"]

@@ -1,8 +1,13 @@
-"""What a search for secrets gives."""
+"""A secret that a search has found, and its place in the text."""
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
+
+MARK = "<redacted:"
+"""How every placeholder begins."""
 
 
 class Found(NamedTuple):
@@ -18,3 +23,45 @@ class Found(NamedTuple):
     """Whether it has the shape of a service's key, so that no person chose it."""
     is_number: bool = False
     """Whether it is digits with no quotes around them."""
+    is_json_number: bool = False
+    """Whether it is a number in a JSON text, where its placeholder needs quotes."""
+
+
+def in_order(found: Iterable[Found]) -> tuple[Found, ...]:
+    """Of secrets that overlap, the one that starts first, and then the longest."""
+    kept: list[Found] = []
+    for each in sorted(found, key=lambda each: (each.start, -each.end)):
+        if not kept or each.start >= kept[-1].end:
+            kept.append(each)
+        elif each.is_issued and each.value == kept[-1].value:
+            kept[-1] = kept[-1]._replace(is_issued=True)
+    return tuple(kept)
+
+
+def spliced(text: str, places: Iterable[Found]) -> str:
+    """`text` with the value of each of `places`, which are in order, instead of what stands there."""
+    pieces: list[str] = []
+    done = 0
+    for place in places:
+        pieces += text[done : place.start], place.value
+        done = place.end
+    return "".join(pieces) + text[done:]
+
+
+def placed(found: Iterable[Found], written: str, start: int, escapes: str) -> Iterator[Found]:
+    """Secrets found in a decoded string, at their places in the text that has it `written` at `start`.
+
+    Each match of the pattern `escapes` stands for one character. The secrets must be in order.
+    """
+    remaining = re.finditer(escapes, written)
+    escape, shift = next(remaining, None), 0
+
+    def place(offset: int) -> int:
+        nonlocal escape, shift
+        while escape and escape.start() < offset + shift:
+            shift += len(escape[0]) - 1
+            escape = next(remaining, None)
+        return start + offset + shift
+
+    for each in found:
+        yield each._replace(start=place(each.start), end=place(each.end), is_json_number=False)

@@ -22,10 +22,7 @@ class Kind(IntEnum):
     """A credential that a person may have chosen, so any word, number or phrase."""
 
 
-NAME_HINTS = (
-    *("pass", "pw", "psk", "_pin", "secret", "key", "token", "auth", "cred", "sig", "jwt", "bearer"),
-    *("cookie", "session", "appid", "app_id"),
-)
+NAME_HINTS = b"pass pw psk _pin secret key token auth cred sig jwt bearer cookie session appid app_id".split()
 """Text is searched for names only where one of these stands."""
 
 # Each pattern is for the end of a name in snake case. The first that fits decides.
@@ -52,10 +49,15 @@ _KINDS = (
         Kind.KEY,
         r"secret|^(?:pass|pw)|api_?(?:key|token)"
         r"|(?:access|private|subscription|account|encryption|signing|master|licen[cs]e|auth|shared|consumer"
-        r"|app|application|client|service|admin|hmac|jwt|aes|service_role)_?key"
+        r"|app|application|client|service|admin|hmac|jwt|aes|service_role|write|deploy|server|webhook)_?key"
         r"|(?:access|refresh|auth|session|bearer|security|private|(?:^|_)id)_?token",
     ),
     (Kind.MAYBE, r"token|authorization|credentials?|jwt|bearer|(?:^|_)(?:auth|app_?id)"),
+    (
+        Kind.MAYBE,  # As in `password_mysql`, but not `password_hint`.
+        r"(?:password|(?:api|secret)_?key|access_token|client_secret)_[a-z]+"
+        r"(?<!id)(?<!name)(?<!hint)(?<!prefix)(?<!ref)(?<!arn)(?<!file)(?<!path)(?<!policy)(?<!fingerprint)",
+    ),
     (Kind.PARAMETER, r"(?:^|_)(?:key|sig|signature|sid|session)|session_?id"),
 )
 # These may follow a name without changing what it holds, as in `DB_PASSWORD_PROD`.
@@ -64,7 +66,6 @@ _QUALIFIERS = (
     r"|confirm(?:ation)?|again|value|plain|raw|base|b|hex|data|hash|admin|root))+$"
 )
 _WORD = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+"
-_SECRET_HEADER = r"(?:key|token|secret|auth|password|signature|session-id)$|^openai-(?:organization|project)$"
 _LONGEST_NAME = 120
 
 
@@ -87,9 +88,3 @@ def singular(name: str) -> str:
 
 def is_cookie_name(name: str) -> bool:
     return name.lower() in ("cookie", "set-cookie")
-
-
-@lru_cache(maxsize=256)
-def is_secret_header(name: str) -> bool:
-    """Whether a request's header, named in lower case, carries a credential."""
-    return bool(re.search(_SECRET_HEADER, name)) and "idempot" not in name

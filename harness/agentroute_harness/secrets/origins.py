@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
+from .found import Found
 from .known import is_whole_word, places_of
+from .names import Kind, kind_of
 from .search import find_secrets
 from .spellings import spellings
+from .values import is_plain_word
+
+_CALLS_IT_A_PASSWORD = r"""(?i)(?:pass(?:word|phrase|code)|\bpin)\b[^=\n]{0,30} (?:is|was|to):? [*`"'\\]*$"""
 
 
 class Origins:
@@ -16,6 +22,8 @@ class Origins:
     """
 
     def __init__(self) -> None:
+        self.followed_words: set[str] = set()
+        """Passwords that are plain words, and are replaced everywhere all the same."""
         self._is_from_model: dict[str, bool] = {}
         self._answers: set[str] = set()
         self._arguments: set[str] = set()
@@ -34,6 +42,20 @@ class Origins:
         for written in (text, *arguments):
             self._is_from_model.setdefault(written, True)
 
+    def add_echo(self, secret: str) -> None:
+        """Note that the model repeated a secret."""
+        # Replacing an everyday word all over would spoil the data, and show what the password is.
+        is_new_word = is_plain_word(secret) and secret not in self.followed_words
+        if is_new_word and not self.is_from_model(secret) and not self._is_everyday_word(secret):
+            self.followed_words.add(secret)
+
+    def is_secret_without_label(self, known: Found, text: str) -> bool:
+        """Whether a known secret is one where it stands in `text`. A plain word may be there by chance."""
+        if not is_plain_word(known.value) or known.value in self.followed_words:
+            return True
+        is_called_one = re.search(_CALLS_IT_A_PASSWORD, text[max(known.start - 60, 0) : known.start])
+        return bool(is_called_one) and not self.is_from_model(known.value)
+
     def is_from_model(self, value: str) -> bool:
         """Whether the model wrote `value` before anything told it."""
         if not _first_with(value, (*self._answers, *self._arguments, *self._unplaced_arguments)):
@@ -41,16 +63,17 @@ class Origins:
         first = _first_with(value, self._is_from_model)
         return first is None or self._is_from_model[first]
 
-    def was_passed_on(self, value: str) -> bool:
-        """Whether the model gave `value` to a tool."""
-        return _first_with(value, self._arguments) is not None
-
-    def was_labelled_by_model(self, value: str) -> bool:
-        """Whether the model gave `value` to a tool as a password or the like."""
+    def is_models_own(self, found: Found) -> bool:
+        """Whether a labelled value is one that the model made up, or an id that it passed on."""
+        value = found.value
+        if kind_of(found.name) < Kind.KEY and found.name != "cookie" and _first_with(value, self._arguments):
+            return True
+        # That the model once used the word `admin` does not make the password `admin` its own.
         calls = (arguments for arguments in list(self._arguments) if value in arguments)
-        return any(found.value == value for arguments in calls for found in find_secrets(arguments))
+        labelled = (each.value for arguments in calls for each in find_secrets(arguments))
+        return self.is_from_model(value) and (not is_plain_word(value) or value in labelled)
 
-    def is_everyday_word(self, word: str) -> bool:
+    def _is_everyday_word(self, word: str) -> bool:
         """Whether the model was also told `word` with no label, as it is `postgres` or `admin`."""
         for text, is_from_model in list(self._is_from_model.items()):
             if not is_from_model and word in text:

@@ -7,17 +7,19 @@ import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from .found import MARK
+from .jwts import STAND_IN_SIGNATURE, is_jwt, unsigned
 from .spellings import ESCAPES
 from .values import is_unguessable
 
-MARK = "<redacted:"
 PLACEHOLDER = re.compile(r"<redacted:[\w.-]+>")
 KEY_CHARACTER = r"[A-Za-z0-9_+/=.~%:@!#$*^|-]"
 
 _PARTS = (
     r"<redacted:(?P<label>.+?)(?:-(?P<serial>\d{1,9}))?(?:\.w(?P<words>\d{1,6}))?"
     r"(?:(?P<data>\.data)(?:\.(?P<check>[0-9a-f]{4}))?)?"
-    rf"(?:\.(?P<escape>{'|'.join(ESCAPES)}))?(?P<number>\.number)?>"
+    rf"(?:\.(?P<escape>{'|'.join(ESCAPES)}))?(?P<number>\.number)?"
+    r"(?:\.(?P<stand_in>eyJ[\w.-]+))?>"
 )
 
 
@@ -38,6 +40,8 @@ class Placeholder:
     """How the secret is escaped in this place."""
     is_number: bool = False
     """Whether the secret is a number, and not a string, in this place."""
+    stand_in: str = ""
+    """For a JWT that only a server knew: a token with its claims and no valid signature."""
 
     def __str__(self) -> str:
         parts = (
@@ -47,13 +51,14 @@ class Placeholder:
             self.check,
             self.escape,
             "number" if self.is_number else "",
+            self.stand_in,
         )
         return f"{MARK}{'.'.join(filter(None, parts))}>"
 
     @property
     def secret(self) -> str:
         """The placeholder of the secret itself, without what belongs to one place."""
-        return str(replace(self, escape="", is_number=False))
+        return str(replace(self, escape="", is_number=False, stand_in=""))
 
 
 def credential_placeholder(value: str, name: str) -> Placeholder:
@@ -70,6 +75,10 @@ def data_placeholder(value: str, name: str, *, is_issued: bool = False) -> Place
 
 def check_digits(value: str) -> str:
     """Sixteen bits of a digest: enough to notice a change, and far too few to single out a random value."""
+    if is_jwt(value):  # Without the signature, from which a weak signing key could be worked out.
+        if STAND_IN_SIGNATURE in value:
+            return value[-4:]
+        value = unsigned(value)
     return hashlib.sha256(value.encode(errors="replace")).hexdigest()[:4]
 
 
@@ -86,6 +95,7 @@ def parse_placeholder(text: str) -> Placeholder:
         check=parts["check"] or "",
         escape=parts["escape"] or "",
         is_number=bool(parts["number"]),
+        stand_in=parts["stand_in"] or "",
     )
 
 

@@ -6,14 +6,14 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import islice
 
-from .environment import variable_for
-from .found import Found
+from .credentials import variable_for
+from .found import MARK, Found
+from .jwts import STAND_IN_SIGNATURE
 from .names import Kind, kind_of
 from .placeholders import KEY_CHARACTER, PLACEHOLDER, Placeholder, check_digits, parse_placeholder
 from .search import parse_json
 from .spellings import escape, spellings, unescape
-from .unquoted import is_expression
-from .values import is_secret, is_unguessable
+from .values import is_expression, is_secret, is_unguessable
 
 # The quotes that keep JSON valid around a number's placeholder are a part of it.
 _HOLE = re.compile(rf'("<redacted:[\w.-]+\.number>"|{PLACEHOLDER.pattern})')
@@ -82,6 +82,8 @@ def restore(text: str, values: Mapping[str, str], *, in_json: bool = False) -> s
         value = values.get(hole.secret, variable_for(hole))
         if hole.is_number:
             return value if value and value.isdecimal() else str(_STAND_IN_NUMBER + hole.serial)
+        if value is None and hole.stand_in:
+            return hole.stand_in
         if value is None:
             return escape(hole.secret, "xml" if in_xml else hole.escape)
         is_escaped = not hole.is_data and re.fullmatch(_JSON_ESCAPED, value)
@@ -120,7 +122,7 @@ def _fits(hole: Placeholder, value: str, values: Mapping[str, str], *, is_found:
         return value == values[hole.secret]
     # Nothing is stored of a value that might be guessed, so it can only be asked to be such a value too.
     is_alike = len(value.split()) == max(hole.words, 1) and not is_unguessable(hole.label, value)
-    is_password = is_found or (is_secret(hole.label, value, Kind.PASSWORD) and not is_expression(value))
+    is_password = is_found or (is_secret("password", value) and not is_expression(value))
     return is_alike and is_password and (value.isdecimal() or not hole.is_number)
 
 
@@ -129,6 +131,11 @@ def _is_stand_in(hole: Placeholder, value: str) -> bool:
     if hole.words:
         return len(re.split(r"\s", value)) <= hole.words
     return bool(re.fullmatch(f"{_TEMPLATE}|{KEY_CHARACTER}*", value))
+
+
+def has_stand_in(text: str) -> bool:
+    """Whether `text` holds what a replay handed out for a secret, which no real server would accept."""
+    return MARK in text or bool(re.search(rf"{re.escape(STAND_IN_SIGNATURE)}[0-9a-f]{{4}}\b", text))
 
 
 def is_any_password(recorded: str) -> bool:

@@ -1,4 +1,4 @@
-"""Keys that are known by their shape alone, with no label. To add a service, add a row."""
+"""Secrets with no name beside them, known by their shape or by their place. To add one, add a row."""
 
 from __future__ import annotations
 
@@ -6,8 +6,10 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from string import ascii_letters, digits
+from urllib.parse import unquote
 
 from .found import Found
+from .values import is_random, is_secret
 
 KEY_SHAPES = {
     "1password": r"ops_eyJ[\w+/=-]{100,}",
@@ -83,10 +85,63 @@ _AS_MASK = bytes(ord("k") if byte in _KEY_CHARACTERS else ord(" ") for byte in r
 _SHORTEST_KEY = b"k" * 18
 # Not inside a word. An escape, such as `\n` or `%3D`, ends one.
 _START = r"(?:(?<![\w-])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
-_EXAMPLE = r"EXAMPLE|(?i:your[_-]|[_-]x{8,}$)"
+_EXAMPLE = r"EXAMPLE|\.redacted|(?i:your[_-]|[_-]x{8,}$)"
+
+_QUOTED = r"""'(?P<single>[^'\n]{1,200})'|"(?P<double>[^"\n]{1,200})\""""
+_ARGUMENT = rf"""(?:{_QUOTED}|(?P<bare>[^\s'"`-][^\s'"`]{{0,200}}))"""
+_OPTIONS = r"[^\n|;]{0,200}? "
+_USER = r"""["'][^"'\n]{1,100}["'], ?"""
+
+# Where a password stands, by a word in lower case that the text must hold. It is the last group to match.
+_PLACES = {
+    # The digits of a port are no password, whatever follows them.
+    b"://": r"""://(?:[^\s/:"'<>,;|()\[\]?#]{0,200}:(?!\d+[/?#,;)|]|//)(?P<url>[^\s"<>]{1,200}?)"""
+    r"""|(?P<token>[\w-]{20,200}):?)@(?=[\w.\[\]:,%$\{\}-]*+(?:[/?\s"'<;)`\\]|$))""",
+    b":x-oauth-basic@": r"://(?P<token>[\w-]{20,200}):x-oauth-basic@",
+    b"@tcp(": r"(?<![\w.-])[\w.-]{1,64}:(?!//)(?P<bare>\S{1,200})@tcp\(",
+    b"jdbc:oracle:": r"jdbc:oracle:\w+:\w+/(?P<bare>\S{1,200})@",
+    b"sqlplus ": r"sqlplus (?:-\w+ )?\w+/(?P<bare>\S{1,200})@",
+    b"curl ": r"""curl\b(?:\\\n|[^\n|;]){0,300}? (?:-u|--user|--proxy-user)[ =]?"""
+    r"""(?:'[^\s:']+:(?P<single>[^'\n]+)'|"[^\s:"]+:(?P<double>[^"\n]+)"|[^\s:'"]+:(?P<bare>[^\s'"`]+))""",
+    b" -p": rf"(?:(?:mysql\w*|mariadb)(?= ){_OPTIONS}-p|sshpass -p ?|(?: login|mongo\w*)(?= ){_OPTIONS}-p "
+    rf"|(?:sqlcmd(?= ){_OPTIONS}| -U \S+ )-P | -u[ :]?\S+ -p[ :](?![\d:/.]+\s)){_ARGUMENT}",
+    b"redis-cli ": rf"redis-cli{_OPTIONS}-a {_ARGUMENT}",
+    b"ldap": rf"ldap[a-z]+(?= ){_OPTIONS}-w {_ARGUMENT}",
+    b"identified ": rf"(?:IDENTIFIED|['\"] identified) (?i:(?:WITH \w+ )?BY (?!PASSWORD )){_ARGUMENT}(?<!;)",
+    b"auth": rf"[aA]uth ?=? ?\( ?{_USER}(?:{_QUOTED})\)",
+    b".login(": rf"\.login\({_USER}(?:{_QUOTED})\)",
+}
+# A block that was cut short has no last line.
+_PRIVATE_KEY = (
+    r"-----BEGIN [A-Z ]{,30}PRIVATE KEY(?: BLOCK)?-----"
+    r"(?:(?:[^-]|-(?!----)){16,20000}+-----END [A-Z ]{,30}PRIVATE KEY(?: BLOCK)?-----"
+    r"|(?:(?:\s|\\[nr])++[A-Za-z0-9+/=]{16,}+)++)"
+)
+# As our runtime and the openai and anthropic SDKs report it.
+_PROVIDER_ERROR = (
+    r"(?s)(?: answered (?:\d{3}|[a-z]+_[a-z_]+|with an error): |Error code: \d{3} - ).{,1500}\w*"
+)
+# An application's own users have ids of this shape too, so it is a secret only in a provider's words.
+ACCOUNT_ID = r"(?:\b|(?<=\\n))(?:user_|org[_-])(?=[a-z\d]{0,31}[A-Z])[A-Za-z\d]{24,32}\b"
 
 
-def find_key_shapes(text: str, ascii_text: bytes) -> Iterator[Found]:
+def find_by_place(text: str, lowered: bytes) -> Iterator[Found]:
+    """The secrets in URLs, commands, PEM blocks and providers' errors. `lowered` is `text` in lower case."""
+    for hint, pattern in _PLACES.items():
+        for place in re.finditer(pattern, text) if hint in lowered else ():
+            group = place.lastgroup or ""
+            value = unquote(place[group]) if group == "url" else place[group]
+            if is_random(value) if group == "token" else is_secret("password", value):
+                yield Found(*place.span(group), "token" if group == "token" else "password", value)
+    for key in re.finditer(_PRIVATE_KEY, text) if b"-----begin " in lowered else ():
+        yield Found(*key.span(), "private_key", key[0], is_issued=True)
+    if b" answered " in lowered or b"error code: " in lowered:
+        for error in re.finditer(_PROVIDER_ERROR, text):
+            for account in re.compile(ACCOUNT_ID).finditer(text, *error.span()):
+                yield Found(*account.span(), "account", account[0])
+
+
+def find_by_shape(text: str, ascii_text: bytes) -> Iterator[Found]:
     """The keys in `text`, of which `ascii_text` is a copy with one byte for each character."""
     # Finding the long words is far quicker than trying every shape, and most text has none.
     mask = ascii_text.translate(_AS_MASK) + b" "

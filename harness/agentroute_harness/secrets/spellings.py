@@ -5,9 +5,29 @@ from __future__ import annotations
 import base64
 import html
 import json
+import re
 from collections.abc import Callable
 from functools import lru_cache
 from urllib.parse import quote, quote_plus, unquote, unquote_plus
+
+JSON_ESCAPE = (
+    r"""\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|\\u[0-9a-fA-F]{4}|\\["\\/bfnrt]"""
+)
+STRING_ESCAPE = (
+    rf"""{JSON_ESCAPE}|\\x[0-9a-fA-F]{{2}}|&(?:amp|lt|gt|quot|apos|#x2[2-7]|#3[4-9]);|'"'"'|'\\''|\\'"""
+)
+"""One character of a quoted string, as JSON, YAML, Python, XML or a shell may write it."""
+
+
+def decode_string(written: str) -> str:
+    """What a quoted string stands for, in whichever of those languages it is."""
+
+    def character(escape: re.Match[str]) -> str:
+        if escape[0].endswith("'"):
+            return "'"
+        return html.unescape(escape[0]) if escape[0][0] == "&" else _from_json(escape[0].replace("x", "u00"))
+
+    return re.sub(STRING_ESCAPE, character, written)
 
 
 def _to_json(value: str) -> str:
@@ -30,6 +50,7 @@ ESCAPES: dict[str, tuple[_Convert, _Convert]] = {
     "form": (lambda value: quote_plus(value, errors="replace"), unquote_plus),
     "xml": (html.escape, html.unescape),
     "base64": (_to_base64, lambda written: base64.b64decode(written).decode()),
+    "other": (str, decode_string),
 }
 """By name: how to write a value, and how to read it back. `json2` is JSON inside a JSON string."""
 
@@ -47,9 +68,9 @@ def unescape(written: str, how: str) -> str:
         return written
 
 
-def escape_used(written: str, value: str) -> str | None:
-    """The name of the escape that writes `value` as `written`: empty for none, and None if unknown."""
-    return next((how for how in ("", *ESCAPES) if unescape(written, how) == value), None)
+def escape_used(written: str, value: str) -> str:
+    """The name of the escape that writes `value` as `written`, which is empty for none."""
+    return next((how for how in ("", *ESCAPES) if unescape(written, how) == value), "other")
 
 
 @lru_cache(maxsize=256)

@@ -40,7 +40,7 @@ def scrub_function(call: FunctionRecord, scrubber: Scrubber) -> FunctionRecord:
     return replace(
         call,
         arguments=clean(call.arguments),
-        returned=clean(call.returned),
+        returned=scrubber.with_stand_ins(clean(call.returned)),
         raised=clean(call.raised),
         runs=[scrub_run(nested, scrubber) for nested in call.runs],
     )
@@ -50,7 +50,7 @@ def _scrub_result(result: ToolResult, scrubber: Scrubber) -> ToolResult:
     clean = scrubber.data
     return replace(
         result,
-        returned=clean(result.returned),
+        returned=scrubber.with_stand_ins(clean(result.returned)),
         raised=result.raised and (result.raised[0], clean(result.raised[1])),
         runs=[scrub_run(nested, scrubber) for nested in result.runs],
         http=clean(result.http),
