@@ -7,6 +7,7 @@ import itertools
 import threading
 import time
 import uuid
+from array import array
 from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -14,6 +15,7 @@ from decimal import Decimal
 from fractions import Fraction
 from ipaddress import ip_address
 from pathlib import Path, PurePosixPath
+from types import SimpleNamespace
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -79,6 +81,7 @@ def test_methods_async_functions_and_clients_as_arguments(record, replay):
 
     @dataclass
     class FrameworkContext:
+        __module__ = "pydantic"
         client: object = field(default_factory=threading.Lock)
         run_id: uuid.UUID = field(default_factory=uuid.uuid4)
 
@@ -271,6 +274,27 @@ class Name(str):
     pass
 
 
+class Basket:
+    def __init__(self, apples):
+        self.apples, self.lock, self.itself = [apples], threading.Lock(), self
+
+
+class Slim:
+    __slots__ = ("apples",)
+
+    def __init__(self, apples):
+        self.apples = apples
+
+
+class Table(Slim):
+    """Gives its content as NumPy's arrays and pandas' tables do."""
+
+    __module__ = "pydantic"
+
+    def __array__(self):
+        return array("i", self.apples)
+
+
 @pytest.mark.parametrize(
     "make",
     [
@@ -281,6 +305,11 @@ class Name(str):
         lambda n: Fraction(n, 3),
         lambda n: AnyUrl(f"https://shop.example/{n}"),
         lambda n: Row([Fraction(n, 3)]),
+        lambda n: Row([n, threading.Lock()]),
+        lambda n: SimpleNamespace(apples=n),
+        lambda n: [Basket(Slim(n))],
+        lambda n: Table([n]),
+        lambda n: Table([*range(5000), n]),
         bytearray,
         ip_address,
         range,
@@ -289,6 +318,62 @@ class Name(str):
 def test_data_that_could_not_be_a_result_still_counts_as_an_argument(make, send, record, replay, miss):
     assert record(lambda: send(make(1))) == replay(lambda: send(make(1)))
     assert "The arguments of send changed" in miss(lambda: send(make(2)))
+
+
+def test_what_it_changes_in_an_argument_is_no_miss(record, replay, miss):
+    @recorded
+    def add(basket, apples):
+        basket.apples.append(apples)
+        return sum(basket.apples)
+
+    def fill(first):
+        basket, other = Basket(first), Basket(0)
+        other.apples = basket.apples
+        return add(basket, 2), add(basket, 3), add(other, 4)
+
+    assert record(lambda: fill(1)) == replay(lambda: fill(1)) == (3, 6, 10)
+    assert "The arguments of add changed" in miss(lambda: fill(5))
+
+
+def test_a_loop_that_reads_a_recorded_clock_goes_round_as_often(record, replay):
+    def until_the_time_is_up():
+        now, answers = recorded(time.monotonic), []
+        end = now() + 0.05
+        while now() < end:
+            answers.append(Agent("a", model="m").run(f"Try {len(answers)}").output)
+        return answers
+
+    assert record(until_the_time_is_up) == replay(until_the_time_is_up)
+
+
+def test_under_pytest_it_is_recorded_before_the_first_model_call_but_not_in_a_plain_test(project, server):
+    project.write(
+        "test_app.py",
+        """
+        import os, uuid
+        from agentroute import Agent, recorded
+
+        made = []
+
+        @recorded
+        def new_id():
+            made.append(uuid.uuid4().hex)
+            return made[-1]
+
+        def test_plain():
+            assert [new_id()] == made
+            assert not os.environ.get("FAIL")
+
+        def test_with_a_model():
+            Agent("a", model="m").run(new_id())
+        """,
+    )
+
+    project.pytest("--record", env={"FAIL": "1"}).expect(1)
+    project.pytest("--record").expect(0)
+    project.pytest().expect(0)
+
+    assert len(project.cassettes()) == len(server.requests) == 1
 
 
 def test_parallel_tools_each_get_their_own_result(server, record, replay):

@@ -71,6 +71,9 @@ class Runner:
         """
         return None
 
+    def prepare_for_function(self) -> None:
+        """A `recorded` function is being called: open the current test's cassette, if it is to have one."""
+
     def handlers(self) -> Sequence[Handler]:
         """The current test's other handlers, such as that of its `script` fixture."""
         return ()

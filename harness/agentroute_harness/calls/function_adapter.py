@@ -8,6 +8,7 @@ from typing import Any
 from agentroute.intercept import RecordedCall
 from agentroute.introspection import signature_of
 
+from . import current
 from .chain import Await, Flow, ProceedFunction
 from .drivers import drive, drive_async
 from .handlers import current_handlers
@@ -17,6 +18,7 @@ __tracebackhide__ = True
 
 def call_function(call: RecordedCall) -> Any:
     """Take a call through the current script or cassette. For an async function, this gives an awaitable."""
+    current.runner.prepare_for_function()
     proceed: ProceedFunction = _run
     for handler in reversed(current_handlers(may_open=False)):
         proceed = partial(handler.function, proceed=proceed)

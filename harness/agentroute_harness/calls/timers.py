@@ -14,6 +14,7 @@ from contextlib import suppress
 from types import FrameType
 from typing import Any
 
+from ..libraries import is_built_in, is_library
 from . import current
 from .deadlines import Deadline
 
@@ -21,8 +22,6 @@ __tracebackhide__ = True
 
 # Their frames lie between the code that sets a deadline and the hook.
 _TIMER_PACKAGES = ("anyio", "async_timeout", "asyncio", "concurrent", "contextlib", "queue", "threading")
-_LIBRARY_PACKAGES = {"agentroute", "agentroute_harness", *sys.stdlib_module_names}
-_LIBRARY_FOLDERS = ("site-packages", "dist-packages")
 _HOOKS_MODULE = "agentroute_harness.http.hooks"
 _EXTENSION = 0.05
 
@@ -115,9 +114,8 @@ def _setter(frame: FrameType | None) -> tuple[str, bool] | None:
         if module == "asyncio.events":  # The loop itself: the timer is set by a task's outermost function.
             return (called, False) if called in ("wait", "wait_for") else None
         if module not in (__name__, _HOOKS_MODULE) and package not in _TIMER_PACKAGES:
-            if called == "sleep" or package in _LIBRARY_PACKAGES:
+            if called == "sleep" or is_built_in(module):
                 return None
-            is_in_library = any(folder in code.co_filename for folder in _LIBRARY_FOLDERS)
-            return code.co_qualname.rpartition("<locals>.")[2], is_in_library
+            return code.co_qualname.rpartition("<locals>.")[2], is_library(module, code.co_filename)
         called, frame = code.co_name, frame.f_back
     return None

@@ -169,10 +169,21 @@ class Cassette:
             self._replayer.finish()
         except ErrorCassette as error:  # A stream that was still open could not be kept.
             self.keep_problem(error)
+        if self._has_only_functions():
+            # A plain test of a `recorded` function is to run it each time, so nothing is kept.
+            self.session.used.forget_functions()
+            ending = "passed"
         result = self.session.close(ending)
         if on_close := self.session.policy.on_close:
             on_close(result)
         return result
+
+    def _has_only_functions(self) -> bool:
+        """Whether nothing asked for this cassette, and it has never held more than calls to functions."""
+        session = self.session
+        if self._covers_http or not session.used.has_only_functions() or session.stored:
+            return False
+        return not session.runs_on_offer()
 
     def __repr__(self) -> str:
         return f"Cassette({shown(self.path)!r}, record={self.session.mode!r})"

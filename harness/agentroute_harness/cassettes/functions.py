@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import json
+from dataclasses import dataclass
 from typing import Any
 
 from agentroute.intercept import Halt, Layer, RecordedCall
@@ -14,6 +15,7 @@ from ..calls.function_adapter import named_arguments
 from ..text import count
 from ..transcript.model import FunctionRecord
 from . import values
+from .arguments import Argument
 from .errors import NOT_CANCELLED, Difference, ErrorCassette
 from .matching import Revealed, reveal
 from .misses import explainer
@@ -22,6 +24,24 @@ from .timeline import Span
 from .tools import collecting_runs, current_tool, nested_runs, replay_nested
 
 __tracebackhide__ = True
+
+
+@dataclass(slots=True)
+class _LiveCall:
+    """A call that the code is making now."""
+
+    name: str
+    arguments: dict[str, Argument]
+    tool_call_id: str
+
+    def beside(self, stored: FunctionRecord) -> dict[str, Any]:
+        """Its arguments, to compare with those of `stored`: by class, wherever that has only the class."""
+        return {
+            name: argument.by_class
+            if stored.arguments.get(name) == argument.by_class
+            else argument.description
+            for name, argument in self.arguments.items()
+        }
 
 
 class FunctionRecorder(Handler):
@@ -38,6 +58,8 @@ class FunctionRecorder(Handler):
         self._known: set[FunctionRecord] = set()
         self._unplayed: list[FunctionRecord] = []
         self._played: list[FunctionRecord] = []
+        self._changed: dict[int, Any] = {}
+        """By `id`, the objects that a live call has changed. In a replay they will not be changed."""
 
     def function(self, call: RecordedCall, proceed: ProceedFunction) -> Flow[Any]:
         session = self._session
@@ -46,8 +68,8 @@ class FunctionRecorder(Handler):
         session.open()
         if tool := current_tool(session):
             tool.has_called_recorded = True
-        arguments = {name: values.describe(value) for name, value in named_arguments(call).items()}
-        live = FunctionRecord(call.name, arguments, tool_call_id=tool.call.id if tool else "")
+        arguments = {name: Argument(name, value) for name, value in named_arguments(call).items()}
+        live = _LiveCall(call.name, arguments, tool.call.id if tool else "")
         revealed: Revealed = {}
         stored = self._take(live, revealed)
         objection, span = None, session.timeline.begin(stored)
@@ -68,14 +90,24 @@ class FunctionRecorder(Handler):
                 return value
         if not session.is_recording:
             raise session.miss(f"A call to {call.name}", objection or self._explain(live))
+        record = FunctionRecord(call.name, self._to_store(live), tool_call_id=live.tool_call_id)
         try:
-            value = yield from self._record(call, proceed, live)
+            value = yield from self._record(call, proceed, record)
             yield from session.timeline.hold_live(span)
             return value
         finally:
-            session.timeline.end(span, live)
+            session.timeline.end(span, record)
+            for argument in arguments.values():
+                self._changed |= argument.changed_parts()
 
-    def _take(self, live: FunctionRecord, revealed: Revealed) -> FunctionRecord | None:
+    def _to_store(self, live: _LiveCall) -> dict[str, Any]:
+        """A call's arguments. One that an earlier call has changed counts by its class."""
+        return {
+            name: argument.by_class if argument.parts.keys() & self._changed else argument.description
+            for name, argument in live.arguments.items()
+        }
+
+    def _take(self, live: _LiveCall, revealed: Revealed) -> FunctionRecord | None:
         session = self._session
         with session.lock:
             found = self._find(live)
@@ -87,13 +119,13 @@ class FunctionRecorder(Handler):
                 found = self._find(live) if offered else None
             if found:
                 secrets: Revealed = {}
-                session.matcher.same(found.arguments, live.arguments, secrets)
+                session.matcher.same(found.arguments, live.beside(found), secrets)
                 session.matcher.accept(secrets, revealed)
                 self._unplayed.remove(found)
                 self._played.append(found)
             return found
 
-    def _find(self, live: FunctionRecord) -> FunctionRecord | None:
+    def _find(self, live: _LiveCall) -> FunctionRecord | None:
         """The call to play. Tools run side by side, so one that the same tool call made is preferred."""
         first = None
         for stored in self._unplayed:
@@ -103,8 +135,8 @@ class FunctionRecorder(Handler):
                 first = first or stored
         return first
 
-    def _matches(self, stored: FunctionRecord, live: FunctionRecord) -> bool:
-        return stored.name == live.name and self._session.matcher.same(stored.arguments, live.arguments)
+    def _matches(self, stored: FunctionRecord, live: _LiveCall) -> bool:
+        return stored.name == live.name and self._session.matcher.same(stored.arguments, live.beside(stored))
 
     def _await_cancellation(self, stored: FunctionRecord, span: Span) -> Flow[Difference]:
         """Play a call that its caller gave up on. It returns only if the caller now waits it out."""
@@ -148,7 +180,7 @@ class FunctionRecorder(Handler):
         session.keep_function(live, cursors)
         return value
 
-    def _explain(self, live: FunctionRecord) -> Difference:
+    def _explain(self, live: _LiveCall) -> Difference:
         if self._session.stored is None:
             return Difference("There is no cassette yet.")
         if repeats := sum(self._matches(each, live) for each in self._played):
@@ -156,7 +188,7 @@ class FunctionRecorder(Handler):
         nearest = next((each for each in self._unplayed if each.name == live.name), None)
         if nearest is None:
             return Difference("This call is new: the cassette has no unplayed call to that function.")
-        shown = self._session.matcher.scrubber.data(live.arguments)
+        shown = self._session.matcher.scrubber.data(live.beside(nearest))
         old, new = (json.dumps(arguments, ensure_ascii=False) for arguments in (nearest.arguments, shown))
         return explainer(self._session.matcher).changed(f"The arguments of {live.name} changed", old, new)
 

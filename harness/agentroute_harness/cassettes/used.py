@@ -48,6 +48,12 @@ class UsedParts:
         """Give a call its place. A live one is saved only if it has ended by then."""
         self._functions.append(call)
 
+    def has_only_functions(self) -> bool:
+        return bool(self._functions) and not (self._cursors or self._toolsets or self.http)
+
+    def forget_functions(self) -> None:
+        self._functions = []
+
     def note_change(self) -> None:
         """Note that something was new, so that the file has to be written."""
         self._is_changed = True

@@ -14,27 +14,22 @@ from __future__ import annotations
 import dataclasses
 import math
 import sys
-from collections import OrderedDict, deque
+from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
-from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
-from numbers import Number
 from pathlib import Path, PurePath
 from typing import Any
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
-from pydantic import AnyUrl, BaseModel
-
-from agentroute.context import Context
+from pydantic import BaseModel
 
 from .errors import look_alike
 
 _TYPE = "$type"
 _LARGEST_PLAIN_INT = 2**63 - 1
-_KNOWN_BY_TEXT = (str, Number, range, AnyUrl, IPv4Address, IPv6Address, IPv4Network, IPv6Network)
 
 
 class Unstorable(Exception):
@@ -70,56 +65,41 @@ _SCALARS: dict[type, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
 def store(value: Any) -> Any:
     """`value` as plain data from which `restore` makes an equal one. Raises `Unstorable`."""
     try:
-        return _store(value, store)
+        return store_with(value, store)
     except RecursionError:
         raise Unstorable("value that holds itself") from None
 
 
-def describe(value: Any) -> Any:
-    """An argument as plain data to match on. Whatever is not data, such as a client, counts by its class."""
-    if isinstance(value, Context):
-        return "<Context>"
-    try:
-        data = _as_storable(value)
-        # An object with any such part, as a framework's own context is, counts by its class as a whole.
-        return _store(data, describe if isinstance(data, list | tuple | dict) else _describe_field)
-    except (Unstorable, RecursionError):
-        return f"<{type(value).__name__}>"
+def is_storable_kind(kind: type) -> bool:
+    """Whether a value of this class can be stored, if all that it holds can."""
+    if kind in (str, bool, list, dict, OrderedDict, set, frozenset, tuple, *_SCALARS):
+        return True
+    return (
+        issubclass(kind, Enum | PurePath | BaseModel)
+        or _is_named_tuple(kind)
+        or dataclasses.is_dataclass(kind)
+    )
 
 
-def _describe_field(value: Any) -> Any:
-    return _store(_as_storable(value), _describe_field)
+def typed(value: Any, content: Any) -> dict[str, Any]:
+    """`content`, marked with the class of `value`."""
+    return {_TYPE: _name_of(type(value)), "value": content}
 
 
-def _as_storable(value: Any) -> Any:
-    """The content of data that a replay could not make again, such as a `Counter`. Else `value` itself."""
+def store_with(value: Any, store_part: Callable[[Any], Any]) -> Any:
+    """`value` as plain data, with `store_part` for each value inside it. Raises `Unstorable`."""
     kind = type(value)
-    if kind in (str, bool, OrderedDict, frozenset, *_SCALARS) or isinstance(value, Enum):
-        return value
-    if isinstance(value, _KNOWN_BY_TEXT):
-        return str(value)
-    if isinstance(value, bytes | bytearray | memoryview):
-        return bytes(value)
-    if isinstance(value, deque):
-        return list(value)
-    for base in (dict, list, tuple, set):
-        if isinstance(value, base) and not _is_named_tuple(kind):
-            return base(value)
-    return value
-
-
-def _store(value: Any, store_part: Callable[[Any], Any]) -> Any:
-    kind = type(value)
-    if _is_plain(value):
+    if is_plain(value):
         return value
     if kind is list:
         return list(map(store_part, value))
     if kind is dict and all(type(key) is str and not key.startswith("$") for key in value):
         return {key: store_part(item) for key, item in value.items()}
-    return {_TYPE: _name_of(kind), "value": _content(value, store_part)}
+    return typed(value, _content(value, store_part))
 
 
-def _is_plain(value: Any) -> bool:
+def is_plain(value: Any) -> bool:
+    """Whether `value` is stored as it is."""
     if type(value) is int:
         return abs(value) <= _LARGEST_PLAIN_INT
     if type(value) is float:

@@ -40,6 +40,8 @@ class CassetteScope:
         self.is_live = node.get_closest_marker("live") is not None
         self._open_cassette = open_cassette
         self._is_checked = False
+        self._is_plain = False
+        """Whether it was found to have no cassette to replay."""
         self._lock = threading.Lock()
 
     @property
@@ -60,6 +62,14 @@ class CassetteScope:
         has_fixture = by_a_test or has_our_fixture(self.node)
         if (has_fixture or self.node.get_closest_marker("cassette")) and not self.is_live:
             self.cassette().cover_http()
+
+    def open_if_kept(self) -> None:
+        """Make the cassette now, if there is one to replay or one may be recorded."""
+        with self._lock:
+            if self.opened is None and not self._is_plain:
+                cassette = self._open_cassette()
+                self._is_plain = not (cassette.is_recording or cassette.path.exists())
+                self.opened = None if self._is_plain else cassette
 
     def cassette(self) -> Cassette:
         with self._lock:

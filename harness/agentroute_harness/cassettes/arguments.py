@@ -1,0 +1,121 @@
+"""The arguments of a `recorded` function as plain data, by which its call is matched.
+
+Data counts by its content, and so does an object of the project's own classes. What has no content, such
+as a client or a framework's context, counts by the name of its class, and is written `<Class>`.
+"""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections import deque
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
+from numbers import Number
+from types import SimpleNamespace
+from typing import Any
+
+from pydantic import AnyUrl
+
+from agentroute.context import Context
+
+from ..files import digest
+from ..libraries import is_library
+from . import values
+
+_KNOWN_BY_TEXT = (str, Number, range, AnyUrl, IPv4Address, IPv6Address, IPv4Network, IPv6Network)
+_LONGEST_ARRAY = 2000
+"""In characters. A longer one is known by its digest."""
+
+
+class Argument:
+    """One argument of one call, described as it stood when this was made."""
+
+    def __init__(self, name: str, value: Any) -> None:
+        self.by_class = value if values.is_plain(value) else _by_class(value)
+        self.parts: dict[int, tuple[Any, Any]] = {}
+        """Each object inside it, and that object's description, by its `id`."""
+        self._name, self._value = name, value
+        self._open: set[int] = set()
+        # A method's own object is a service, whose address or counters are no part of what it is asked.
+        self._reads_objects = name != "self"
+        self.description = self._describe(value)
+
+    def changed_parts(self) -> dict[int, Any]:
+        """The objects inside it that are no longer as they were, by their `id`."""
+        now = Argument(self._name, self._value).parts
+        return {key: part for key, (part, was) in self.parts.items() if key in now and now[key][1] != was}
+
+    def _describe(self, value: Any) -> Any:
+        try:
+            return self._content(value, may_hold_anything=True)
+        except (values.Unstorable, RecursionError):
+            return _by_class(value)
+
+    def _describe_data(self, value: Any) -> Any:
+        """Raises `Unstorable` unless all of `value` is data."""
+        return self._content(value, may_hold_anything=False)
+
+    def _content(self, value: Any, *, may_hold_anything: bool) -> Any:
+        if values.is_plain(value):
+            return value
+        if id(value) in self._open or isinstance(value, Context | type):
+            raise values.Unstorable(type(value).__name__)
+        if id(value) not in self.parts:
+            self._open.add(id(value))
+            try:
+                self.parts[id(value)] = value, self._read(value, may_hold_anything)
+            finally:
+                self._open.discard(id(value))
+        return self.parts[id(value)][1]
+
+    def _read(self, value: Any, may_hold_anything: bool) -> Any:
+        if hasattr(type(value), "__array__") and not isinstance(value, Number):
+            return values.typed(value, self._array(value))
+        data = _as_storable(value)
+        is_own = self._reads_objects and (type(value) is SimpleNamespace or _is_own_class(type(value)))
+        if is_own and not values.is_storable_kind(type(data)):
+            if not (attributes := _attributes(value)):
+                raise values.Unstorable(type(value).__name__)
+            return values.typed(value, {name: self._describe(part) for name, part in attributes.items()})
+        # A library's object with any part that is not data, as a framework's context is, has no content.
+        is_container = may_hold_anything and isinstance(data, list | tuple | dict)
+        return values.store_with(data, self._describe if is_own or is_container else self._describe_data)
+
+    def _array(self, array: Any) -> Any:
+        """The content of one of NumPy's arrays, or of a table or tensor that can give one."""
+        try:
+            content = self._describe(array.__array__().tolist())
+        except (RuntimeError, TypeError) as error:  # A tensor on a GPU, for one, will not.
+            raise values.Unstorable(type(array).__name__) from error
+        text = json.dumps(content)
+        return content if len(text) <= _LONGEST_ARRAY else digest(text)
+
+
+def _by_class(value: Any) -> str:
+    return f"<{type(value).__name__}>"
+
+
+def _is_own_class(kind: type) -> bool:
+    return not is_library(kind.__module__, getattr(sys.modules.get(kind.__module__), "__file__", None) or "")
+
+
+def _attributes(value: Any) -> dict[str, Any]:
+    state: Any = object.__getstate__(value)
+    in_dict, in_slots = state if isinstance(state, tuple) else (state, None)
+    return dict(sorted({**(in_dict or {}), **(in_slots or {})}.items()))
+
+
+def _as_storable(value: Any) -> Any:
+    """The content of data that a replay could not make again, such as a `Counter`. Else `value` itself."""
+    if values.is_storable_kind(type(value)):
+        return value
+    if isinstance(value, _KNOWN_BY_TEXT):
+        return str(value)
+    if isinstance(value, bytes | bytearray | memoryview):
+        return bytes(value)
+    if isinstance(value, deque):
+        return list(value)
+    for base in (dict, list, tuple, set):
+        if isinstance(value, base):
+            return base(value)
+    return value

@@ -1,0 +1,18 @@
+"""Telling the code of the project under test from that of its libraries."""
+
+from __future__ import annotations
+
+import sys
+
+_LIBRARY_PACKAGES = {"agentroute", "agentroute_harness", *sys.stdlib_module_names}
+_LIBRARY_FOLDERS = ("site-packages", "dist-packages")
+
+
+def is_library(module: str, file: str) -> bool:
+    """Whether the module of that name and file is Python's, ours or an installed package's."""
+    return is_built_in(module) or any(folder in file for folder in _LIBRARY_FOLDERS)
+
+
+def is_built_in(module: str) -> bool:
+    """Whether a module is Python's or ours, and so is never the project's, wherever it is installed."""
+    return module.partition(".")[0] in _LIBRARY_PACKAGES
