@@ -183,6 +183,14 @@ class TestProjectRecordedWithFormat1:
         assert server.requests == []
         assert {name: project.read(f"cassettes/{name}") for name in project.cassettes()} == before
 
+    def test_so_does_one_that_was_recorded_under_an_older_pydantic(self, evals, project, server):
+        for name in project.cassettes():
+            project.edit(f"cassettes/{name}", "      description: Whether the output meets the rubric.\n", "")
+
+        evals.run(0)
+
+        assert server.requests == []
+
     def test_so_does_a_test(self, project, server):
         desk = {}
         exec(project.read("evals/desk.py").partition("@dataclass")[0], desk)

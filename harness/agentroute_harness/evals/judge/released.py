@@ -16,6 +16,7 @@ from ...cassettes.cassette import Cassette
 from ...transcript.text import call_text
 from ..outcome import Outcome
 from ..values import plain
+from .ruling import Ruling
 
 _INSTRUCTIONS = """\
 You grade the output of an AI system against a rubric.
@@ -26,9 +27,15 @@ Rubric:
 """
 
 
+# Under pydantic 2.12 the schema had no description. So this has no docstring.
+class _BareRuling(Ruling):
+    pass
+
+
 class OldRequest(NamedTuple):
     instructions: str
     prompt: str
+    output: type[Ruling]
 
 
 def recorded_request(rubric: str, models: list[str], outcome: Outcome) -> OldRequest | None:
@@ -45,7 +52,8 @@ def recorded_request(rubric: str, models: list[str], outcome: Outcome) -> OldReq
         config = run.turns[0].request.config
         is_this_judge = config.models == models and session.matcher.same(config.instructions, instructions)
         if is_this_judge and session.matcher.same(run.prompt, prompt := _prompt(outcome)):
-            return OldRequest(instructions, prompt)
+            is_bare = str(Ruling.__doc__) not in json.dumps([config.output, config.tools])
+            return OldRequest(instructions, prompt, _BareRuling if is_bare else Ruling)
     return None
 
 
