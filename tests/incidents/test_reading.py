@@ -52,6 +52,8 @@ def test_our_own_spans_with_a_sub_agent(add, server, tracing):
 
 
 @pytest.mark.parametrize("as_spans", [True, False])
+# Its own serializer warns under pydantic 2.12.
+@pytest.mark.filterwarnings("ignore:Pydantic serializer warnings")
 def test_pydantic_ai(add, tracing, as_spans):
     ai = pytest.importorskip("pydantic_ai")
     from pydantic_ai.models.function import FunctionModel
