@@ -214,7 +214,7 @@ def _name_of(kind: type) -> str:
 
 def _loaded_class(name: str) -> Any:
     """The class that `_name_of` gave this name. Raises `LookupError` if none is loaded."""
-    module, _, qualified = name.partition(":")
+    module, _, qualified = str(name).partition(":")  # A damaged file may hold anything here.
     found: object = sys.modules.get(module)
     for part in qualified.split("."):
         found = getattr(found, "__dict__", {}).get(part)  # Not getattr, which may import lazily.
