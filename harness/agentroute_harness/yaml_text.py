@@ -29,6 +29,13 @@ def parse_yaml(text: str) -> Any:
     return documents[0] if documents else None
 
 
+def quickest_loader() -> Any:
+    """PyYAML's safe loader: the one in C, unless it was installed without that."""
+    import yaml
+
+    return getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
 def _may_have_alias(text: str) -> bool:
     if "&" not in text or "*" not in text:
         return False
@@ -45,7 +52,7 @@ def check_expansion(text: str) -> None:
     nodes = chars = aliased_nodes = aliased_chars = 0
     try:
         # Only the structure matters, and YAML 1.1 reads some characters differently.
-        for event in yaml.parse(_UNPRINTABLE.sub("_", text), getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
+        for event in yaml.parse(_UNPRINTABLE.sub("_", text), quickest_loader()):
             if isinstance(event, yaml.CollectionStartEvent):
                 opened.append((event.anchor, nodes, chars))
                 nodes += 1

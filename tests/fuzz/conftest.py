@@ -30,7 +30,9 @@ def fuzz():
             try:
                 one_round(random.Random(seed))
             except Exception as error:
-                failures.setdefault(_kind_of(error), _described(error, seed))
+                if _kind_of(error) not in failures:
+                    failures[_kind_of(error)] = description = _described(error, seed)
+                    print(description, flush=True)  # A long run need not be waited out.
             slowest = max(slowest, (time.perf_counter() - began, seed))
             if seed - FIRST_SEED + 1 >= rounds and time.process_time() >= deadline:
                 break

@@ -18,6 +18,7 @@ from tests.support.server import call, last_text
         ("a.json", '{"note": "mine", "cases": [{"id": "sum", "input": "2+2?"}]}'),
         ("a.yaml", "# mine\n- id: sum  # first\n  input: 2+2?\n"),
         ("b.yaml", "cases:\n  - input: |\n      2+2?\n\n# mine\nnote: kept"),
+        ("accents.yaml", "cases:\n  - input: 2+2? # Blåbærsyltetøy 🫐\nnote: kept\n"),
         ("c.yaml", "# mine\n[]\n"),
         ("a.csv", "\ufeffmine\r\nID;Input;Expected\r\nsum;2+2?;4"),
         ("b.csv", "input,expected\n"),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from difflib import SequenceMatcher
+from functools import lru_cache
 from typing import NamedTuple
 
 from ..text import one_line
@@ -23,8 +24,13 @@ class WordDiff(NamedTuple):
 
 def word_diff(old: str, new: str) -> WordDiff:
     shared = _shared_start(old, new)
-    start = max(0, shared - 2000)
-    before, after = (_WORD.findall(text, start, shared + 20_000) for text in (old, new))
+    start, stop = max(0, shared - 2000), shared + 20_000
+    return _diff_of_excerpts(old[start:stop], new[start:stop], has_lead_in=start > 0)
+
+
+@lru_cache(maxsize=64)  # After an edit of the prompt, every test and case has the same difference.
+def _diff_of_excerpts(old: str, new: str, *, has_lead_in: bool) -> WordDiff:
+    before, after = _WORD.findall(old), _WORD.findall(new)
     first = next(
         (n for n, (a, b) in enumerate(zip(before, after, strict=False)) if a != b),
         min(len(before), len(after)),
@@ -43,7 +49,7 @@ def word_diff(old: str, new: str) -> WordDiff:
         else:
             changes.append([i1, i2, j1, j2])
 
-    line, at = "…" if skipped or start else "", 0
+    line, at = "…" if skipped or has_lead_in else "", 0
     for i1, i2, j1, j2 in changes[:_MOST_CHANGES]:
         between = before[at:i1]
         if len(between) > 2 * _CONTEXT:

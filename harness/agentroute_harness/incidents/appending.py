@@ -22,6 +22,7 @@ from ..evals.errors import ErrorSuite
 from ..evals.row_data import heading_key
 from ..evals.tool_answers import COLUMN, read_tool_answers
 from ..files import read_bytes, replace_file, shown
+from ..yaml_text import quickest_loader
 from .rows import Incident, identity
 
 Row = dict[str, Any]
@@ -172,7 +173,7 @@ def _in_yaml(old: str, rows: list[Row], table: Table, line_end: str) -> str:
     added = yaml.safe_dump(rows, allow_unicode=True, sort_keys=False, width=110)
     if not table.rows:
         return re.sub(r"\[\]\s*$", line_end, old).lstrip() + added.replace("\n", line_end)
-    listed: Any = yaml.compose(old, yaml.SafeLoader)
+    listed: Any = yaml.compose(old, quickest_loader())
     if isinstance(listed, yaml.MappingNode):
         first_row = table.rows[0][0] - 1
         lists = (node for _, node in listed.value if isinstance(node, yaml.SequenceNode) and node.value)

@@ -17,6 +17,8 @@ from ...transcript.model import Order
 from ...yaml_text import parse_yaml
 from .document import MAX_NESTING
 
+_SPLICE = f"x{os.urandom(16).hex()}x"
+"""Marks the place of a value that is written by hand. It is random, so that no stored text can hold it."""
 _FILE_KEY = "$file"
 _SHORTEST_ATTACHMENT = 256
 _ATTACHMENT = re.compile(rf"(?:data:[\w.+/-]+;base64,)?[A-Za-z0-9+/]{{{_SHORTEST_ATTACHMENT},}}={{0,2}}")
@@ -34,13 +36,12 @@ class OneLine(dict[str, Any]):
 def emit(document: dict[str, Any]) -> str:
     """`document` as YAML, with each attachment moved to `files`, and `end: true` as the last line."""
     # The YAML library takes no orders on style, so such values are spliced in after it has run.
-    token = f"x{os.urandom(16).hex()}x"
     spliced: list[str] = []
     files: dict[str, str] = {}
 
     def splice(text: str) -> str:
         spliced.append(text)
-        return f"{token}{len(spliced) - 1}"
+        return f"{_SPLICE}{len(spliced) - 1}"
 
     def styled(value: Any, may_file: bool = True) -> Any:
         if isinstance(value, str):
@@ -72,7 +73,7 @@ def emit(document: dict[str, Any]) -> str:
     styled_document = styled(document)
     ending = {"files": files, "end": True} if files else {"end": True}
     text = yaml12.format_yaml(styled_document | ending, width=None)
-    return re.sub(rf"{token}(\d+)", lambda found: spliced[int(found[1])], text) + "\n"
+    return re.sub(rf"{_SPLICE}(\d+)", lambda found: spliced[int(found[1])], text) + "\n"
 
 
 def parse(text: str) -> Any:

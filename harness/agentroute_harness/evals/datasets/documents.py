@@ -9,7 +9,7 @@ from typing import Any
 
 from agentroute.json_text import load_json
 
-from ...yaml_text import check_expansion
+from ...yaml_text import check_expansion, quickest_loader
 from .row_checks import CHECK_COLUMNS
 from .rows import BadLine
 
@@ -83,7 +83,7 @@ def yaml_records(text: str, key: str | None) -> Records:
     import yaml
 
     check_expansion(text)
-    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)(text)
+    loader = quickest_loader()(text)
     merged: set[yaml.Node] = set()
 
     def members(node: yaml.MappingNode) -> dict[str, yaml.Node]:
