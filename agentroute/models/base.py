@@ -18,6 +18,8 @@ LONGEST_TOOL_NAME = 64
 
 Price = tuple[float, float]
 """USD per million input tokens and per million output tokens."""
+ListPrice = tuple[float, float, float, float]
+"""The price table's USD per million tokens: of input, cached input, input written to a cache, and output."""
 
 Finish = Literal["stop", "length", "refused"]
 
@@ -123,6 +125,8 @@ class Reply:
     seconds: float = 0.0
     receipt: Receipt | None = field(default=None, compare=False, repr=False)
     """The server's whole response, kept only until the call has been priced."""
+    list_price: ListPrice | None = field(default=None, compare=False, repr=False)
+    """Set when the cost came from the price table, which a later version may change."""
 
     @property
     def text(self) -> str:

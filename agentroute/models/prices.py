@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from ..usage import LARGEST_TALLY, Usage, token_count
-from .base import Price, Receipt
+from .base import ListPrice, Price, Receipt
 from .error_bodies import as_dict
 
 if TYPE_CHECKING:
@@ -47,8 +47,10 @@ def count_tokens(usage: Usage, receipt: Receipt) -> None:
         _take_counts(usage, counts)
 
 
-def apply_price_table(usage: Usage, asked: str, answered: str | None, receipt: Receipt | None = None) -> None:
-    """Price an unpriced call from the genai-prices table, if the model is in it.
+def apply_price_table(
+    usage: Usage, asked: str, answered: str | None, receipt: Receipt | None = None
+) -> ListPrice | None:
+    """Price an unpriced call from the genai-prices table, if the model is in it, and return that price.
 
     `asked` and `answered` are the model's name in the request and in the response. With a `receipt`, all that
     was billed is priced, such as searches, audio and the service tier. Without, only the tokens in `usage`.
@@ -60,7 +62,7 @@ def apply_price_table(usage: Usage, asked: str, answered: str | None, receipt: R
         or asked.startswith("ollama/")
         or not receipt.is_whole
     ):
-        return
+        return None
     # A provider's own name for a model is often not in the table. The name we asked for stands in,
     # unless a model of another family answered.
     names = [answered] if answered else []
@@ -72,11 +74,12 @@ def apply_price_table(usage: Usage, asked: str, answered: str | None, receipt: R
             counts = _extract(receipt, seller) or _counts_in(usage)
             if receipt.web_searches and not model.get_prices(datetime.now(UTC)).web_searches_kcount:
                 continue
-            cost = _cost(seller, model, counts, _tier(receipt.body))
+            cost, price = _cost(seller, model, counts, _tier(receipt.body))
             if cost or name.endswith(":free"):  # An entry with no prices gives 0.
                 _take_counts(usage, counts)
                 _settle(usage, cost)
-                return
+                return price
+    return None
 
 
 def _look_up(name: str, receipt: Receipt) -> tuple[table.Provider, table.ModelInfo]:
@@ -155,8 +158,10 @@ def _tier(body: dict[str, Any]) -> dict[str, str]:
     return {name: said[name] for name in ("service_tier", "speed") if isinstance(said.get(name), str)}
 
 
-def _cost(seller: table.Provider, model: table.ModelInfo, counts: table.Usage, tier: dict[str, str]) -> float:
-    """The cost at the dearest hour, of today or after any change of price that the table announces.
+def _cost(
+    seller: table.Provider, model: table.ModelInfo, counts: table.Usage, tier: dict[str, str]
+) -> tuple[float, ListPrice]:
+    """The cost and the price at the dearest hour, of today or after any change that the table announces.
 
     So a recording is never dearer for having been made later.
     """
@@ -164,10 +169,21 @@ def _cost(seller: table.Provider, model: table.ModelInfo, counts: table.Usage, t
     hours = range(24) if isinstance(model.prices, list) else [0]
     moments = (day.replace(hour=hour) for day in (now, _FAR_AHEAD) for hour in hours)
     times = {id(model.get_prices(time)): time for time in moments}
-    return max(
-        float(model.calc_price(counts, seller, genai_request_timestamp=time, price_context=tier).total_price)
+    bills = (
+        model.calc_price(counts, seller, genai_request_timestamp=time, price_context=tier)
         for time in times.values()
     )
+    dearest = max(bills, key=lambda bill: bill.total_price)
+    return float(dearest.total_price), _list_price(dearest.model_price)
+
+
+def _list_price(prices: table.ModelPrice) -> ListPrice:
+    def rate(name: str, otherwise: float = 0.0) -> float:
+        price = getattr(prices, name, None)
+        return otherwise if price is None else float(getattr(price, "base", price))  # It may have tiers.
+
+    plain = rate("input_mtok")
+    return plain, rate("cache_read_mtok", plain), rate("cache_write_mtok", plain), rate("output_mtok")
 
 
 def _is_local(host: str) -> bool:

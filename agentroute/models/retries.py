@@ -10,7 +10,7 @@ from dataclasses import replace
 from ..errors import ErrorAgent, ErrorModel
 from ..run import ModelCall, Run
 from ..usage import Usage
-from .base import Model, Price, Receipt, Reply, Request
+from .base import ListPrice, Model, Price, Receipt, Reply, Request
 from .prices import apply_price, apply_price_table
 from .relay import Relay
 from .resolve import request_for
@@ -108,17 +108,19 @@ async def _complete(call: ModelCall) -> Reply:
         raise
     seconds = reply.seconds or round(time.monotonic() - started, 3)
     usage = replace(reply.usage, model_calls=1)
-    _bill(call, usage, reply.model, reply.receipt)
+    list_price = _bill(call, usage, reply.model, reply.receipt)
     if reply.finish == "stop" and _is_empty(reply):
         # Hosts answer so while they start up. Raised here, it is asked for again and never recorded.
         raise ErrorModel(_empty_message(reply), kind="empty", transient=True, usage=usage)
     usage.add(call.wasted)
-    return replace(reply, usage=usage, seconds=seconds, receipt=None)
+    return replace(reply, usage=usage, seconds=seconds, receipt=None, list_price=list_price)
 
 
-def _bill(call: ModelCall, usage: Usage, answered: str | None, receipt: Receipt | None = None) -> None:
+def _bill(
+    call: ModelCall, usage: Usage, answered: str | None, receipt: Receipt | None = None
+) -> ListPrice | None:
     apply_price(usage, _price(call.run, call.model) or call.price)
-    apply_price_table(usage, call.model.name, answered, receipt)
+    return apply_price_table(usage, call.model.name, answered, receipt)
 
 
 def _price(run: Run, model: Model) -> Price | None:

@@ -100,3 +100,29 @@ def test_a_model_that_gives_out_after_an_edit_replaces_the_old_recording(evals, 
 
     assert "Be brief." not in project.read("cassettes/evals/echo/default/c0.yaml")
     assert evals.run(1).cases["c0"]["attempts"][0]["status"] == "error"
+
+
+def test_a_renamed_case_or_suite_takes_over_its_recordings_with_no_baseline(evals, project, server):
+    evals.suite(repeats=2)
+    evals.run(0, "--record")
+    paid = len(server.requests)
+
+    for old, new in [('f"c{n}"', 'f"case-{n}"'), ("'echo'", "'repeat'")]:
+        project.edit("evals/echo.py", old, new)
+        assert "It looks renamed from eval echo" in " ".join(evals.run(3).text.split())
+        evals.run(0, "--record")
+        evals.run(0)
+
+    assert len(server.requests) == paid
+    recordings = [attempt["recording"] for case in evals.cases.values() for attempt in case["attempts"]]
+    assert len(set(recordings)) == paid == 6
+
+
+def test_a_suite_takes_nothing_from_one_that_is_still_there(evals, project, server):
+    evals.suite()
+    evals.run(0, "--record")
+    project.write("evals/twin.py", project.read("evals/echo.py").replace("'echo'", "'twin'"))
+
+    evals.run(0, "--record", "evals/twin.py")
+
+    assert len(server.requests) == 6

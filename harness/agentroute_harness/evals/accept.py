@@ -11,6 +11,7 @@ from ..files import safe_name, shown
 from ..text import count, one_line
 from .baseline.entry import BaselineCase, SeenRecording
 from .baseline.file import Lines, baseline_path, read_baseline, write_baseline
+from .gate.list_prices import prices_to_keep
 from .gate.weighing import Weighing, failed_checks, providers_of
 from .job import CASSETTE_FOLDER
 from .plan import Plan, own_setups
@@ -105,6 +106,7 @@ def _line(case: CaseResult, evidence: Evidence, repeats: int, *, is_afresh: bool
     line.tools = one_line(first.tools, _TOOLS_CHARS)
     line.output = one_line(first.error or first.output or "", _OUTPUT_CHARS)
     line.answered_by = sorted({*line.answered_by, *providers_of(case.attempts)})
+    line.prices = prices_to_keep(case.baseline, case.attempts)
     line.recordings = [
         SeenRecording(attempt.recording, attempt.passed, failed_checks(attempt, evidence.checks))
         for attempt in case.attempts[:repeats]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 
 from ..calls.errors import ErrorBodyLimit
@@ -17,7 +18,9 @@ from ..transcript.contents import every_run
 from ..transcript.model import Transcript, Turn
 from .cases import Case
 from .errors import ErrorSuite
+from .gate.list_prices import listed_costs
 from .job import Job
+from .predecessors import predecessor_of
 from .results import Attempt
 
 _ENDINGS: dict[str, Ending] = {
@@ -37,7 +40,12 @@ def open_cassette(job: Job, config: Config, mode: Mode, policy: CassettePolicy) 
         job.cassette(config.cassettes),
         **config.cassette_options(mode),
         model=OneAgentsModel(*setup.agent_model, setup.model) if setup.agent_model else setup.model,
-        policy=replace(policy, owner=job.owner, retries_tool_errors=True),
+        policy=replace(
+            policy,
+            owner=job.owner,
+            retries_tool_errors=True,
+            predecessor=partial(predecessor_of, job, config),
+        ),
     )
 
 
@@ -65,7 +73,9 @@ def close_cassette(cassette: Cassette, attempt: Attempt, name: str, *, model_gav
         what = str(attempt.error).replace(unreadable, "A cassette cannot be read")
         attempt.cause = Cause(" ".join(what.split()), "", "", [name], 0, None)
     attempt.spent, attempt.unplayed = result.spent, result.unplayed
-    attempt.recording, attempt.cassette_format = identify(result.transcript or Transcript())
+    transcript = result.transcript or Transcript()
+    attempt.recording, attempt.cassette_format = identify(transcript)
+    attempt.listed = listed_costs(transcript)
 
 
 def add_trace(attempt: Attempt, cassette: Cassette, case: Case) -> None:

@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl
 
 from agentroute.errors import ErrorModel
 from agentroute.json_text import load_json
-from agentroute.models.base import Message, Price, Reply, assistant_message
+from agentroute.models.base import ListPrice, Message, Price, Reply, assistant_message
 from agentroute.models.error_bodies import as_dict
 from agentroute.models.prices import apply_price, apply_price_table, count_tokens
 from agentroute.usage import Usage
@@ -89,7 +89,7 @@ class Receiver:
         text = as_text(response.content)
         body = as_dict(parse_event(text or ""))
         reply = self.provider.read_reply(body)
-        self._bill(reply.usage, body, None, is_cut=False)
+        reply.list_price = self._bill(reply.usage, body, None, is_cut=False)
         wire: Json = {"status": response.status, "type": header(response.headers, "content-type")}
         if text is None:
             wire["binary"] = stored_bytes(response.content, self.scrubber)
@@ -106,7 +106,7 @@ class Receiver:
         failure = None
         try:
             reply = provider.read_reply(body)
-            self._bill(reply.usage, body, reply.model, is_cut=is_cut)
+            reply.list_price = self._bill(reply.usage, body, reply.model, is_cut=is_cut)
         except ErrorModel as error:
             if error.usage.model_calls:
                 self._bill(error.usage, body, None, is_cut=False)
@@ -120,12 +120,13 @@ class Receiver:
             wire["cut"] = True
         return Received(reply, wire, failure, provider.reply_id(body))
 
-    def _bill(self, usage: Usage, body: Json, answered: str | None, *, is_cut: bool) -> None:
+    def _bill(self, usage: Usage, body: Json, answered: str | None, *, is_cut: bool) -> ListPrice | None:
         receipt = self.provider.receipt(body)
         count_tokens(usage, receipt)
-        if not is_cut:  # The tokens of a stream that was left early have not all been counted.
-            apply_price(usage, self.price or self.provider.default_price(body))
-            apply_price_table(usage, self.config.models[0], answered, receipt)
+        if is_cut:  # The tokens of a stream that was left early have not all been counted.
+            return None
+        apply_price(usage, self.price or self.provider.default_price(body))
+        return apply_price_table(usage, self.config.models[0], answered, receipt)
 
     def _spells_out_secret(self, reply: Reply) -> bool:
         """Whether log probabilities repeat a secret token by token, where no search would find it."""

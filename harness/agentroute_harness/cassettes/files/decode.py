@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, cast
 
-from agentroute.models.base import Message, Reply, RequestedCall, assistant_message, requested_call
+from agentroute.models.base import ListPrice, Message, Reply, RequestedCall, assistant_message, requested_call
 from agentroute.tool_calls import tool_message
 from agentroute.usage import LARGEST_TALLY, Usage, token_count
 
@@ -161,6 +161,7 @@ class _Decoder:
             meta.get("model"),
             meta.get("provider"),
             meta.get("seconds", 0.0),
+            list_price=cast(ListPrice, tuple(meta.get("list_price", ()))) or None,
         )
         return Turn(
             request,

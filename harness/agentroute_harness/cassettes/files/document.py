@@ -107,6 +107,7 @@ class MetaEntry(TypedDict, total=False):
     reasoning: int
     cost: Required[float | None]
     cost_at_least: float
+    list_price: Annotated[list[Annotated[float, Field(ge=0, le=1e9)]], Field(min_length=4, max_length=4)]
     billed: bool
     seconds: Seconds
     date: Required[str]

@@ -212,6 +212,7 @@ def _meta(turn: Turn) -> OneLine:
     )
     rest = _filled(
         cost_at_least=usage.total_cost_usd if usage.unpriced_calls and usage.total_cost_usd else None,
+        list_price=reply.list_price and list(reply.list_price),
         billed=None if usage.model_calls else False,
         seconds=reply.seconds,
         date=turn.recorded_at,

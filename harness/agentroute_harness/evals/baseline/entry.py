@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from agentroute.models.base import ListPrice
 from agentroute.usage import LARGEST_TALLY
 
 from ..statistics import Evidence, Spread, Tally
@@ -45,6 +46,8 @@ class BaselineCase:
     """One for each repeat."""
     answered_by: list[str] = field(default_factory=list)
     """The models that answered, each with its provider where the server named one."""
+    prices: dict[str, ListPrice] = field(default_factory=dict)
+    """By model, the price table's price at which `cost` is reckoned, whatever the table says today."""
     since: str = ""
     """The recording with which this evidence began. An accepted change begins it afresh."""
     began_broken: bool = False
@@ -64,6 +67,7 @@ class BaselineCase:
         tallies = [(self.passes, self.repeats), *self.checks.values()]
         spreads = [spread for spread in (self.turns_spread, self.cost_spread) if spread]
         amounts = [self.turns, self.cost or 0, *(sd for sd, _ in spreads)]
+        amounts += (rate for price in self.prices.values() for rate in price)
         return (
             all(0 <= passes <= samples and 0 < samples < LARGEST_TALLY for passes, samples in tallies)
             and all(1 < samples < LARGEST_TALLY for _, samples in spreads)

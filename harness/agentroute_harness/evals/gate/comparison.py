@@ -9,6 +9,7 @@ from ...cassettes.causes import total_cost
 from ..baseline.entry import BaselineCase, is_majority
 from ..results import CaseResult, Change, CheckChange, Comparison, Shift, SuiteResult
 from ..statistics import CaseVerdict, SuiteVerdict, TotalVerdict, paired_p_value
+from .list_prices import cost_at_prices_of
 from .weighing import checks_of, providers_of
 
 _MOST_MOVERS = 5
@@ -113,7 +114,7 @@ def _mark_exact(case: CaseResult, line: BaselineCase, repeats: int) -> Fraction:
 def _mark_amounts(case: CaseResult, line: BaselineCase, samples: int) -> None:
     attempts = case.attempts[:samples]
     turns = sum(attempt.usage.model_calls for attempt in attempts) / len(attempts)
-    cost = total_cost(attempt.usage.cost for attempt in attempts)
+    cost = total_cost(cost_at_prices_of(line, attempt) for attempt in attempts)
     case.turns_delta = round(turns - line.turns, 6)
     if cost is not None and line.cost is not None:
         case.cost_delta = round(cost / len(attempts) - line.cost, 12)

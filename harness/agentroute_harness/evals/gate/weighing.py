@@ -9,6 +9,7 @@ from itertools import takewhile
 from ..baseline.entry import BaselineCase, is_majority
 from ..results import Attempt, Basis, CaseResult, SuiteResult
 from ..statistics import Evidence, Referee, Rules, Sample, SuiteVerdict, evidence_from
+from .list_prices import cost_at_prices_of
 
 
 class Weighing:
@@ -129,7 +130,7 @@ class Weighing:
                     attempt.passed,
                     checks_of(attempt, known),
                     attempt.usage.model_calls,
-                    attempt.usage.cost,
+                    cost_at_prices_of(case.baseline, attempt),
                 )
                 for attempt in decided
             ]

@@ -3,7 +3,18 @@
 All text in it is scrubbed of secrets. A cost of None is unknown.
 """
 
-from .cases import UNDECIDED, WORST_FIRST, Attempt, Basis, CaseResult, Change, CheckChange, Decision, Status
+from .cases import (
+    UNDECIDED,
+    WORST_FIRST,
+    Attempt,
+    Basis,
+    CaseResult,
+    Change,
+    CheckChange,
+    Decision,
+    ListedCost,
+    Status,
+)
 from .run import (
     EXIT_CODES,
     FORMAT,
@@ -37,6 +48,7 @@ __all__ = [
     "Figures",
     "Finding",
     "JudgeResult",
+    "ListedCost",
     "RunResult",
     "Shard",
     "Shift",

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
+from agentroute.models.base import ListPrice
 from agentroute.usage import LARGEST_TALLY, Usage
 
 from ...cassettes.causes import Cause
@@ -32,6 +33,15 @@ WORST_FIRST: tuple[Decision, ...] = ("failed", "undecided", "passed")
 
 
 @dataclass(slots=True)
+class ListedCost:
+    """The calls to one model whose cost came from the price table, at one price."""
+
+    model: str
+    price: ListPrice
+    usage: Usage = field(default_factory=Usage)
+
+
+@dataclass(slots=True)
 class Attempt:
     """One sample: one run of one case on one model, graded."""
 
@@ -55,6 +65,8 @@ class Attempt:
     recording: str = ""
     """Identifies the paid replies in its cassette. Recording again changes it, even if no word differs."""
     cassette_format: int = 1
+    listed: list[ListedCost] = field(default_factory=list)
+    """The part of `usage` that the price table priced."""
     case_texts: tuple[str, str | None] | None = field(default=None, compare=False, metadata={"exclude": True})
     """The case's input and expected value, less the secrets that this attempt met. For its `CaseResult`."""
     columns_read: list[str] = field(default_factory=list, compare=False, metadata={"exclude": True})
