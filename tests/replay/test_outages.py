@@ -11,7 +11,7 @@ from agentroute import Agent, ErrorModel, recorded, tool
 from agentroute_harness import ErrorCassette
 from tests.replay.http.clients import TLS
 from tests.replay.sdks.conftest import api
-from tests.support.server import Server, fail
+from tests.support.server import Raw, Server, fail
 
 __all__ = ["api"]
 
@@ -83,6 +83,29 @@ def test_a_tools_service_does_not_replace_its_good_answer(using, site, record, p
     with pytest.raises(ErrorCassette, match="holds a good answer"):
         record(lambda: agent.run("Weather?"), record="all", **LOOPBACK)
     assert path.read_text() == good
+
+
+@pytest.mark.parametrize(
+    ("body", "is_outage"),
+    [
+        ({"ok": False, "error": "invalid_auth"}, True),
+        ({"errors": [{"type": "RATE_LIMITED"}], "data": None}, True),
+        ({"error_message": "You have exceeded your daily request quota.", "results": []}, True),
+        ({"ok": False, "error": "channel_not_found"}, False),
+        ({"log": [{"error": "rate limit exceeded"}]}, False),
+        ('["error", "rate limit exceeded"]', False),
+    ],
+)
+def test_nor_does_trouble_that_it_reports_with_a_200(site, record, path, body, is_outage):
+    def ask():
+        httpx.get(f"{site.url}/weather", verify=TLS)
+
+    record(ask, **LOOPBACK)
+    good, site.answer = path.read_text(), Raw(body)
+
+    with suppress(ErrorCassette):
+        record(ask, record="all", **LOOPBACK)
+    assert (path.read_text() == good) == is_outage
 
 
 def test_a_test_of_a_failing_service_records_and_records_again(site, record, replay):

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from agentroute.errors import ErrorModel
 
-from ..transcript.model import Exchange, Transcript, is_passing_failure, tool_results_of
+from ..transcript.failures import is_passing_failure
+from ..transcript.model import Exchange, Transcript, tool_results_of
 
 _CONNECTION = re.compile(r"TransportError|ConnectionError|ClientConnectionError|Timeout|gaierror")
 _REQUEST_FIELDS = ("method", "url", "query", "send")

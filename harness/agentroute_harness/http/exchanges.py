@@ -24,7 +24,8 @@ from ..secrets import MARK, PLACEHOLDER
 from ..secrets.placeholders import parse_placeholder
 from ..secrets.restoring import has_stand_in
 from ..text import count, one_line
-from ..transcript.model import Exchange, is_passing_failure
+from ..transcript.failures import is_passing_failure
+from ..transcript.model import Exchange
 from .bodies import REQUEST_FIELDS, describe, restore_response, scrub_request, store_response
 from .compression import UnstorableBody, refusal
 from .messages import Answer, Capture

@@ -8,7 +8,6 @@ is its encoding, and a `Trace` is a view of it for people and checks.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -27,14 +26,6 @@ OTHER_CALLS: tuple[Role, ...] = ("service", "unread")
 
 Exchange = dict[str, Any]
 """A plain HTTP request and its response, with the fields that a cassette file gives them."""
-
-# Some services report these with a 400. The list is short, since a tool's own API may well be about billing.
-_ACCOUNT_TROUBLE = re.compile(
-    r"credit balance is too low|(insufficient|out of|not enough)[ _](api[ _])?(quota|credits)"
-    r"|(quota|usage limit|rate.?limit)[ _](is |has been )?(exceeded|reached)|exceeded your.{0,20}quota"
-    r"|api.?key.{0,20}(invalid|not valid|expired)|invalid.api.?key",
-    re.IGNORECASE,
-)
 
 
 class Order(NamedTuple):
@@ -256,11 +247,3 @@ def tool_results_of(runs: Iterable[RunRecord]) -> list[ToolResult]:
 def usage_of(runs: Iterable[RunRecord]) -> Usage:
     """The usage of `runs` and of all that their recorded tools ran."""
     return Usage.total(turn.reply.usage for run in with_nested(runs) for turn in run.turns)
-
-
-def is_passing_failure(exchange: Exchange) -> bool:
-    """Whether an exchange failed in a way that the same request may well escape next time."""
-    status = exchange.get("status", 0)
-    if "raised" in exchange or status in (401, 402, 403, 408, 429) or status >= 500:
-        return True
-    return status >= 400 and _ACCOUNT_TROUBLE.search(exchange.get("body", "")[:2000]) is not None

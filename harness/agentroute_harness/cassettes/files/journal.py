@@ -16,6 +16,7 @@ from filelock import FileLock, Timeout
 
 from ...files import ignored_folder, shown
 from ...secrets import MARK, Scrubber
+from ...transcript.failures import is_passing_failure
 from ...transcript.model import (
     Exchange,
     FunctionRecord,
@@ -25,7 +26,6 @@ from ...transcript.model import (
     ToolResult,
     Transcript,
     Turn,
-    is_passing_failure,
 )
 from ...transcript.scrubbing import scrub_function, scrub_turn
 from ..errors import ErrorCassette, ErrorCassetteWrite

@@ -1,0 +1,36 @@
+"""Telling an HTTP exchange that describes a service or its account from one that answers the request."""
+
+from __future__ import annotations
+
+import json
+import re
+from contextlib import suppress
+
+from .model import Exchange
+
+_LONGEST_ERROR = 2000
+# Some services report these with a 400 or a 200. The list is short, since a tool's API may be about billing.
+_ACCOUNT_TROUBLE = re.compile(
+    r"credit balance is too low|(insufficient|out of|not enough)[ _](api[ _])?(quota|credits)"
+    r"|(quota|usage[ _]limit|rate.?limit)[ _](is |has been )?(exceeded|reached)|exceeded your.{0,20}quota"
+    r"|api.?key.{0,20}(invalid|not valid|expired)|invalid.(api|access).?key|\brate_?limited\b"
+    r"|over_(query|daily)_limit|too many requests|invalid_auth\b|token_(expired|revoked)|throttl(ed|ing)"
+    r"|(temporarily|service).unavailable",
+    re.IGNORECASE,
+)
+
+
+def is_passing_failure(exchange: Exchange) -> bool:
+    """Whether an exchange failed in a way that the same request may well escape next time."""
+    status, body = exchange.get("status", 0), exchange.get("body", "")
+    if "raised" in exchange or status in (401, 402, 403, 408, 429) or status >= 500:
+        return True
+    return _ACCOUNT_TROUBLE.search(body[:_LONGEST_ERROR] if status >= 400 else _error_in(body)) is not None
+
+
+def _error_in(body: str) -> str:
+    """What a response that claims success has under a top-level field such as `error`, as GraphQL's do."""
+    if len(body) <= _LONGEST_ERROR and "error" in body.lower():
+        with suppress(ValueError, RecursionError, AttributeError):
+            return " ".join(str(said) for name, said in json.loads(body).items() if "error" in name.lower())
+    return ""
