@@ -187,3 +187,10 @@ def test_the_gates_further_samples_are_no_rise_in_cost(project, record, diff):
         record(name, "5", instructions="Guess.")
 
     assert diff().startswith("3 cassettes changed: turns 2 → 1, cost $0.002 → $0.001 (-50%)")
+
+
+def test_a_change_of_cost_that_rounds_to_nothing_has_no_percentage(record, diff):
+    record("a.yaml", say("4", cost=0.1))
+    record("b.yaml", say("4", cost=0.0999))
+
+    assert "%" not in diff("cassettes/a.yaml", "cassettes/b.yaml")

@@ -145,6 +145,7 @@ def test_record_asks_a_judge_that_failed_again_and_not_the_agent(evals, server):
 
     assert evals.run(3, "--record").findings == {"ungraded": ["c0"]}
     assert evals.run(3).findings == {"ungraded": ["c0"]}
+    assert "To ask a judge or a simulated user again" in evals.text
     assert evals.run(0, "--record").report["spent_calls"] == 1
 
 

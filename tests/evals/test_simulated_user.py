@@ -280,6 +280,7 @@ class TestInASuite:
 
         assert evals.run(3, "--record", "--accept").findings == {"ungraded": ["c"]}
         assert "the simulated user gave no usable message" in " ".join(evals.run(3).text.split())
+        assert "To ask a judge or a simulated user again" in evals.text
         assert evals.run(0, "--record").report["spent_calls"] == 4
 
     def test_its_outage_is_no_verdict(self, evals, user_writes):

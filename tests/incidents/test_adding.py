@@ -142,6 +142,7 @@ def test_a_case_whose_answer_a_frameworks_tool_went_round_has_no_verdict(
     for options in (["--record"], []):
         text = " ".join(project.command("eval", *options).expect(code).text.split())
         assert ("The real weather ran, though the case has its answer" in text) == (code == 3)
+        assert "ask a judge" not in text
     assert len(server.requests) == 2
 
 

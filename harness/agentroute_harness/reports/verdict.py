@@ -145,8 +145,18 @@ def _to_record(run: RunResult, rules: Collection[str]) -> Iterator[Advice]:
         yield Advice("To take those samples:", run.record_command, _price(run))
     elif unplayed := run_totals(run).unplayed:
         yield Advice(f"{count(unplayed, 'recorded call')} went unplayed. To tidy up:", run.record_command)
-    elif "ungraded" in rules and not (run.spent_calls or any(suite.is_unseen for suite in run.suites)):
+    elif "ungraded" in rules and not run.spent_calls and _can_ask_again(run):
         yield Advice("To ask a judge or a simulated user again:", run.record_command)
+
+
+def _can_ask_again(run: RunResult) -> bool:
+    """Whether a judge or a simulated user took part in an attempt that has no verdict."""
+    attempts = (attempt for suite in run.suites for case in suite.cases for attempt in case.attempts)
+    return any(
+        attempt.judge_usage.model_calls or attempt.user_usage.model_calls
+        for attempt in attempts
+        if attempt.status == "ungraded"
+    )
 
 
 def _price(run: RunResult) -> str:

@@ -189,5 +189,7 @@ def _details(name: str, old: Transcript | None, new: Transcript | None) -> list[
 
 
 def _cost_change(old: Usage, new: Usage) -> str:
-    rise = f" ({new.cost / old.cost - 1:+.0%})" if old.cost and new.cost and old.cost != new.cost else ""
-    return f"{money(old.cost)} → {money(new.cost)}{rise}"
+    text = f"{money(old.cost)} → {money(new.cost)}"
+    if old.cost and new.cost and (percent := round(100 * (new.cost / old.cost - 1))):
+        text += f" ({percent:+}%)"
+    return text

@@ -58,7 +58,7 @@ def gaps(suite: SuiteResult) -> Iterator[Finding]:
         if attempt.status == "ungraded" and attempt.error
     }
     if cut_short:
-        message = f"{count(len(cut_short), 'conversation')} could not be finished: {_example(cut_short)}"
+        message = f"{count(len(cut_short), 'conversation')} could not be graded: {_example(cut_short)}"
         yield Finding("ungraded", "undecided", message, list(cut_short))
     if in_doubt := [case.id for case in suite.cases if case.wanted]:
         message = f"more samples of {count(len(in_doubt), 'case')} are needed to tell chance from a change"
