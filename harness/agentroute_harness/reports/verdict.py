@@ -150,13 +150,8 @@ def _to_record(run: RunResult, rules: Collection[str]) -> Iterator[Advice]:
 
 
 def _can_ask_again(run: RunResult) -> bool:
-    """Whether a judge or a simulated user took part in an attempt that has no verdict."""
-    attempts = (attempt for suite in run.suites for case in suite.cases for attempt in case.attempts)
-    return any(
-        attempt.judge_usage.model_calls or attempt.user_usage.model_calls
-        for attempt in attempts
-        if attempt.status == "ungraded"
-    )
+    """Whether a judge or a simulated user gave no usable answer. No recording cures the other causes."""
+    return any("gave no usable" in finding.message for _, finding in findings(run))
 
 
 def _price(run: RunResult) -> str:
