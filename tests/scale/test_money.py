@@ -18,9 +18,11 @@ from tests.support.server import say
 
 # From here on no file can grow, as on a full disk. Standard output is a pipe, which this does not limit.
 FILL_THE_DISK = """
-import resource
+import atexit, resource
 
 def fill_the_disk():
+    # Coverage writes its data as the process ends.
+    atexit.register(resource.setrlimit, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     resource.setrlimit(resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
 """
 needs_posix = pytest.mark.skipif(os.name != "posix", reason="forks, or limits the size of files")
