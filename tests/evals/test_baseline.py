@@ -180,3 +180,26 @@ def test_accepting_a_rename_in_part_of_a_run_loses_no_other_recording(evals, pro
     evals.run(0, "--accept", *flags)
 
     assert evals.run(0).figures["passed"] == 3
+
+
+def test_against_follows_a_rename_and_names_each_way_in_which_a_baseline_is_worse(
+    on_a_branch, project, server
+):
+    evals = on_a_branch
+    setup = "def twice(text):\n    agent.run(text)\n    return agent.run(text)"
+    cases = "[*echoes(7), Case('renamed', 'say 7', expected='say 7'), Case('extra', 'x', expected='y')]"
+    evals.suite(setup, target="twice", cases=cases, gate="Gate(samples=1)")
+    server.answer = wrong_on(*(f"say {n}" for n in range(6)))
+    (project.root / BASELINE).unlink()
+
+    (diff,) = evals.run(0, "--rerecord", "--accept", "--against", "main").report["against"]["suites"]
+
+    assert (diff["common"], diff["removed"]) == (8, [])
+    assert diff["reasons"] == [
+        "the pass rate fell from 100% to 25%",
+        "6 cases broke",
+        "1 new case failed",
+        "cost rose 100%, from $0.008 to $0.016",
+        "turns rose 100%, from 8 to 16",
+    ]
+    assert "echo: the pass rate fell from 100% to 25%; 6 cases broke" in evals.text

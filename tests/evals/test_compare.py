@@ -145,3 +145,25 @@ def test_merged_shards_refuse_an_agent_that_never_ran(evals, project):
         project.command("eval", "--record", "--model=helpr=cheap", f"--shard={n}/2", f"--report={n}.json")
 
     assert "no agent of that name ran" in project.command("report", "1.json", "2.json").expect(2).text
+
+
+def test_with_no_candidate_named_the_suites_later_models_are(compare, evals, project, server):
+    evals.suite(cases="echoes(8)", models="['m', 'cheap', 'unpriced']")
+    server.answer = lambda request: say(last_text(request), cost=PRICES.get(request["model"]))
+
+    text, report = compare(0, "--record", "--report", "r.md", "--report", "r.xml")
+
+    assert (list(standings(report)), report["recommended"]) == (["cheap", "unpriced"], "cheap")
+    for each in (" ".join(text.split()), project.read("r.md"), project.read("r.xml")):
+        assert "unpriced cannot be recommended, as its cost or today's is unknown" in each
+
+
+def test_shards_record_a_first_pass_of_every_candidate(compare, evals, project, server):
+    evals.suite(cases="echoes(4)")
+    for n in (1, 2):
+        flags = ("--record", "--model=cheap", f"--shard={n}/2", f"--report={n}.json")
+        project.command("compare", *flags).expect(0)
+
+    assert Counter(request["model"] for request in server.requests) == {"m": 4, "cheap": 4}
+    project.command("report", "1.json", "2.json", "--report", "r.xml").expect(3)
+    assert "<error" in project.read("r.xml")

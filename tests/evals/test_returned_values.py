@@ -79,3 +79,10 @@ def test_a_stream_that_is_not_text_fails_with_the_reason(evals):
     evals.suite(target="agent.stream", checks="[checks.NotContains('secret')]")
 
     assert "Yield text, or return the whole reply" in evals.run(1, "--record").cases["c0"]["reason"]
+
+
+def test_a_run_that_the_target_did_not_await_is_run(evals):
+    setup = "async def forgetful(text):\n    return agent.arun(text)"
+    evals.suite(setup, target="forgetful", checks="[checks.NotContains('say 1')]")
+
+    assert evals.run(1, "--record").findings == {"failing": ["c1"]}

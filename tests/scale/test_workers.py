@@ -5,6 +5,9 @@ def test_workers_record_and_replay_as_one_process_does(shops, server):
     alone, together = shops("alone"), shops("together")
     for shop in (alone, together):
         shop.edit("evals/orders.py", "range(12)]", 'range(4)] + [Case("lost", "order 99", expected="lost")]')
+        # Each worker has to find a model object among the suite's own.
+        shop.edit("evals/orders.py", "import Agent", "import Agent, resolve_model")
+        shop.edit("evals/orders.py", "target=agent", "target=agent, models=[resolve_model('vendor/other')]")
     expected = alone.evaluate("--record", "--repeats", "2").expect(1)
     finished = together.evaluate_apart("--record", "--repeats", "2", "--workers", "2").expect(1)
     assert "noise" in finished.stderr and "noise" not in finished.stdout + expected.stdout

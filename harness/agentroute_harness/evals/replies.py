@@ -6,6 +6,7 @@ all of that would find the user's own words, and pass whatever the agent said.
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import AsyncIterator, Iterator, Mapping
 from typing import Any
 
@@ -41,7 +42,9 @@ def reply_in(returned: Any) -> Any:
 
 
 async def read_to_the_end(returned: Any) -> Any:
-    """The text of a target that streams, which does its work only as it is read. Else `returned`."""
+    """`returned`, once its work is done. A stream works only as it is read, and comes to its joined text."""
+    if inspect.isawaitable(returned):  # An async target may return a run without awaiting it.
+        returned = await returned
     if isinstance(returned, AsyncIterator):
         pieces = [piece async for piece in returned]
     elif isinstance(returned, Iterator):
