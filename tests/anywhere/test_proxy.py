@@ -462,3 +462,23 @@ def test_a_server_on_a_thread_of_one_case_is_refused_the_calls_of_another(server
         finally:
             service.stop()
     assert len(server.requests) == 1
+
+
+@pytest.mark.skipif(os.name != "posix", reason="It forks.")
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_the_low_level_ways_to_start_a_process_cannot_pay_either(server, path, tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    command = ["sh", "-c", f"echo $OPENAI_BASE_URL $OPENAI_API_KEY > {tmp_path}/given"]
+
+    def given():
+        return (tmp_path / "given").read_text().split()
+
+    with use_cassette(path, record="missing"):
+        os.waitpid(os.posix_spawnp("sh", command, os.environ), 0)
+        assert answer_of(given()[0], key=given()[1]) == "echo: Hello"
+        subprocess.run(["/bin/sh", *command[1:]], close_fds=False)  # This goes through posix_spawn.
+        assert answer_of(given()[0], key=given()[1]) == "echo: Hello"
+        os.spawnvp(os.P_WAIT, "sh", command)
+        assert given()[1].endswith("works-only-through-the-agentroute-proxy")
+    assert [headers["Authorization"] for headers in server.headers] == [f"Bearer {KEY}"] * 2
+    assert path.read_text().count("reply: ") == 2

@@ -126,3 +126,15 @@ def test_a_suite_takes_nothing_from_one_that_is_still_there(evals, project, serv
     evals.run(0, "--record", "evals/twin.py")
 
     assert len(server.requests) == 6
+
+
+def test_what_a_suite_records_as_it_is_imported_counts_towards_the_cap(evals, server):
+    evals.suite("""
+        from agentroute_harness import use_cassette
+        with use_cassette("cassettes/setup.yaml"):
+            agent.run("Make up some cases.")
+    """)
+
+    evals.run(3, "--record", "--max-spend", "0.002")
+
+    assert len(server.requests) == 2

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NoReturn
 
+from agentroute.usage import Usage
+
 from ..calls import current
 from ..calls.spend import SpendCap
 from ..cassettes.cassette import Cassette
@@ -24,12 +26,17 @@ def no_stray_calls(config: Config) -> Iterator[None]:
         current.runner = outer
 
 
+def spent_at_import() -> Usage:
+    """What the suites have paid for outside their cases. It counts towards the run's cap."""
+    return current.runner.spend.spent().copy() if isinstance(current.runner, _EvalRunner) else Usage()
+
+
 class _EvalRunner(CassetteRunner):
     """The process's runner during an eval. Each case has its own cassette, so it gives none."""
 
     def __init__(self, config: Config) -> None:
         self._config = config
-        self._spend = SpendCap(config.max_spend)
+        self.spend = SpendCap(config.max_spend)
         """For what a suite records with `use_cassette` as it is imported."""
 
     def cassette(self, *, may_open: bool) -> NoReturn:
@@ -47,7 +54,7 @@ class _EvalRunner(CassetteRunner):
         with suppress(current.NoActiveBlock):
             case = current.cassette()
         if not isinstance(case, Cassette):
-            return self._config, CassettePolicy(spend=self._spend, max_age=self._config.max_age)
+            return self._config, CassettePolicy(spend=self.spend, max_age=self._config.max_age)
         session, policy = case.session, case.session.policy
         return self._config, CassettePolicy(
             command=policy.command,

@@ -88,7 +88,7 @@ def refuse_if_guarded(host: str, port: object) -> None:
         concerned = [cassette] if cassette else []
     except current.NoActiveBlock:
         concerned = current.cassettes.everywhere()
-    if _is_recorded_as_a_whole(concerned) or _is_caller_exempt():
+    if is_recorded_as_a_whole(concerned) or _is_caller_exempt():
         return
     message = (
         f"A connection to {address} was refused, because its client is not one that agentroute can record.\n"
@@ -104,7 +104,7 @@ def refuse_if_guarded(host: str, port: object) -> None:
     raise error
 
 
-def _is_recorded_as_a_whole(cassettes: list[current.OpenCassette]) -> bool:
+def is_recorded_as_a_whole(cassettes: list[current.OpenCassette]) -> bool:
     """Whether this is part of a custom model's call, or of a recorded tool's or function's."""
     from ..calls.chain import in_live_call
     from ..cassettes.cassette import Cassette

@@ -75,7 +75,13 @@ _TARGETS: _Targets = {
     "jwt.api_jws": (("PyJWS", "_verify_signature", "http.for_jwt", "verify"),),
     "jose.jws": (("", "_verify_signature", "http.for_jwt", "verify"),),
     "subprocess": (("Popen", "__init__", "proxy.children", "start_process"),),
-    "os": (("", "system", "proxy.children", "run_in_shell"),),
+    "os": (
+        ("", "system", "proxy.children", "run_in_shell"),
+        ("", "posix_spawn", "proxy.children", "spawn_process"),
+        ("", "posix_spawnp", "proxy.children", "spawn_process"),
+        ("", "execv", "proxy.children", "replace_process"),
+        ("", "execve", "proxy.children", "replace_process"),
+    ),
     "multiprocessing.spawn": _PREPARATION,
     "multiprocessing.pool": (
         ("Pool", "__init__", "proxy.pools", "use_pool"),

@@ -14,8 +14,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..calls import current
+from ..http import hooks
+from ..http.guard import is_recorded_as_a_whole
 from .env_files import in_usual_files
-from .keys import has_model_key
+from .keys import has_model_key, stand_ins
 
 if TYPE_CHECKING:
     from .server import Child
@@ -42,12 +44,32 @@ def start_process(original: Any, process: subprocess.Popen[Any], *args: Any, **o
 
 def run_in_shell(original: Any, command: Any) -> Any:
     """Stands in for `os.system`, which cannot be given an environment."""
-    if not (_may_be_in_a_block() or _may_pay_unasked(_as_text(None), Path())):
+    if not _may_be_covered(_as_text(None)):
         return original(command)
     code = subprocess.call(command, shell=True, close_fds=False)
     if os.name == "nt":
         return code
     return -code if code < 0 else code << 8  # As `wait` reports a signal and an exit code.
+
+
+def spawn_process(original: Any, path: Any, arguments: Any, given: Any, /, **options: Any) -> Any:
+    """Stands in for `os.posix_spawn` and `os.posix_spawnp`."""
+    if _caller(besides=()) == "subprocess":  # `start_process` has seen to this one.
+        return original(path, arguments, given, **options)
+    with covering(None, given) as (environment, _):
+        return original(path, arguments, environment, **options)
+
+
+def replace_process(original: Any, path: Any, argv: Any, env: Any = None) -> Any:
+    """Stands in for `os.execv` and `os.execve`, which follow a fork in pexpect, `pty` and `os.spawn*`.
+
+    A forked process can admit nobody to its parent's proxy, so the program only loses its keys.
+    """
+    environment = _as_text(env)
+    missing = stand_ins(in_usual_files(Path()) | environment).items() - environment.items()
+    if missing and _may_be_covered(environment) and not is_recorded_as_a_whole(_open_cassettes()):
+        return os.execve(path, argv, environment | dict(missing))
+    return original(path, argv) if env is None else original(path, argv, env)
 
 
 @contextmanager
@@ -85,6 +107,10 @@ def _as_text(given: Mapping[Any, Any] | None) -> dict[str, str]:
     return {os.fsdecode(name): os.fsdecode(value) for name, value in pairs}
 
 
+def _may_be_covered(environment: Mapping[str, str]) -> bool:
+    return _may_be_in_a_block() or _may_pay_unasked(environment, Path())
+
+
 def _may_pay_unasked(environment: Mapping[str, str], folder: Path) -> bool:
     """Whether to cover the remote model calls of a process, though its test has not asked for a cassette."""
     runner = current.runner
@@ -102,10 +128,22 @@ def _may_be_in_a_block() -> bool:
         return True
 
 
+def _open_cassettes() -> list[current.OpenCassette]:
+    try:
+        cassette = current.cassette(may_open=False)
+    except current.NoActiveBlock:
+        return current.cassettes.everywhere()
+    return [cassette] if cassette else []
+
+
 def _is_our_own() -> bool:
     """Whether the harness itself is starting the process, as it does git and an eval's workers."""
-    frame = sys._getframe(1)
-    hooks = (__name__, "agentroute_harness.http.hooks", "subprocess")
-    while frame.f_back and frame.f_globals.get("__name__") in hooks:
+    return _caller(besides=("subprocess",)).startswith("agentroute_harness.")
+
+
+def _caller(*, besides: tuple[str, ...]) -> str:
+    """The name of the nearest module on the stack, other than the hooks' own and those in `besides`."""
+    frame = sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__") in (__name__, hooks.__name__, *besides):
         frame = frame.f_back
-    return str(frame.f_globals.get("__name__")).startswith("agentroute_harness.")
+    return str(frame.f_globals.get("__name__"))

@@ -15,6 +15,7 @@ from contextlib import closing, contextmanager
 
 from ...calls.ctrl_c import LandingCtrlC
 from ...calls.spend import SpendCap
+from ..strays import spent_at_import
 from .in_process import InProcess
 from .interface import Done, ErrorWorkers, Executor, RunOptions, Work, Workers
 
@@ -43,5 +44,6 @@ def open_executor(options: RunOptions) -> Iterator[Executor]:
             yield pool
     else:
         spend = SpendCap(config.max_spend)
+        spend.charge(spent_at_import())
         with LandingCtrlC(spend):
             yield InProcess(config, options.policy(spend))

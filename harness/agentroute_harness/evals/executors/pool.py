@@ -23,6 +23,7 @@ from ...config import Mode
 from ..errors import ErrorSuite
 from ..job import Job
 from ..results import Attempt
+from ..strays import spent_at_import
 from . import messages
 from .interface import Done, ErrorWorkers, RunOptions, Work, Workers
 from .messages import Answer, Files, Task, pack
@@ -114,7 +115,7 @@ class Pool:
         self._exchanges: dict[_Worker, Future[list[bytes]]] = {}
         self._waiting: deque[_Pending] = deque()
         self._finished: list[tuple[Job, Attempt]] = []
-        self._spent = Usage()
+        self._spent = spent_at_import()
         self._refusal: ErrorCassette | None = None
         """Why no more calls may be paid for."""
         self._cut_short_by: BaseException | None = None
