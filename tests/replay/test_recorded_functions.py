@@ -73,6 +73,7 @@ def test_a_miss_says_what_changed(send, sent, record, miss):
     assert "[-soon-]{+later+}" in miss(lambda: send("a", "see you later"))
     assert "more often than the 1 time" in miss(lambda: [send("a", "see you soon") for _ in "12"])
     assert "A call to time" in miss(recorded(time.time))
+    assert "This call of time is new" in miss(recorded(time.time))
     assert sent == ["a"]
 
 

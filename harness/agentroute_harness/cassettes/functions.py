@@ -187,7 +187,7 @@ class FunctionRecorder(Handler):
             return Difference(f"It is called more often than the {count(repeats, 'time')} it was recorded.")
         nearest = next((each for each in self._unplayed if each.name == live.name), None)
         if nearest is None:
-            return Difference("This call is new: the cassette has no unplayed call to that function.")
+            return Difference(f"This call of {live.name} is new: none is left in the cassette.")
         shown = self._session.matcher.scrubber.data(live.beside(nearest))
         old, new = (json.dumps(arguments, ensure_ascii=False) for arguments in (nearest.arguments, shown))
         return explainer(self._session.matcher).changed(f"The arguments of {live.name} changed", old, new)
