@@ -1,4 +1,4 @@
-"""Parsing JSON that a server, a model or a file supplied.
+"""Parsing JSON that a server, a model or a file supplied, and writing it for people to read.
 
 Python's parser accepts nesting that is deep enough to overflow the stack of any code that then walks the
 result. So the depth is limited once, here, and no later step needs to look out for a `RecursionError`.
@@ -33,6 +33,11 @@ def json_at(text: str, start: int = 0) -> tuple[Any, int]:
         raise _too_deep(MAX_DEPTH) from None
     check_depth(value)
     return value, end
+
+
+def readable_json(value: Any, **options: Any) -> str:
+    """Like `json.dumps`, but only half a surrogate pair, which UTF-8 cannot hold, is written as an escape."""
+    return json.dumps(value, ensure_ascii=False, **options).encode(errors="backslashreplace").decode()
 
 
 def check_depth(value: Any, limit: int = MAX_DEPTH) -> None:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import json
 from typing import Any
+
+from ..json_text import readable_json
 
 
 def result_text(value: Any) -> str:
@@ -40,5 +41,4 @@ def _with_half_surrogates(value: Any) -> str:
         return part
 
     plain = with_text_keys(TypeAdapter(Any).dump_python(value))
-    text = json.dumps(plain, default=convert, ensure_ascii=False, separators=(",", ":"))
-    return text.encode(errors="backslashreplace").decode()
+    return readable_json(plain, default=convert, separators=(",", ":"))

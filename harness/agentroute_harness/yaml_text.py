@@ -22,7 +22,7 @@ def parse_yaml(text: str) -> Any:
     if _MAYBE_DEEP.search("\n" + text.replace("\r", "\n")) or _may_have_alias(text):
         check_expansion(text)
     documents = yaml12.parse_yaml(
-        text, multi=True, handlers={"!json": load_json} if "!json" in text else None
+        text, multi=True, handlers={"!json": lambda value: load_json(str(value))} if "!json" in text else None
     )
     if len(documents) > 1:
         raise ValueError("it holds more than one YAML document")

@@ -44,8 +44,9 @@ def as_json(data):
 
 
 def as_yaml(data):
-    """`as_json`, with what YAML cannot spell as a cassette writes it."""
+    """`as_json`, with some values that only YAML has, and what it cannot spell as a cassette writes it."""
     text = re.sub(r"\b(NaN|Infinity)(?=[,\]}])", lambda found: f".{found[1][:3].lower()}", as_json(data))
+    text = text.replace('"../x"', "!odd x").replace('{"": null}', "{[1]: 1, null: 2}")
     return text.replace(r'"\ud83d"', r"""!json '"\ud83d"' """)
 
 

@@ -162,3 +162,26 @@ def test_rerecording_replaces_a_damaged_file(record, replay, path):
     path.write_text("<<<<<<< HEAD")
 
     assert record(lambda: agent.run("go").output, record="all") == replay(lambda: agent.run("go").output)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("temperature: 0.5", "temperature: !odd 0.5", "a YAML tag or a key"),
+        ("temperature: 0.5", "temperature: {[1]: 2}", "a YAML tag or a key"),
+        ("temperature: 0.5", f"temperature: {'[' * 220}{']' * 220}", "nests deeper"),
+        (
+            "reply: Refunded.",
+            "reply: Refunded.\n        extra: {tool_calls: x}",
+            "tool calls do not each have",
+        ),
+        ("reply: Refunded.", "reply: Refunded.\n        extra: {content: 5}", "neither text nor a list"),
+    ],
+    ids=range(5),
+)
+def test_a_damaged_part_that_may_hold_any_json_is_named(tmp_path, old, new, cause):
+    text = (Path(__file__).parent / "format_1.yaml").read_text(encoding="utf-8")
+    (tmp_path / "odd.yaml").write_text(text.replace(old, new, 1), encoding="utf-8")
+
+    with pytest.raises(ErrorCassette, match=cause), use_cassette(tmp_path / "odd.yaml"):
+        exercise()

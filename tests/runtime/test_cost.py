@@ -74,3 +74,13 @@ def test_failed_attempts_cost_what_they_were_billed(server, pauses):
     server.script(fail(503), *billed)
 
     assert Agent("a", model=["v/a", "v/b"], max_cost=1).run("hi").usage.cost == 0.021
+
+
+@pytest.mark.parametrize("odd", [1e308, 10**400, -5, "many", [1]])
+def test_a_count_that_cannot_be_true_is_not_reported(server, odd):
+    server.script(say("Hi", cost=None, usage={"total_tokens": odd, "completion_tokens": odd}))
+
+    usage = Agent("a", model="openai/gpt-4o").run("hi").usage
+
+    assert (usage.input_tokens, usage.output_tokens) == (100, 0)
+    assert usage.total_cost_usd < 0.001

@@ -14,6 +14,8 @@ from typing import Any
 
 import yaml
 
+from agentroute.json_text import readable_json
+
 from ..evals.cases import Case
 from ..evals.datasets import load_cases, read_table
 from ..evals.datasets.columns import Layout
@@ -101,7 +103,7 @@ class Dataset:
             return _in_csv(old, self._rows, self._table, "\t" if suffix == ".tsv" else ",", line_end)
         if suffix in (".yaml", ".yml"):
             return _in_yaml(old, self._rows, self._table, line_end)
-        return old + "".join(_json(row) + line_end for row in self._rows)
+        return old + "".join(readable_json(row) + line_end for row in self._rows)
 
     def _is_one_record_a_line(self, old: str) -> bool:
         """Many public files of JSON Lines are named .json."""
@@ -147,11 +149,6 @@ def _layout_of(table: Table, columns: Mapping[str, str], path: Path) -> Layout |
         raise ErrorSuite(f"{shown(path)}, line {error.line}: {error.problem}.") from None
 
 
-def _json(value: Any, indent: int | None = None) -> str:
-    text = json.dumps(value, ensure_ascii=False, indent=indent)
-    return text.encode(errors="backslashreplace").decode()  # Half a surrogate pair stays an escape.
-
-
 def _in_json(old: str, rows: list[Row]) -> str:
     document = json.loads(old) if old.strip() else []
     if isinstance(document, list):
@@ -159,7 +156,7 @@ def _in_json(old: str, rows: list[Row]) -> str:
     else:
         document[_key_of_rows(document)] += rows
     indent = re.search(r"\n( +)", old)
-    return _json(document, len(indent[1]) if indent else 2) + "\n"
+    return readable_json(document, indent=len(indent[1]) if indent else 2) + "\n"
 
 
 def _key_of_rows(document: dict[str, Any]) -> str:
@@ -200,6 +197,6 @@ def _in_csv(old: str, rows: list[Row], table: Table, delimiter: str, line_end: s
 
 def _cell(heading: str, value: Any) -> str:
     if not isinstance(value, str):
-        return _json(value)
+        return readable_json(value)
     # A spreadsheet would run a reply that begins like a formula.
     return f"'{value}" if heading.startswith("_") and re.match(r"\s*[=+@-]", value) else value

@@ -226,8 +226,8 @@ def _meta(turn: Turn) -> OneLine:
 
 def _compact(name: str, part: Any) -> Any:
     """What only an SDK reads takes few lines, to leave the transcript readable."""
-    if name == "events":
-        return [OneLine(event) for event in part]
+    if name == "events" and isinstance(part, list):
+        return [OneLine(event) if isinstance(event, dict) else event for event in part]
     return OneLine(part) if isinstance(part, dict) and name != "texts" else part
 
 

@@ -80,6 +80,10 @@ def parse(text: str) -> Any:
     """The reverse of `emit`. Raises ValueError with the cause."""
     document = parse_yaml(text)
     check_depth(document, MAX_NESTING)
+    try:
+        json.dumps(document)
+    except TypeError:
+        raise ValueError("it has a YAML tag or a key that no cassette has") from None
     if isinstance(document, dict) and isinstance(files := document.get("files"), dict):
         return _with_attachments(document, files)
     return document
@@ -99,9 +103,10 @@ def _is_word(text: str) -> bool:
     return text.isascii() and text.isidentifier()
 
 
-def _flow_key(key: str) -> str:
-    is_plain = _is_word(key) and key.lower() not in ("null", "true", "false")
-    return key if is_plain else _flow(key)
+def _flow_key(key: object) -> str:
+    if isinstance(key, str) and _is_word(key) and key.lower() not in ("null", "true", "false"):
+        return key
+    return _flow(key)
 
 
 def _flow(value: Any) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -11,7 +10,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from agentroute.json_text import load_json
+from agentroute.json_text import load_json, readable_json
 from agentroute.schema import describe_problems
 
 from ...conflicts import conflict_sides, first_conflict_line
@@ -95,10 +94,12 @@ def write_baseline(path: Path, stored: BaselineFile) -> None:
     """One line a case, in the order of their ids, so that git diffs and merges case by case."""
     sections = []
     for model, lines in sorted(_adapter().dump_python(stored, exclude_defaults=True)["models"].items()):
-        cases = ",\n".join(f"      {_json(case_id)}: {_json(lines[case_id])}" for case_id in sorted(lines))
-        sections.append(f"    {_json(model)}: {{\n{cases}\n    }}")
+        cases = ",\n".join(
+            f"      {readable_json(case_id)}: {readable_json(lines[case_id])}" for case_id in sorted(lines)
+        )
+        sections.append(f"    {readable_json(model)}: {{\n{cases}\n    }}")
     models = ",\n".join(sections)
-    head = f'  "format": {FORMAT},\n  "own": {_json(stored.own)}'
+    head = f'  "format": {FORMAT},\n  "own": {readable_json(stored.own)}'
     replace_file(path, f'{{\n{head},\n  "models": {{\n{models}\n  }}\n}}\n')
 
 
@@ -122,10 +123,6 @@ def _union(ours: BaselineFile, theirs: BaselineFile) -> BaselineFile:
             kept[case_id] = max(kept.get(case_id, line), line, key=lambda side: (side.rate, side.repeats))
     ours.own = list(dict.fromkeys([*ours.own, *theirs.own]))
     return ours
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
 
 
 @cache

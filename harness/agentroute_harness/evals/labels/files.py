@@ -13,6 +13,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
+from agentroute.json_text import readable_json
+
 from ...conflicts import conflict_sides, first_conflict_line
 from ...files import digest, read_text, replace_file, safe_name, shown
 from ..errors import ErrorSuite
@@ -199,9 +201,7 @@ def _line(label: Label) -> str:
     fields: dict[str, Any] = {"case": label.case, "judge": label.judge, "passed": label.passed}
     if label.by_model:
         fields["source"] = "model-labelled"
-    line = json.dumps(fields | {"rubric": label.rubric, "evidence": label.evidence}, ensure_ascii=False)
-    # Half of a surrogate pair, which a model may have sent, becomes its JSON escape.
-    return line.encode(errors="backslashreplace").decode() + "\n"
+    return readable_json(fields | {"rubric": label.rubric, "evidence": label.evidence}) + "\n"
 
 
 def _parse_rulings(text: str) -> dict[str, bool]:
