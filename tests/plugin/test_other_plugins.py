@@ -81,3 +81,10 @@ def test_no_private_attribute_of_pytest_is_needed(project):
     )
 
     assert "2 passed" in project.pytest("--record", plugins=["renamed"]).expect(0).text
+
+
+def test_pytest_does_not_compile_our_modules_again():
+    from agentroute import loop
+    from agentroute_harness.cassettes import session
+
+    assert {type(module.__loader__).__name__ for module in (loop, session)} == {"SourceFileLoader"}

@@ -14,13 +14,15 @@ from numbers import Number
 from types import SimpleNamespace
 from typing import Any
 
+from pydantic import AnyUrl
+
 from agentroute.context import Context
 
 from ..files import digest
 from ..libraries import is_library
 from . import values
 
-_KNOWN_BY_TEXT = (str, Number, range, IPv4Address, IPv6Address, IPv4Network, IPv6Network)
+_KNOWN_BY_TEXT = (str, Number, range, AnyUrl, IPv4Address, IPv6Address, IPv4Network, IPv6Network)
 _LONGEST_ARRAY = 2000
 """In characters. A longer one is known by its digest."""
 
@@ -89,12 +91,6 @@ class Argument:
         return content if len(text) <= _LONGEST_ARRAY else digest(text)
 
 
-def _is_known_by_text(value: Any) -> bool:
-    from pydantic import AnyUrl  # It is slow to import, and most replays describe no argument.
-
-    return isinstance(value, (*_KNOWN_BY_TEXT, AnyUrl))
-
-
 def _by_class(value: Any) -> str:
     return f"<{type(value).__name__}>"
 
@@ -113,7 +109,7 @@ def _as_storable(value: Any) -> Any:
     """The content of data that a replay could not make again, such as a `Counter`. Else `value` itself."""
     if values.is_storable_kind(type(value)):
         return value
-    if _is_known_by_text(value):
+    if isinstance(value, _KNOWN_BY_TEXT):
         return str(value)
     if isinstance(value, bytes | bytearray | memoryview):
         return bytes(value)

@@ -20,8 +20,20 @@ from .wide_fixtures import WideFixtures
 __all__ = ["faults", "pytest_runtest_call", "script"]
 
 
-def pytest_addoption(parser: pytest.Parser) -> None:
+def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
     options.add_long_flags(parser)
+    _keep_our_bytecode(pluginmanager)
+
+
+def _keep_our_bytecode(pluginmanager: pytest.PytestPluginManager) -> None:
+    """Take our two packages off the list of those whose asserts pytest rewrites.
+
+    pytest lists every package that comes with a plugin, and compiles its modules anew in each fresh
+    environment, such as a CI job's. It has no public way to undo that, so a pytest without this list is left
+    as it is.
+    """
+    listed: set[str] = getattr(pluginmanager.rewrite_hook, "_must_rewrite", set())
+    listed.difference_update(("agentroute", "agentroute_harness"))
 
 
 @pytest.hookimpl(wrapper=True)
