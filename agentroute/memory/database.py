@@ -59,5 +59,5 @@ class Database(sqlite3.Connection):
 def _deep_copy(value: Any) -> Any:
     """Like `copy.deepcopy` for JSON's types, and several times as quick."""
     if isinstance(value, dict):
-        return {key: _deep_copy(item) for key, item in value.items()}
+        return {key: item if type(item) is str else _deep_copy(item) for key, item in value.items()}
     return list(map(_deep_copy, value)) if isinstance(value, list) else value

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
-from ..cassettes.errors import ErrorCassette
 from ..cassettes.files.owners import EVAL_OWNER, read_owner
-from ..cassettes.files.storage import read_transcript
+from ..cassettes.files.storage import read_if_sound
 from ..cassettes.policy import Fits
 from ..config import Config
 from ..files import read_bytes, safe_name, source_files
@@ -45,7 +44,7 @@ class _Leftovers:
             if theirs and self._is_suite_gone(theirs[0]):
                 paths += theirs
         self._paths = dict.fromkeys(paths)
-        self._read: dict[Path, Transcript | None] = {}
+        self._transcript = cache(read_if_sound)
 
     def take(self, path: Path, given: object, fits: Fits) -> Transcript | None:
         """For the cassette at `path`, of a case whose input is `given`."""
@@ -78,10 +77,3 @@ class _Leftovers:
     def _prompt_of(self, path: Path) -> str | None:
         transcript = self._transcript(path)
         return transcript.runs[0].prompt if transcript and transcript.runs else None
-
-    def _transcript(self, path: Path) -> Transcript | None:
-        if path not in self._read:
-            self._read[path] = None
-            with suppress(ErrorCassette):
-                self._read[path] = read_transcript(path)
-        return self._read[path]

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container
-from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +14,8 @@ from ..calls.prices import GivenPrices
 from ..calls.shared_spend import SharedSpendCap
 from ..calls.spend import SpendCap, SpendGuard
 from ..cassettes.cassette import Cassette
-from ..cassettes.errors import ErrorCassette
 from ..cassettes.files.owners import EVAL_OWNER, Owners
-from ..cassettes.files.storage import read_transcript
+from ..cassettes.files.storage import read_if_sound
 from ..cassettes.policy import CassettePolicy, CassetteResult, Fits
 from ..config import LIST_OPTIONS, Config, ErrorConfig, load_config
 from ..files import delete_file, shown, without_secret
@@ -53,7 +51,7 @@ class CassetteFactory:
         self._collected = collected
         self._failed_tests = failed_tests
         self._adopted: dict[Path, Path] = {}
-        self._peeked: dict[Path, Transcript | None] = {}
+        self._peek = cache(read_if_sound)
         self._shown: dict[Path, str] = {}
         self._record_flag = options.record_flag(pytest_config)
         flags = pytest_config.option
@@ -172,10 +170,3 @@ class CassetteFactory:
                     self._adopted[path] = other
                 return transcript
         return None
-
-    def _peek(self, path: Path) -> Transcript | None:
-        if path not in self._peeked:
-            self._peeked[path] = None
-            with suppress(ErrorCassette):
-                self._peeked[path] = read_transcript(path)
-        return self._peeked[path]

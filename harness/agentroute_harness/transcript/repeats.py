@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import itertools
 from bisect import bisect_left
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 from agentroute.models.base import Message
@@ -30,13 +30,14 @@ class KnownMessages:
     """
 
     def __init__(self) -> None:
-        self.by_number: dict[int, list[Message]] = {}
+        self.by_number: dict[int, Callable[[], list[Message]]] = {}
+        """What gives each conversation. To keep a list for each run of a long chat takes much memory."""
         self._pairs: dict[Hashable, tuple[int, int]] = {}
         """By the sketch of two messages in a row: a conversation that has them, and where they end."""
 
-    def add(self, number: int, messages: list[Message]) -> None:
-        """Keep `messages`, which must not change afterwards, in place of any under `number`."""
-        new_stops, stop = [], 0
+    def add(self, number: int, conversation: Callable[[], list[Message]]) -> None:
+        """Keep a conversation, which must not change afterwards, in place of any under `number`."""
+        messages, new_stops, stop = conversation(), [], 0
         for part in self.split(messages):
             if isinstance(part, Excerpt):
                 new_stops.append(stop + 1)  # What comes before it is new at this place.
@@ -44,7 +45,7 @@ class KnownMessages:
             else:
                 stop += 1
                 new_stops.append(stop)
-        self.by_number[number] = messages
+        self.by_number[number] = conversation
         for stop in new_stops:
             if stop > 1:
                 self._pairs[_pair_before(messages, stop)] = number, stop
@@ -64,7 +65,7 @@ class KnownMessages:
         if (found := self._pairs.get(_pair_before(messages, stop))) is None:
             return None
         number, end = found
-        earlier = self.by_number[number]
+        earlier = self.by_number[number]()
 
         def differs(length: int) -> bool:
             return messages[stop - length : stop] != earlier[end - length : end]
@@ -93,11 +94,11 @@ class MessagePool:
             if not isinstance(part, Excerpt):
                 copies.append(part.copy())
                 continue
-            earlier = self._sent.by_number[part.conversation]
+            earlier = self._sent.by_number[part.conversation]()
             if part.stop - part.start == len(messages) == len(earlier):
                 return earlier
             copies += earlier[part.start : part.stop]
-        self._sent.add(next(self._numbers), copies)
+        self._sent.add(next(self._numbers), lambda: copies)
         return copies
 
 

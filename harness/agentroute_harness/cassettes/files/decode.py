@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache
+from functools import lru_cache
 from typing import Any, cast
 
 from agentroute.models.base import ListPrice, Message, Reply, RequestedCall, assistant_message, requested_call
@@ -64,7 +64,7 @@ class _Decoder:
         self._configs = {key: self._config(entry) for key, entry in document.get("agents", {}).items()}
         self._repeated = 0
         runs: list[RunRecord] = []
-        self._earlier = earlier or cache(lambda number: runs[number].messages())
+        self._earlier = earlier or lru_cache(maxsize=16)(lambda number: runs[number].messages())
         for entry in document.get("runs", ()):
             runs.append(self._run(entry))
         toolsets = {name: self._tool_list(tools) for name, tools in document.get("toolsets", {}).items()}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import cast
 
 from agentroute.models.base import Message
@@ -45,7 +46,7 @@ class History:
         if len(messages) < 3 or messages[0]["role"] == "tool":  # A prompt or tool results, and no history.
             return messages
         for number, turns in self._unindexed.items():
-            self._known.add(number, conversation(turns))
+            self._known.add(number, partial(conversation, list(turns)))
         self._unindexed.clear()
         # The last message is the prompt, which a reader should see in place.
         return [*map(_as_message, self._known.split(messages[:-1])), messages[-1]]

@@ -59,6 +59,14 @@ def read_transcript(path: str | Path) -> Transcript | None:
         raise unreadable(path, error) from None
 
 
+def read_if_sound(path: Path) -> Transcript | None:
+    """Like `read_transcript`, for a file that is only looked at: one that cannot be read gives None."""
+    try:
+        return read_transcript(path)
+    except ErrorCassette:
+        return None
+
+
 def unreadable(path: str | Path, cause: Exception) -> ErrorCassette:
     hint = _HINTS.get(type(cause), "Restore it from git, or record it anew with --rerecord.")
     return ErrorCassette(f"{shown(Path(path))} cannot be read: {cause}.\n  {hint}".rstrip())
