@@ -21,6 +21,8 @@ from .values import as_text
 
 
 class Chat(NamedTuple):
+    """A whole conversation, as `Outcome` holds it."""
+
     messages: list[Message]
     earlier_replies: list[Any]
     """The replies before the last one. Those in a history that the case gave are not among them."""

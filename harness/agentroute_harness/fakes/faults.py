@@ -45,6 +45,8 @@ class When(TypedDict, total=False):
 
 
 class WhenModel(When, total=False):
+    """The options of a fault in a model call."""
+
     model: str
     """Fail only the attempts at this model of a fallback chain."""
 
@@ -79,12 +81,11 @@ class _Fault:
 
     def never_fired(self) -> str:
         subject = f"Tool {self.tool}" if self.tool else "The model"
-        filters = [f"{name}={value!r}" for name in ("agent", "model") if (value := getattr(self, name))]
-        arguments = ", ".join([*([repr(self.tool)] if self.tool else []), f"at={self.at}", *filters])
-        return (
-            f"The fault {self.kind}({arguments}) never fired. {subject} had {count(self.seen, 'call')}"
-            f"{f' from {self.agent}' if self.agent else ''}."
-        )
+        arguments = [repr(self.tool)] if self.tool else []
+        arguments.append(f"at={self.at}")
+        arguments += [f"{name}={value!r}" for name in ("agent", "model") if (value := getattr(self, name))]
+        calls = count(self.seen, "call") + (f" from {self.agent}" if self.agent else "")
+        return f"The fault {self.kind}({', '.join(arguments)}) never fired. {subject} had {calls}."
 
 
 class Faults(Fake):

@@ -34,7 +34,11 @@ PLACEHOLDER_RESULT = "Done."
 
 
 class GeneratedScript(ScriptBase):
-    """Each run of an agent plays the next of that agent's conversations, starting over after the last."""
+    """The script that `scripts(...)` draws for one example. It lasts for that example's `with` block.
+
+    Each run of an agent plays the next of that agent's conversations, starting over after the last. The lock
+    guards which run has which, since runs may begin on any thread.
+    """
 
     def __init__(
         self,
@@ -68,6 +72,7 @@ class GeneratedScript(ScriptBase):
         super().__exit__(kind, error, traceback)
 
     def stop_awaiting(self) -> None:
+        """Note that the test has entered this script, or has ended. Until then a model call is refused."""
         if self in current.awaited_scripts:
             current.awaited_scripts.remove(self)
 
@@ -174,11 +179,12 @@ class _Paste:
 
 
 def _steps(runs: list[list[Say]]) -> list[Say | OneRun]:
-    """A run takes steps up to an answer, so a run that answered twice or never is marked out."""
+    """The steps of some runs as one list. A run that answered twice, or never, needs `one_run` around it."""
     steps: list[Say | OneRun] = []
     for played in runs:
-        is_plain = [step.is_answer for step in played] == [*[False] * (len(played) - 1), True]
-        steps += played if is_plain or len(runs) == 1 else [OneRun(tuple(played))]
+        answers_at = [at for at, step in enumerate(played, 1) if step.is_answer]
+        answers_only_last = answers_at == [len(played)]
+        steps += played if answers_only_last or len(runs) == 1 else [OneRun(tuple(played))]
     return steps
 
 

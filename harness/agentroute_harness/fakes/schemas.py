@@ -36,7 +36,10 @@ _FORMATS |= {"uuid4": _FORMATS["uuid"], "ipvanyaddress": _FORMATS["ipv4"]}
 
 
 class SchemaValues:
-    """`chosen` gives the test's own strategy for a property, by name, or None."""
+    """Makes strategies for the parts of one schema, `root`, in which it looks up each `$ref`.
+
+    `chosen` gives the test's own strategy for a property, by name, or None.
+    """
 
     def __init__(self, root: Schema, chosen: Callable[[str], Values | None]) -> None:
         self._root = root

@@ -37,7 +37,7 @@ class ScriptedCall:
 
 @dataclass(frozen=True, repr=False)
 class Say:
-    """One reply. `typed` holds the typed answer, if it is one."""
+    """One reply. A typed answer is in `typed`, inside a tuple, since the answer itself may be None."""
 
     text: str = ""
     calls: tuple[ScriptedCall, ...] = ()
@@ -84,7 +84,8 @@ class Say:
             options.append(f"tokens={self.tokens!r}")
         if self.typed:
             return _code("answer", repr(self.typed[0]), *options)
-        parts = [*([repr(self.text)] if self.text or not self.calls else []), *map(repr, self.calls)]
+        parts = [repr(self.text)] if self.text or not self.calls else []
+        parts += map(repr, self.calls)
         return parts[0] if len(parts) == 1 and not options else _code("say", *parts, *options)
 
 

@@ -69,12 +69,12 @@ def scripts(
             one = conversations(agent, tools, choices.find, max_calls=max_calls, malformed=malformed)
             by_agent[agent.name] = st.lists(one, min_size=1, max_size=runs)
         _require_known("stand_ins and real", [*given, *allowed], names)
-        _require_known("values", choices.strategies, choices.on_offer)
+        _require_known("values", choices.strategies, choices.names_asked_for)
 
         @st.composite
         def script(draw: st.DrawFn) -> GeneratedScript:
             refuse_http(current.runners_cassette())
-            with _unexplained():
+            with _without_remarks_on_parts():
                 drawn = {name: draw(strategy) for name, strategy in by_agent.items()}
             made = GeneratedScript(drawn, listings, given, allowed)
             cleanup(made.stop_awaiting)
@@ -88,7 +88,7 @@ def scripts(
 
 
 @contextmanager
-def _unexplained() -> Iterator[None]:
+def _without_remarks_on_parts() -> Iterator[None]:
     """A script's parts are not printed, so Hypothesis must not remark on which of them can vary."""
     parts: set[int] = getattr(current_build_context().data, "arg_spans", set())
     earlier = parts.copy()
@@ -97,9 +97,11 @@ def _unexplained() -> Iterator[None]:
 
 
 class _Choices:
+    """The test's own `values=`, as strategies. It notes the names that it is asked for, to catch a slip."""
+
     def __init__(self, values: Mapping[str, Sequence[Any] | Values]) -> None:
         self.strategies: dict[str, Values] = {}
-        self.on_offer: set[str] = set()
+        self.names_asked_for: set[str] = set()
         for name, given in values.items():
             if not isinstance(given, st.SearchStrategy):
                 if isinstance(given, str) or not isinstance(given, Sequence) or not given:
@@ -109,7 +111,7 @@ class _Choices:
 
     def find(self, tool: str, parameter: str) -> Values | None:
         qualified = f"{tool}.{parameter}"
-        self.on_offer |= {parameter, qualified}
+        self.names_asked_for |= {parameter, qualified}
         return self.strategies.get(qualified, self.strategies.get(parameter))
 
 

@@ -12,6 +12,8 @@ from .comparing import PASSED
 
 @dataclass(frozen=True)
 class _Ceiling:
+    """What the checks share that put an upper limit on a figure of the trace."""
+
     limit: float
 
     reads_calls = True

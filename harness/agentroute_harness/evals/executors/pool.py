@@ -82,6 +82,8 @@ class _Pending:
 
 @dataclass(eq=False)
 class _Worker:
+    """What the pool knows of one worker process."""
+
     connection: Connection
     unsent: list[object]
     """The messages for it that wait for the next exchange."""

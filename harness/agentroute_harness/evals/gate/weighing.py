@@ -62,7 +62,7 @@ class Weighing:
             wanted = self._referee.wanted_to_accept(self._new_samples(), partial=self._suite.is_partial)
         for case in self._suite.cases:
             if case.basis != "sampled":
-                wanted[case.id] = self._room(case) - len(case.attempts)
+                wanted[case.id] = self._samples_to_keep(case) - len(case.attempts)
         # With no model call there is no chance at work, so one sample says it all.
         calls_a_model = {case.id for case in self._suite.cases if case.attempts[0].calls_a_model}
         return {case_id: more for case_id, more in wanted.items() if more > 0 and case_id in calls_a_model}
@@ -80,8 +80,8 @@ class Weighing:
         for case in self._suite.cases:
             if case.id in evidence:
                 continue
-            own = self._samples_of(case)[: self._room(case)]
-            if line := self._standing_line(case):
+            own = self._samples_of(case)[: self._samples_to_keep(case)]
+            if line := self._line_that_still_holds(case):
                 evidence[case.id] = _topped_up(line.evidence(), own, self._suite.repeats)
             else:
                 evidence[case.id] = evidence_from(own)
@@ -89,38 +89,36 @@ class Weighing:
                     afresh.add(case.id)
         return evidence, afresh
 
-    def _room(self, case: CaseResult) -> int:
+    def _samples_to_keep(self, case: CaseResult) -> int:
         """How many of this run's samples the baseline takes, for a case that the statistics do not weigh."""
-        suite, line = self._suite, self._standing_line(case)
+        suite, line = self._suite, self._line_that_still_holds(case)
         if line:  # It has counted this run's first samples already.
             return suite.repeats + max(suite.gate.samples - line.repeats, 0)
         return max(suite.gate.samples, suite.repeats)
 
-    def _standing_line(self, case: CaseResult) -> BaselineCase | None:
+    def _line_that_still_holds(self, case: CaseResult) -> BaselineCase | None:
         """The case's line, if it saw these very recordings and graded them as this run does."""
         return case.baseline if case.basis == "exact" and not self._has_changed(case) else None
 
     def _has_changed(self, case: CaseResult) -> bool:
+        """Whether this run grades the case's first samples otherwise than its line in the baseline did."""
         line, first = case.baseline, case.attempts[: self._suite.repeats]
         assert line
         if not line.recordings:
             return line.passed != is_majority(_passes(first), len(first))
-        return any(
-            seen.passed != attempt.passed
-            or any(
-                passed == (name in seen.failed_checks)
-                for name, passed in checks_of(attempt, line.checks).items()
-                if name in line.checks
-            )
-            for seen, attempt in zip(line.recordings, first, strict=False)
-        )
+        for seen, attempt in zip(line.recordings, first, strict=False):
+            now = checks_of(attempt, line.checks)
+            then = {name: name not in seen.failed_checks for name in line.checks}
+            if seen.passed != attempt.passed or any(now[name] != then[name] for name in now.keys() & then):
+                return True
+        return False
 
     def _new_samples(self) -> dict[str, list[Sample]]:
         # A Critical failure has settled its case, so no money goes on measuring it.
         return {case.id: self._samples_of(case) for case in self._sampled if not case.critical_failure}
 
     def _samples_of(self, case: CaseResult) -> list[Sample]:
-        """Up to the first attempt that has no verdict."""
+        """A case's attempts as the statistics take them, up to the first that has no verdict."""
         samples = self._samples.setdefault(case.id, [])
         if len(samples) < len(case.attempts):
             known = case.baseline.checks if case.baseline else _check_names(case.attempts)
@@ -178,6 +176,7 @@ def providers_of(attempts: Iterable[Attempt]) -> set[str]:
 
 
 def _basis(first: Sequence[Attempt], line: BaselineCase | None) -> Basis | None:
+    """How a case can be compared with its line, given its first attempts. None if it cannot be."""
     if line is None or any(not attempt.has_verdict for attempt in first):
         return None
     if line.recordings:

@@ -16,6 +16,8 @@ EXIT_CODES: dict[Decision, int] = {"passed": 0, "failed": 1, "undecided": 3}
 
 @dataclass(slots=True)
 class Shard:
+    """Which part of a run this is, for `--shard INDEX/COUNT`."""
+
     index: int
     count: int
     plan: str

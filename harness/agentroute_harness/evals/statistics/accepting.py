@@ -23,6 +23,8 @@ _SAMPLES_TO_CONFIRM_A_MOVE = 3
 
 @dataclass(frozen=True)
 class _CasePlan:
+    """What accepting does with one case: which old evidence it keeps, and how many new samples it adds."""
+
     keeps_tallies: bool
     keeps_spreads: bool
     least: int

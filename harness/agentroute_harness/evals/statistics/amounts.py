@@ -22,12 +22,14 @@ _ROUNDING = 1e-9
 
 
 class _CaseRise(NamedTuple):
+    """How far one case's mean cost or turns rose, and how uncertain that is."""
+
     weight: float
-    """In the typical rise. It goes by the old and new values together, so every deal gives the same."""
+    """Its weight in the typical rise. Old and new values count alike, so every deal gives the same."""
     before: float
     rise: float
     variance: float
-    """Of the rise, if the agent is unchanged."""
+    """The variance of the rise, if the agent is unchanged."""
     noise: float
     """The variance of the rise, going by the spread within each side. It holds for a changed agent too."""
     third_moment: float

@@ -53,7 +53,9 @@ class Inquiry:
         self.failed_amounts: set[Amount] = set()
         self._case_rule = case_rule
         self._suite_fell = False
+        """Whether the first samples alone have proved that the pass rate fell."""
         self._part = len(self.samples) / len(baseline) if partial and baseline else 1.0
+        """The share of the baseline's cases that this shard has. It is 1 for a whole run."""
         self._certainty = _SHARD_CERTAINTY if self._part < 1 else 1.0
         self._steps = self._walk()
 

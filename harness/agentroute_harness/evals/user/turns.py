@@ -37,6 +37,8 @@ _SHORTEST_ECHO = 30
 
 
 class UserTurn(NamedTuple):
+    """What the simulated user says next, and whether it then leaves."""
+
     text: str
     """The message for the agent. It is empty when the user only leaves."""
     is_last: bool

@@ -47,6 +47,8 @@ class Axis:
 
 
 class ModelPoint(NamedTuple):
+    """One model's dot, with the ends of its interval, and where the baseline had it."""
+
     colour: str
     x: float
     y: float

@@ -14,6 +14,8 @@ Amount = Literal["turns", "cost"]
 
 
 class CardChange(NamedTuple):
+    """The words under a scorecard's figure, such as "+22%" and "from $0.01", and their colour."""
+
     size: str
     tone: Tone
     note: str

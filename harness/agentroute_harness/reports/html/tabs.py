@@ -20,6 +20,8 @@ _FOR_THE_FIRST_SCREEN = ("critical", "broken", "fell", "in doubt")
 
 
 class TagRow(NamedTuple):
+    """One row of the table "Pass rate by tag"."""
+
     tag: str
     cases: int
     tallies: list[Passes]
