@@ -236,7 +236,7 @@ def test_a_cap_cannot_be_kept_on_unknown_cost(evals, server):
     evals.run(3, "--record", "--max-spend", "1", "--concurrency", "1")
 
     assert len(server.requests) == 1
-    assert "price=" in evals.cases["c1"]["reason"]
+    assert "[tool.agentroute.prices]" in evals.cases["c1"]["reason"]
 
 
 def test_a_missing_key_is_an_outage_that_says_what_to_do(evals, server):

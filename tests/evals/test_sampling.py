@@ -34,12 +34,22 @@ def further_samples(project):
     return [name for name in project.cassettes() if "+" in name]
 
 
+@pytest.fixture(scope="module")
+def firm_project(tmp_path_factory):
+    """The first test that needs it records it here, and the others copy it."""
+    return tmp_path_factory.mktemp("firm") / "project"
+
+
 @pytest.fixture
-def firm(evals, server):
+def firm(evals, project, server, firm_project):
     """Six cases that have each passed five times."""
-    evals.suite(cases="echoes(6)")
-    evals.run(0, "--record", "--accept")
-    server.requests.clear()
+    if firm_project.exists():
+        shutil.copytree(firm_project, project.root, dirs_exist_ok=True)
+    else:
+        evals.suite(cases="echoes(6)")
+        evals.run(0, "--record", "--accept")
+        shutil.copytree(project.root, firm_project)
+        server.requests.clear()
     return evals
 
 

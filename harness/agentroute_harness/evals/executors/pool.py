@@ -255,7 +255,8 @@ class Pool:
     def _take_jobs_back(self, worker: _Worker, code: int | None) -> None:
         if not worker.is_ready:
             self._false_starts += 1
-            if self._false_starts >= _MAX_FALSE_STARTS * self._size:
+            started_together = len(self._workers) + 1
+            if self._false_starts >= _MAX_FALSE_STARTS * started_together:
                 raise ErrorWorkers(f"The workers keep dying as they import the suites ({_ending(code)}).")
         if worker.jobs:
             message = f"A worker died ({_ending(code)}). Its unfinished cases go to another."
