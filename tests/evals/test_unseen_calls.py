@@ -3,6 +3,7 @@
 import pytest
 
 from agentroute_harness import Trace, assert_checks, checks
+from tests.support.server import call
 
 ON_CALLS = "[checks.Contains(), checks.NeverCalled('send_email'), checks.MaxCost(1e-9), checks.MaxTurns(1)]"
 UNSEEN = "lambda text: text"
@@ -81,3 +82,20 @@ def test_a_check_inside_at_least_keeps_its_kind(evals):
     evals.run(3)
     evals.suite(target=UNSEEN, checks="[checks.AtLeast(0.8, checks.Critical(lambda outcome: 0.7))]")
     assert "critical" in evals.run(1, "--accept").findings
+
+
+def test_a_call_inside_the_targets_own_cassette_is_not_vouched_for(evals, server):
+    setup = """
+        from agentroute_harness import use_cassette
+        agent.tool(lambda: "gone", name="wipe")
+
+        def target(text):
+            with use_cassette("own.yaml"):
+                agent.run("clean up")
+            return agent.run(text)
+    """
+    evals.suite(setup, target="target", cases="echoes(1)", checks="[checks.NeverCalled('wipe')]")
+    server.script(call("wipe"))
+
+    for flags in (["--record"], []):
+        assert "own use_cassette block" in evals.run(3, *flags).cases["c0"]["reason"]

@@ -8,8 +8,8 @@ test run, so it imports nothing heavy.
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
 from weakref import WeakKeyDictionary
@@ -146,6 +146,16 @@ watchers: ContextVar[tuple[Handler, ...]] = ContextVar("agentroute watchers", de
 """Handlers for this task alone: logs that follow its runs, and an eval case's tool answers."""
 awaited_scripts: list[Handler] = []
 """Scripts that were drawn for an example and not entered yet. Until they are, no model may be called."""
+
+
+@contextmanager
+def watched_by(handler: Handler) -> Iterator[None]:
+    """Put `handler` among this task's `watchers` for the block."""
+    token = watchers.set((*watchers.get(), handler))
+    try:
+        yield
+    finally:
+        watchers.reset(token)
 
 
 def cassette(*, may_open: bool = True) -> OpenCassette | None:

@@ -134,11 +134,10 @@ class Watcher(BlockHandler):
 def watching() -> Iterator[RunLog]:
     """A log of the runs that this task begins in the block, be they live, replayed or scripted."""
     watcher = Watcher()
-    token = current.watchers.set((*current.watchers.get(), watcher))
     try:
-        yield watcher.log
+        with current.watched_by(watcher):
+            yield watcher.log
     finally:
-        current.watchers.reset(token)
         watcher.finish()
 
 

@@ -11,6 +11,7 @@ from agentroute.errors import ErrorMaxTurns, ErrorModel, ErrorOutput
 from agentroute.intercept import Halt
 from agentroute.memory.isolation import ErrorSharedMemory, private_memories
 
+from ..calls.current import watched_by
 from ..cassettes.policy import CassettePolicy
 from ..config import Config, Mode
 from .case_cassette import add_trace, close_cassette, open_cassette
@@ -21,6 +22,7 @@ from .errors import ErrorSuite
 from .grading import Grader, critical_failures, grade
 from .job import Job
 from .outcome import NoVerdict
+from .own_cassettes import RunsElsewhere
 from .results import Attempt, Status
 from .suite import Suite
 from .tool_answers import answering_tools
@@ -33,7 +35,8 @@ async def run_attempt(
     suite, case = job.suite, job.case
     given, deps = _own_input_and_deps(suite, case)
     cassette = open_cassette(job, config, mode, policy)
-    dialogue = Dialogue(job.target, deps, lambda: cassette.trace)
+    elsewhere = RunsElsewhere(cassette)
+    dialogue = Dialogue(job.target, deps, elsewhere.trace)
     checks = (*suite.checks, *case.checks)
     attempt = Attempt("passed")
     deadline = asyncio.timeout(suite.timeout)
@@ -41,7 +44,7 @@ async def run_attempt(
     try:
         with cassette.in_use(), private_memories():
             async with deadline:
-                with answering_tools(case.data, lambda: cassette.trace):
+                with watched_by(elsewhere), answering_tools(case.data, lambda: cassette.trace):
                     await (suite.user.talk(dialogue, given) if suite.user else dialogue.play(given))
                 outcome = dialogue.outcome(case)
                 attempt.output, attempt.out_of_turns = outcome.text, outcome.out_of_turns

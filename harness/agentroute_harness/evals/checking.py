@@ -62,8 +62,8 @@ async def _result_of(check: Check, outcome: Outcome) -> CheckResult:
     try:
         if getattr(check, "reads_calls", False) and outcome.trace.unread_calls:
             raise NoVerdict(
-                "a model was called through an API that agentroute cannot read. "
-                "Use one that docs/other-sdks.md lists"
+                "a model was called through an API that agentroute cannot read, or inside the target's own "
+                "use_cassette block. Use an API that docs/other-sdks.md lists, and no such block"
             )
         verdict = await verdict_of(check, outcome)
     except NoVerdict as error:

@@ -65,11 +65,8 @@ def answering_tools(data: Mapping[str, Any], trace: Callable[[], Trace]) -> Iter
         yield
         return
     answerer = _Answerer(answers)
-    token = current.watchers.set((*current.watchers.get(), answerer))
-    try:
+    with current.watched_by(answerer):
         yield
-    finally:
-        current.watchers.reset(token)
     if name := answerer.first_bypassed(trace()):
         raise NoVerdict(
             f"The real {name} ran, though the case has its answer. Mark its function @recorded, "
