@@ -15,7 +15,7 @@ import sys
 import threading
 import urllib.request
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from urllib.parse import urlsplit
 
 import pytest
@@ -482,3 +482,21 @@ def test_the_low_level_ways_to_start_a_process_cannot_pay_either(server, path, t
         assert given()[1].endswith("works-only-through-the-agentroute-proxy")
     assert [headers["Authorization"] for headers in server.headers] == [f"Bearer {KEY}"] * 2
     assert path.read_text().count("reply: ") == 2
+
+
+def test_two_cases_that_each_start_a_service_and_call_both_take_turns(server, tmp_path):
+    ports, both_started = [], threading.Barrier(2)
+
+    def case(word):
+        with use_cassette(tmp_path / word, record="missing") as cassette:
+            service = subprocess.Popen([sys.executable, "-Sc", SERVICE], stdout=subprocess.PIPE, stderr=-3)
+            stack.callback(lambda: (service.terminate(), service.communicate()))
+            ports.append(int(service.stdout.readline()))
+            both_started.wait(30)
+            for port in ports:
+                with urllib.request.urlopen(f"http://127.0.0.1:{port}/{word}") as response:
+                    response.read()
+        return [run.prompt for run in cassette.trace.runs]
+
+    with ExitStack() as stack, ThreadPoolExecutor(2) as threads:
+        assert list(threads.map(case, ["ant", "bee"])) == [["ant", "ant"], ["bee", "bee"]]

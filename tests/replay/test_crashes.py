@@ -1,5 +1,6 @@
 """A kill or a full disk, at any moment of a recording, loses no reply and damages no file."""
 
+import asyncio
 import builtins
 import errno
 import io
@@ -7,6 +8,7 @@ import json
 import os
 import random
 import tempfile
+import threading
 
 import pytest
 
@@ -202,3 +204,28 @@ def test_a_prompt_that_the_disk_has_no_room_for_is_not_paid_for(server, work, pa
         fill_disk(monkeypatch, path.parent, 100_000)
         Agent("a", model="m").run("this " * 100_000)
     assert not server.requests
+
+
+def test_replies_in_flight_are_all_kept_and_the_error_says_if_one_is_not(server, work, tmp_path, monkeypatch):
+    path, other_disk = tmp_path / "full" / "a.yaml", tmp_path / "other"
+    other_disk.mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(other_disk))
+    all_asked = threading.Barrier(3, action=lambda: fill_disk(patch, path.parent, 0))
+    server.answer = lambda request: str(all_asked.wait(30)) + "that " * 150_000
+
+    async def ask_all():
+        await asyncio.gather(*map(Agent("a", model="m").arun, "abc"))
+
+    with (
+        monkeypatch.context() as patch,
+        pytest.raises(ErrorCassette, match=r"No space left on device\.$"),
+        use_cassette(path, record="missing"),
+    ):
+        asyncio.run(ask_all())
+    assert len(list(other_disk.iterdir())) == 1
+    with use_cassette(path, record="missing") as cassette:
+        asyncio.run(ask_all())
+    assert (cassette.replayed, len(server.requests)) == (3, 3)
+
+    monkeypatch.setattr(tempfile, "mkstemp", lambda **where: os.open(tmp_path / "missing", os.O_RDONLY))
+    assert "which is lost" in recorded_as_the_disk_fills(server, path, monkeypatch, "Hi", "that " * 400_000)

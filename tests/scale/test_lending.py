@@ -1,13 +1,20 @@
 """The command's side of a cluster's files, where a real cluster would only make the test slow."""
 
+from contextlib import suppress
+from types import SimpleNamespace
+
 import pytest
 
-from agentroute_harness import ErrorCassette
+from agentroute import Agent
+from agentroute_harness import Cassette, ErrorCassette, use_cassette
+from agentroute_harness.cassettes.policy import CassettePolicy
 from agentroute_harness.config import Config
 from agentroute_harness.evals.errors import ErrorSuite
 from agentroute_harness.evals.executors import Workers
-from agentroute_harness.evals.executors.cluster.lending import Lender
+from agentroute_harness.evals.executors.cluster.lending import Borrower, Lender
 from agentroute_harness.evals.executors.cluster.project import Project
+from agentroute_harness.evals.executors.messages import Wrote
+from tests.replay.test_crashes import fill_disk
 
 
 @pytest.fixture
@@ -35,3 +42,31 @@ def test_a_cassette_that_cannot_be_read_is_named_and_left_unlocked(config):
 def test_send_refuses_what_a_cluster_may_not_have(config, name):
     with pytest.raises(ErrorSuite, match="cannot go to the workers"):
         Project(config, Workers([config.root], send=[config.root / name]))
+
+
+@pytest.mark.parametrize("whose", ["project", "copy"])
+def test_a_reply_is_kept_whether_the_commands_disk_fills_or_the_workers(
+    config, tmp_path, server, monkeypatch, whose
+):
+    lender, original = Lender(config), config.cassettes / "a.yaml"
+
+    def send(message):
+        with suppress(OSError):  # The pool stops the run at this.
+            lender.keep(message) if isinstance(message, Wrote) else lender.release(message.cassette)
+
+    channel = SimpleNamespace(send=send, ask=lambda borrow: lender.lend(borrow.cassette))
+    copy = SimpleNamespace(
+        write=lambda files: None, original_path=lambda path: config.root / path.relative_to(tmp_path / "copy")
+    )
+    borrower = Borrower(channel, copy)
+    policy = CassettePolicy(around_recording=borrower.borrow, on_journal=borrower.report)
+    cassette = Cassette(tmp_path / "copy/cassettes/a.yaml", record="missing", policy=policy)
+    with monkeypatch.context() as patch:
+        server.script(lambda request: fill_disk(patch, tmp_path / whose, 0) or "that " * 100_000)
+        with cassette.in_use():
+            Agent("a", model="m").run("Hello")
+        cassette.close("stopped")
+
+    with use_cassette(original, record="missing"):
+        assert Agent("a", model="m").run("Hello").output == "that " * 100_000
+    assert len(server.requests) == 1
