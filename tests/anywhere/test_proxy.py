@@ -8,6 +8,7 @@ import http.client
 import json
 import multiprocessing
 import os
+import queue
 import signal
 import socket
 import subprocess
@@ -482,6 +483,32 @@ def test_the_low_level_ways_to_start_a_process_cannot_pay_either(server, path, t
         assert given()[1].endswith("works-only-through-the-agentroute-proxy")
     assert [headers["Authorization"] for headers in server.headers] == [f"Bearer {KEY}"] * 2
     assert path.read_text().count("reply: ") == 2
+
+
+def test_so_is_a_queues_worker(server, tmp_path):
+    prompts = queue.Queue()
+
+    def serve():
+        for prompt in iter(prompts.get, None):
+            with suppress(ErrorCassette):
+                Agent("a", model="m").run(prompt)
+            prompts.task_done()
+
+    def ask(prompt):
+        prompts.put(prompt)
+        prompts.join()
+
+    with (
+        pytest.raises(ErrorCassette, match="Several cassettes are open"),
+        use_cassette(tmp_path / "first", record="missing"),
+    ):
+        threading.Thread(target=serve).start()
+        try:
+            ask("Its own")
+            in_another_case(tmp_path / "second", lambda: ask("Another's"))
+        finally:
+            prompts.put(None)
+    assert [request["messages"][0]["content"] for request in server.requests] == ["Its own"]
 
 
 def test_two_cases_that_each_start_a_service_and_call_both_take_turns(server, tmp_path):

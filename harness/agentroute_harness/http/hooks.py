@@ -56,7 +56,7 @@ _TARGETS: _Targets = {
         ("", "getaddrinfo", "http.guard", "look_up"),
         ("socket", "connect", "http.guard", "connect"),
         ("socket", "connect_ex", "http.guard", "connect"),
-        ("socket", "accept", "http.server_threads", "accept"),
+        ("socket", "accept", "http.shared_threads", "accept"),
     ),
     "ssl": (
         ("SSLContext", "wrap_socket", "http.guard", "start_tls"),
@@ -74,6 +74,10 @@ _TARGETS: _Targets = {
     "concurrent.futures.thread": (("ThreadPoolExecutor", "submit", "calls.threads", "submit"),),
     "jwt.api_jws": (("PyJWS", "_verify_signature", "http.for_jwt", "verify"),),
     "jose.jws": (("", "_verify_signature", "http.for_jwt", "verify"),),
+    "queue": [
+        (kind, f"_{method}", "http.shared_threads", method)
+        for kind, method in product(("Queue", "PriorityQueue"), ("put", "get"))
+    ],
     "subprocess": (("Popen", "__init__", "proxy.children", "start_process"),),
     "os": (
         ("", "system", "proxy.children", "run_in_shell"),

@@ -35,7 +35,7 @@ from .ignored import is_listed, is_well_known
 from .messages import Answer, Capture
 from .retrying import past_retries
 from .sdk_adapter import answer_call
-from .server_threads import note_request
+from .shared_threads import note_use
 
 __tracebackhide__ = True
 
@@ -158,7 +158,7 @@ def route(
         found.tool = current_tool(cassette.session)
         if is_local:
             found.may_reach_service = services.running.may_be_reached_by(cassette)
-            note_request(cassette, found.url.port)
+            note_use(cassette, found.url.port)
     elif not found.refusal:
         found.may_open = current.runner.covers_model_calls() and (is_recorded or not is_local)
         if not (found.may_open or current.has_handlers()):
