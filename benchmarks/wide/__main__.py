@@ -15,7 +15,7 @@ from ..environments import OURS
 from . import cassettes, evals
 
 _REPORTS = {"terminal": None, "json": "json", "markdown": "md", "junit": "xml", "csv": "csv", "html": "html"}
-_SUITE_SIZE = 3_000
+_SUITE_SIZE = 2_000
 """The rows of this size share one recorded suite."""
 
 
