@@ -97,9 +97,16 @@ def cancelled(server, **options):
     asyncio.run(ask())
 
 
+class Silent:
+    name = "silent"
+
+    async def complete(self, request):
+        await asyncio.Event().wait()
+
+
 def timed_out(server):
     with suppress(ErrorModel):
-        Agent("a", model="m", settings={"timeout": 0.02, "max_attempts": 1}).run("Hi")
+        Agent("a", model=Silent(), settings={"timeout": 0.01, "max_attempts": 1}).run("Hi")
 
 
 def timed_out_in_an_sdk(server):
@@ -191,6 +198,23 @@ def test_in_a_plain_script_the_first_ctrl_c_lets_the_calls_land(server, path, mo
     with use_cassette(path, record="missing") as cassette:
         asyncio.run(ask_together("a", "b", "c"))
     assert cassette.replayed == 3
+
+
+def test_a_ctrl_c_that_strikes_in_a_finalizer_is_not_dropped(path):
+    class Garbage:
+        def __del__(self):
+            self.release()
+
+        def release(self):
+            signal.raise_signal(signal.SIGINT)
+
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt), use_cassette(path, record="missing"):
+            Garbage()
+            time.sleep(30)
+    finally:
+        signal.signal(signal.SIGINT, handler)
 
 
 def test_the_flag_caps_live_tests_too(project, server):

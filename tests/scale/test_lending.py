@@ -70,3 +70,18 @@ def test_a_reply_is_kept_whether_the_commands_disk_fills_or_the_workers(
     with use_cassette(original, record="missing"):
         assert Agent("a", model="m").run("Hello").output == "that " * 100_000
     assert len(server.requests) == 1
+
+
+def test_no_cassette_is_written_without_a_shared_part_that_an_earlier_one_brought(config, monkeypatch):
+    lender, part = Lender(config), config.cassettes / "_shared/instructions-0123456789ab.yml"
+    first, second = config.cassettes / "a.yaml", config.cassettes / "b.yaml"
+    for cassette in (first, second):
+        lender.lend(cassette)
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space left"):
+        fill_disk(patch, config.root, 0)
+        lender.keep(Wrote({part: b"the part", first: b"first"}, {}))
+
+    lender.keep(Wrote({second: b"second"}, {}))
+    lender.release_all()
+
+    assert (part.read_text(), first.exists(), second.read_text()) == ("the part", False, "second")

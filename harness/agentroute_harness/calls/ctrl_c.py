@@ -7,6 +7,7 @@ import os
 import signal
 import threading
 import time
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from types import FrameType
@@ -61,6 +62,9 @@ class PatientCtrlC:
 
     def _on_signal(self, number: int, frame: FrameType | None) -> None:
         self.was_pressed = True
+        if frame and _is_in_finalizer(frame):  # Python would drop the interrupt, and the paying go on.
+            threading.Timer(_POLL_SECONDS, press_ctrl_c).start()
+            return
         if self._is_owed or os.getpid() != self._pid or not self._wind_down():
             self._interrupt()
         self._is_owed = True
@@ -100,6 +104,12 @@ class LandingCtrlC(PatientCtrlC):
         if self._cap.is_held:  # The threads that it holds back have to end too.
             self._cap.stop(ErrorCassette("The recording was interrupted."))
         super()._interrupt()
+
+
+def _is_in_finalizer(frame: FrameType) -> bool:
+    if frame.f_globals.get("__name__") in ("weakref", "_weakrefset"):
+        return True
+    return any(each.f_code.co_name == "__del__" for each, _ in traceback.walk_stack(frame))
 
 
 def press_ctrl_c() -> None:

@@ -14,6 +14,7 @@ from ....cassettes.files.journal_file import parse_lines
 from ....cassettes.files.layout import MAX_JOURNAL_BYTES, WORK_FOLDER, journal_of
 from ....cassettes.files.renewal import note_renewed
 from ....cassettes.files.reserve import Reserve
+from ....cassettes.files.shared import PART_NAME
 from ....config import Config
 from ....files import MAX_FILE_BYTES, ignored_folder, read_bytes, replace_file, shown
 from ....secrets import Scrubber
@@ -30,6 +31,8 @@ class Lender:
         self._is_renewing = config.record == "all"
         self._locks: dict[Path, Journal] = {}
         self._parts_sent: set[Path] = set()
+        self._parts_owed: Files = {}
+        """Shared parts that are not on this disk yet. A worker sends each once, however many need it."""
 
     def files(self, cassette: Path) -> Files:
         """The cassette, after those of its shared parts that the worker does not have yet."""
@@ -61,7 +64,13 @@ class Lender:
         journals = {lock.file.path: lock.file for lock in self._locks.values()}
         for path, content in wrote.appended.items():
             journals[path].append(parse_lines(content))
+        parts = {path: whole for path, whole in wrote.files.items() if PART_NAME.fullmatch(path.name)}
+        self._parts_owed |= parts
+        if wrote.files.keys() - journals.keys():  # No cassette may be written before its parts.
+            self._write_parts()
         for path, whole in wrote.files.items():
+            if path in parts:
+                continue
             try:
                 _replace(path, whole)
             except OSError:
@@ -70,6 +79,11 @@ class Lender:
                 raise
             if self._is_renewing and path in self._locks:
                 note_renewed(path)
+
+    def _write_parts(self) -> None:
+        for path, whole in list(self._parts_owed.items()):
+            _replace(path, whole)
+            del self._parts_owed[path]
 
     def release(self, cassette: Path) -> None:
         self._locks.pop(cassette).close(saved=False, finished=False)
