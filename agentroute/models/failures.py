@@ -3,7 +3,8 @@
 An error about the account or the service is an outage (`ErrorModel.is_outage`). It is never recorded and
 never counts against an agent. Status codes do not tell the two apart, since Anthropic reports an empty
 account, and Gemini a bad key, with a 400. So an error's labels decide first, then its words, then its status.
-An error that gives no sign of being about the request is an outage.
+No list has every wording, so a 400 that names no part of the request is judged by its topic. Under any other
+status, an error that gives no sign of being about the request is an outage.
 """
 
 from __future__ import annotations
@@ -34,6 +35,8 @@ class _Cause:
     """Error codes and types that mean this cause, with spaces between them."""
     words: str = ""
     """A pattern for messages that mean this cause."""
+    topics: str = ""
+    """A pattern for words that suggest this cause, in a message that names no part of the request."""
 
 
 _BUSY_BUDGET = _Cause(
@@ -51,6 +54,8 @@ _BALANCE = _Cause(
     r"|payment (required|method|instrument)|(spend|spending|usage|key|monthly) (limit|cap)"
     r"|budget (has been |limit )?exceeded|exceeded (your |the |its )?budget|in good standing|arrears"
     r"|\bsubscription\b|upgrade your plan|trial (has )?(ended|expired)|top[ -]up|recharge|unpaid|overdue",
+    topics=r"\b(balance|credits?|funds?|wallet|card|plan|usage|budget|invoices?|pay(ment)?s?|paid|past due)\b"
+    r"|余额|额度|欠费|充值|残高|saldo|guthaben|solde",
 )
 _AUTH = _Cause(
     "auth",
@@ -62,6 +67,8 @@ _AUTH = _Cause(
     r"|api[ _-]?key.{0,40}(invalid|not valid|not found|expired|revoked|disabled|blocked|missing|leaked)"
     r"|security token|(invalid|expired) (access|bearer|auth\w*) token|invalid credentials"
     r"|authentication (failed|required)|\bunauthori[sz]ed\b",
+    topics=r"\bo?auth(entic|ori[sz]|\b)|credential|\b(your|this|the|expired) key\b|\b(invalid|expired) token\b"
+    r"|\b(expired|revoked)\b|\b(log|sign) ?in\b|令牌|密钥|鉴权",
 )
 _REGION = _Cause(
     "unavailable",
@@ -77,8 +84,10 @@ _FORBIDDEN = _Cause(
         access_terminated organization_deactivated organization_restricted invalid_organization
         service_disabled failed_precondition ftu_form_not_filled""",
     words=r"(account|organi[sz]ation|workspace|project|team).{0,60}"
-    r"(disabled|deactivated|suspended|restricted|blocked|not active|be verified|not authorized)"
+    r"(disabled|deactivated|suspended|restricted|blocked|not active|be verified|not authorized|flagged for)"
     r"|(not|n't) have (access|permission)|access (is )?denied|operation not allowed|use case details",
+    topics=r"\b(account|organi[sz]ation|workspace|tenant|licen[cs]e|permissions?|ip address|banned)\b"
+    r"|terms of (service|use)|账户|账号|权限",
 )
 _RATE_LIMIT = _Cause(
     "rate_limit",
@@ -87,6 +96,7 @@ _RATE_LIMIT = _Cause(
         too_many_requests too_many_requests_exception slow_down""",
     words=r"rate[ -]?limit|too many (concurrent )?requests|\bthrottl|\bquota\b|resource.{0,10}exhausted"
     r"|(tokens|requests) per (min|day)",
+    topics=r"\b(hourly|daily|weekly|monthly|concurren\w+|connections|wait|slow down)\b|限流|频繁|并发",
 )
 _TIMEOUT = _Cause(
     "timeout",
@@ -104,7 +114,10 @@ _UNAVAILABLE = _Cause(
     words=r"overloaded|(at|over|out of|no|insufficient) capacity|high demand|server (is )?busy"
     r"|(temporarily|service|currently) unavailable|internal (server )?error|try again later|out of memory"
     r"|more system memory|runner.{0,30}(terminated|stopped)|loading model|connection (reset|refused|closed)"
-    r"|no healthy upstream|under maintenance",
+    r"|no healthy upstream|under maintenance|upstream connect error|^\W?<(!doctype )?html",
+    topics=r"\b(service|server|upstream|backend|endpoint|deployments?|db|database|gpu|outage|maintenance)\b"
+    r"|\b(capacity|busy|unavailable|crashed|load(ed|ing)?|temporar\w+|shortly|later|our (end|side))\b"
+    r"|try again in|负载|繁忙|稍后|维护",
 )
 _NO_HOST = _Cause(
     "unavailable",
@@ -115,10 +128,11 @@ _NO_HOST = _Cause(
 _UNKNOWN_MODEL = _Cause(
     "unknown_model",
     "Check the model's name (see https://openrouter.ai/models) and the base URL.",
-    labels="model_not_found model_decommissioned invalid_model deployment_not_found",
+    labels="model_not_found model_decommissioned invalid_model deployment_not_found model_not_available",
     words=r"not a valid model|(invalid|unknown|no such) model|model identifier is invalid"
     r"|\bmodel\b.{0,80}(not found|not exist|decommissioned|retired|end of its life|no longer available)"
     r"|on-demand throughput",
+    topics=r"\bmodel( _)? (is|was|has been) (deprecated|removed|not (supported|available))",
 )
 _TOO_LONG = _Cause(
     "context_length",
@@ -186,6 +200,12 @@ _BY_STATUS = {
 }
 # A message quotes the request's own names and paths, which may hold any word.
 _QUOTED_NAME = re.compile(r"""(['"`])[\w./:-]+\1|\[\w+\]|\b\w+(?:\.\w+)+""")
+# A field's name or path, or a word for something that a request holds.
+_PART_OF_REQUEST = re.compile(
+    r"\b(param(eter)?|argument|field|propert(y|ies)|schema|message|prompt|content|input|value|role|turn|tool"
+    r"|function|image|audio|video|file|document|url|json|format|grammar|template|temperature|context|thinking"
+    r"|reasoning|stream(ing)?|body|payload)s?\b|\b[a-z]+_[a-z]+|\w\[\d+\]|\w\.\d+\.\w|参数"
+)
 
 
 def provider_error(
@@ -239,8 +259,8 @@ def _cause(body: ErrorBody, status: int | None) -> _Cause:
     if cause:
         return cause
     if by_status is _REJECTED or status is None:
-        cause = _worded(body, _TOO_LONG, _REFUSED, _BAD_SAMPLE) or by_status or _labelled(body, _REJECTED)
-        return cause or _UNAVAILABLE
+        cause = _worded(body, _TOO_LONG, _REFUSED, _BAD_SAMPLE) or _by_topic(body)
+        return cause or by_status or _labelled(body, _REJECTED) or _UNAVAILABLE
     return by_status or _ODD_STATUS
 
 
@@ -251,8 +271,20 @@ def _labelled(body: ErrorBody, *causes: _Cause) -> _Cause | None:
 
 def _worded(body: ErrorBody, *causes: _Cause) -> _Cause | None:
     """The first of `causes` that the error's message describes."""
-    words = " ".join(_QUOTED_NAME.sub("_", message) for message in body.messages).lower()
+    words = _unquoted(body)
     return next((cause for cause in causes if cause.words and re.search(cause.words, words)), None)
+
+
+def _by_topic(body: ErrorBody) -> _Cause | None:
+    """The outage that the error's message touches on, unless it names a part of the request."""
+    if _PART_OF_REQUEST.search(body.words.lower()):
+        return None
+    words = _unquoted(body)
+    return next((cause for cause in _OUTAGES if cause.topics and re.search(cause.topics, words)), None)
+
+
+def _unquoted(body: ErrorBody) -> str:
+    return " ".join(_QUOTED_NAME.sub("_", message) for message in body.messages).lower()
 
 
 def _seconds(retry_after: Any) -> float | None:

@@ -73,6 +73,16 @@ OUTAGES = [
     ({"error": 'model "qwen3" not found, try pulling it first'}, "unknown_model"),
     ({"error": "this model requires a subscription, upgrade for access"}, "balance"),
     ("upstream request timeout", "timeout"),
+    # These have no label or wording that is listed, so their topic decides.
+    (openai("Your wallet is empty."), "balance"),
+    (openai("余额不足，请充值。"), "balance"),
+    (anthropic("OAuth token has expired."), "auth"),
+    (openai("Your IP address is not on the list."), "auth"),
+    (openai("Daily limit reached for free models."), "rate_limit"),
+    (openai("There are no healthy deployments for this model"), "unavailable"),
+    (openai("The model `x` has been deprecated."), "unknown_model"),
+    (openai("Your account was flagged for unusual activity"), "auth"),
+    ("<html><body>Request blocked.</body></html>", "unavailable"),
 ]
 
 
@@ -90,6 +100,9 @@ def test_the_account_and_the_service_are_outages_under_any_status(body, kind):
         (400, anthropic("tools.0.input_schema.properties.billing: Input should be an object"), "rejected"),
         (400, gemini("parameters.properties[billing].items: missing field."), "rejected"),
         (400, openai("Unknown parameter: 'timeout'."), "rejected"),
+        (400, openai("Invalid token id in logit_bias"), "rejected"),
+        (400, openai("The image at this URL has expired, and the server could not load it."), "rejected"),
+        (400, openai("No."), "rejected"),
         (400, gemini("Function call is missing a thought_signature."), "rejected"),
         (400, bedrock("Input is too long for requested model."), "context_length"),
         (400, xai("This model's maximum prompt length is 131072."), "context_length"),
