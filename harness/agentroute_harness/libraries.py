@@ -10,7 +10,12 @@ _LIBRARY_FOLDERS = ("site-packages", "dist-packages")
 
 def is_library(module: str, file: str) -> bool:
     """Whether the module of that name and file is Python's, ours or an installed package's."""
-    return is_built_in(module) or any(folder in file for folder in _LIBRARY_FOLDERS)
+    return is_built_in(module) or is_installed(file)
+
+
+def is_installed(file: str) -> bool:
+    """Whether a source file is part of an installed package."""
+    return any(folder in file for folder in _LIBRARY_FOLDERS)
 
 
 def is_built_in(module: str) -> bool:

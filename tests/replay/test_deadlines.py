@@ -6,7 +6,10 @@ import threading
 import time
 from concurrent import futures
 from contextlib import suppress
+from multiprocessing import TimeoutError as PoolTimeout
+from multiprocessing.pool import ThreadPool
 
+import anyio
 import openai
 import pytest
 
@@ -91,9 +94,39 @@ def by_asyncio(work):
             yield None
 
 
-@pytest.mark.parametrize(
-    "waiting", [by_result, by_wait, by_join, by_queue, by_asking_three_times, by_asyncio]
-)
+def by_thread_pool(work):
+    with ThreadPool(1) as pool:
+        pending = pool.apply_async(work)
+        try:
+            yield pending.get(LIMIT)
+        except PoolTimeout:
+            yield None
+        pending.wait()
+
+
+def by_timer(work):
+    results = queue.Queue()
+    with futures.ThreadPoolExecutor() as pool:
+        timer = threading.Timer(LIMIT, lambda: results.put(None))
+        timer.start()
+        pool.submit(lambda: results.put(work()))
+        yield results.get()
+        timer.cancel()
+
+
+def by_racing_a_sleep(work):
+    async def race():
+        tasks = [asyncio.create_task(each) for each in (asyncio.to_thread(work), asyncio.sleep(LIMIT))]
+        return await next(asyncio.as_completed(tasks))
+
+    with asyncio.Runner() as runner:
+        yield runner.run(race())
+
+
+ON_THREADS = [by_result, by_wait, by_join, by_queue, by_asking_three_times, by_thread_pool, by_timer]
+
+
+@pytest.mark.parametrize("waiting", [*ON_THREADS, by_asyncio, by_racing_a_sleep])
 def test_a_thread_that_answered_too_late_is_too_late_again(waiting, server, too_late, record, replay):
     def impatient():
         ask_sdk(server, "warm")
@@ -112,6 +145,44 @@ def test_a_task_that_outlasts_a_wait_outlasts_it_again(too_late, record, replay)
 
     for run in (record, replay):
         assert run(lambda: asyncio.run(impatient())) == ("too late", "slow")
+
+
+def test_a_loop_over_several_tasks_is_not_taken_for_polling(too_late, record, replay):
+    async def impatient():
+        tasks = [asyncio.create_task(agent.arun(prompt)) for prompt in ("slow", "slow", "quick")]
+        await tasks[-1]
+        outputs = []
+        for task in tasks:
+            try:
+                outputs.append((await asyncio.wait_for(asyncio.shield(task), LIMIT)).output)
+            except TimeoutError:
+                outputs.append(None)
+        too_late()
+        await asyncio.gather(*tasks)
+        return outputs
+
+    for run in (record, replay):
+        assert run(lambda: asyncio.run(impatient())) == [None, None, "quick"]
+
+
+def test_a_cancellation_by_anyio_stays_inside_its_scope(too_late, record, replay):
+    async def ask(number, late):
+        with anyio.move_on_after(3 * LIMIT):
+            await agent.arun("slow", session_id=str(number))
+        await anyio.sleep(0)
+        late.add(number)
+
+    async def impatient():
+        late = set()
+        await agent.arun("warm")
+        async with anyio.create_task_group() as group:
+            for number in range(3):
+                group.start_soon(ask, number, late)
+        too_late()
+        return late
+
+    for run in (record, replay):
+        assert run(lambda: asyncio.run(impatient())) == {0, 1, 2}
 
 
 async def ask_then_work(limit=0.6):
@@ -191,6 +262,26 @@ def test_deadlines_that_were_met_and_a_loop_that_polls_are_not_stored(server, to
             return future.result().output
 
     assert record(patient) == "slow"
+    assert "deadlines" not in path.read_text()
+
+
+def test_a_heartbeat_that_is_slower_than_the_calls_is_not_stored(server, record, path):
+    stop, beats = threading.Event(), queue.Queue()
+    server.answer = lambda request: beats.get()
+
+    def beat():
+        while not stop.wait(3 * LIMIT):
+            beats.put("ok")
+
+    def chat():
+        thread = threading.Thread(target=beat)
+        thread.start()
+        outputs = [agent.run(prompt).output for prompt in ("one", "two")]
+        stop.set()
+        thread.join()
+        return outputs
+
+    assert record(chat) == ["ok", "ok"]
     assert "deadlines" not in path.read_text()
 
 

@@ -4,8 +4,12 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
+
+Series = tuple[str, int]
+"""The place and subject that the deadlines of one loop have in common."""
 
 
 @dataclass(slots=True, eq=False)
@@ -17,7 +21,7 @@ class Deadline:
     is_in_library: bool
     seconds: float
     subject: int
-    """The `id` of what is waited for, or of the task that waits. A loop that polls has the same each time."""
+    """A number for who waits and for what. A loop that polls has the same each time."""
     due: float = 0.0
     """When it runs out, by `time.monotonic`."""
     timer: Any = None
@@ -30,6 +34,10 @@ class Deadline:
         self.due = time.monotonic() + self.seconds
 
     @property
+    def series(self) -> Series:
+        return self.place, self.subject
+
+    @property
     def is_pending(self) -> bool:
         return not (self.is_over or (self.timer and self.timer.cancelled()))
 
@@ -37,3 +45,7 @@ class Deadline:
         """Call this when it is due. If it is not given longer, it has run out."""
         self.is_over = not (self.when_due and self.when_due())
         return not self.is_over
+
+
+latest_series: ContextVar[Series | None] = ContextVar("latest_series", default=None)
+"""That of the last deadline that the project's code set in this task or thread, or in the one that started it."""

@@ -1,29 +1,48 @@
 """The hooks that show a cassette the deadlines of the code under test, and when they run out.
 
 A deadline is a wait with a time limit: asyncio's `timeout`, `wait_for`, `wait` and `call_later`, or a
-`timeout=` on a future, a queue, an event or a thread. A sleep is none, and nor is a library's own timer.
+`timeout=` on a future, a queue, an event or a thread. So are a `threading.Timer` and a task that only sleeps,
+which exist to race something. Any other sleep is none.
 """
 
 from __future__ import annotations
 
 import sys
+import threading
 import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from types import FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
-from ..libraries import is_built_in, is_library
+from ..libraries import is_built_in, is_installed, is_library
 from . import current
-from .deadlines import Deadline
+from .deadlines import Deadline, latest_series
 
 __tracebackhide__ = True
 
 # Their frames lie between the code that sets a deadline and the hook.
-_TIMER_PACKAGES = ("anyio", "async_timeout", "asyncio", "concurrent", "contextlib", "queue", "threading")
+_TIMER_PACKAGES = (
+    "anyio",
+    "async_timeout",
+    "asyncio",
+    "concurrent",
+    "contextlib",
+    "multiprocessing",
+    "queue",
+    "threading",
+)
 _HOOKS_MODULE = "agentroute_harness.http.hooks"
 _EXTENSION = 0.05
+
+
+class _Setter(NamedTuple):
+    """What the stack shows of a `Deadline`, under the same names."""
+
+    place: str
+    is_in_library: bool
+    subject: int
 
 
 _unwatched: deque[Deadline] = deque(maxlen=1000)
@@ -93,29 +112,50 @@ def _watch_wait(subject: object, timeout: float | None, wait_for: Callable[[floa
 
 def _begin(seconds: float, subject: object) -> Deadline | None:
     """Have the current cassette watch a timer that is being set, if it is a deadline."""
-    setter = _setter(sys._getframe())
+    setter = _setter(sys._getframe(), subject)
     if setter is None:
         return None
-    deadline = Deadline(*setter, max(seconds, 0), id(subject))
+    deadline = Deadline(setter.place, setter.is_in_library, max(seconds, 0), setter.subject)
     with suppress(current.NoActiveBlock):
         if cassette := current.cassette(may_open=False):
             cassette.watch(deadline)
         else:
             _unwatched.append(deadline)
+        if not deadline.is_in_library:
+            latest_series.set(deadline.series)
     return deadline
 
 
-def _setter(frame: FrameType | None) -> tuple[str, bool] | None:
-    """The function that is setting a timer, and whether it is a library's. None if this is no deadline."""
+def _setter(frame: FrameType | None, subject: object) -> _Setter | None:
+    """Who is setting a timer, found by going up the stack from the hook. None if this is no deadline."""
     called = ""
     while frame:
         module: str = frame.f_globals.get("__name__", "")
         package, code = module.partition(".")[0], frame.f_code
         if module == "asyncio.events":  # The loop itself: the timer is set by a task's outermost function.
-            return (called, False) if called in ("wait", "wait_for") else None
+            return _Setter(called, False, id(subject)) if called in ("sleep", "wait", "wait_for") else None
+        if code is threading.Timer.run.__code__:
+            return _timers_function(frame.f_locals["self"].function)
+        if module == "concurrent.futures._base" and code.co_name == "wait":
+            subject = None  # It makes a new event each time.
         if module not in (__name__, _HOOKS_MODULE) and package not in _TIMER_PACKAGES:
             if called == "sleep" or is_built_in(module):
                 return None
-            return code.co_qualname.rpartition("<locals>.")[2], is_library(module, code.co_filename)
+            place = code.co_qualname.rpartition("<locals>.")[2]
+            if is_library(module, code.co_filename):
+                return _Setter(place, True, id(subject))
+            # A loop over several futures has another in a variable each time, and one that polls has not.
+            futures = [id(each) for each in list(frame.f_locals.values()) if _is_future(each)]
+            return _Setter(place, False, hash((id(subject), *futures)))
         called, frame = code.co_name, frame.f_back
     return None
+
+
+def _timers_function(function: object) -> _Setter:
+    """A `threading.Timer` waits on a thread of its own, so the function that it will call stands for it."""
+    code = getattr(function, "__code__", None)
+    return _Setter("Timer", code is not None and is_installed(code.co_filename), id(code))
+
+
+def _is_future(value: object) -> bool:
+    return hasattr(type(value), "add_done_callback")

@@ -11,7 +11,7 @@ import math
 import time
 from collections.abc import Iterable
 
-from ..calls.deadlines import Deadline
+from ..calls.deadlines import Deadline, Series
 from ..transcript.model import DeadlineRecord, Order
 
 _MARGIN = 0.05
@@ -37,8 +37,8 @@ class ExpectedDeadlines:
         self._time_left: dict[Event, tuple[Event, float]] = {}
         """For each reply that came under a stored deadline: that deadline's end, and its time left."""
         self._held_until = -math.inf
-        self._polling: set[tuple[str, int]] = set()
-        """The place and subject of each wait that has run out unexpectedly. It is not extended again."""
+        self._polling: set[Series] = set()
+        """The series that have run out unexpectedly. They are not extended again."""
 
     def expect(self, stored: Iterable[DeadlineRecord]) -> None:
         for record in stored:
@@ -59,7 +59,7 @@ class ExpectedDeadlines:
 
     def is_early(self, deadline: Deadline, next_events: Iterable[Event], saved_seconds: float) -> bool:
         """Whether a deadline is due only because it began sooner than when recorded, and a reply is held."""
-        if deadline.is_in_library or (deadline.place, deadline.subject) in self._polling:
+        if deadline.is_in_library or deadline.series in self._polling:
             return False
         if any(
             event in self._to_come and _stands_for(deadline, self._to_come[event]) for event in next_events
@@ -74,7 +74,7 @@ class ExpectedDeadlines:
             if _stands_for(deadline, record):
                 next_of_batch.setdefault(batch, ended)
         if not (next_of_batch or deadline.is_in_library):
-            self._polling.add((deadline.place, deadline.subject))
+            self._polling.add(deadline.series)
         return self._drop(list(next_of_batch.items()))
 
     def pass_over(self, event: Event) -> list[Event]:

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..calls.deadlines import Deadline
+from ..calls.deadlines import Deadline, Series, latest_series
 from ..transcript.model import DeadlineRecord
 from .order import Ticks
 
@@ -27,18 +27,27 @@ class ExpiryLog:
 
     def __init__(self) -> None:
         self._opened = time.monotonic()
-        self._waiting: set[tuple[str, int]] = set()
-        """The place and subject of each wait whose latest deadline has not run out."""
+        self._waiting: set[Series] = set()
+        """The series whose latest deadline has not run out."""
+        self._busy: set[Series] = set()
+        """The series that were met and then set again, or whose task or thread went on to make a call."""
         self._expiries: list[_Expiry] = []
         self._end_times: dict[int, float] = {}
 
     def note_deadline(self, deadline: Deadline) -> None:
         if not deadline.is_in_library:
-            self._waiting.add((deadline.place, deadline.subject))
+            if deadline.series in self._waiting:
+                self._busy.add(deadline.series)
+            self._waiting.add(deadline.series)
+
+    def note_call(self) -> None:
+        """Note that the calling task or thread begins a call."""
+        if series := latest_series.get():
+            self._busy.add(series)
 
     def note_expiry(self, deadline: Deadline, ticks: Ticks) -> None:
         if not deadline.is_in_library:
-            self._waiting.discard((deadline.place, deadline.subject))
+            self._waiting.discard(deadline.series)
             self._expiries.append(_Expiry(deadline, ticks, time.monotonic()))
 
     def note_end(self, tick: int) -> None:
@@ -59,14 +68,16 @@ class ExpiryLog:
         return kept
 
     def _places_that_matter(self, begins: list[int], ends: list[int]) -> set[str]:
-        waits: defaultdict[tuple[str, int], list[Ticks]] = defaultdict(list)
+        waits: defaultdict[Series, list[Ticks]] = defaultdict(list)
         for deadline, ticks, _ in self._expiries:
-            waits[deadline.place, deadline.subject].append(ticks)
+            waits[deadline.series].append(ticks)
         places = set()
         for (place, subject), spans in waits.items():
             progress = [(bisect(begins, ended), bisect(ends, ended)) for _, ended in spans]
-            if len(set(progress)) < len(progress):
-                # It polled. How often makes no difference, unless it gave up while a call was in flight.
+            has_polled = len(set(progress)) < len(progress)
+            is_heartbeat = len(spans) > 1 and (place, subject) not in self._busy
+            if has_polled or is_heartbeat:
+                # How often it ran out makes no difference, unless it gave up while a call was in flight.
                 begun, answered = progress[-1]
                 matters = begun > answered and (place, subject) not in self._waiting
             else:

@@ -18,6 +18,8 @@ _MOST_SECONDS = 0.2
 _POLL_SECONDS = 0.001
 _IDLE_CHECKS = 4
 _LONGEST_IN_LINE = 2.0
+_BY_ANYIO = "Cancelled via cancel scope"
+"""How the message of anyio's cancellations begins. It repeats them itself until their scope is left."""
 
 _Caller = tuple[int, int]
 """A thread, and the `id` of its task. The task itself would keep its whole result alive."""
@@ -56,11 +58,8 @@ class HeadStart:
             if ahead:
                 yield Wait(_LONGEST_IN_LINE, ahead)
             yield from self._wait_for_readers()
-        except asyncio.CancelledError:
-            # The reply had come first. It is handed over, and the cancellation strikes at the next await.
-            if task := current_task():
-                task.uncancel()
-                task.cancel()
+        except asyncio.CancelledError as error:
+            _put_off(error)  # The reply had come first, so it is handed over.
         finally:
             self.note_reply()
             with self._lock:
@@ -99,6 +98,21 @@ class HeadStart:
 def wake(signal: Future[None]) -> None:
     with suppress(InvalidStateError):  # Its waiter has just stopped waiting.
         signal.set_result(None)
+
+
+def _put_off(error: asyncio.CancelledError) -> None:
+    """Have a cancellation strike at the task's next await, unless the task leaves its timeout before that."""
+    task = current_task()
+    if task is None or str(error).startswith(_BY_ANYIO):
+        return
+    requests = task.cancelling()
+
+    def cancel_again() -> None:
+        if task.cancelling() >= requests:
+            task.uncancel()
+            task.cancel(*error.args[:1])
+
+    task.get_loop().call_soon(cancel_again)
 
 
 def _caller() -> _Caller:

@@ -102,6 +102,7 @@ class Timeline:
         """Note that a call begins. If it replays `recorded`, `seconds` is how long that took."""
         span = Span(next(self._numbers), self.recorded_order(recorded))
         self._head_start.note_call()
+        self._expiries.note_call()
         if span.order:
             with self._lock:
                 self._skipped_seconds += seconds
@@ -165,6 +166,7 @@ class Timeline:
         """Wait to be cancelled, as the recorded call was within `seconds`. Returns only if it is not."""
         try:
             if (task := current_task()) and task.cancelling():  # A hold has put this cancellation off.
+                yield Wait(0)  # anyio knows its own by their message, and so is left to cancel once more.
                 raise asyncio.CancelledError
             if span.order:
                 yield from self._wait_for_turn(span.order)
