@@ -75,7 +75,7 @@ OUTAGES = [
     ("upstream request timeout", "timeout"),
     # These have no label or wording that is listed, so their topic decides.
     (openai("Your wallet is empty."), "balance"),
-    (openai("余额不足，请充值。"), "balance"),
+    (openai("余额不足"), "balance"),
     (anthropic("OAuth token has expired."), "auth"),
     (openai("Your IP address is not on the list."), "auth"),
     (openai("Daily limit reached for free models."), "rate_limit"),
