@@ -67,7 +67,7 @@ _AUTH = _Cause(
     r"|api[ _-]?key.{0,40}(invalid|not valid|not found|expired|revoked|disabled|blocked|missing|leaked)"
     r"|security token|(invalid|expired) (access|bearer|auth\w*) token|invalid credentials"
     r"|authentication (failed|required)|\bunauthori[sz]ed\b",
-    topics=r"\bo?auth(entic|ori[sz]|\b)|credential|\b(your|this|the|expired) key\b|\b(invalid|expired) token\b"
+    topics=r"\bo?auth(entic|ori[sz]|\b)|credential|\b(your|this|the|expired) key\b|\binvalid token\b"
     r"|\b(expired|revoked)\b|\b(log|sign) ?in\b|令牌|密钥|鉴权",
 )
 _REGION = _Cause(

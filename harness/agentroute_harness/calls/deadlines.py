@@ -48,4 +48,4 @@ class Deadline:
 
 
 latest_series: ContextVar[Series | None] = ContextVar("latest_series", default=None)
-"""That of the last deadline that the project's code set in this task or thread, or in the one that started it."""
+"""That of the project's last deadline in this task or thread, or in the one that started it."""
