@@ -161,3 +161,31 @@ def test_a_malformed_answer_names_its_line(project):
     text = project.command("case", "add", "log.json", "--to", "a.jsonl").expect(2).text
 
     assert "a.jsonl, line 1: tool_answers is a list of" in text
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("cases.xlsx", "", "cases can be added to a file that is one of"),
+        ("cases.jsonl", "{", "line 1: this is not one JSON object"),
+        ("cases.csv", "town,country\n", "there is no 'input'"),
+        ("cases.yaml", "[{input: 2+2}]\n", "Nothing was added"),
+    ],
+)
+def test_a_dataset_that_cannot_take_a_case_is_left_as_it_is(project, name, text, cause):
+    project.write("log.json", json.dumps(CHAT))
+    project.write(name, text)
+
+    assert cause in project.command("case", "add", "log.json", "--to", name).expect(2).text
+    assert project.read(name) == text
+
+
+@pytest.mark.parametrize("key", ["cases", "questions"])
+def test_cases_under_a_key_of_a_json_object(project, key):
+    project.write("log.json", json.dumps(CHAT))
+    project.write("cases.json", json.dumps({"note": "kept", key: [{"input": "2+2?"}]}))
+
+    project.command("case", "add", "log.json", "--to", "cases.json").expect(0)
+
+    document = json.loads(project.read("cases.json"))
+    assert (document["note"], [row["input"] for row in document[key]]) == ("kept", ["2+2?", HISTORY])

@@ -142,3 +142,40 @@ def test_a_tool_call_under_the_users_role_is_the_models(add):
     log = [*HISTORY, {"role": "user", "tool_calls": [CALL]}, *CHAT[-2:]]
 
     assert_is_the_incident(add(log))
+
+
+def test_a_span_with_an_event_for_each_message(add):
+    events = [{"name": f"gen_ai.{each['role']}.message", "attributes": each} for each in CHAT[:-1]]
+    events.append({"name": "gen_ai.choice", "attributes": {"message": json.dumps(CHAT[-1])}})
+
+    assert_is_the_incident(add({"context": {"trace_id": "t"}, "attributes": {}, "events": events}))
+
+
+def test_attributes_as_otlp_types_them(add):
+    def typed(value):
+        if isinstance(value, dict):
+            return {"kvlistValue": {"values": [{"key": key, "value": typed(value[key])} for key in value]}}
+        if isinstance(value, list):
+            return {"arrayValue": {"values": list(map(typed, value))}}
+        return {"intValue": str(value)} if isinstance(value, int) else {"stringValue": value}
+
+    def span(attributes):
+        return {"traceId": "t", "attributes": typed(attributes)["kvlistValue"]["values"]}
+
+    tool = {"gen_ai.tool.name": "rain", "gen_ai.tool.call.arguments": {"days": 2}, "tool_response": "hail"}
+    [row] = add([span({"gen_ai.input.messages": HISTORY}), span(tool)])
+
+    assert row["input"] == HISTORY
+    assert row["tool_answers"] == [{"name": "rain", "arguments": {"days": 2}, "result": "hail"}]
+
+
+def test_pictures_are_kept_and_other_attachments_are_marked(add):
+    anthropic = {"type": "image", "source": {"media_type": "image/png", "data": "AAAA"}}
+    parts = [anthropic, {"type": "input_image", "image_url": "https://shop.example/a.png"}, {"type": "audio"}]
+
+    [row] = add([{"role": "user", "content": parts}])
+
+    first, second, third = row["input"][0]["content"]
+    assert first["image_url"]["url"] == "data:image/png;base64,AAAA"
+    assert second["image_url"]["url"] == "https://shop.example/a.png"
+    assert "An attachment" in third["text"]
