@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -310,3 +311,19 @@ def test_code_that_no_longer_overlaps_replays_and_recording_drops_the_order(last
     for run in (replay, record):
         assert run(lambda: [agent.run(word).output for word in "12"]) == ["1", "2"]
     assert "order" not in path.read_text()
+
+
+async def test_two_replies_with_one_place_in_the_order_are_both_given(path, server, last_first):
+    """A merge or an edit can leave a file so. Neither may wait for a turn that the other has taken."""
+
+    async def ask(word):
+        return last_first((await agent.arun(word)).output)
+
+    with use_cassette(path, record="missing"):
+        await asyncio.gather(*map(ask, "012"))
+    text = path.read_text(encoding="utf-8")
+    first, second, _ = re.findall(r"order: (\[\d+, \d+, \d+\]), url", text)
+    path.write_text(text.replace(f"{second}, url", f"{first}, url"), encoding="utf-8")
+
+    with use_cassette(path):
+        assert await asyncio.wait_for(asyncio.gather(*map(ask, "012")), 30) == list("012")

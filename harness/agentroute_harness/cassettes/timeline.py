@@ -87,8 +87,11 @@ class Timeline:
     def expect(self, stored: Transcript) -> None:
         """Take the order to keep to from a cassette."""
         events: defaultdict[int, list[int]] = defaultdict(list)
+        ends: set[tuple[int, int]] = set()
         for part in parts_of(stored):
-            if order := order_of(part):
+            # A merge or an edit may give two parts one end. Only the first can be held for it.
+            if (order := order_of(part)) and (order.batch, order.ended) not in ends:
+                ends.add((order.batch, order.ended))
                 self._orders[id(part)] = order
                 # A run is matched only at its first call, and a deadline only when it runs out.
                 events[order.batch] += (
