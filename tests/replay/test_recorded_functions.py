@@ -3,16 +3,20 @@
 import asyncio
 import enum
 import inspect
+import io
 import itertools
+import re
 import threading
 import time
 import uuid
 from array import array
-from collections import Counter, defaultdict, deque
+from collections import ChainMap, Counter, defaultdict, deque
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from decimal import Decimal
+from email import message_from_string
 from fractions import Fraction
+from functools import partial
 from ipaddress import ip_address
 from pathlib import Path, PurePosixPath
 from types import SimpleNamespace
@@ -150,6 +154,27 @@ def test_a_result_comes_back_with_its_types(path):
     assert repr(recorded_then_replayed(value, path)) == repr(value)
 
 
+def test_a_result_comes_back_with_what_it_holds_beside_its_fields(path):
+    @dataclass
+    class Square:
+        side: int
+
+        def __post_init__(self):
+            self.area, self.lock = self.side**2, threading.Lock()
+
+    class Patch(BaseModel):
+        name: str = ""
+        age: int = 0
+        _etag: str = ""
+
+    patch = Patch(age=3)
+    patch._etag = "v2"
+    square, again = recorded_then_replayed([Square(3), patch], path)
+
+    assert square.area == 9
+    assert (again.model_dump(exclude_unset=True), again._etag) == ({"age": 3}, "v2")
+
+
 scalars = st.one_of(
     st.text(), st.integers(), st.floats(), st.binary(), st.dates(), st.timedeltas(), st.none()
 )
@@ -206,6 +231,31 @@ def test_an_exception_comes_back(record, replay, error, caught_as):
         return type(raised.value).__name__, str(raised.value), getattr(raised.value, "code", None)
 
     assert record(caught) == replay(caught)
+
+
+def test_an_exception_comes_back_with_what_its_handler_reads(record, replay):
+    response = httpx.Response(404, json={"error": "gone"}, headers={"Retry-After": "3"})
+    members = [
+        httpx.HTTPStatusError("Not found", request=None, response=response),
+        FileNotFoundError(2, "No such file", "a.txt"),
+    ]
+
+    @recorded
+    def fetch():
+        raise ExceptionGroup("both failed", members)
+
+    def handled():
+        seen = []
+        try:
+            fetch()
+        except* httpx.HTTPStatusError as group:
+            answer = group.exceptions[0].response
+            seen += [answer.status_code, answer.json(), answer.headers["retry-after"]]
+        except* OSError as group:
+            seen += [group.exceptions[0].errno, group.exceptions[0].filename]
+        return seen
+
+    assert record(handled) == replay(handled) == [404, {"error": "gone"}, "3", 2, "a.txt"]
 
 
 def test_a_call_that_was_cancelled_waits_to_be_cancelled_again(record, replay, sent):
@@ -311,6 +361,16 @@ class Table(Slim):
         lambda n: [Basket(Slim(n))],
         lambda n: Table([n]),
         lambda n: Table([*range(5000), n]),
+        lambda n: ChainMap({n: n}),
+        lambda n: {n: n}.keys(),
+        lambda n: io.StringIO(str(n)),
+        lambda n: message_from_string(f"To: {n}@example.com\n\nHello"),
+        lambda n: httpx.URL(f"https://shop.example/{n}"),
+        lambda n: re.compile(str(n)),
+        lambda n: partial(max, n),
+        lambda n: ZoneInfo(f"Etc/GMT+{n}"),
+        lambda n: [None, Row, Receipt][n],
+        ValueError,
         bytearray,
         ip_address,
         range,

@@ -7,12 +7,20 @@ as a client or a framework's context, counts by the name of its class, and is wr
 from __future__ import annotations
 
 import json
+import re
 import sys
-from collections import deque
+from array import array
+from collections import ChainMap, UserDict, UserList, deque
+from collections.abc import ItemsView, KeysView, ValuesView
+from datetime import timezone
+from email.message import Message
+from functools import partial
+from io import BytesIO, StringIO
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
 from numbers import Number
-from types import SimpleNamespace
+from types import FunctionType, MappingProxyType, SimpleNamespace
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from pydantic import AnyUrl
 
@@ -22,7 +30,8 @@ from ..files import digest
 from ..libraries import is_library
 from . import values
 
-_KNOWN_BY_TEXT = (str, Number, range, AnyUrl, IPv4Address, IPv6Address, IPv4Network, IPv6Network)
+_ADDRESSES = (AnyUrl, IPv4Address, IPv6Address, IPv4Network, IPv6Network)
+_KNOWN_BY_TEXT = (str, Number, range, slice, BaseException, *_ADDRESSES)
 _LONGEST_ARRAY = 2000
 """In characters. A longer one is known by its digest."""
 
@@ -81,18 +90,20 @@ class Argument:
         is_container = may_hold_anything and isinstance(data, list | tuple | dict)
         return values.store_with(data, self._describe if is_own or is_container else self._describe_data)
 
-    def _array(self, array: Any) -> Any:
+    def _array(self, table: Any) -> Any:
         """The content of one of NumPy's arrays, or of a table or tensor that can give one."""
         try:
-            content = self._describe(array.__array__().tolist())
+            content = self._describe(table.__array__().tolist())
         except (RuntimeError, TypeError) as error:  # A tensor on a GPU, for one, will not.
-            raise values.Unstorable(type(array).__name__) from error
+            raise values.Unstorable(type(table).__name__) from error
         text = json.dumps(content)
         return content if len(text) <= _LONGEST_ARRAY else digest(text)
 
 
 def _by_class(value: Any) -> str:
-    return f"<{type(value).__name__}>"
+    """All that counts of a value without content. A class or a function counts by its own name."""
+    named = value if isinstance(value, type | FunctionType) else type(value)
+    return f"<{named.__name__}>"
 
 
 def _is_own_class(kind: type) -> bool:
@@ -109,12 +120,24 @@ def _as_storable(value: Any) -> Any:
     """The content of data that a replay could not make again, such as a `Counter`. Else `value` itself."""
     if values.is_storable_kind(type(value)):
         return value
-    if isinstance(value, _KNOWN_BY_TEXT):
+    if isinstance(value, _KNOWN_BY_TEXT) or type(value).__name__ == "URL":  # Each client has its own.
         return str(value)
     if isinstance(value, bytes | bytearray | memoryview):
         return bytes(value)
-    if isinstance(value, deque):
+    if isinstance(value, deque | array | UserList | KeysView | ValuesView | ItemsView):
         return list(value)
+    if isinstance(value, ChainMap | UserDict | MappingProxyType):
+        return dict(value)
+    if isinstance(value, BytesIO | StringIO) and not value.closed:
+        return value.getvalue()
+    if isinstance(value, Message):
+        return [value.items(), value.get_payload()]
+    if isinstance(value, re.Pattern):
+        return [value.pattern, value.flags]
+    if isinstance(value, partial):
+        return [value.func, value.args, value.keywords]
+    if isinstance(value, ZoneInfo | timezone):
+        return str(value)
     for base in (dict, list, tuple, set):
         if isinstance(value, base):
             return base(value)

@@ -19,6 +19,7 @@ from .arguments import Argument
 from .errors import NOT_CANCELLED, Difference, ErrorCassette
 from .matching import Revealed, reveal
 from .misses import explainer
+from .raised import restore_error, store_error
 from .session import CassetteSession
 from .timeline import Span
 from .tools import collecting_runs, current_tool, nested_runs, replay_nested
@@ -164,7 +165,7 @@ class FunctionRecorder(Handler):
             except Halt:
                 raise
             except Exception as error:
-                live.raised = values.store_error(error)
+                live.raised = store_error(error)
                 session.note_outage(call.name, error)
                 session.keep_function(live, cursors)
                 raise
@@ -196,5 +197,5 @@ class FunctionRecorder(Handler):
 def _outcome_of(stored: FunctionRecord, revealed: Revealed) -> tuple[Any, Exception | None]:
     """The value that a stored call returned, or the exception that it raised."""
     if stored.raised:
-        return None, values.restore_error(reveal(stored.raised, revealed))
+        return None, restore_error(reveal(stored.raised, revealed))
     return values.restore(reveal(stored.returned, revealed)), None

@@ -16,6 +16,7 @@ import math
 import sys
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
@@ -26,9 +27,8 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 
-from .errors import look_alike
-
 _TYPE = "$type"
+_FIELDS_SET = "fields_set"
 _LARGEST_PLAIN_INT = 2**63 - 1
 
 
@@ -65,9 +65,21 @@ _SCALARS: dict[type, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
 def store(value: Any) -> Any:
     """`value` as plain data from which `restore` makes an equal one. Raises `Unstorable`."""
     try:
-        return store_with(value, store)
+        stored = store_with(value, store)
+        if state := store_what_can_be(_state_beside_fields(value)):
+            stored["state"] = state
     except RecursionError:
         raise Unstorable("value that holds itself") from None
+    return stored
+
+
+def store_what_can_be(attributes: dict[str, Any]) -> dict[str, Any]:
+    """`attributes` as plain data, without those that cannot be stored."""
+    stored = {}
+    for name, value in attributes.items():
+        with suppress(Unstorable):
+            stored[name] = store(value)
+    return stored
 
 
 def is_storable_kind(kind: type) -> bool:
@@ -83,7 +95,7 @@ def is_storable_kind(kind: type) -> bool:
 
 def typed(value: Any, content: Any) -> dict[str, Any]:
     """`content`, marked with the class of `value`."""
-    return {_TYPE: _name_of(type(value)), "value": content}
+    return {_TYPE: name_of(type(value)), "value": content}
 
 
 def store_with(value: Any, store_part: Callable[[Any], Any]) -> Any:
@@ -129,6 +141,18 @@ def _content(value: Any, store_part: Callable[[Any], Any]) -> Any:
     raise Unstorable(kind.__name__)
 
 
+def _state_beside_fields(value: Any) -> dict[str, Any]:
+    """What else a dataclass or a model holds, such as the attributes that `__post_init__` set."""
+    if isinstance(value, BaseModel):
+        has_all_set = value.model_fields_set == {name for name, _ in value}
+        fields_set = {} if has_all_set else {_FIELDS_SET: sorted(value.model_fields_set)}
+        return fields_set | (value.__pydantic_private__ or {})
+    if dataclasses.is_dataclass(type(value)):
+        fields = {field.name for field in dataclasses.fields(value)}
+        return {name: part for name, part in getattr(value, "__dict__", {}).items() if name not in fields}
+    return {}
+
+
 def restore(data: Any) -> Any:
     """The value that `store` was given. Raises `LookupError`, `TypeError` or `ValueError` if it cannot."""
     if isinstance(data, list):
@@ -137,7 +161,7 @@ def restore(data: Any) -> Any:
         return data
     if _TYPE not in data:
         return {key: restore(item) for key, item in data.items()}
-    kind, content = _loaded_class(data[_TYPE]), restore(data["value"])
+    kind, content = loaded_class(data[_TYPE]), restore(data["value"])
     if kind in _SCALARS:
         _, read = _SCALARS[kind]
         return read(content)
@@ -145,55 +169,21 @@ def restore(data: Any) -> Any:
         return kind(content)
     if _is_named_tuple(kind):
         return kind(*content)
+    state = dict(restore(data.get("state", {})))
     if issubclass(kind, BaseModel):
         _require_fields(kind, content, set(kind.model_fields))
-        return kind.model_construct(**content)  # It was validated when it was first made.
+        fields_set = set(state.pop(_FIELDS_SET, content))
+        model = kind.model_construct(_fields_set=fields_set, **content)  # It was validated when first made.
+        if model.__pydantic_private__ is not None:
+            model.__pydantic_private__.update(state)
+        return model
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
         _require_fields(kind, content, {field.name for field in dataclasses.fields(kind)})
         made = object.__new__(kind)
-        for name, field in content.items():
+        for name, field in {**content, **state}.items():
             object.__setattr__(made, name, field)
         return made
     raise TypeError(f"{kind.__name__} is not a kind of value that is stored")
-
-
-def store_error(error: BaseException) -> dict[str, Any]:
-    """An exception as plain data: its class and text, and those of its attributes that can be stored."""
-    fields = {}
-    for name, value in {**vars(error), "args": error.args}.items():
-        try:
-            fields[name] = store(value)
-        except Unstorable:
-            continue
-    if fields.get("args") == store((str(error),)):
-        del fields["args"]
-    return {"type": _name_of(type(error)), "message": str(error), "fields": fields}
-
-
-def restore_error(stored: dict[str, Any]) -> Exception:
-    """An exception that reads like the stored one, and that an `except` of its class catches."""
-    name, text = stored["type"].rpartition(":")[2].rpartition(".")[2], stored["message"]
-    fields = restore(stored.get("fields", {}))
-    try:
-        kind = _loaded_class(stored["type"])
-    except LookupError:
-        kind = Exception
-    # A group cannot be made without its members.
-    if not issubclass(kind, Exception) or issubclass(kind, ExceptionGroup):
-        kind = Exception
-    args = fields.pop("args", (text,))
-    for make in (lambda: kind.__new__(kind, *args), lambda: look_alike(kind, name, text)):
-        try:
-            error: Exception = make()
-            error.args = args
-            vars(error).update(fields)
-            if str(error) == text and type(error).__name__ == name:
-                return error
-        except Exception:  # The class is anybody's, and may need more than was stored.
-            continue
-    # pydantic's ValidationError, for one, cannot be subclassed, but can still be caught as a ValueError.
-    base = next(base for base in kind.__mro__ if base.__module__ == "builtins")
-    return look_alike(base, name, text)
 
 
 def _require_fields(kind: type, content: dict[str, Any], names: set[str]) -> None:
@@ -205,15 +195,16 @@ def _is_named_tuple(kind: type) -> bool:
     return issubclass(kind, tuple) and hasattr(kind, "_fields")
 
 
-def _name_of(kind: type) -> str:
+def name_of(kind: type) -> str:
+    """The name under which a class is stored."""
     if issubclass(kind, Path):
         return "pathlib:Path"  # Its real class depends on the system.
     # Python 3.13 has pathlib's classes in a private module.
     return f"{kind.__module__.removesuffix('._local')}:{kind.__qualname__}"
 
 
-def _loaded_class(name: str) -> Any:
-    """The class that `_name_of` gave this name. Raises `LookupError` if none is loaded."""
+def loaded_class(name: str) -> Any:
+    """The class that `name_of` gave this name. Raises `LookupError` if none is loaded."""
     module, _, qualified = str(name).partition(":")  # A damaged file may hold anything here.
     found: object = sys.modules.get(module)
     for part in qualified.split("."):

@@ -145,10 +145,18 @@ class RunEntry(TypedDict, total=False):
     error: str
 
 
+class ErrorResponseEntry(TypedDict):
+    status: int
+    headers: dict[str, str]
+    body: str
+
+
 class FunctionErrorEntry(TypedDict, total=False):
     type: Required[str]
     message: Required[str]
     fields: dict[str, Any]
+    members: list["FunctionErrorEntry"]
+    response: ErrorResponseEntry
 
 
 class FunctionMetaEntry(TypedDict, total=False):
