@@ -1,30 +1,34 @@
 """Seeded examples of labelled secrets, and of ordinary JSON, for measuring the scrubber both ways."""
 
+import base64
+import configparser
 import html
+import io
 import json
+import plistlib
 import random
+import shlex
 import string
-from urllib.parse import quote
+import tomllib
+import uuid
+import xmlrpc.client
+from functools import partial
+from pathlib import Path
+from urllib.parse import quote, urlencode
+from xml.etree import ElementTree
 
-PASSWORD_NAMES = [
-    "password",
-    "passwd",
-    "db_password",
-    "smtp_password",
-    "admin_password",
-    "db_pass",
-    "passphrase",
-]
-KEY_NAMES = ["api_key", "client_secret", "aws_secret_access_key", "access_token", "secret_key", "auth_token"]
-KEY_NAMES += [
-    "refresh_token",
-    "webhook_secret",
-    "private_key",
-    "encryption_key",
-    "token",
-    "secret",
-    "bot_token",
-]
+import yaml
+
+TEMPLATES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
+PASSWORD_NAMES = """
+    password passwd db_password smtp_pass passphrase mysql_root_password keystore_pass ldap_passwd redis_pwd
+    rpcpassword wpa_passphrase password2 password_prod new_password pgpassword wifi_psk
+"""
+KEY_NAMES = """
+    api_key client_secret aws_secret_access_key access_token secret_key auth_token refresh_token
+    webhook_secret private_key encryption_key token secret bot_token secret_key_base license_key
+    jwt_signing_key
+"""
 WORDS = [
     "sunshine",
     "dragon",
@@ -37,202 +41,112 @@ WORDS = [
     "pepper",
     "orbit",
 ]
+ALPHANUMERIC = string.ascii_letters + string.digits
 
-# {name}, {NAME}, {camel} and {dashed} are spellings of the label. {v} is the secret as it is, and {j}, {x}
-# and {u} have it escaped for JSON, XML and a URL. In quotes it may hold spaces and more punctuation.
-FORMS = {
-    "INI": [
-        "[db]\nhost = db.internal\n{name} = {v}\nport = 5432\n",
-        "[default]\n{name}={v}\nregion=eu-west-1\n",
-        "[mail]\r\n{name}: {v}\r\nuser: bob\r\n",
-        "{name} = {v} ; rotated in May\n",
-        '[client]\n{name}="{j}"\n',
-        "spring.datasource.{dashed}={v}\n",
-    ],
+
+def _ini(name, secret):
+    parser, file = configparser.RawConfigParser(), io.StringIO()
+    parser["service"] = {"host": "db.local", name: secret, "timeout": "30"}
+    parser.write(file)
+    return file.getvalue()
+
+
+def _xml(name, secret):
+    root = ElementTree.Element("configuration")
+    ElementTree.SubElement(root, "resource", {"user": "app", name: secret})
+    return ElementTree.tostring(root, encoding="unicode")
+
+
+def _nested(name, secret):
+    return {"servers": [{"user": "app", name: secret, "port": 5432}]}
+
+
+def _paired(name, secret):
+    return {"env": [{"name": name, "value": secret}]}
+
+
+# Real serialisers, which quote and escape any secret as their format needs.
+WRITERS = {
+    "INI": [_ini],
     "YAML": [
-        "db:\n  user: app\n  {name}: {v}\n  pool: 5\n",
-        "auth:\n  {camel}: '{v}'\n",
-        'auth:\n  {name}: "{j}"  # keep private\n',
-        "environment:\n  - {NAME}={v}\n  - TZ=UTC\n",
-        "env:\n  - name: {NAME}\n    value: {v}\n",
-        "{name}: >-\n  {v}\nother: 1\n",
-        "db: {{user: app, {name}: {v}}}\n",
+        lambda *setting: yaml.safe_dump(_nested(*setting), width=999),
+        lambda *setting: yaml.safe_dump(_paired(*setting), width=999, allow_unicode=True),
+        lambda *setting: yaml.safe_dump(_nested(*setting), width=999, default_flow_style=True),
     ],
-    "TOML": [
-        '[server]\n{name} = "{j}"\n',
-        "[server]\n{dashed} = '{v}'\n",
-        'db = {{ user = "app", {name} = "{j}" }}\n',
-        '{name} = """{j}"""\n',
-    ],
-    ".env": ["DEBUG=1\n{NAME}={v}\nPORT=80\n", '{NAME}="{j}"\n', "APP_{NAME}='{v}'\n", "{NAME}={v} # prod\n"],
+    ".env": [lambda name, secret: f"PORT=80\n{name.upper()}={shlex.quote(secret)}\n"],
     "JSON": [
-        '{{"user":"bob","{name}":"{j}"}}',
-        '{{\n  "db": {{\n    "{camel}": "{j}"\n  }}\n}}',
-        '[{{"name": "{NAME}", "value": "{j}"}}]',
-        '{{"file": "[db]\\n{name} = {j}\\nport = 1"}}',
-        'The reply was {{"{name}": "{j}", "ok": true}}.',
-        "{{'{name}': '{v}', 'user': 'bob'}}",
+        lambda *setting: json.dumps(_paired(*setting), indent=2),
+        lambda *setting: json.dumps({"body": json.dumps(_nested(*setting))}),
+        lambda *setting: "200 OK\n\n" + json.dumps(_nested(*setting), indent=1),
     ],
     "XML": [
-        "<db><user>app</user><{camel}>{x}</{camel}></db>",
-        '<login user="bob" {camel}="{x}"/>',
-        '<add key="{camel}" value="{x}" />',
-        '<property name="{name}">{x}</property>',
-        "<property>\n  <name>fs.{name}</name>\n  <value>{x}</value>\n</property>",
-        "<{name}><![CDATA[{v}]]></{name}>",
+        _xml,
+        lambda name, secret: plistlib.dumps({"Host": "h", name: secret}).decode(),
+        lambda name, secret: xmlrpc.client.dumps(({"user": "app", name: secret},), "login"),
     ],
-    "shell": [
-        "export {NAME}={v}\n",
-        "export {NAME}='{v}' && ./deploy.sh\n",
-        "{NAME}={v} ./run.sh --fast\n",
-        "tool --user bob --{dashed} {v} --verbose\n",
-        "tool --{dashed}={v} sync\n",
-        "docker run -e {NAME}={v} -p 80:80 app\n",
-        "ENV {NAME} {v}\n",
-        '$env:{NAME} = "{j}"\n',
-    ],
+    "shell": [lambda name, secret: shlex.join(["app", f"--{name}", secret, "--port", "80"])],
     "log": [
-        "2026-03-01 10:00:01 INFO login user=bob {name}={v} status=ok\n",
-        "WARN retrying with {name}: {v}\n",
-        'level=debug msg="connecting" {name}="{j}" attempt=2\n',
-        "GET /v1/items?page=2&{name}={u}&sort=asc HTTP/1.1 200\n",
-        "DEBUG Settings(host=db, {camel}={v}, port=5432)\n",
-        'body="{{\\"{name}\\": \\"{jj}\\"}}"\n',
-    ],
-    "connection string": [
-        "postgresql://app:{u}@db.internal:5432/shop",
-        "redis://:{u}@cache:6379/0",
-        "Server=db;Database=shop;User Id=app;Password={v};Encrypt=true",
-        "Driver={{ODBC Driver 18}};UID=app;PWD={v}",
-        "jdbc:mysql://db/shop?user=app&password={u}&ssl=true",
-        "host=db port=5432 user=app password={v} dbname=shop",
-        "app:{v}@tcp(db:3306)/shop",
+        lambda *setting: f"INFO:app:loaded {_nested(*setting)!r}",
+        lambda name, secret: f'"POST /login?{urlencode({name: secret, "user": "bob"})} HTTP/1.1" 200',
     ],
 }
-
-# Less common forms.
-OTHER_FORMS = {
-    "INI": [
-        "[remote]\n\t{name} = {v}\n\turl = git.example\n",
-        "{name}   =   {v}",
-        "; old: {name} = {v}\n",
-        "[svc]\n{dashed} : {v}\n",
-        "12: {name} = {v}\n13: port = 1\n",
-        "conf/app.ini:7:{name}={v}\n",
-        "@@ -1 +1 @@\n+{name} = {v}\n",
-    ],
-    "YAML": [
-        "users:\n- {name}: {v}\n  name: ci\n",
-        "'{name}': '{v}'\n",
-        "{name}: |\n  {v}\n",
-        "{name}:\n  {v}\nnext: 1\n",
-        "{name}: &main {v}\n",
-        "{name}: !!str {v}\n",
-        'env:\n- name: "{NAME}"\n  value: "{j}"\n',
-        "args: [--{dashed}={v}, --quiet]\n",
-        'command: ["serve", "--{dashed}", "{j}"]\n',
-    ],
-    "TOML": [
-        'tool.db.{name} = "{j}" # rotate\n',
-        '"{name}" = "{j}"\n',
-        "{name} = '''\n{v}'''\n",
-        '[[hosts]]\n{camel}="{j}"',
-    ],
-    ".env": [
-        "{NAME} = {v}\r\n",
-        "# {NAME}={v}\n",
-        "SHOP_{NAME}_2={v}\n",
-        "{NAME}=`{v}`\n",
-        "\ufeff{NAME}={v}",
-    ],
-    "JSON": [
-        '{{"a":1}}\n{{"{name}":"{j}"}}\n',
-        '{{ {camel}: "{j}", retries: 3 }}',
-        '{{"Value": "{j}", "Key": "{NAME}"}}',
-        '{{"env": ["TZ=UTC", "{NAME}={j}"]}}',
-        '{{"{name}" : "{j}", // mine\n}}',
-        '```json\n{{"config": {{"{dashed}": "{j}"}}}}\n```',
-        '{{"items": [{{"{name}": "{j}", "note": "cut sho',
-    ],
-    "XML": [
-        '<wsse:{camel} Type="text">{x}</wsse:{camel}>',
-        "<{name}>\n    {x}\n</{name}>",
-        "<key>{camel}</key>\n<string>{x}</string>",
-        "<param value='{x}' name='{name}'/>",
-        '<entry key="app.{name}">{x}</entry>',
-        '<setting name="{camel}" serializeAs="String">\n  <value>{x}</value>\n</setting>',
-        '<input type="hidden" name="{name}" value="{x}">',
-    ],
-    "shell": [
-        'readonly {NAME}="{j}"\n',
-        "set {NAME}={v}\r\n",
-        "setenv {NAME} {v}\n",
-        "set -x {NAME} {v}\n",
-        "{NAME}={v}; export {NAME}\n",
-        "$ env {NAME}={v} make deploy\n",
-        "java -D{name}={v} -jar app.jar\n",
-        "helm install app --set db.{camel}={v} --wait\n",
-        "kubectl create secret generic s --from-literal={name}='{v}'\n",
-        "curl -d '{name}={u}' https://api.example/login\n",
-        'echo "{NAME}={v}" >> .env\n',
-        "mysql -h db -u root -p'{v}' shop\n",
-        "curl -u admin:{v} https://api.example\n",
-    ],
-    "log": [
-        "[12:00:01] [auth] {name} => {v}\n",
-        "Mar  1 10:00:01 web app[311]: loaded {name}={v}, retries=3\n",
-        "ERROR bad credentials (user=bob, {name}={v})\n",
-        "INFO | {camel}: {v} | attempt 2\n",
-        "config: map[host:db {name}:{v} port:5432]\n",
-        'Parameters: {{"{name}"=>"{j}", "commit"=>"Go"}}\n',
-        "[INFO] {name}=[{v}] user=[bob]\n",
-        "Namespace(host='db', {name}='{v}')\n",
-        "ts=1\t{name}={v}\tlevel=info\n",
-    ],
-    "connection string": [
-        "mongodb+srv://app:{u}@c0.example.net/?retryWrites=true",
-        "amqps://app:{u}@mq1:5671,mq2:5671/vhost",
-        "Data Source=db;Password='{v}';User ID=app",
-        "jdbc:sqlserver://db:1433;user=app;password={v};",
-        "cache.example:6380,password={v},ssl=True",
-        "Endpoint=sb://bus.example/;SharedAccessKeyName=root;SharedAccessKey={u}",
-        "jdbc:oracle:thin:app/{u}@db:1521/shop",
-        'DATABASE_URL="mysql+pymysql://app:{u}@10.0.0.5/shop"',
-    ],
-}
+# How a tool may hand a text over.
+WRAPPERS = [
+    str,
+    str,
+    lambda text: text.replace("\r\n", "\n").replace("\n", "\r\n"),
+    lambda text: json.dumps({"path": "conf", "content": text}),
+    lambda text: f"Here is the file:\n```\n{text}\n```\nWhat's wrong with it?",
+    lambda text: "".join(f"{number:6}\t{line}" for number, line in enumerate(text.splitlines(True), 1)),
+]
 
 
-def labelled_secrets(forms, seed, count):
-    """Yields `count` examples of each family of forms: the family, a text, and the secret as written."""
+def labelled_secrets(seed, count):
+    """Yields `count` examples of each family: the family, a function that writes a secret, and a secret."""
     rng = random.Random(seed)
-    for family, templates in forms.items():
+    for family, templates in TEMPLATES.items():
         for _ in range(count):
             template = rng.choice(templates)
+            write = partial(_filled, template)
             has_label = any(f"{{{style}}}" in template for style in ("name", "NAME", "camel", "dashed"))
+            is_delimited = any(mark in template for mark in ('"{j}"', "'{v}'", "{x}", "{u}", "{jj}"))
+            if family in WRITERS and rng.random() < 0.3:
+                write, has_label, is_delimited = rng.choice(WRITERS[family]), True, True
             if has_label and rng.random() < 0.5:
-                name, secret = rng.choice(KEY_NAMES), _key(rng)
+                name, secret = rng.choice(KEY_NAMES.split()), _key(rng)
             else:
-                name, secret = rng.choice(PASSWORD_NAMES), _password(rng, _is_delimited(template))
-            in_json = json.dumps(secret)[1:-1]
-            written = {"v": secret, "j": in_json, "x": html.escape(secret), "u": quote(secret, safe="")}
-            written["jj"] = json.dumps(in_json)[1:-1]
-            first, *others = name.split("_")
-            camel = first + "".join(map(str.title, others))
-            text = template.format(
-                name=name, NAME=name.upper(), camel=camel, dashed=name.replace("_", "-"), **written
-            )
-            yield family, text, next(form for key, form in written.items() if f"{{{key}}}" in template)
+                name, secret = rng.choice(PASSWORD_NAMES.split()), _password(rng, is_delimited)
+            yield family, partial(_wrapped, rng.choice(WRAPPERS), write, name), secret
 
 
-def _is_delimited(template):
-    return any(mark in template for mark in ('"{j}"', "'{v}'", "{x}", "{u}", "{jj}"))
+def _wrapped(wrap, write, name, secret):
+    return wrap(write(name, secret))
+
+
+def _filled(template, name, secret):
+    first, *others = name.split("_")
+    names = {"NAME": name.upper(), "camel": first + "".join(map(str.title, others))}
+    in_json = json.dumps(secret)[1:-1]
+    escaped = {
+        "j": in_json,
+        "jj": json.dumps(in_json)[1:-1],
+        "x": html.escape(secret),
+        "u": quote(secret, ""),
+    }
+    return template.format(name=name, dashed=name.replace("_", "-"), v=secret, **names, **escaped)
 
 
 def _key(rng):
-    alphabet = rng.choice(
-        ["0123456789abcdef", *(string.ascii_letters + string.digits + more for more in ("", "-_", "+/"))]
+    size = rng.choice([16, 20, 24, 32, 48])
+    return rng.choice(
+        [
+            rng.randbytes(size).hex(),
+            base64.b64encode(rng.randbytes(size)).decode(),
+            base64.urlsafe_b64encode(rng.randbytes(size)).decode().rstrip("="),
+            "".join(rng.choices(ALPHANUMERIC, k=size)),
+            str(uuid.UUID(int=rng.getrandbits(128))),
+        ]
     )
-    return "".join(rng.choices(alphabet, k=rng.choice([20, 24, 32, 40, 64]))) + rng.choice(["", "", "", "="])
 
 
 def _password(rng, is_delimited):
@@ -243,9 +157,11 @@ def _password(rng, is_delimited):
         f"{word}{rng.randrange(100)}",
         f"{word.title()}{rng.randrange(1990, 2030)}!",
         str(rng.randrange(1000, 10**8)),
+        f"my{word}password",
+        f"pä{word}ß{rng.randrange(100)}",
         "-".join(rng.sample(WORDS, 3)),
-        "".join(rng.choices(string.ascii_letters + string.digits, k=rng.randrange(8, 24))),
-        "".join(rng.choices(string.ascii_letters + string.digits + symbols, k=rng.randrange(8, 24))),
+        "".join(rng.choices(ALPHANUMERIC, k=rng.randrange(8, 24))),
+        "".join(rng.choices(ALPHANUMERIC + symbols, k=rng.randrange(8, 24))),
     ]
     if is_delimited:
         choices.append(" ".join(rng.sample(WORDS, 4)))

@@ -13,7 +13,7 @@ from pydoc_data.topics import topics
 from agentroute_harness.secrets import PLACEHOLDER, Scrubber
 from agentroute_harness.secrets.search import find_secrets
 
-from .secret_forms import FORMS, OTHER_FORMS, labelled_secrets, ordinary_json
+from .secret_forms import labelled_secrets, ordinary_json
 
 HOSTILE = [
     "password=",
@@ -36,23 +36,42 @@ HOSTILE += [
     "mysql ",
     "a:b@tcp(",
     "password is ",
+    "${password:",
+    "?token=",
+    "a,password\n",
 ]
 
 
-def is_removed_whole(text, secret):
-    """Whether one placeholder stands exactly where the secret stood, and nothing else has changed."""
-    before, _, after = text.rpartition(secret)
-    return PLACEHOLDER.sub("\0", Scrubber().text(text)) == f"{before}\0{after}"
+def is_removed_whole(write, secret):
+    """Whether one placeholder stands exactly where `write` put the secret, and nothing else has changed."""
+    text = write(secret)
+    before, *rest = PLACEHOLDER.split(Scrubber().text(text))
+    if len(rest) != 1 or not (text.startswith(before) and text.endswith(rest[0])):
+        return False
+    # The secret's place is where the text differs from one with another value, quotes apart.
+    letter = next(letter for letter in "JKL" if letter not in (secret[0], secret[-1]))
+    for other in map(write, (letter, letter + secret[1:-1] + letter)):
+        start, end = _shared_start(text, other), _shared_start(text[::-1], other[::-1])
+        opening, closing = before[start:], rest[0][: len(rest[0]) - end]
+        is_covered = opening == closing and opening in ("", "'", '"', '\\"')
+        if is_covered and len(before) >= start and len(rest[0]) >= end:
+            return True
+    return False
 
 
-def recall(forms, seed, show):
+def _shared_start(text, other):
+    pairs = enumerate(zip(text, other, strict=False))
+    return next((index for index, (one, two) in pairs if one != two), len(other))
+
+
+def recall(seed, show):
     removed, total = Counter(), Counter()
-    for family, text, secret in labelled_secrets(forms, seed, 2000):
-        is_removed = is_removed_whole(text, secret)
+    for family, write, secret in labelled_secrets(seed, 4000):
+        is_removed = is_removed_whole(write, secret)
         total[family] += 1
         removed[family] += is_removed
         if show and not is_removed:
-            print(f"  {text!r} -> {Scrubber().text(text)!r}")
+            print(f"  {secret!r} -> {Scrubber().text(write(secret))!r}")
     for family in total:
         print(f"{family:20}{removed[family] / total[family]:8.1%} of {total[family]}")
     print(f"{'all':20}{removed.total() / total.total():8.1%} of {total.total()}")
@@ -112,9 +131,7 @@ def main():
     parser.add_argument("--show", action="store_true", help="print each secret that is not removed whole")
     options = parser.parse_args()
     if "recall" in options.parts:
-        recall(FORMS, options.seed, options.show)
-        print("Other forms")
-        recall(OTHER_FORMS, options.seed, options.show)
+        recall(options.seed, options.show)
     if "ordinary" in options.parts:
         ordinary(options.seed)
     if "speed" in options.parts:

@@ -1,5 +1,7 @@
 """What a failing test shows."""
 
+import json
+
 KEY = "wk9f3Zq81LmPx7Tt"
 
 
@@ -93,14 +95,69 @@ def test_a_key_that_the_model_echoes_is_in_no_output(project, server):
 
         def test_snapshot(snapshot):
             assert {"answer": answer("snapshot")} == snapshot
+
+        def test_snapshot_of_data(snapshot):
+            prompt = "Log in with password=hunter2"
+            Agent("a", model="m").run(prompt)
+            assert prompt == snapshot
         """,
     )
-    options = ("--junitxml=out.xml", "-o", "junit_logging=all", "-rA", "--snapshot-update")
+    options = ("--junitxml=out.xml", "-o", "junit_logging=all", "-rA", "--snapshot-update", "--record")
     shown = project.pytest(*options, plugins=["syrupy"], env={"GATEWAY": key}).expect(1).text
     snapshot = project.read("__snapshots__/test_it.ambr")
 
-    assert "2 failed, 2 passed" in shown
+    assert "2 failed, 3 passed" in shown
     assert "Your key is <redacted>" in snapshot
+    assert "password=<redacted>" in snapshot
     for text in (shown, project.read("out.xml"), snapshot):
         assert not any(key[start : start + 10] in text for start in range(len(key) - 9))
     project.pytest("-k", "snapshot", plugins=["syrupy"], env={"GATEWAY": "test"}).expect(0)
+
+
+def test_live_tests_and_a_run_without_capture_show_no_secret(project, server):
+    keys = {name: f"{name}-" + KEY[::-1] + name for name in ("agent", "sdk", "tool", "miss")}
+    server.script(*(f"Yours is {keys[name]}" for name in ("sdk", "agent")))
+    project.write("keys.json", json.dumps(keys))
+    project.write(
+        "test_it.py",
+        """
+        import json
+        import os
+        from pathlib import Path
+
+        import httpx
+        import pytest
+
+        from agentroute import Agent
+        from agentroute_harness import Script, call
+
+        KEYS = json.loads(Path("keys.json").read_text())
+
+        @pytest.mark.live
+        def test_sdk():
+            url = os.environ["AGENTROUTE_BASE_URL"] + "/chat/completions"
+            body = {"model": "m", "messages": []}
+            httpx.post(url, json=body, headers={"Authorization": "Bearer " + KEYS["sdk"]})
+            assert KEYS["sdk"] == "No"
+
+        @pytest.mark.live
+        def test_agent():
+            assert Agent("a", model="m", api_key=KEYS["agent"]).run("Key?").output == "No"
+
+        @pytest.mark.live
+        def test_tool():
+            def read() -> str:
+                return "password=" + KEYS["tool"]
+
+            with Script(call("read"), KEYS["tool"]):
+                assert Agent("a", model="m", tools=[read]).run("Go").output == "No"
+
+        def test_miss():
+            Agent("a", model="m").run("Log in with password=" + KEYS["miss"])
+        """,
+    )
+    shown = project.pytest("-s", "-vv", "--junitxml=out.xml").expect(1).text
+
+    assert "4 failed" in shown
+    assert shown.count("model: Yours is <redacted") == 2
+    assert KEY[::-1] not in shown + project.read("out.xml")

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from agentroute_harness.secrets import PLACEHOLDER, Scrubber
 from agentroute_harness.secrets.restoring import fill, restore
-from benchmarks.secret_forms import FORMS, OTHER_FORMS, labelled_secrets, ordinary_json
+from benchmarks.secret_forms import labelled_secrets, ordinary_json
 from benchmarks.secrets import is_removed_whole
 
 
@@ -24,9 +24,8 @@ def digest(count):
     return characters(count, "0123456789abcdef")
 
 
-@pytest.mark.parametrize("forms", [FORMS, OTHER_FORMS], ids=["first", "other"])
-def test_labelled_secrets_are_removed_whole(forms):
-    removed = [is_removed_whole(text, secret) for _, text, secret in labelled_secrets(forms, 7, 100)]
+def test_labelled_secrets_are_removed_whole():
+    removed = [is_removed_whole(write, secret) for _, write, secret in labelled_secrets(7, 250)]
 
     assert sum(removed) >= 0.99 * len(removed)
 
@@ -52,7 +51,7 @@ def test_labelled_secrets_are_removed_whole(forms):
 )
 @pytest.mark.parametrize("text", ["{}", "Use {}.", '["a\\n{}"]', "next=%2F%3Fk%3D{}&x=1"])
 def test_a_key_is_known_by_its_shape(service, key, text):
-    assert is_removed_whole(text.format(key), key)
+    assert is_removed_whole(text.format, key)
     assert f"<redacted:{service}_key." in Scrubber().text(text.format(key))
 
 
@@ -84,6 +83,12 @@ def test_source_code_is_unchanged(module):
         "tool --password PASSWORD --token TOKEN; tool --password-stdin x",
         "git@github.com:org/repo.git, http://localhost:8080/@me, mailto:a@b.example",
         "AKIA" + "IOSFODNN7EXAMPLE",
+        '{"scopes": ["secret:rotate", "password:update"], "required": ["password", "password2"]}',
+        '{"rows": [["password", "email"]], "args": ["--password", "--verbose"]}',
+        '{"api_key_id": "k7Qx29ZpLm4Rt8Vb", "password_hint": "b0rn!in1990"}',
+        "The username and password should be sent, so pass `max_redirects=0` to TextIOWrapper.",
+        "import os\nACCESS_KEY = 'AWS_ACCESS_KEY_ID'\nraise TypeError('pwd: expected bytes')",
+        "def sign(private_key: SSHCertPrivateKeyTypes, auth: HTTPAuth | None): ...",
     ],
 )
 def test_a_look_alike_is_unchanged(text):
@@ -160,3 +165,16 @@ def test_json_that_repeats_a_key_is_read_as_structure():
     scrubbed = Scrubber().text('{"password": 4815, "password": "a\\"bc1"}')
 
     assert PLACEHOLDER.sub("*", scrubbed) == '{"password": "*", "password": "*"}'
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "id,name,password\n1,ann,{}\n2,bob,********\nThat is all, folks",
+        'user;"Password";role\r\n"a;b";"{}";admin\r\n',
+        "| User | Password |\n|---|---|\n| ann | {} |\n",
+        " id | password | role\n----+----------+-----\n  1 | {} | admin\n(1 row)",
+    ],
+)
+def test_a_secret_in_a_table_s_column(table):
+    assert is_removed_whole(table.format, "sunshine")

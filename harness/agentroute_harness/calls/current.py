@@ -192,9 +192,7 @@ def has_fakes() -> bool:
 
 def has_handlers() -> bool:
     """Whether anything but a cassette wants to see the model calls that are made here."""
-    if has_fakes() or watchers.get():
-        return True
-    return any(handler.layer is Layer.RECORD for handler in runner.handlers())
+    return has_fakes() or bool(watchers.get() or runner.handlers())
 
 
 def may_intercept() -> bool:

@@ -1,12 +1,14 @@
-"""Keeping API keys out of syrupy's snapshots, whichever extension writes them."""
+"""Keeping secrets out of syrupy's snapshots, whichever extension writes them."""
 
 from __future__ import annotations
 
+import re
 import sys
 from typing import Any
 
 import pytest
 
+from ..calls import current
 from .transcripts import may_have_used_a_key
 
 
@@ -23,11 +25,19 @@ def scrub_snapshots(config: pytest.Config) -> None:
         if not isinstance(serialized, str) or not may_have_used_a_key():
             return serialized
 
-        from ..secrets import PLACEHOLDER, without_credentials
-
-        # With no label, it reads the same where the recording had the key and a replay has a placeholder.
-        return PLACEHOLDER.sub("<redacted>", without_credentials(serialized))
+        return _without_secrets(serialized)
 
     patch = pytest.MonkeyPatch()
     patch.setattr(assertion, "_serialize", serialize_scrubbed)
     config.add_cleanup(patch.undo)
+
+
+def _without_secrets(snapshot: str) -> str:
+    from ..cassettes.cassette import Cassette
+    from ..secrets import PLACEHOLDER, without_credentials
+    from ..secrets.jwts import STAND_IN
+
+    if isinstance(cassette := current.cassette(may_open=False), Cassette):
+        snapshot = cassette.scrubber.without_known(snapshot)
+    # With no label, it reads the same where the recording had the secret and a replay has a stand-in.
+    return re.sub(f"{PLACEHOLDER.pattern}|{STAND_IN}", "<redacted>", without_credentials(snapshot))

@@ -57,14 +57,14 @@ class Transcripts:
         trace = self._trace(item, scope) if report.failed else None
         if report.failed and (scrubber := _scrubber(scope, call, trace)):
             item.stash[self._scrubbers] = scrubber
+        # A report that is plain text, as that of a miss is, says all there is to say.
+        if trace and trace.runs and not isinstance(report.longrepr, str):
+            report.sections.append((_TITLE, _shortened(repr(trace))))
         # The teardown's report repeats what the failed test printed and logged.
         if self._scrubbers in item.stash or ((report.longrepr or report.sections) and may_have_used_a_key()):
             from .failures import hide_secrets
 
             hide_secrets(report, item.stash.get(self._scrubbers, None))
-        # A report that is plain text, as that of a miss is, says all there is to say.
-        if trace and trace.runs and not isinstance(report.longrepr, str):
-            report.sections.append((_TITLE, _shortened(repr(trace))))
         return report
 
     def _trace(self, item: pytest.Item, scope: CassetteScope) -> Trace | None:

@@ -12,6 +12,7 @@ from .shapes import KEY_SHAPES
 
 STAND_IN_SIGNATURE = ".redacted"
 """Begins the last part of a token that a replay hands out. The real token's check digits follow."""
+STAND_IN = r"(?<![\w-])eyJ[\w-]++\.eyJ[\w-]++\.redacted[0-9a-f]{4}"
 
 
 def is_jwt(value: str) -> bool:

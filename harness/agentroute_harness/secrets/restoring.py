@@ -8,7 +8,7 @@ from itertools import islice
 
 from .credentials import variable_for
 from .found import MARK, Found
-from .jwts import STAND_IN_SIGNATURE
+from .jwts import STAND_IN
 from .names import Kind, kind_of
 from .placeholders import KEY_CHARACTER, PLACEHOLDER, Placeholder, check_digits, parse_placeholder
 from .search import parse_json
@@ -130,12 +130,13 @@ def _is_stand_in(hole: Placeholder, value: str) -> bool:
     """Whether `value` is what another machine may have for a credential: another, a dummy, or nothing."""
     if hole.words:
         return len(re.split(r"\s", value)) <= hole.words
-    return bool(re.fullmatch(f"{_TEMPLATE}|{KEY_CHARACTER}*", value))
+    # Format 1 took the line break after an XML element for a secret at times.
+    return value.isspace() or bool(re.fullmatch(f"{_TEMPLATE}|{KEY_CHARACTER}*", value))
 
 
 def has_stand_in(text: str) -> bool:
     """Whether `text` holds what a replay handed out for a secret, which no real server would accept."""
-    return MARK in text or bool(re.search(rf"{re.escape(STAND_IN_SIGNATURE)}[0-9a-f]{{4}}\b", text))
+    return MARK in text or bool(re.search(STAND_IN, text))
 
 
 def is_any_password(recorded: str) -> bool:

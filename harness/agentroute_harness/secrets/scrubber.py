@@ -207,18 +207,17 @@ class Scrubber:
             return self._fields(value, _Source.MODEL)
         if role and isinstance(value.get("content"), list):
             # Part by part, an attachment is known for what it is, and its megabytes are not searched.
-            parts = [part for part in value["content"] if not _is_attachment(part)]
-            self._origins.add_input(_as_text(parts))
-            return self._fields(value, _Source.CONVERSATION)
-        text = _as_text(value)
-        self._origins.add_input(text)
+            self._origins.add_input(_as_text([part for part in value["content"] if not _is_attachment(part)]))
+            return map_fields(value, partial(self._field, _Source.CONVERSATION))
+        self._origins.add_input(text := _as_text(value))
+        return self._fields(value, _Source.CONVERSATION, text)
+
+    def _fields(self, value: Any, source: _Source, text: str = "") -> Any:
+        text = text or _as_text(value)
         # Searching it as one text is far less work than walking it, and most data holds no secret.
         if find_secrets(text) or MARK in text or self._known.find(text):
-            return self._fields(value, _Source.CONVERSATION)
+            return map_fields(value, partial(self._field, source))
         return value
-
-    def _fields(self, value: Any, source: _Source) -> Any:
-        return map_fields(value, partial(self._field, source))
 
     def _field(self, source: _Source, name: str, leaf: Any, is_item: bool) -> Any:
         is_opaque = source is _Source.MODEL and name in _OPAQUE_FROM_MODEL

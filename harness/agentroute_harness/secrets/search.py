@@ -12,6 +12,7 @@ from .labelled import find_cookies, find_labelled, find_names
 from .names import Kind, is_cookie_name, kind_of, singular
 from .shapes import find_by_place, find_by_shape
 from .spellings import JSON_ESCAPE
+from .tables import find_in_tables
 from .values import SCHEME, is_random, is_secret, is_secret_item
 
 KEY = "\0key"
@@ -50,7 +51,9 @@ def _search(text: str) -> tuple[Found, ...]:
         if unescaped == text or not any(find_by_place(unescaped, lowered.replace(b"\\", b""))):
             return ()
     in_json = find_in_json(text, find_in_field)
-    return in_order([*find_labelled(text), *unlabelled] if in_json is None else in_json)
+    return in_order(
+        [*find_labelled(text), *find_in_tables(text), *unlabelled] if in_json is None else in_json
+    )
 
 
 def find_in_field(name: str, value: str | float, is_item: bool = False) -> tuple[Found, ...]:

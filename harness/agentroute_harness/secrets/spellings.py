@@ -82,6 +82,7 @@ def spellings(value: str) -> dict[str, str]:
         (in_ascii, "json"),
         (in_ascii.replace("/", "\\/"), "json"),
         (_to_json(in_ascii), "json2"),
+        (_to_json(_to_json(in_ascii)), "other"),
         (quote(value, errors="replace"), "url"),
         (html.escape(value, quote=False), "xml"),
     )

@@ -99,7 +99,7 @@ _EXPRESSIONS = (
     r"""(?:\([\w.]*+(?:["'),(=\[ ]|$)|\[[\w"':-]*+(?:[\],]|$))""",
     # settings.DB_PASS
     r"(?:self|this|cls|settings|config|conf|cfg|args|opts|options|os|env|process|var|local|data|params|form"
-    r"|request|req|user|creds|credentials|secrets|ctx|props|token|[a-z](?=\.[a-z]))\.[A-Za-z_.]+$"
+    r"|request|req|user|creds|credentials|secrets|ctx|props|token|[a-z](?=\.[a-z]+(?:[A-Z_][a-z]{2,})*$))\.[A-Za-z_.]+$"
     r"|[A-Za-z]+\.[A-Z]+_[A-Z_]+$",
     # db_password and ed25519.PrivateKey, but not my_secret_password
     r"(?i:(?!.*(?:my|super|secret.|test|strong))(?:[a-z_.]*[_.])?(?:password|passwd|pass|pwd|token|key))$",
@@ -112,7 +112,8 @@ _ANY_EXPRESSION = "|".join(_EXPRESSIONS)
 
 
 def look_of(value: str) -> Look:
-    return next((look for look, pattern in _LOOKS if re.fullmatch(pattern, value)), Look.JUMBLE)
+    ends = value if len(value) < 200 else value[:150] + value[-50:]  # They tell as much as the whole.
+    return next((look for look, pattern in _LOOKS if re.fullmatch(pattern, ends)), Look.JUMBLE)
 
 
 def is_secret(name: str, value: str, *, is_setting: bool = True) -> bool:
