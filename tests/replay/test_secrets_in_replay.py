@@ -200,7 +200,7 @@ def test_ordinary_json_replays_byte_for_byte(serving, record, replay):
         ),
         ("db://a:<redacted:password>@h/x", "db://a:p%40ss-1@h/x"),
         ('{"password": "<redacted:password.w1>"}', '{"password": "qu\\"o\\\\te"}'),
-        ('["</password><redacted:secret></db>"]', '["</password>\\n</db>"]'),
+        ('["</password><redacted:password.w1></db>"]', '["</password>\\n</db>"]'),
         ('{"password": <redacted:password>}', '{"password": 4815}'),
     ],
 )

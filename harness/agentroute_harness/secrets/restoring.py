@@ -128,10 +128,9 @@ def _fits(hole: Placeholder, value: str, values: Mapping[str, str], *, is_found:
 
 def _is_stand_in(hole: Placeholder, value: str) -> bool:
     """Whether `value` is what another machine may have for a credential: another, a dummy, or nothing."""
-    if hole.words:
-        return len(re.split(r"\s", value)) <= hole.words
-    # Format 1 took the line break after an XML element for a secret at times.
-    return value.isspace() or bool(re.fullmatch(f"{_TEMPLATE}|{KEY_CHARACTER}*", value))
+    if hole.words:  # An escaped line break is no space: format 1 took some for secrets of one word.
+        return value.isspace() or len(re.split(r"\s", value)) <= hole.words
+    return bool(re.fullmatch(f"{_TEMPLATE}|{KEY_CHARACTER}*", value))
 
 
 def has_stand_in(text: str) -> bool:
