@@ -189,3 +189,11 @@ def test_cases_under_a_key_of_a_json_object(project, key):
 
     document = json.loads(project.read("cases.json"))
     assert (document["note"], [row["input"] for row in document[key]]) == ("kept", ["2+2?", HISTORY])
+
+
+def test_a_reply_cut_off_inside_an_emoji_goes_into_a_csv(project):
+    project.write("log.json", json.dumps([*HISTORY, {"role": "assistant", "content": "Hail \ud83d"}]))
+
+    project.command("case", "add", "log.json", "--to", "cases.csv").expect(0)
+
+    assert '"Hail ?"' in project.read("cases.csv")

@@ -198,5 +198,6 @@ def _in_csv(old: str, rows: list[Row], table: Table, delimiter: str, line_end: s
 def _cell(heading: str, value: Any) -> str:
     if not isinstance(value, str):
         return readable_json(value)
+    text = value.encode(errors="replace").decode()  # CSV has no escape for half a surrogate pair.
     # A spreadsheet would run a reply that begins like a formula.
-    return f"'{value}" if heading.startswith("_") and re.match(r"\s*[=+@-]", value) else value
+    return f"'{text}" if heading.startswith("_") and re.match(r"\s*[=+@-]", text) else text
