@@ -148,6 +148,7 @@ def test_json_stays_json_and_an_unchanged_text_matches_and_comes_back(data, ensu
         ('", "note": "', {"a": "b", "note": "c"}),
         ("nabc123456789", {"note": "a\nabc123456789"}),
         ("12345678", {"amount": 12345678.5}),
+        ("12345678.5", {"amount": 12345678.5}),
     ],
 )
 def test_a_password_that_reads_like_the_json_around_it(password, others):

@@ -74,7 +74,8 @@ class KnownSecrets:
         """Each place where a known secret stands in a text, or in the field called `name`."""
         if not isinstance(leaf, str):
             digits = str(leaf)
-            return [Found(0, len(digits), name, digits, is_number=True)] if digits in self._values else []
+            is_known = digits in self._values and digits.isdecimal()
+            return [Found(0, len(digits), name, digits, is_number=True)] if is_known else []
         places = self._places(leaf)
         if places and leaf.strip() not in self._values:
             in_json = find_in_json(leaf, lambda name, leaf, _: self.find(leaf, name))

@@ -91,7 +91,7 @@ _VALUES: tuple[tuple[str, str, Callable[[str], str]], ...] = (
     ("", r"""[bru]?'(?P<quoted>(?:'"'"'|'\\''|''|\\(?!'(?:\s|$)).|[^'\n])*+)'""", decode_string),
     ("", r"`(?P<quoted>[^`\n]*+)`", str),
     # ?password=x&    ${PASSWORD:-x}    ;PWD={x}    password=[x]    ;Password=x;
-    (IN_QUERY, r"""(?P<quoted>(?:(?!\)\])[^\s&#"'`<>\\]){0,4000})(?<![.,;)])""", unquote),
+    (IN_QUERY, r"""(?P<quoted>[^\s&#"'`<>\\\]]{0,4000})(?<![.,;)])""", unquote),
     (r"\$\{[\w.-]+:=?$", r"(?![?+]|\d+:)-?(?P<quoted>[^${}\n]{1,200}+)\}|(?P<none>)", str),
     (r"; ?[\w ]+=$", r"\{(?P<quoted>(?:[^}\n]|\}\}){1,200}+)\}", str),
     ("=$", r"""\[(?P<quoted>[^\s"'\[\],]{1,200}+)\](?![^\s,])""", str),
