@@ -76,6 +76,12 @@ class _Call:
         return True
 
 
+def with_error_field(chunk: dict[str, Any]) -> dict[str, Any]:
+    """A stream's chunk, moved under `error` if it is a bare error, as vLLM and some gateways send."""
+    is_bare = "message" in chunk and not chunk.keys() & {"choices", "error"}
+    return {"error": chunk} if is_bare else chunk
+
+
 class StreamAssembler:
     """Builds the completion that the same request would have had without streaming.
 
@@ -111,7 +117,7 @@ class StreamAssembler:
             return
         chunk = parse_json(data)
         with expecting_completion():
-            self._body.update({key: value for key, value in chunk.items() if value})
+            self._body.update({key: value for key, value in with_error_field(chunk).items() if value})
             for choice in chunk.get("choices") or []:
                 if choice.get("index"):
                     continue
@@ -141,7 +147,7 @@ class StreamAssembler:
                 for detail, pieces in self._reasoning
             ]
         body = {**self._body, "choices": [{"index": 0, **self._choice, "message": message}]}
-        if not self.is_done and not self._choice and body.get("object") != "error":
+        if not self.is_done and not self._choice:
             body.setdefault("error", {"code": "server_error", "message": "the stream was cut before its end"})
         return body
 

@@ -10,8 +10,9 @@ import pytest
 from agentroute import Agent, ErrorModel, recorded, tool
 from agentroute_harness import ErrorCassette
 from tests.replay.http.clients import TLS
+from tests.replay.sdks.apis import client
 from tests.replay.sdks.conftest import api
-from tests.support.server import Raw, Server, fail
+from tests.support.server import Raw, Server, fail, sse
 
 __all__ = ["api"]
 
@@ -48,6 +49,50 @@ def test_a_swallowed_refusal_of_an_agents_call_saves_nothing(server, record, pat
     with pytest.raises(ErrorCassette, match="was not saved"):
         record(ask, record="all")
     assert path.read_text() == good
+
+
+def embed(sdk):
+    sdk.embeddings.create(model="m", input="Hello")
+
+
+def draw(sdk):
+    list(sdk.images.generate(model="m", prompt="Hello", stream=True))
+
+
+def chat(sdk):
+    list(sdk.chat.completions.create(model="m", messages=[{"role": "user", "content": "Hi"}], stream=True))
+
+
+def respond(sdk):
+    sdk.responses.create(model="m", input="Hello")
+
+
+BEGUN = {"choices": [{"index": 0, "delta": {"content": "Hi"}}]}
+
+
+@pytest.mark.parametrize(
+    ("ask", "trouble"),
+    [
+        (embed, Raw({"error": {"message": "Your wallet is empty."}})),
+        (embed, Raw({"code": 1008, "msg": "insufficient balance"})),
+        (embed, Raw("<html>Sign in to the network</html>", content_type="text/html")),
+        (embed, Raw("")),
+        (draw, sse({"error": {"message": "Overloaded"}})),
+        (chat, sse()),
+        (chat, sse(BEGUN, {"object": "error", "message": "The engine is dead.", "code": 500})),
+        (chat, sse(BEGUN, {"message": "Overloaded"})),
+        (respond, Raw({"id": "r", "status": "failed", "error": None, "output": []})),
+    ],
+)
+def test_trouble_that_a_provider_sends_with_a_200_saves_nothing(server, record, path, ask, trouble):
+    def swallow():
+        with client(openai.OpenAI, server) as sdk, suppress(Exception):
+            ask(sdk)
+
+    server.answer = lambda request: trouble
+    with pytest.raises(ErrorCassette, match="was not saved"):
+        record(swallow)
+    assert not path.exists()
 
 
 @TROUBLES

@@ -11,7 +11,7 @@ from urllib.parse import SplitResult
 from agentroute.models.base import Message, Receipt, Reply, requested_call
 from agentroute.models.error_bodies import as_dict
 from agentroute.models.replies import arguments_text, read_completion
-from agentroute.models.streaming import StreamAssembler
+from agentroute.models.streaming import StreamAssembler, with_error_field
 
 from ..transcript.model import RequestConfig
 from . import reading
@@ -79,10 +79,12 @@ class OpenAIChat(OpenAIProvider):
         body: Json = {}
         choices: defaultdict[int, _StreamedChoice] = defaultdict(_StreamedChoice)
         for chunk in objects(events):
-            body |= other_fields(chunk, "obfuscation")
+            body |= other_fields(with_error_field(chunk), "obfuscation")
             for choice in chunk.get("choices") or []:
                 choices[choice.get("index") or 0].add(choice)
-        whole = [choices[index].whole() | {"index": index} for index in sorted(choices) or [0]]
+        # A stream that was left before its first choice has an empty one. One that ended without any failed.
+        indexes = sorted(choices) or ([] if _DONE in events else [0])
+        whole = [choices[index].whole() | {"index": index} for index in indexes]
         return body | {"object": "chat.completion", "choices": whole}
 
     def events_of(self, body: Json) -> list[Event]:

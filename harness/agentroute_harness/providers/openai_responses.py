@@ -104,7 +104,7 @@ class OpenAIResponses(OpenAIProvider):
 
     def read_reply(self, body: Json) -> Reply:
         usage = read_usage(body.get("usage"))
-        if body.get("error"):
+        if body.get("error") or body.get("status") == "failed":
             raise provider_error(body, usage=usage if body.get("usage") else None, advise=False)
         reason = as_dict(body.get("incomplete_details")).get("reason")
         parts = [part for item in body["output"] for part in item.get("content") or []]

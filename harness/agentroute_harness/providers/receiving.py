@@ -12,6 +12,7 @@ from agentroute.errors import ErrorModel
 from agentroute.json_text import load_json
 from agentroute.models.base import ListPrice, Message, Price, Reply, assistant_message
 from agentroute.models.error_bodies import as_dict
+from agentroute.models.failures import provider_error
 from agentroute.models.prices import apply_price, apply_price_table, count_tokens
 from agentroute.usage import Usage
 
@@ -20,7 +21,7 @@ from ..transcript.model import Failure, RequestConfig
 from .accounts import learn_account_ids
 from .base import ChatProvider, Provider
 from .content import as_text, stored_bytes
-from .framing import parse_event
+from .framing import ServerSentEvents, parse_event
 from .messages import HttpResponse, header
 from .reading import WRONG_SHAPE, Event, Json
 from .wire import Packer, escaped
@@ -88,6 +89,7 @@ class Receiver:
         """A response that is no reply of a model's is stored as it came."""
         text = as_text(response.content)
         body = as_dict(parse_event(text or ""))
+        _raise_if_outage(response, body)
         reply = self.provider.read_reply(body)
         reply.list_price = self._bill(reply.usage, body, None, is_cut=False)
         wire: Json = {"status": response.status, "type": header(response.headers, "content-type")}
@@ -134,6 +136,25 @@ class Receiver:
             return False
         self.scrubber.data([self.config.instructions, self.messages])
         return bool(self.scrubber.data(reply.message) != reply.message)
+
+
+def _raise_if_outage(response: HttpResponse, body: Json) -> None:
+    """Raise if a response that claims success is a web page, is empty, or reports an outage."""
+    is_empty = response.is_whole and not response.content and response.media_type != "text/plain"
+    if is_empty or response.media_type == "text/html":
+        raise TypeError("it holds no result")
+    framing = ServerSentEvents()
+    is_stream = response.media_type == framing.media_type
+    for event in framing.split(response.content, is_whole=response.is_whole) if is_stream else [body]:
+        if _is_error(as_dict(event)) and (error := provider_error(event, advise=False)).is_outage:
+            raise error
+
+
+def _is_error(body: Json) -> bool:
+    """Whether `body` has an `error`, or a code and a message with no result beside them."""
+    has_result = any(part and isinstance(part, list | dict) for part in body.values())
+    has_complaint = body.get("code") and (body.get("message") or body.get("msg"))
+    return bool(body.get("error") or (has_complaint and not has_result))
 
 
 def _events(provider: ChatProvider, response: HttpResponse) -> list[Event] | None:
