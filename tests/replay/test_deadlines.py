@@ -13,7 +13,7 @@ import anyio
 import openai
 import pytest
 
-from agentroute import Agent
+from agentroute import Agent, recorded
 from tests.replay.sdks.apis import client
 from tests.support.server import last_text
 
@@ -148,15 +148,14 @@ def test_a_task_that_outlasts_a_wait_outlasts_it_again(too_late, record, replay)
 
 
 def test_a_loop_over_several_tasks_is_not_taken_for_polling(too_late, record, replay):
+    async def output_in_time(future):
+        with suppress(TimeoutError):
+            return (await asyncio.wait_for(future, LIMIT)).output
+
     async def impatient():
         tasks = [asyncio.create_task(agent.arun(prompt)) for prompt in ("slow", "slow", "quick")]
         await tasks[-1]
-        outputs = []
-        for task in tasks:
-            try:
-                outputs.append((await asyncio.wait_for(asyncio.shield(task), LIMIT)).output)
-            except TimeoutError:
-                outputs.append(None)
+        outputs = [await output_in_time(asyncio.shield(task)) for task in tasks]
         too_late()
         await asyncio.gather(*tasks)
         return outputs
@@ -183,6 +182,39 @@ def test_a_cancellation_by_anyio_stays_inside_its_scope(too_late, record, replay
 
     for run in (record, replay):
         assert run(lambda: asyncio.run(impatient())) == {0, 1, 2}
+
+
+@pytest.mark.parametrize("stays", [True, False])
+def test_a_timeout_that_strikes_as_a_reply_is_handed_over_stays_inside_its_block(record, replay, stays):
+    """The first task ends the second's time limit, whose reply has arrived too and is next in line."""
+
+    @recorded
+    async def answer(arrived):
+        await arrived.wait()
+
+    async def first(arrived, limit):
+        await answer(arrived)
+        limit.reschedule(0)
+
+    async def second(arrived, limit):
+        try:
+            async with limit:
+                await answer(arrived)
+                if stays:
+                    await asyncio.sleep(60)
+        except TimeoutError:
+            return "too late"
+        await asyncio.sleep(0)
+        return "in time"
+
+    async def both():
+        arrived, limit = asyncio.Event(), asyncio.timeout(None)
+        tasks = asyncio.gather(first(arrived, limit), second(arrived, limit))
+        asyncio.get_running_loop().call_soon(arrived.set)
+        return (await tasks)[1]
+
+    for run in (record, replay):
+        assert run(lambda: asyncio.run(both())) == ("too late" if stays else "in time")
 
 
 async def ask_then_work(limit=0.6):

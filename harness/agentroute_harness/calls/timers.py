@@ -7,6 +7,7 @@ which exist to race something. Any other sleep is none.
 
 from __future__ import annotations
 
+import itertools
 import sys
 import threading
 import time
@@ -15,6 +16,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from types import FrameType
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from ..libraries import is_built_in, is_installed, is_library
 from . import current
@@ -34,6 +36,7 @@ _TIMER_PACKAGES = (
     "threading",
 )
 _HOOKS_MODULE = "agentroute_harness.http.hooks"
+_FUTURE_MODULES = ("_asyncio", "asyncio.futures", "asyncio.tasks", "concurrent.futures._base")
 _EXTENSION = 0.05
 
 
@@ -44,6 +47,9 @@ class _Setter(NamedTuple):
     is_in_library: bool
     subject: int
 
+
+_serials: WeakKeyDictionary[object, int] = WeakKeyDictionary()
+_next_serial = itertools.count(1)
 
 _unwatched: deque[Deadline] = deque(maxlen=1000)
 """Deadlines that were set under no cassette. A test's opens only at its first model call."""
@@ -145,8 +151,8 @@ def _setter(frame: FrameType | None, subject: object) -> _Setter | None:
             if is_library(module, code.co_filename):
                 return _Setter(place, True, id(subject))
             # A loop over several futures has another in a variable each time, and one that polls has not.
-            futures = [id(each) for each in list(frame.f_locals.values()) if _is_future(each)]
-            return _Setter(place, False, hash((id(subject), *futures)))
+            futures = filter(_is_future, list(frame.f_locals.values()))
+            return _Setter(place, False, hash(tuple(map(_serial_of, (subject, *futures)))))
         called, frame = code.co_name, frame.f_back
     return None
 
@@ -158,4 +164,9 @@ def _timers_function(function: object) -> _Setter:
 
 
 def _is_future(value: object) -> bool:
-    return hasattr(type(value), "add_done_callback")
+    return type(value).__module__ in _FUTURE_MODULES and hasattr(value, "add_done_callback")
+
+
+def _serial_of(value: object) -> int:
+    """A number for `value` alone. Its `id` may pass to the next future as soon as it is gone."""
+    return 0 if value is None else _serials.setdefault(value, next(_next_serial))
