@@ -75,13 +75,13 @@ class Conversation:
     def __init__(self, pool: MessagePool | None = None) -> None:
         self.pool = pool
         """Where the runs under one cassette share their copies of a history."""
-        self._opening: list[Message] = []
-        """The first request's own list. A copy of it in each run would be much of a long chat's memory."""
+        self._opening: RequestDelta | None = None
+        """The first request. A list of its messages in each run would be much of a long chat's memory."""
         self._later: list[Message] = []
 
     @property
     def messages(self) -> list[Message]:
-        return self._opening + self._later
+        return (self._opening.added if self._opening else []) + self._later
 
     def delta(self, config: RequestConfig, messages: list[Message]) -> RequestDelta:
         earlier = self.messages
@@ -92,16 +92,16 @@ class Conversation:
         # The messages are copied, so that a later edit to one is seen as a change.
         added = messages[known:]
         if self.pool and len(added) > 2:  # It may hold a history.
-            return RequestDelta(config, self.pool.copy_of(added), keep)
+            return self.pool.request(config, added, keep)
         return RequestDelta(config, [message.copy() for message in added], keep)
 
     def advance(self, request: RequestDelta, reply: Message | None) -> None:
         if request.keep is not None:
-            self._opening, self._later = self.messages[: request.keep], []
+            self._opening, self._later = None, self.messages[: request.keep]
         if self._opening or self._later:
             self._later += request.added
         else:
-            self._opening = request.added
+            self._opening = request
         if reply is not None:
             self._later.append(reply.copy())
 

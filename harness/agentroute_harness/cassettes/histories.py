@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import NamedTuple
 
 from agentroute.models.base import Message
@@ -40,5 +39,5 @@ class MatchedHistories:
         known = len(match.recorded)
         if recorded.added[:known] != match.recorded or live.added[:known] != match.live:
             return None
-        recorded, live = (replace(each, added=each.added[known:]) for each in (recorded, live))
+        recorded, live = (each.adding(each.added[known:]) for each in (recorded, live))
         return recorded, live, match.revealed

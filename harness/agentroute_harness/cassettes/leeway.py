@@ -23,9 +23,11 @@ def comparable_requests(
     """Both requests without what plays no part in matching. Those that need no change are returned as is."""
     unrecorded = _LATER_SETTINGS.intersection(live.config.settings).difference(recorded.config.settings)
     if ignored := [*unrecorded, *ignore_fields]:
-        recorded, live = (replace(each, config=_without(each.config, ignored)) for each in (recorded, live))
+        recorded, live = (
+            RequestDelta(_without(each.config, ignored), each.added, each.keep) for each in (recorded, live)
+        )
     if recorded.added != live.added:
-        recorded, live = (replace(each, added=_by_position(each.added)) for each in (recorded, live))
+        recorded, live = (each.adding(_by_position(each.added)) for each in (recorded, live))
     return recorded, live
 
 

@@ -51,14 +51,41 @@ class RequestConfig:
     settings: dict[str, Any] = field(default_factory=dict)
 
 
-@dataclass(slots=True)
 class RequestDelta:
-    """A model request, given as what it adds to the conversation so far."""
+    """A model request, given as what it adds to the conversation so far.
 
-    config: RequestConfig
-    added: list[Message]
-    keep: int | None = None
-    """How many of the earlier messages the request still holds, when that is not all of them."""
+    Args:
+        keep: How many of the earlier messages the request still holds, when that is not all of them.
+        count: Only so many of `added` are this request's. The list is shared with later runs of its chat.
+    """
+
+    __slots__ = ("_count", "_messages", "config", "keep")
+
+    def __init__(
+        self, config: RequestConfig, added: list[Message], keep: int | None = None, count: int | None = None
+    ) -> None:
+        self.config, self.keep = config, keep
+        self._messages, self._count = added, count
+
+    @property
+    def added(self) -> list[Message]:
+        return self._messages if self._count is None else self._messages[: self._count]
+
+    @added.setter
+    def added(self, messages: list[Message]) -> None:
+        self._messages, self._count = messages, None
+
+    def adding(self, messages: list[Message]) -> RequestDelta:
+        """The same request, with `messages` in place of what it adds."""
+        return RequestDelta(self.config, messages, self.keep)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, RequestDelta):
+            return NotImplemented
+        return (self.config, self.keep, self.added) == (other.config, other.keep, other.added)
+
+    def __repr__(self) -> str:
+        return f"RequestDelta({self.config!r}, {self.added!r}, keep={self.keep})"
 
 
 @dataclass(slots=True)

@@ -6,11 +6,14 @@ Only new messages are looked at one by one. A history is compared as one slice, 
 from __future__ import annotations
 
 import itertools
+import threading
 from bisect import bisect_left
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 from agentroute.models.base import Message
+
+from .model import RequestConfig, RequestDelta
 
 _SAMPLE_CHARS = 64
 
@@ -76,30 +79,51 @@ class KnownMessages:
         return Excerpt(number, end - length, end) if length > 1 else None
 
 
-class MessagePool:
-    """One copy of the history that the runs under a cassette send.
+class ChatLists:
+    """One growing list for each chat, of which each run's first request is a beginning.
 
-    Without it, each run of a chat would keep its own copy, and memory would grow with the square of the
-    chat's length.
+    With a list for each run, memory would grow with the square of a chat's length. A chat is known by its
+    first message, which is one object in all of its runs. The lock guards the lists while one is extended.
     """
 
     def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._by_first_message: dict[int, list[Message]] = {}
+
+    def request(self, config: RequestConfig, added: list[Message], keep: int | None) -> RequestDelta:
+        """A request that shares its messages' list where it can. The caller must not change `added`."""
+        if len(added) <= 2:  # It holds no history.
+            return RequestDelta(config, added, keep)
+        with self._lock:
+            chat = self._by_first_message.get(id(added[0]))
+            if chat is not None and chat[: len(added)] == added[: len(chat)]:
+                chat += added[len(chat) :]
+            else:
+                chat = self._by_first_message[id(added[0])] = added.copy()
+        return RequestDelta(config, chat, keep, count=len(added))
+
+
+class MessagePool:
+    """One copy of each message of the histories that the runs under a cassette send."""
+
+    def __init__(self) -> None:
         self._sent = KnownMessages()
+        self._lists = ChatLists()
         self._numbers = itertools.count()
 
-    def copy_of(self, messages: list[Message]) -> list[Message]:
-        """Shallow copies of `messages`. Other runs may hold them, and the list too, so change neither."""
+    def request(self, config: RequestConfig, messages: list[Message], keep: int | None) -> RequestDelta:
+        """A request that adds shallow copies of `messages`. Other runs may hold them, so change none."""
         copies: list[Message] = []
-        for part in self._sent.split(messages):
-            if not isinstance(part, Excerpt):
+        parts = self._sent.split(messages)
+        for part in parts:
+            if isinstance(part, Excerpt):
+                copies += self._sent.by_number[part.conversation]()[part.start : part.stop]
+            else:
                 copies.append(part.copy())
-                continue
-            earlier = self._sent.by_number[part.conversation]()
-            if part.stop - part.start == len(messages) == len(earlier):
-                return earlier
-            copies += earlier[part.start : part.stop]
-        self._sent.add(next(self._numbers), lambda: copies)
-        return copies
+        request = self._lists.request(config, copies, keep)
+        if len(parts) > 1:  # Or else it is one excerpt, and known already.
+            self._sent.add(next(self._numbers), lambda: request.added)
+        return request
 
 
 def _pair_before(messages: list[Message], stop: int) -> Hashable:

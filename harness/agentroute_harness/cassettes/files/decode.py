@@ -22,6 +22,7 @@ from ...transcript.model import (
     Transcript,
     Turn,
 )
+from ...transcript.repeats import ChatLists
 from ...transcript.shapes import check_message
 from .document import (
     AgentEntry,
@@ -63,6 +64,7 @@ class _Decoder:
         self._tools = document.get("tools", {})
         self._configs = {key: self._config(entry) for key, entry in document.get("agents", {}).items()}
         self._repeated = 0
+        self._lists = ChatLists()
         runs: list[RunRecord] = []
         self._earlier = earlier or lru_cache(maxsize=16)(lambda number: runs[number].messages())
         for entry in document.get("runs", ()):
@@ -109,7 +111,9 @@ class _Decoder:
         for turn in entry["turns"]:
             if "setup" in turn:
                 config = self._configs[turn["setup"]]
-            request = RequestDelta(config, self._sent(turn.get("send", []), unanswered), turn.get("keep"))
+            request = self._lists.request(
+                config, self._sent(turn.get("send", []), unanswered), turn.get("keep")
+            )
             run.turns.append(self._turn(turn, request))
             run.turns[-1].url = url = turn["meta"].get("url", url)
             unanswered = list(run.turns[-1].reply.tool_calls)

@@ -36,7 +36,7 @@ class History:
             replace(result, runs=list(map(self.fold_run, result.runs))) if result.runs else result
             for result in turn.tool_results
         ]
-        request = replace(turn.request, added=self._fold_messages(turn.request.added))
+        request = turn.request.adding(self._fold_messages(turn.request.added))
         return replace(turn, request=request, tool_results=results)
 
     def fold_run(self, run: RunRecord) -> RunRecord:
