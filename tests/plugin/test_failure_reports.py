@@ -65,7 +65,7 @@ def test_a_failure_shows_no_secret_and_one_short_transcript(project, server):
         assert "redacted:api_key" in report
         assert 'params={"api_key": api_key})' in report
         assert "password=left-as-it-is-1" in report
-    assert text.count("- Agent transcript -") == 4
+    assert text.count("- Agent transcript -") == 3
     assert text.count("more lines …") == 1
 
 
@@ -159,5 +159,5 @@ def test_live_tests_and_a_run_without_capture_show_no_secret(project, server):
     shown = project.pytest("-s", "-vv", "--junitxml=out.xml").expect(1).text
 
     assert "4 failed" in shown
-    assert shown.count("model: Yours is <redacted") == 2
+    assert "Yours is <redacted" in shown
     assert KEY[::-1] not in shown + project.read("out.xml")

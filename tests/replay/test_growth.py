@@ -1,6 +1,7 @@
 """A conversation costs journal, memory and time in line with its length."""
 
 import asyncio
+import gc
 import random
 import sys
 import tracemalloc
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 
 from agentroute import Agent, HistorySlidingWindow, Image, Memory, MemorySQLite, Reply
 from agentroute_harness import ErrorCassetteMiss, use_cassette
+from agentroute_harness.cassettes.files.storage import read_transcript
 from tests.support.server import call
 
 
@@ -104,6 +106,18 @@ def test_a_chat_three_times_as_long_takes_three_times_the_work(tmp_path, opening
 
     steps(3)  # So that imports are not counted.
     assert all(long < 3.3 * short for short, long in zip(steps(20), steps(60), strict=True))
+
+
+def test_a_chat_twice_as_long_is_held_in_twice_the_memory(tmp_path):
+    def held(length):
+        agent, path = Agent("a", model=Counting(), memory=Memory()), tmp_path / f"{length}.yaml"
+        with use_cassette(path, record="missing"):
+            for number in range(length):
+                agent.run(f"message {number}")
+        parts = gc.get_referents(*(run.turns[0].request for run in read_transcript(path).runs))
+        return sum({id(part): len(part) for part in parts if isinstance(part, list)}.values())
+
+    assert held(60) < 2.2 * held(30)
 
 
 def ask_with(history):

@@ -78,6 +78,10 @@ class Runner:
         """The current test's other handlers, such as that of its `script` fixture."""
         return ()
 
+    def scrubs_reports(self) -> bool:
+        """Whether the keys in requests must be noted, to keep them out of what it prints of a failure."""
+        return False
+
     def covers_model_calls(self) -> bool:
         """Whether a call to a remote model gets the current test's cassette, though nothing asked for it."""
         return False
@@ -197,7 +201,7 @@ def has_handlers() -> bool:
 
 def may_intercept() -> bool:
     """Whether a request that is made now could be any of the harness's business."""
-    if runner.covers_model_calls():
+    if runner.covers_model_calls() or runner.scrubs_reports():
         return True
     try:
         return cassette(may_open=False) is not None or has_handlers()

@@ -12,7 +12,7 @@ Series = tuple[str, int]
 """The place and subject that the deadlines of one loop have in common."""
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, weakref_slot=True, eq=False)
 class Deadline:
     """One wait with a time limit. A hook makes it, and gives it to the current cassette to watch."""
 

@@ -119,8 +119,8 @@ class RunLog(Handler):
         return ordered
 
 
-class Watcher(BlockHandler):
-    """Lists the runs of one `watching` block, or of one live test, in its `log`."""
+class _Watcher(BlockHandler):
+    """Lists the runs of one `watching` block in its `log`."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -133,7 +133,7 @@ class Watcher(BlockHandler):
 @contextmanager
 def watching() -> Iterator[RunLog]:
     """A log of the runs that this task begins in the block, be they live, replayed or scripted."""
-    watcher = Watcher()
+    watcher = _Watcher()
     try:
         with current.watched_by(watcher):
             yield watcher.log

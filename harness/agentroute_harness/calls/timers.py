@@ -16,7 +16,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from types import FrameType
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, ref
 
 from ..libraries import is_built_in, is_installed, is_library
 from . import current
@@ -51,8 +51,10 @@ class _Setter(NamedTuple):
 _serials: WeakKeyDictionary[object, int] = WeakKeyDictionary()
 _next_serial = itertools.count(1)
 
-_unwatched: deque[Deadline] = deque(maxlen=1000)
-"""Deadlines that were set under no cassette. A test's opens only at its first model call."""
+_unwatched: deque[ref[Deadline]] = deque(maxlen=1000)
+"""Deadlines that were set under no cassette. A test's opens only at its first model call.
+
+They are held weakly, since an asyncio timer keeps alive all that its task's context refers to."""
 
 
 def take_unwatched() -> list[Deadline]:
@@ -60,8 +62,8 @@ def take_unwatched() -> list[Deadline]:
     taken = []
     with suppress(IndexError):
         while True:
-            taken.append(_unwatched.popleft())
-    return [each for each in taken if each.is_pending and each.due > time.monotonic()]
+            taken.append(_unwatched.popleft()())
+    return [each for each in taken if each and each.is_pending and each.due > time.monotonic()]
 
 
 def call_at(
@@ -126,7 +128,7 @@ def _begin(seconds: float, subject: object) -> Deadline | None:
         if cassette := current.cassette(may_open=False):
             cassette.watch(deadline)
         else:
-            _unwatched.append(deadline)
+            _unwatched.append(ref(deadline))
         if not deadline.is_in_library:
             latest_series.set(deadline.series)
     return deadline

@@ -100,6 +100,9 @@ class PytestRunner(CassetteRunner):
             return [*scope.handlers, *self.factory.live_handlers]
         return scope.handlers
 
+    def scrubs_reports(self) -> bool:
+        return True
+
     def covers_model_calls(self) -> bool:
         return not (self.scopes and self.scopes[-1].is_live)
 

@@ -34,11 +34,7 @@ class Transcripts:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_call(self, item: pytest.Item) -> None:
-        if self._runner.scopes and self._runner.scopes[0].is_live:
-            from ..calls.log import Watcher
-
-            self._runner.scopes[0].handlers.append(Watcher())
-        elif getattr(getattr(item, "obj", None), "is_hypothesis_test", False) and self._runner.scopes:
+        if getattr(getattr(item, "obj", None), "is_hypothesis_test", False) and self._runner.scopes:
             from .examples import ReportedExample
 
             scope = self._runner.scopes[0]
@@ -72,10 +68,6 @@ class Transcripts:
             return example.trace()
         if scope.opened:
             return scope.opened.trace
-        if scope.is_live:
-            from ..calls.log import Watcher
-
-            return next((each.log.trace() for each in scope.handlers if isinstance(each, Watcher)), None)
         # A scripted test may have no cassette, but its script has a trace.
         return next(filter(None, (getattr(fake, "trace", None) for fake in item.stash.get(FAKES, []))), None)
 
