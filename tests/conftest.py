@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -13,6 +14,9 @@ settings.load_profile("seeded")
 # Hypothesis takes seconds to build its table of characters, so the tests' own projects share this one.
 os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", str(Path(__file__).parents[1] / ".hypothesis"))
 
+# Or else each of the tests' many subprocesses would compile both packages again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 EXAMPLES = Path(__file__).parent / "examples"
 
 
@@ -21,6 +25,12 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if not item.path.is_relative_to(EXAMPLES):
             item.add_marker(pytest.mark.live)
+
+
+def pytest_collection_finish():
+    # The SDKs that the tests import are so large that each full garbage collection would take long.
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

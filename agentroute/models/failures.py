@@ -258,6 +258,8 @@ def _cause(body: ErrorBody, status: int | None) -> _Cause:
     cause = _labelled(body, _RATE_LIMIT, _TIMEOUT) or _worded(body, *_OUTAGES) or _labelled(body, *_OUTAGES)
     if cause:
         return cause
+    if by_status is _REJECTED and not (body.messages or body.labels):
+        return _ODD_STATUS  # A model's server says what is wrong with a request, so this is a gateway's.
     if by_status is _REJECTED or status is None:
         cause = _worded(body, _TOO_LONG, _REFUSED, _BAD_SAMPLE) or _by_topic(body)
         return cause or by_status or _labelled(body, _REJECTED) or _UNAVAILABLE

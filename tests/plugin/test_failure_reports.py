@@ -65,7 +65,7 @@ def test_a_failure_shows_no_secret_and_one_short_transcript(project, server):
         assert "redacted:api_key" in report
         assert 'params={"api_key": api_key})' in report
         assert "password=left-as-it-is-1" in report
-    assert text.count("- Agent transcript -") == 3
+    assert text.count("- Agent transcript -") == 4
     assert text.count("more lines …") == 1
 
 

@@ -165,3 +165,12 @@ def test_the_advice_fits_the_cause():
     assert "privacy settings" in str(provider_error("No endpoints found matching your policy", status=404))
     assert "API key" not in str(provider_error("This model is not available in your region.", status=403))
     assert str(provider_error("no", status=401, advise=False)) == "The provider answered 401: no"
+
+
+def test_a_400_that_gives_no_reason_is_not_blamed_on_the_request(server):
+    server.script(Raw("", status=400))
+
+    with pytest.raises(ErrorModel) as raised:
+        Agent("a", model="m").run("Hi")
+
+    assert raised.value.kind == "unavailable"

@@ -78,6 +78,9 @@ class Runner:
         """The current test's other handlers, such as that of its `script` fixture."""
         return ()
 
+    def note_fake(self, fake: Handler) -> None:
+        """Take note of a script or faults that the current test has entered as a block."""
+
     def scrubs_reports(self) -> bool:
         """Whether the keys in requests must be noted, to keep them out of what it prints of a failure."""
         return False

@@ -50,6 +50,7 @@ class Fake(BlockHandler):
         self._rewind()
         self._is_open = True
         self._blocks.enter(self)
+        current.runner.note_fake(self)
         return self
 
     def __exit__(

@@ -100,6 +100,10 @@ class PytestRunner(CassetteRunner):
             return [*scope.handlers, *self.factory.live_handlers]
         return scope.handlers
 
+    def note_fake(self, fake: Handler) -> None:
+        if self.scopes:
+            self.scopes[0].latest_fake = fake
+
     def scrubs_reports(self) -> bool:
         return True
 

@@ -29,6 +29,8 @@ class CassetteScope:
         self.pid = os.getpid()
         self.handlers: list[Handler] = []
         """What fixtures add to the chain for this test, such as a script."""
+        self.latest_fake: Handler | None = None
+        """The script or faults that it last entered as a block."""
         self.opened: Cassette | None = None
         self.ending: Ending = "passed"
         self.is_in_test_body = False

@@ -69,7 +69,8 @@ class Transcripts:
         if scope.opened:
             return scope.opened.trace
         # A scripted test may have no cassette, but its script has a trace.
-        return next(filter(None, (getattr(fake, "trace", None) for fake in item.stash.get(FAKES, []))), None)
+        fakes = [*item.stash.get(FAKES, []), scope.latest_fake]
+        return next(filter(None, (getattr(fake, "trace", None) for fake in fakes)), None)
 
 
 def may_have_used_a_key() -> bool:
