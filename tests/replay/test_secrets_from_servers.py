@@ -11,6 +11,9 @@ from agentroute_harness.secrets import PLACEHOLDER, Scrubber
 from tests.replay.http.clients import TLS
 from tests.support.server import Raw, Server, call
 
+# The newest PyJWT would rather be given a key in a class that older ones lack.
+pytestmark = pytest.mark.filterwarnings("ignore:Passing a key that is not")
+
 SECRET = "Zq81LmPx7TtVb3Nw5Hd2"
 SIGNING_KEY = "a signing key of thirty-two bytes"
 FRAMINGS = {

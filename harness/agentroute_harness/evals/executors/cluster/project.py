@@ -76,7 +76,8 @@ class Project:
         if not self._may_send(path):
             if path not in self._mentioned:
                 self._mentioned.add(path)
-                print(visible(f"{shown(path)} may hold secrets, so the workers do without."), file=sys.stderr)
+                message = f"{shown(path)} may hold secrets, so the workers do without."
+                print(visible(message), file=sys.stderr, flush=True)
             return None
         try:
             check_size(path.stat().st_size)
