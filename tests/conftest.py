@@ -1,4 +1,3 @@
-import gc
 import os
 from pathlib import Path
 
@@ -25,12 +24,6 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if not item.path.is_relative_to(EXAMPLES):
             item.add_marker(pytest.mark.live)
-
-
-def pytest_collection_finish():
-    # The SDKs that the tests import are so large that each full garbage collection would take long.
-    gc.collect()
-    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
