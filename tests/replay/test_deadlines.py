@@ -2,6 +2,7 @@
 
 import asyncio
 import queue
+import signal
 import threading
 import time
 from concurrent import futures
@@ -263,6 +264,37 @@ def test_a_deadline_that_was_met_is_met_though_it_now_begins_sooner(server, reco
     server.answer = lambda request: time.sleep(float(last_text(request))) or "ok"
     assert record(lambda: asyncio.run(both(20))) == 1
     assert replay(lambda: asyncio.run(both(0.05))) == 1
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="The system has no alarms.")
+def test_an_alarm_that_rang_between_two_calls_rings_again(slow_server, project):
+    project.write(
+        "app.py",
+        """
+        import signal, sys, time
+        from agentroute import Agent
+        from agentroute_harness import use_cassette
+
+        def ring(*_):
+            raise TimeoutError
+
+        signal.signal(signal.SIGALRM, ring)
+        agent = Agent("a", model="m")
+        with use_cassette("alarm.yaml", record=sys.argv[1]):
+            agent.run("warm")
+            signal.setitimer(signal.ITIMER_REAL, 0.7)
+            try:
+                agent.run("first")
+                time.sleep(0.5)
+                agent.run("second")
+            except TimeoutError:
+                print("too late")
+            finally:
+                signal.alarm(0)
+        """,
+    )
+
+    assert [project.python("app.py", mode).expect(0).text for mode in ("all", "none")] == ["too late\n"] * 2
 
 
 def test_a_deadline_that_has_been_lengthened_is_met(slow_server, record, replay):

@@ -1,8 +1,8 @@
 """The hooks that show a cassette the deadlines of the code under test, and when they run out.
 
 A deadline is a wait with a time limit: asyncio's `timeout`, `wait_for`, `wait` and `call_later`, or a
-`timeout=` on a future, a queue, an event or a thread. So are a `threading.Timer` and a task that only sleeps,
-which exist to race something. Any other sleep is none.
+`timeout=` on a future, a queue, an event or a thread. So are an alarm, a `threading.Timer` and a task that
+only sleeps, which exist to race something. Any other sleep is none.
 """
 
 from __future__ import annotations
@@ -38,6 +38,7 @@ _TIMER_PACKAGES = (
 _HOOKS_MODULE = "agentroute_harness.http.hooks"
 _FUTURE_MODULES = ("_asyncio", "asyncio.futures", "asyncio.tasks", "concurrent.futures._base")
 _EXTENSION = 0.05
+_ALARM_LEAD = 0.02
 
 
 class _Setter(NamedTuple):
@@ -50,6 +51,8 @@ class _Setter(NamedTuple):
 
 _serials: WeakKeyDictionary[object, int] = WeakKeyDictionary()
 _next_serial = itertools.count(1)
+
+_alarm_cleared = threading.Event()
 
 _unwatched: deque[ref[Deadline]] = deque(maxlen=1000)
 """Deadlines that were set under no cassette. A test's opens only at its first model call.
@@ -101,6 +104,42 @@ def join(original: Any, thread: Any, timeout: float | None = None) -> None:
         return not thread.is_alive()
 
     _watch_wait(thread, timeout, has_ended)
+
+
+def alarm(original: Any, seconds: int, /) -> Any:
+    """Stands in for `signal.alarm`."""
+    left = original(seconds)
+    _follow_alarm(seconds)
+    return left
+
+
+def set_interval_timer(original: Any, which: int, seconds: float, interval: float = 0.0, /) -> Any:
+    """Stands in for `signal.setitimer`."""
+    before = original(which, seconds, interval)
+    if which == sys.modules["signal"].ITIMER_REAL:
+        _follow_alarm(0 if interval else seconds)
+    return before
+
+
+def _follow_alarm(seconds: float) -> None:
+    """Take note of the process's one alarm, in place of any earlier one. 0 seconds is for none.
+
+    A signal's handler may interrupt code that holds a cassette's lock, so a thread says when it is due.
+    """
+    global _alarm_cleared
+    _alarm_cleared.set()
+    deadline = _begin(seconds, None) if seconds else None
+    if deadline is None:
+        return
+    cleared = _alarm_cleared = threading.Event()
+
+    def follow() -> None:
+        # A moment early, since the cassette may close as soon as the alarm has rung.
+        if not cleared.wait(deadline.due - _ALARM_LEAD - time.monotonic()):
+            deadline.is_extended()  # The system's alarm rings whatever the answer.
+        deadline.is_over = True
+
+    threading.Thread(target=follow, name="agentroute-alarm", daemon=True).start()
 
 
 def _watch_wait(subject: object, timeout: float | None, wait_for: Callable[[float | None], bool]) -> bool:

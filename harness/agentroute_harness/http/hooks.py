@@ -71,6 +71,10 @@ _TARGETS: _Targets = {
         ("Thread", "join", "calls.timers", "join"),
         ("Condition", "wait", "calls.timers", "wait"),
     ),
+    "signal": (
+        ("", "alarm", "calls.timers", "alarm"),
+        ("", "setitimer", "calls.timers", "set_interval_timer"),
+    ),
     "concurrent.futures.thread": (("ThreadPoolExecutor", "submit", "calls.threads", "submit"),),
     "jwt.api_jws": (("PyJWS", "_verify_signature", "http.for_jwt", "verify"),),
     "jose.jws": (("", "_verify_signature", "http.for_jwt", "verify"),),
