@@ -297,6 +297,30 @@ def test_an_alarm_that_rang_between_two_calls_rings_again(slow_server, project):
     assert [project.python("app.py", mode).expect(0).text for mode in ("all", "none")] == ["too late\n"] * 2
 
 
+def test_an_idle_flush_that_runs_out_twice_in_a_row_keeps_its_batches(server, record, replay):
+    async def batched():
+        answers, batches = asyncio.Queue(), [[]]
+
+        async def ask(seconds):
+            answers.put_nowait((await agent.arun(seconds)).output)
+
+        async with asyncio.TaskGroup() as group:
+            for seconds in ("0", "0.5", "0.51"):
+                group.create_task(ask(seconds))
+            while sum(map(len, batches)) < 3:
+                try:
+                    batches[-1].append(await asyncio.wait_for(answers.get(), 0.2))
+                except TimeoutError:
+                    batches.append([])
+        return [batch for batch in batches if batch]
+
+    server.answer = lambda request: time.sleep(float(last_text(request))) or last_text(request)
+    recorded = record(lambda: asyncio.run(batched()))
+
+    assert replay(lambda: asyncio.run(batched())) == recorded
+    assert len(recorded) > 1
+
+
 def test_a_deadline_that_has_been_lengthened_is_met(slow_server, record, replay):
     assert record(lambda: asyncio.run(ask_then_work())) == "too late"
     assert replay(lambda: asyncio.run(ask_then_work(600))) == "in time"

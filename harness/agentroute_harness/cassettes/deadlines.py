@@ -86,7 +86,9 @@ class ExpectedDeadlines:
 
     def is_any_running(self) -> bool:
         """Whether a stored deadline has been set again, and will run out if nothing ends its wait."""
-        return any(_stands_for(live, record) for live in self._pending() for record in self._to_come.values())
+        # A timer on a loop that has closed stays pending for good.
+        running = [live for live in self._pending() if time.monotonic() < live.due + _TIME_TO_ACT]
+        return any(_stands_for(live, record) for live in running for record in self._to_come.values())
 
     def hold_for(self, reply: Order) -> float | None:
         """The seconds for which to hold a reply. None if it came under a deadline that is not set now."""

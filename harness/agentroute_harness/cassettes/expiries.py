@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import time
 from bisect import bisect
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..calls.deadlines import Deadline, Series, latest_series
 from ..transcript.model import DeadlineRecord
 from .order import Ticks
+
+_MOST_IN_A_ROW = 3
+"""A wait that runs out more often than this with no call between is polling, and not, say, an idle flush."""
 
 
 class _Expiry(NamedTuple):
@@ -74,8 +77,9 @@ class ExpiryLog:
         places = set()
         for (place, subject), spans in waits.items():
             progress = [(bisect(begins, ended), bisect(ends, ended)) for _, ended in spans]
-            has_polled = len(set(progress)) < len(progress)
-            is_heartbeat = len(spans) > 1 and (place, subject) not in self._busy
+            is_busy = (place, subject) in self._busy
+            has_polled = max(Counter(progress).values()) > _MOST_IN_A_ROW
+            is_heartbeat = len(spans) > 1 and not is_busy
             if has_polled or is_heartbeat:
                 # How often it ran out makes no difference, unless it gave up while a call was in flight.
                 begun, answered = progress[-1]
