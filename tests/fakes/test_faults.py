@@ -190,3 +190,26 @@ class TestOverACassette:
                 agent.run("Go")
         with use_cassette(self.path):
             assert agent.run("Go").output == "Refunded in full"
+
+
+@pytest.mark.parametrize("make", [lambda: Faults().server_error(400, at=1), lambda: Script("Scripted.")])
+def test_a_block_inside_one_cassette_does_not_reach_a_run_in_another(make, server, tmp_path):
+    async def with_a_fake(is_open, is_done):
+        with use_cassette(tmp_path / "faked.yaml", record="missing"), make(), suppress(ErrorModel):
+            is_open.set()
+            await is_done.wait()
+            await Agent("a", model="m").arun("Hi")
+
+    async def with_none(is_open, is_done):
+        await is_open.wait()
+        try:
+            with use_cassette(tmp_path / "plain.yaml", record="missing"):
+                return (await Agent("a", model="m").arun("Hi")).output
+        finally:
+            is_done.set()
+
+    async def both():
+        events = asyncio.Event(), asyncio.Event()
+        return await asyncio.gather(with_a_fake(*events), with_none(*events))
+
+    assert asyncio.run(both()) == [None, "echo: Hi"]

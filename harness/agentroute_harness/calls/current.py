@@ -11,7 +11,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 from weakref import WeakKeyDictionary
 
 from agentroute.intercept import Layer
@@ -107,9 +107,16 @@ class Runner:
 
 
 class OpenBlocks(Generic[T]):
-    """The `with` blocks of one kind that are open in this process. Each change is one list operation."""
+    """The `with` blocks of one kind that are open in this process. Each change is one list operation.
 
-    def __init__(self, kind: str, advice: str = "") -> None:
+    With `within`, a block that is entered inside one of those never applies outside it. So one eval case's
+    faults do not reach another case that has none.
+    """
+
+    def __init__(self, kind: str, advice: str = "", within: OpenBlocks[Any] | None = None) -> None:
+        self._within = within
+        self._homes: dict[int, object] = {}
+        """By each open block's `id`, the block of `within` that it was entered in."""
         self._entered: ContextVar[tuple[T, ...]] = ContextVar(f"agentroute {kind}", default=())
         self._open: list[T] = []
         self._ambiguity = (
@@ -118,11 +125,14 @@ class OpenBlocks(Generic[T]):
         )
 
     def enter(self, block: T) -> None:
+        if self._within and (outer := self._within._entered.get()):
+            self._homes[id(block)] = outer[-1]
         self._entered.set((*self._entered.get(), block))
         self._open.append(block)
 
     def exit(self, block: T) -> None:
         self._open.remove(block)
+        self._homes.pop(id(block), None)
         self._entered.set(tuple(other for other in self._entered.get() if other is not block))
 
     def everywhere(self) -> list[T]:
@@ -133,12 +143,21 @@ class OpenBlocks(Generic[T]):
         if entered := self._entered.get():
             return entered
         # A plain thread has no context, and must not slip past a block to a real model.
-        if len(everywhere := self.everywhere()) <= 1:
+        if len(everywhere := self._within_reach()) <= 1:
             return everywhere
         started_in = inherited.get(threading.current_thread(), ())
         if blocks := [block for block in everywhere if block in started_in]:
             return blocks
         raise NoActiveBlock(self._ambiguity)
+
+    def _within_reach(self) -> list[T]:
+        """The open blocks, less those that belong to an outer block which this task or thread is not in."""
+        blocks, homes = self.everywhere(), self._homes.copy()
+        if self._within and homes:
+            with suppress(NoActiveBlock):
+                outer = self._within.here()
+                return [each for each in blocks if id(each) not in homes or homes[id(each)] in outer]
+        return blocks
 
 
 inherited: WeakKeyDictionary[threading.Thread, Sequence[object]] = WeakKeyDictionary()
@@ -147,8 +166,8 @@ runner = Runner()
 cassettes: OpenBlocks[OpenCassette] = OpenBlocks(
     "cassettes", " An eval can instead run with --concurrency 1."
 )
-scripts: OpenBlocks[Handler] = OpenBlocks("Script blocks")
-faults: OpenBlocks[Handler] = OpenBlocks("Faults blocks")
+scripts: OpenBlocks[Handler] = OpenBlocks("Script blocks", within=cassettes)
+faults: OpenBlocks[Handler] = OpenBlocks("Faults blocks", within=cassettes)
 watchers: ContextVar[tuple[Handler, ...]] = ContextVar("agentroute watchers", default=())
 """Handlers for this task alone: logs that follow its runs, and an eval case's tool answers."""
 awaited_scripts: list[Handler] = []
