@@ -12,8 +12,6 @@ import pytest
 
 from agentroute import Agent, ErrorModel
 from agentroute_harness import Cassette, ErrorSpendCap, use_cassette
-from agentroute_harness.calls import current
-from agentroute_harness.calls.ctrl_c import press_ctrl_c
 from agentroute_harness.calls.spend import SpendCap
 from agentroute_harness.cassettes.policy import CassettePolicy
 from tests.replay.sdks.apis import client
@@ -177,27 +175,36 @@ def test_a_refusal_waits_for_the_calls_that_it_would_cancel(server, path):
     assert (cassette.replayed, len(server.requests)) == (1, 1)
 
 
-def test_in_a_plain_script_the_first_ctrl_c_lets_the_calls_land(server, path, monkeypatch, capfd):
+def test_in_a_plain_script_the_first_ctrl_c_lets_the_calls_land(server, project):
     def answer_after_ctrl_c(request):
         if all_asked.wait(30) == 0:
-            press_ctrl_c()
-        time.sleep(0.1)
+            process.send_signal(signal.SIGINT)
+        time.sleep(0.3)
         return "Landed."
 
-    monkeypatch.setattr(current, "runner", current.Runner())
-    all_asked, server.answer = threading.Barrier(3), answer_after_ctrl_c
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt), use_cassette(path, record="missing"):
-            asyncio.run(ask_together("a", "b", "c"))
-    finally:
-        signal.signal(signal.SIGINT, handler)
+    project.write(
+        "app.py",
+        """
+        import asyncio, signal
+        from agentroute import Agent
+        from agentroute_harness import use_cassette
 
-    assert "Waiting for the calls in flight" in capfd.readouterr().err
+        async def ask_together():
+            await asyncio.gather(*map(Agent("a", model="m").arun, "abc"))
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        with use_cassette("together.yaml", record="missing") as cassette:
+            asyncio.run(ask_together())
+        print(cassette.replayed)
+        """,
+    )
+    all_asked, server.answer = threading.Barrier(3), answer_after_ctrl_c
+    with project.start("app.py") as process:
+        _, errors = process.communicate(timeout=60)
+
+    assert "Waiting for the calls in flight" in errors and "KeyboardInterrupt" in errors
     server.stop()
-    with use_cassette(path, record="missing") as cassette:
-        asyncio.run(ask_together("a", "b", "c"))
-    assert cassette.replayed == 3
+    assert project.python("app.py").expect(0).stdout == "3\n"
 
 
 def test_a_ctrl_c_that_strikes_in_a_finalizer_is_not_dropped(path):
