@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import pytest
 
 from agentroute import Agent
 from agentroute_harness import ErrorCassetteMiss, use_cassette
+from tests.support.chance import without_chance
 from tests.support.server import call, last_text
 
 
@@ -65,5 +68,10 @@ def using(server):
 
 @pytest.fixture
 def written(path):
-    """All the text in the cassette's folder, journals included."""
-    return lambda: "\n".join(file.read_text() for file in path.parent.rglob("*") if file.is_file())
+    """All the text in the cassette's folder, journals included, less what chance chose."""
+
+    def written():
+        files = filter(Path.is_file, path.parent.rglob("*"))
+        return without_chance("\n".join(file.read_text() for file in files))
+
+    return written
