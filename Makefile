@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 FRAMEWORKS ?= .venv/frameworks
+# One worker more than there are cores, since many tests wait on a deadline or a subprocess.
+PARALLEL ?= -n $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1) --dist worksteal
 
 .PHONY: eval demo test test-frameworks test-live test-lowest test-wheel docs coverage lint bench bench-wide bench-gate bench-proxy
 
@@ -11,7 +13,7 @@ demo: .venv/.runtime  ## Replay a harmless and a harmful edit of a prompt throug
 	@demo/run $(BIN)/agentroute
 
 test: .venv/.dev  ## Run the tests.
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q $(PARALLEL)
 
 test-frameworks: $(FRAMEWORKS)/.python $(FRAMEWORKS)/.node  ## Test other frameworks, and Node, on loopback.
 	NODE_PACKAGES=$(abspath $(FRAMEWORKS))/node $(FRAMEWORKS)/py/bin/pytest -q tests/frameworks
@@ -25,7 +27,7 @@ test-lowest: .venv/.dev  ## Run the tests on the lowest versions that pyproject.
 		--extra pytest --extra mcp --extra otel --extra dask --output-file .venv/lowest.txt
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
 	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv/lowest --constraint .venv/lowest.txt --editable '.[dev]'
-	.venv/lowest/bin/pytest -q -n auto
+	.venv/lowest/bin/pytest -q $(PARALLEL)
 
 test-wheel: .venv/.dev  ## Follow the tutorial in an environment that holds only the wheel and its pytest extra.
 	$(PYTHON) -m venv --clear .venv/wheel
@@ -40,7 +42,7 @@ docs: .venv/docs/.installed  ## Build the manual as a site in build/site. A brok
 
 coverage: .venv/.dev  ## Run the tests with branch coverage, subprocesses included.
 	$(BIN)/coverage erase
-	$(BIN)/coverage run -m pytest -q -n auto
+	$(BIN)/coverage run -m pytest -q $(PARALLEL)
 	$(BIN)/coverage combine --quiet
 	$(BIN)/coverage report
 

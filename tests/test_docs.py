@@ -12,6 +12,7 @@ from tests.support.server import say
 
 ROOT = Path(__file__).parent.parent
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
+ASYNCIO = "pytest_asyncio.plugin"
 BLOCK = re.compile(r'^```(\w+)(?: title="(\S+)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
 
 
@@ -53,9 +54,9 @@ def obliging_model(request):
 
 def record_the_tests(project, text):
     """Run `pytest --record`, with only the plugins that the page's text shows a need for."""
-    needed = {"asyncio": "async def test_", "syrupy": "snapshot)", "hypothesispytest": "@given"}
+    needed = {ASYNCIO: "async def test_", "syrupy": "snapshot)", "hypothesispytest": "@given"}
     plugins = [plugin for plugin, sign in needed.items() if sign in text]
-    if "asyncio" in plugins:
+    if ASYNCIO in plugins:
         project.write(
             "pytest.ini", "[pytest]\nasyncio_default_fixture_loop_scope=function\nasyncio_mode=auto"
         )

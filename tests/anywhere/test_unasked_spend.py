@@ -188,7 +188,7 @@ def test_a_project_with_no_agent_loads_next_to_nothing(project, server, address)
             assert [name for name in heavy if name in sys.modules] == []
         """,
     )
-    project.pytest().expect(0)
+    project.pytest(is_forked=False).expect(0)
 
 
 def test_a_subprocess_of_a_test_with_no_fixture_is_covered(project, server, address):

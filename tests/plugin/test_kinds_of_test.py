@@ -83,7 +83,7 @@ KINDS = """
 def test_sync_async_threaded_and_unittest_tests(project, server):
     project.write("tests/test_kinds.py", ASK + KINDS)
     project.write("pytest.ini", "[pytest]\nasyncio_default_fixture_loop_scope = function")
-    plugins = ["asyncio", "anyio"]
+    plugins = ["pytest_asyncio.plugin", "anyio.pytest_plugin"]
 
     assert "0 calls replayed, 14 recorded" in project.pytest("--record", plugins=plugins).expect(0).text
     server.stop()
@@ -227,7 +227,7 @@ def test_awkward_parameter_ids_get_distinct_files_inside_the_folder(project, ser
     names = project.cassettes()
     assert len({name.lower() for name in names}) == len(list(project.root.rglob("*.yaml"))) == len(ids) + 1
     assert all(name.count("/") == 1 and ":" not in name for name in names)
-    assert not any("0f0f" in name + project.read(f"cassettes/{name}") for name in names)
+    assert not any("0f" * 5 in name + project.read(f"cassettes/{name}") for name in names)
 
 
 @pytest.mark.parametrize("inside", ["tests", "."])

@@ -279,4 +279,4 @@ def test_a_run_with_no_agent_loads_almost_nothing_and_says_nothing(project):
         """,
     )
 
-    assert "= agentroute =" not in project.pytest().expect(0).text
+    assert "= agentroute =" not in project.pytest(is_forked=False).expect(0).text

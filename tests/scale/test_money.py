@@ -51,7 +51,7 @@ def test_an_eval_stops_paying_at_the_first_write_that_fails(filling, server, wor
 @needs_posix
 @pytest.mark.parametrize("flags", [[], ["-p", "xdist", "-n", "1"]], ids=["alone", "xdist"])
 def test_pytest_stops_paying_too_and_ends_in_order(filling, server, flags):
-    finished = filling.pytest("evals", "--rerecord", "--capture=sys", *flags).expect(3)
+    finished = filling.pytest("evals", "--rerecord", "--capture=sys", *flags, is_forked=False).expect(3)
 
     assert "Recording has stopped, and nothing more was paid for" in finished.text
     assert "1 failed, 2 passed" in finished.text and "INTERNALERROR" not in finished.text

@@ -11,6 +11,9 @@ from textwrap import dedent
 from click.testing import CliRunner
 
 from agentroute_harness.cli import main
+from tests.support.forked_pytest import run_pytest
+
+TIMEOUT = 120
 
 
 @dataclass
@@ -54,16 +57,19 @@ class Project:
         folder = self.root / "cassettes"
         return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*.yaml"))
 
-    def start(self, *args, env=None):
-        # Loading every installed plugin would double the time of each pytest process.
-        quick = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "COLUMNS": "100"}
+    def _prepare(self, env):
+        """Make ready for a new process, and return its environment."""
         # An edit within the same second must not be hidden by stale bytecode.
         for stale in self.root.rglob("*.pyc"):
             stale.unlink()
+        # Loading every installed plugin would double the time of each pytest process.
+        return os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "COLUMNS": "100"} | (env or {})
+
+    def start(self, *args, env=None):
         return subprocess.Popen(
             [sys.executable, *args],
             cwd=self.root,
-            env=os.environ | quick | (env or {}),
+            env=self._prepare(env),
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             encoding="utf-8",
@@ -72,14 +78,18 @@ class Project:
     def python(self, *args, env=None):
         with self.start(*args, env=env) as process:
             try:
-                stdout, stderr = process.communicate(timeout=120)
+                stdout, stderr = process.communicate(timeout=TIMEOUT)
             finally:
                 process.kill()
         return Finished(process.returncode, stdout, stderr)
 
-    def pytest(self, *args, plugins=(), env=None):
+    def pytest(self, *args, plugins=(), env=None, is_forked=True):
+        """pytest in its own process. A fork is quicker, but has libraries imported and prints to a file."""
         loaded = [word for name in ("agentroute", *plugins) for word in ("-p", name)]
-        return self.python("-m", "pytest", *loaded, "-W", "error", *args, env=env)
+        args = [*loaded, "-W", "error", *args]
+        if is_forked:
+            return Finished(*run_pytest(args, self.root, self._prepare(env), TIMEOUT))
+        return self.python("-m", "pytest", *args, env=env)
 
     def command(self, *args, typed=None):
         """`agentroute` in this process, which is quicker. The project's modules are forgotten afterwards."""

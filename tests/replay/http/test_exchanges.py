@@ -390,9 +390,9 @@ def test_under_pytest(project, using, site):
     using(tool(lambda: None, name="ask"))
     project.write("test_http.py", TESTS)
 
-    project.pytest("--record", env={"PROXY": site.root}).expect(0)
+    project.pytest("--record", env={"PROXY": site.root}, is_forked=False).expect(0)
     site.paths.clear()
-    project.pytest(env={"PROXY": site.root}).expect(0)
+    project.pytest(env={"PROXY": site.root}, is_forked=False).expect(0)
 
     assert [path.rpartition("/")[2] for path in site.paths] == ["untouched", "live", "beside"]
     assert project.cassettes() == [f"test_http/test_{name}.yaml" for name in ("agent", "fixture", "marker")]
