@@ -5,6 +5,7 @@ import enum
 import inspect
 import io
 import itertools
+import os
 import re
 import threading
 import time
@@ -365,6 +366,9 @@ class Table(Slim):
         lambda n: {n: n}.keys(),
         lambda n: io.StringIO(str(n)),
         lambda n: message_from_string(f"To: {n}@example.com\n\nHello"),
+        lambda n: io.BytesIO(bytes(5000) + bytes(n)),
+        lambda n: httpx.Headers({"x-page": str(n)}),
+        lambda n: httpx.QueryParams([("tag", "a"), ("tag", str(n))]),
         lambda n: httpx.URL(f"https://shop.example/{n}"),
         lambda n: re.compile(str(n)),
         lambda n: partial(max, n),
@@ -379,6 +383,49 @@ class Table(Slim):
 def test_data_that_could_not_be_a_result_still_counts_as_an_argument(make, send, record, replay, miss):
     assert record(lambda: send(make(1))) == replay(lambda: send(make(1)))
     assert "The arguments of send changed" in miss(lambda: send(make(2)))
+
+
+@pytest.mark.parametrize("mode", ["r", "rb"])
+@pytest.mark.parametrize("padding", ["", "x" * 100_000])
+def test_an_open_file_counts_by_its_content(tmp_path, record, replay, miss, mode, padding):
+    @recorded
+    def upload(file):
+        return len(file.read())
+
+    def upload_twice(text):
+        (tmp_path / "note.txt").write_text(padding + text)
+        with open(tmp_path / "note.txt", mode) as file:
+            return upload(file), upload(file)
+
+    assert record(lambda: upload_twice("one")) == replay(lambda: upload_twice("one")) == (len(padding) + 3, 0)
+    assert "The arguments of upload changed" in miss(lambda: upload_twice("two"))
+
+
+def test_a_file_that_is_only_written_to_and_the_environment_count_by_class(
+    send, tmp_path, record, replay, monkeypatch
+):
+    def log(text):
+        monkeypatch.setenv("SHOP", text)
+        with open(tmp_path / "log.txt", "a") as file:
+            file.write(text)
+            return send(file, os.environ)
+
+    assert record(lambda: log("one")) == replay(lambda: log("two"))
+
+
+@pytest.mark.parametrize("make", [iter, reversed, lambda items: (each for each in items), itertools.cycle])
+@pytest.mark.parametrize("wrap", [lambda iterator: iterator, lambda iterator: {"rows": [iterator]}])
+def test_an_iterator_is_refused_before_it_runs_since_no_change_would_show(send, sent, record, make, wrap):
+    with pytest.raises(ErrorCassette, match=r"argument `to` holds an iterator(.|\n)*list\("):
+        record(lambda: send(wrap(make([1, 2]))))
+
+    assert sent == []
+
+
+def test_an_iterator_that_an_object_keeps_is_no_obstacle(send, record, replay):
+    service = SimpleNamespace(ids=itertools.count())
+
+    assert record(lambda: send(service)) == replay(lambda: send(service))
 
 
 def test_what_it_changes_in_an_argument_is_no_miss(record, replay, miss):

@@ -1,23 +1,27 @@
 """The arguments of a `recorded` function as plain data, by which its call is matched.
 
 Data counts by its content, and so does an object of the project's own classes. What has no content, such
-as a client or a framework's context, counts by the name of its class, and is written `<Class>`.
+as a client or a framework's context, counts by the name of its class, and is written `<Class>`. An iterator
+has content that cannot be read without using it up, so it is noted for the recorder to refuse.
 """
 
 from __future__ import annotations
 
+import hashlib
 import json
+import os
 import re
 import sys
 from array import array
 from collections import ChainMap, UserDict, UserList, deque
-from collections.abc import ItemsView, KeysView, ValuesView
+from collections.abc import AsyncIterator, ItemsView, Iterator, KeysView, Mapping, ValuesView
 from datetime import timezone
 from email.message import Message
 from functools import partial
-from io import BytesIO, StringIO
+from io import IOBase
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
 from numbers import Number
+from tempfile import _TemporaryFileWrapper
 from types import FunctionType, MappingProxyType, SimpleNamespace
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -32,8 +36,9 @@ from . import values
 
 _ADDRESSES = (AnyUrl, IPv4Address, IPv6Address, IPv4Network, IPv6Network)
 _KNOWN_BY_TEXT = (str, Number, range, slice, BaseException, *_ADDRESSES)
-_LONGEST_ARRAY = 2000
-"""In characters. A longer one is known by its digest."""
+_LONGEST_CONTENT = 2000
+"""Of an array or a file, in characters. A longer one is known by its digest."""
+_CHUNK = 1 << 20
 
 
 class Argument:
@@ -43,8 +48,11 @@ class Argument:
         self.by_class = value if values.is_plain(value) else _by_class(value)
         self.parts: dict[int, tuple[Any, Any]] = {}
         """Each object inside it, and that object's description, by its `id`."""
+        self.has_iterator = False
+        """Whether it is an iterator, or has one in a list, tuple or dict. An object may keep its own."""
         self._name, self._value = name, value
-        self._open: set[int] = set()
+        self._open: dict[int, type] = {}
+        """The class of each object that is being read, by its `id`."""
         # A method's own object is a service, whose address or counters are no part of what it is asked.
         self._reads_objects = name != "self"
         self.description = self._describe(value)
@@ -69,12 +77,14 @@ class Argument:
             return value
         if id(value) in self._open or isinstance(value, Context | type):
             raise values.Unstorable(type(value).__name__)
+        if _is_plain_iterator(value) and set(self._open.values()) <= {list, tuple, dict}:
+            self.has_iterator = True
         if id(value) not in self.parts:
-            self._open.add(id(value))
+            self._open[id(value)] = type(value)
             try:
                 self.parts[id(value)] = value, self._read(value, may_hold_anything)
             finally:
-                self._open.discard(id(value))
+                del self._open[id(value)]
         return self.parts[id(value)][1]
 
     def _read(self, value: Any, may_hold_anything: bool) -> Any:
@@ -97,7 +107,7 @@ class Argument:
         except (RuntimeError, TypeError) as error:  # A tensor on a GPU, for one, will not.
             raise values.Unstorable(type(table).__name__) from error
         text = json.dumps(content)
-        return content if len(text) <= _LONGEST_ARRAY else digest(text)
+        return content if len(text) <= _LONGEST_CONTENT else digest(text)
 
 
 def _by_class(value: Any) -> str:
@@ -128,8 +138,8 @@ def _as_storable(value: Any) -> Any:
         return list(value)
     if isinstance(value, ChainMap | UserDict | MappingProxyType):
         return dict(value)
-    if isinstance(value, BytesIO | StringIO) and not value.closed:
-        return value.getvalue()
+    if isinstance(value, IOBase | _TemporaryFileWrapper):
+        return _content_of_file(value)
     if isinstance(value, Message):
         return [value.items(), value.get_payload()]
     if isinstance(value, re.Pattern):
@@ -141,4 +151,42 @@ def _as_storable(value: Any) -> Any:
     for base in (dict, list, tuple, set):
         if isinstance(value, base):
             return base(value)
+    if _is_mapping_of_text(value):
+        return [list(pair) for pair in getattr(value, "multi_items", value.items)()]
     return value
+
+
+def _is_mapping_of_text(value: Any) -> bool:
+    """Whether `value` is like a client's headers or query. The environment is the machine's own."""
+    if not isinstance(value, Mapping) or value is os.environ or _is_own_class(type(value)):
+        return False
+    return all(isinstance(item, str) for item in value.values())
+
+
+def _is_plain_iterator(value: Any) -> bool:
+    """Whether `value` is a generator or another of Python's own iterators, and so stands only for items."""
+    return isinstance(value, Iterator | AsyncIterator) and type(value).__module__ in ("builtins", "itertools")
+
+
+def _content_of_file(file: Any) -> Any:
+    """All that an open file holds, wherever its position is. The file itself if that cannot be read."""
+    try:
+        position = file.tell()
+        try:
+            file.seek(0)
+            return _read_or_digest(file)
+        finally:
+            file.seek(position)
+    except (OSError, ValueError):  # It is closed, a pipe, only for writing, or not in its encoding.
+        return file
+
+
+def _read_or_digest(file: Any) -> str | bytes:
+    chunk: str | bytes = file.read(_LONGEST_CONTENT + 1)
+    if len(chunk) <= _LONGEST_CONTENT:
+        return chunk
+    whole = hashlib.sha256()
+    while chunk:
+        whole.update(chunk.encode(errors="surrogatepass") if isinstance(chunk, str) else chunk)
+        chunk = file.read(_CHUNK)
+    return whole.hexdigest()

@@ -91,6 +91,7 @@ class FunctionRecorder(Handler):
                 return value
         if not session.is_recording:
             raise session.miss(f"A call to {call.name}", objection or self._explain(live))
+        self._refuse_iterators(live)
         record = FunctionRecord(call.name, self._to_store(live), tool_call_id=live.tool_call_id)
         try:
             value = yield from self._record(call, proceed, record)
@@ -100,6 +101,16 @@ class FunctionRecorder(Handler):
             session.timeline.end(span, record)
             for argument in arguments.values():
                 self._changed |= argument.changed_parts()
+
+    def _refuse_iterators(self, live: _LiveCall) -> None:
+        for name, argument in live.arguments.items():
+            if argument.has_iterator:
+                raise self._session.problem(
+                    ErrorCassette(
+                        f"{live.name} is recorded, and its argument `{name}` holds an iterator. A replay "
+                        "could not tell if its items changed.\n  Pass list(...) of it instead."
+                    )
+                )
 
     def _to_store(self, live: _LiveCall) -> dict[str, Any]:
         """A call's arguments. One that an earlier call has changed counts by its class."""
