@@ -66,8 +66,12 @@ def by_join(work):
     thread.join()
 
 
-def by_queue(work):
-    results = queue.Queue()
+def by_simple_queue(work):
+    return by_queue(work, queue.SimpleQueue)
+
+
+def by_queue(work, kind=queue.Queue):
+    results = kind()
     with futures.ThreadPoolExecutor() as pool:
         pool.submit(lambda: results.put(work()))
         try:
@@ -127,7 +131,7 @@ def by_racing_a_sleep(work):
 ON_THREADS = [by_result, by_wait, by_join, by_queue, by_asking_three_times, by_thread_pool, by_timer]
 
 
-@pytest.mark.parametrize("waiting", [*ON_THREADS, by_asyncio, by_racing_a_sleep])
+@pytest.mark.parametrize("waiting", [*ON_THREADS, by_simple_queue, by_asyncio, by_racing_a_sleep])
 def test_a_thread_that_answered_too_late_is_too_late_again(waiting, server, too_late, record, replay):
     def impatient():
         ask_sdk(server, "warm")

@@ -11,7 +11,7 @@ import httpx
 import openai
 import pytest
 
-from agentroute import Agent, Memory, recorded, tool
+from agentroute import Agent, ErrorTool, Memory, recorded, tool
 from agentroute_harness import ErrorCassetteMiss, use_cassette
 from tests.replay.http.clients import TLS
 from tests.replay.sdks.apis import client
@@ -255,6 +255,39 @@ def test_a_recorded_tool_that_is_no_longer_cancelled_is_a_miss(server, record, r
     with pytest.raises(ErrorCassetteMiss, match="cancelled when it was recorded"):
         replay(lambda: asyncio.run(attempt(False)))
     assert record(lambda: asyncio.run(attempt(False))) == "echo: booked"
+
+
+def test_a_recorded_tool_that_raised_keeps_its_place_beside_another_call(server, record, replay):
+    async def both():
+        was_asked, has_finished, order = asyncio.Event(), asyncio.Event(), []
+
+        async def fail() -> str:
+            await has_finished.wait()
+            raise LookupError
+
+        async def approve(*_):
+            was_asked.set()
+            return True
+
+        async def ask():
+            failing = tool(fail, recorded=True, needs_approval=True)
+            with pytest.raises(ErrorTool):
+                await Agent("a", model="m", tools=[failing], approve=approve).arun("Go")
+            order.append("tool")
+
+        async def meanwhile():
+            await was_asked.wait()
+            await asyncio.sleep(0.05)
+            await recorded(asyncio.sleep)(0)
+            order.append("function")
+            has_finished.set()
+
+        await asyncio.gather(ask(), meanwhile())
+        return order
+
+    server.script(call("fail"))
+    for run in (record, replay):
+        assert run(lambda: asyncio.run(both())) == ["function", "tool"]
 
 
 def test_a_hold_does_not_run_out_a_deadline_that_the_recording_met(server, record, replay):

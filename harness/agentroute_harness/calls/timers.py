@@ -8,6 +8,7 @@ only sleeps, which exist to race something. Any other sleep is none.
 from __future__ import annotations
 
 import itertools
+import queue
 import sys
 import threading
 import time
@@ -94,6 +95,20 @@ def call_at(
 def wait(original: Any, condition: Any, timeout: float | None = None) -> Any:
     """Stands in for `Condition.wait`, on which futures, queues and events all wait."""
     return _watch_wait(condition, timeout, lambda seconds: original(condition, seconds))
+
+
+def get(original: Any, simple_queue: Any, block: bool = True, timeout: float | None = None) -> Any:
+    """Stands in for `SimpleQueue.get`, which is written in C and so waits on no condition."""
+    items = []
+
+    def has_item(seconds: float | None) -> bool:
+        with suppress(queue.Empty):
+            items.append(original(simple_queue, block, seconds))
+        return bool(items)
+
+    if not _watch_wait(simple_queue, timeout if block else None, has_item):
+        raise queue.Empty
+    return items.pop()
 
 
 def join(original: Any, thread: Any, timeout: float | None = None) -> None:

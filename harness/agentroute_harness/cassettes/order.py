@@ -88,7 +88,7 @@ def move_to_later_batches(transcript: Transcript, *, after: Transcript) -> None:
 def is_call(part: Part) -> bool:
     """Whether a replay answers `part` from the cassette. A tool that really runs is no call, nor is a run."""
     if isinstance(part, ToolResult):
-        return part.returned is not None or part.cancelled_after is not None
+        return part.has_outcome or part.cancelled_after is not None
     return not isinstance(part, RunRecord | DeadlineRecord)
 
 

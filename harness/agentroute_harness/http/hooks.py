@@ -78,10 +78,13 @@ _TARGETS: _Targets = {
     "concurrent.futures.thread": (("ThreadPoolExecutor", "submit", "calls.threads", "submit"),),
     "jwt.api_jws": (("PyJWS", "_verify_signature", "http.for_jwt", "verify"),),
     "jose.jws": (("", "_verify_signature", "http.for_jwt", "verify"),),
-    "queue": [
-        (kind, f"_{method}", "http.shared_threads", method)
-        for kind, method in product(("Queue", "PriorityQueue"), ("put", "get"))
-    ],
+    "queue": (
+        ("Queue", "_put", "http.shared_threads", "put"),
+        ("Queue", "_get", "http.shared_threads", "get"),
+        ("PriorityQueue", "_put", "http.shared_threads", "put"),
+        ("PriorityQueue", "_get", "http.shared_threads", "get"),
+        ("SimpleQueue", "get", "calls.timers", "get"),
+    ),
     "subprocess": (("Popen", "__init__", "proxy.children", "start_process"),),
     "os": (
         ("", "system", "proxy.children", "run_in_shell"),
