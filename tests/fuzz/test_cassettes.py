@@ -78,8 +78,8 @@ class Program:
         asyncio.run(both())
 
     def functions(self):
-        clock("Oslo")
         try:
+            clock("Oslo")
             clock(None)
         except Exception as error:  # A recorded error whose class is not known is replayed by a look-alike.
             assert isinstance(error, KeyError) or type(error).__module__.startswith("agentroute")

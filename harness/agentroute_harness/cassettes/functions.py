@@ -79,7 +79,7 @@ class FunctionRecorder(Handler):
         elif stored and not (stored.raised and session.is_recording and session.policy.retries_tool_errors):
             try:
                 value, error = _outcome_of(stored, revealed)
-            except (LookupError, TypeError, ValueError, ArithmeticError) as problem:
+            except (LookupError, TypeError, ValueError, ArithmeticError, AttributeError) as problem:
                 objection = Difference(f"Its recorded outcome cannot be made again: {problem}.")
             else:
                 yield from session.timeline.hold(span)

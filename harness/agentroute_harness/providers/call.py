@@ -121,6 +121,8 @@ class ProviderCall:
     def can_replay(self, turn: Turn) -> str | None:
         """None if `turn`, whose request matches, can answer this call. Otherwise the reason why not."""
         wire = turn.wire or {}
+        if not (wire or self._chat or turn.is_cancelled):
+            return "Its recording has no `wire`, from which the response is made."
         if "events" not in wire or turn.failure or wire.get("cut") or turn.reply.usage.input_tokens:
             return None
         if self._chat and self._chat.asks_for_usage and not was_asked_for_usage(wire):
