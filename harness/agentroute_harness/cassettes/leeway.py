@@ -40,10 +40,9 @@ def _without(config: RequestConfig, fields: list[str]) -> RequestConfig:
         if name == "model":
             config.models = [""] * len(config.models)
         elif name == "tools":
-            config.tools, config.settings = (
-                [],
-                _pruned(_pruned(config.settings, ["tool_options"]), ["server_tools"]),
-            )
+            config.tools = []
+            for setting in ("tool_options", "server_tools"):
+                config.settings = _pruned(config.settings, [setting])
         elif name in ("instructions", "system", "systemInstruction"):
             config.instructions, config.settings = "", _pruned(config.settings, ["system"])
         elif field in ("response_format", "text.format", "format"):

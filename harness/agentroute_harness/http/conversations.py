@@ -96,25 +96,39 @@ class Conversations:
         """A caller may act on a stream's tool calls without reading it to its end or closing it."""
         if not (self.open_captures and messages and messages[-1]["role"] == "tool"):
             return
-        end, latest = _end_of_last_reply(messages), _latest.get()
-        answered, gist = str(messages[-1].get("tool_call_id")), _gist(messages[:end])
+        call_id = str(messages[-1].get("tool_call_id"))
+        history = messages[: _end_of_last_reply(messages)]
+        if not self._is_awaited(call_id, history) and (stream := self._asker(call_id, history)):
+            stream.end()
+
+    def _is_awaited(self, call_id: str, history: list[Message]) -> bool:
+        """Whether a reply that has ended asked for this tool call."""
         for run in list(self._awaiting_by_number.values()):
             said = run.conversation.messages
             # The id alone will not do, since some APIs' calls are only numbered.
-            if answered in _call_ids(said[-1]) and (not end or run.number == latest or _gist(said) == gist):
-                return
-        calls = (call for message in reversed(messages) for call in message.get("tool_calls") or [])
-        name = next((call["function"]["name"] for call in calls if call["id"] == answered), answered)
+            if call_id in _call_ids(said[-1]) and (
+                not history or run.number == _latest.get() or _gist(said) == _gist(history)
+            ):
+                return True
+        return False
+
+    def _asker(self, call_id: str, history: list[Message]) -> Capture | None:
+        """The open stream that most likely asked for this tool call."""
+        calls = (call for message in reversed(history) for call in message.get("tool_calls") or [])
+        name = next((call["function"]["name"] for call in calls if call["id"] == call_id), call_id)
+        before_the_reply = _gist(history[:-1])
         ranks: dict[Capture, tuple[bool, bool]] = {}
         for capture, (run, call) in list(self.open_captures.items()):
-            is_same_chat = run.number == latest or _gist(call.messages) == gist[:-1]
+            is_latest = run.number == _latest.get()
+            is_same_chat = is_latest or _gist(call.messages) == before_the_reply
             # There may be many streams, so only the likely ones are parsed.
-            if is_same_chat or f'"{answered}"'.encode() in b"".join(capture.chunks):
+            if is_same_chat or f'"{call_id}"'.encode() in b"".join(capture.chunks):
                 so_far = _said_so_far(capture, call)
-                if answered in _call_ids(so_far) or (is_same_chat and name in _call_names(so_far)):
-                    ranks[capture] = answered in _call_ids(so_far), run.number == latest
-        if ranks:  # A client may make up ids, and then the tool's name has to do.
-            max(ranks, key=ranks.__getitem__).end()
+                has_id = call_id in _call_ids(so_far)
+                # A client may make up ids, and then the tool's name has to do.
+                if has_id or (is_same_chat and name in _call_names(so_far)):
+                    ranks[capture] = has_id, is_latest
+        return max(ranks, key=ranks.__getitem__, default=None)
 
     def _retried(self, call: ProviderCall) -> ActiveRun | None:
         """Only the same call makes an outage good, since a replay begins with the one that failed."""

@@ -106,7 +106,8 @@ def _copied(library: Any, capture: Capture, response: Any) -> Any:
 
 def _library(message: Any) -> Any:
     """httpx or httpx2, whichever a request or a response is of."""
-    return sys.modules[type(message).__mro__[-2].__module__.partition(".")[0]]
+    *_, own_class, _object = type(message).__mro__  # An SDK may have made a subclass of it.
+    return sys.modules[own_class.__module__.partition(".")[0]]
 
 
 @cache

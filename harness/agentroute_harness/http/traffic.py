@@ -66,6 +66,11 @@ class Route:
     may_reach_service: bool = False
     """Whether it may be for a subprocess that serves many eval cases, which take turns to call it."""
 
+    @property
+    def is_of_interest(self) -> bool:
+        """False if the request passes whatever its body is, which then need not be read."""
+        return self.keeps_plain_http or self.may_reach_service or may_be_paid(self.method, self.url)
+
     def answer(self, body: bytes, *, retries: int = 0) -> Answer | Capture | None:
         return drive(self._answer(body, retries, blocks_thread=True))
 
@@ -148,34 +153,38 @@ def route(
     if header(found.headers, "upgrade").lower() == "websocket":
         refuse_if_guarded(found.url.hostname or "", found.url.port)  # It cannot be recorded.
         return None
-    try:
-        cassette = found.cassette = covering_cassette()
-    except current.NoActiveBlock as error:
-        cassette, found.refusal, found.keeps_plain_http = None, str(error), not error.only_model_calls
     is_local = is_local or is_loopback(found.url.hostname or "")
-    is_recorded = is_listed(found.url, current.record_hosts())
-    if cassette:
+    is_listed_to_record = is_listed(found.url, current.record_hosts())
+    found.only_replays = is_well_known(found.url) and not is_listed_to_record
+    try:
+        found.cassette = covering_cassette()
+    except current.NoActiveBlock as error:
+        found.refusal = str(error)
+        found.keeps_plain_http = not (error.only_model_calls or is_local or found.only_replays)
+        return found if found.is_of_interest else None
+    is_recordable = is_listed_to_record or not is_local
+    if cassette := found.cassette:
         found.tool = current_tool(cassette.session)
+        found.keeps_plain_http = is_recordable and _keeps_plain_http(cassette, found)
         if is_local:
             found.may_reach_service = services.running.may_be_reached_by(cassette)
             note_use(cassette, found.url.port)
-    elif not found.refusal:
-        found.may_open = current.runner.covers_model_calls() and (is_recorded or not is_local)
+    else:
+        # A test's own cassette, a script and faults all take model calls only.
+        found.keeps_plain_http = False
+        found.may_open = is_recordable and current.runner.covers_model_calls()
         if not (found.may_open or current.has_handlers()):
             return None
-        found.keeps_plain_http = False  # All of these take model calls only.
-    if is_local and not (cassette and is_recorded):
-        found.keeps_plain_http = False
-    if cassette and is_listed(found.url, cassette.ignore_hosts):
-        found.keeps_plain_http = False
-    elif is_well_known(found.url) and not is_recorded:
-        found.only_replays = True
-        if cassette is None or cassette.session.is_closed:  # A tracer's thread may outlive the test.
-            found.keeps_plain_http = False
-    if cassette and nested_runs(cassette.session) is not None:
-        found.keeps_plain_http = False  # A recorded tool's or function's result stands for all that it does.
-    is_ours = found.keeps_plain_http or found.may_reach_service or may_be_paid(found.method, found.url)
-    return found if is_ours else None
+    return found if found.is_of_interest else None
+
+
+def _keeps_plain_http(cassette: Cassette, request: Route) -> bool:
+    if is_listed(request.url, cassette.ignore_hosts):
+        return False
+    if request.only_replays and cassette.session.is_closed:  # A tracer's thread may outlive the test.
+        return False
+    # A recorded tool's or function's result stands for all that it does.
+    return nested_runs(cassette.session) is None
 
 
 def covering_cassette() -> Cassette | None:

@@ -10,6 +10,7 @@ from . import fixtures, options
 from .collection import SuiteCollection
 from .fake_fixtures import faults, pytest_runtest_call, script
 from .full_disk import FullDisk
+from .recording import RecordingRun
 from .runner import PytestRunner
 from .snapshots import scrub_snapshots
 from .summary import Summary
@@ -53,12 +54,14 @@ def pytest_configure(config: pytest.Config) -> None:
     )
     config.addinivalue_line("markers", "live: call real models, with no cassette.")
     runner = PytestRunner(config)
+    recording = RecordingRun(runner)
     # Registered last, so that our `cassette` fixture is found before another plugin's.
     plugins = {
         "runner": runner,
+        "recording": recording,
         "wide-fixtures": WideFixtures(runner),
         "full-disk": FullDisk(),
-        "summary": Summary(runner),
+        "summary": Summary(runner, recording),
         "suites": SuiteCollection(runner),
         "fixtures": fixtures,
     }

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import sys
 import threading
+from itertools import zip_longest
 from types import FrameType
 
 _POOL_LOOPS = {
@@ -17,6 +18,9 @@ _POOL_LOOPS = {
     ("anyio._backends._asyncio", "run"): None,
     ("agentroute_harness.proxy.server", "_serve_connection"): None,
 }
+"""By a pool's module and loop: the function that it calls for each job. None if no frame shows a job."""
+_DEEPEST_LOOP = 4
+"""A pool's loop is among the first few frames of its thread."""
 
 
 class LeakedThreads:
@@ -52,11 +56,12 @@ def _running_jobs() -> set[FrameType]:
 
 
 def _job(top: FrameType) -> FrameType | None:
+    """The frame that stands for what a thread is doing. None if its pool is idle or shows no job."""
     stack = [top]
     while stack[-1].f_back:
         stack.append(stack[-1].f_back)
     stack.reverse()
-    for frame, called in zip(stack[:4], [*stack[1:5], None], strict=False):
+    for frame, called in zip_longest(stack[:_DEEPEST_LOOP], stack[1 : _DEEPEST_LOOP + 1]):
         place = frame.f_globals.get("__name__", ""), frame.f_code.co_name
         if place in _POOL_LOOPS:
             return called if called and called.f_code.co_name == _POOL_LOOPS[place] else None

@@ -11,6 +11,7 @@ import pytest
 
 from ..config import Config
 from ..files import digest, safe_name
+from ..libraries import is_installed
 
 
 def place_of_test(item: pytest.Item, config: Config) -> tuple[Path, str]:
@@ -23,7 +24,7 @@ def place_of_fixture(
     """The same whichever test asks for the fixture first. `variant` tells its parameters apart."""
     function = inspect.unwrap(function)
     source = Path(inspect.getsourcefile(function) or node.path)
-    is_ours = source.is_relative_to(config.root) and "site-packages" not in source.parts
+    is_ours = source.is_relative_to(config.root) and not is_installed(str(source))
     # A fixture that a library makes, such as the one behind setUpClass, belongs to the node it serves.
     owner = owner_of(node, config)
     if is_ours:

@@ -4,26 +4,22 @@ from __future__ import annotations
 
 import os
 import sys
-import tempfile
 import time
 from collections.abc import Generator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from ..calls import current
 from ..cassettes.runner import CassetteRunner
-from .full_disk import NO_VERDICT
 from .leaked_threads import LeakedThreads
 from .scopes import CassetteScope
 
 if TYPE_CHECKING:
     from ..calls.chain import Handler
     from ..cassettes.cassette import Cassette
-    from ..cassettes.files.renewal import Renewal
     from ..cassettes.policy import CassettePolicy, CassetteResult
     from ..config import Config
     from .factory import CassetteFactory
@@ -45,15 +41,14 @@ class PytestRunner(CassetteRunner):
         """The current test's, then that of any wide fixture that it is setting up or tearing down."""
         self.tallies: list[dict[str, Any]] = []
         """What each cassette did that was closed since the last report. The summary adds them up."""
-        self.renewal: Renewal | None = None
         self.collected: list[pytest.Item] = []
         self.leaked_threads = LeakedThreads()
         self.is_importing_suites = False
-        self._started = getattr(config, "workerinput", {}).get("agentroute_started") or time.time()
+        self.is_recording = False
+        self.started = time.time()
+        """When the run began. `--rerecord` does not pay again for what was recorded since."""
         self._covered_http: set[str] = set()
         self._failed_tests: set[str] = set()
-        self._ledger_folder: tempfile.TemporaryDirectory[str] | None = None
-        self._is_recording = False
         self._is_collecting = False
         self._outer_runner, current.runner = current.runner, self
 
@@ -61,7 +56,7 @@ class PytestRunner(CassetteRunner):
     def factory(self) -> CassetteFactory:
         from .factory import CassetteFactory
 
-        return CassetteFactory(self.config, self._started, self.collected, self._failed_tests, self._tally)
+        return CassetteFactory(self.config, self.started, self.collected, self._failed_tests, self._tally)
 
     def cassette(self, *, may_open: bool) -> Cassette | None:
         if test := self.leaked_threads.origin_of_this_thread():
@@ -94,9 +89,8 @@ class PytestRunner(CassetteRunner):
             return ()
         scope = self.scopes[-1]
         is_capped = self.config.option.agentroute_max_spend is not None
-        if (
-            scope.is_live and is_capped and not current.cassettes.everywhere()
-        ):  # A block keeps the cap itself.
+        # A `use_cassette` block keeps the cap itself.
+        if scope.is_live and is_capped and not current.cassettes.everywhere():
             return [*scope.handlers, *self.factory.live_handlers]
         return scope.handlers
 
@@ -120,7 +114,7 @@ class PytestRunner(CassetteRunner):
         return not (self.scopes[-1].is_live or self.scopes[-1].serves_only_live_tests)
 
     def uses_cassettes(self) -> bool:
-        return self._is_recording or bool(self._settings and self._settings.cassettes.is_dir())
+        return self.is_recording or bool(self._settings and self._settings.cassettes.is_dir())
 
     def is_in_shared_setup(self) -> bool:
         return self.scopes[-1].serves_cassettes if self.scopes else self.is_importing_suites
@@ -163,44 +157,6 @@ class PytestRunner(CassetteRunner):
 
         if not (self.scopes and self.scopes[-1].is_live):
             self.tallies.append(tally_of(result, self.scopes[0].node.nodeid if self.scopes else ""))
-
-    def pytest_sessionstart(self) -> None:
-        flags = self.config.option
-        given = flags.agentroute_record or flags.agentroute_max_age or os.environ.get("AGENTROUTE_RECORD")
-        if given in (None, "", "none") and flags.agentroute_max_spend is None:
-            return
-        try:
-            config = self.factory.config
-        except ValueError as error:
-            raise pytest.UsageError(str(error)) from None
-        if config.record != "none":
-            from .ctrl_c import CtrlC
-
-            plugin = CtrlC(self.config, self.factory.spend, self._shared_folder)
-            self.config.pluginmanager.register(plugin, "agentroute-ctrl-c")
-        self._is_recording = config.record != "none"
-        if config.record == "all" and not hasattr(self.config, "workerinput"):
-            from ..cassettes.files.renewal import Renewal
-
-            command = repr((self.config.args, flags.keyword, flags.markexpr))
-            try:
-                self.renewal = Renewal(config.cassettes, command)
-            except OSError as error:
-                pytest.exit(f"Nothing can be recorded: {error}", NO_VERDICT)
-            self._started = self.factory.started = self.renewal.began
-
-    @pytest.hookimpl(optionalhook=True)
-    def pytest_configure_node(self, node: Any) -> None:
-        """Give xdist's workers one clock and one folder for their spending ledgers."""
-        self._ledger_folder = self._ledger_folder or tempfile.TemporaryDirectory()
-        node.workerinput.update(agentroute_started=self._started, agentroute_folder=self._ledger_folder.name)
-
-    def _shared_folder(self) -> Path | None:
-        """The folder that xdist's processes share, or None without xdist."""
-        if self._ledger_folder:
-            return Path(self._ledger_folder.name)
-        folder = getattr(self.config, "workerinput", {}).get("agentroute_folder")
-        return Path(folder) if folder else None
 
     def pytest_collectstart(self) -> None:
         self._is_collecting = True
@@ -272,9 +228,3 @@ class PytestRunner(CassetteRunner):
 
     def pytest_unconfigure(self) -> None:
         current.runner = self._outer_runner
-        if self._ledger_folder:
-            self._ledger_folder.cleanup()
-        if self._is_recording and not hasattr(self.config, "workerinput"):
-            from ..cassettes.files.bundles import tidy_shared
-
-            tidy_shared(self.factory.config.cassettes)

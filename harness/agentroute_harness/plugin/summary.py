@@ -9,6 +9,7 @@ from typing import Any
 import pytest
 
 from .options import record_flag
+from .recording import RecordingRun
 from .runner import PytestRunner
 
 _MOST_LISTED = 5
@@ -17,8 +18,9 @@ _MOST_LISTED = 5
 class Summary:
     """The hooks that collect each cassette's tally from the reports, and print the closing section."""
 
-    def __init__(self, runner: PytestRunner) -> None:
+    def __init__(self, runner: PytestRunner, recording: RecordingRun) -> None:
         self._runner = runner
+        self._recording = recording
         self._tallies: list[dict[str, Any]] = []
         self._passed: set[str] = set()
         self._is_cut_short = False
@@ -33,8 +35,8 @@ class Summary:
         self._tallies += self._runner.tallies
         stopped = exitstatus == pytest.ExitCode.INTERRUPTED or session.shouldfail or session.shouldstop
         self._is_cut_short = bool(stopped) or any(tally["is_cut_short"] for tally in self._tallies)
-        if self._runner.renewal and not self._is_cut_short:
-            self._runner.renewal.finish()
+        if self._recording.renewal and not self._is_cut_short:
+            self._recording.renewal.finish()
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if any(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from functools import cached_property, partial
 from typing import Any
 
@@ -26,10 +26,8 @@ class WideFixtures:
         self, fixturedef: pytest.FixtureDef[Any], request: Any
     ) -> Generator[None, Any, Any]:
         if request.scope == "function":
-            if self._runner.scopes:
-                self._runner.scopes[
-                    0
-                ].open_if_asked_for()  # Before the first fixture that might make a request.
+            if self._runner.scopes:  # Before the first fixture that might make a request.
+                self._runner.scopes[0].open_if_asked_for()
             return (yield)
         variant = self._variants[fixturedef.argname] = self._variant(fixturedef, request)
         enter = partial(self._enter, fixturedef, request.node)
@@ -54,18 +52,20 @@ class WideFixtures:
         return value
 
     @cached_property
-    def _tests_with_our_fixture(self) -> list[pytest.Item]:
-        return list(filter(has_our_fixture, self._runner.collected))
+    def _fixtures_beside_ours(self) -> set[str]:
+        return self._fixtures_of(has_our_fixture)
 
     @cached_property
     def _fixtures_of_marked_tests(self) -> set[str]:
-        marked = (item for item in self._runner.collected if item.get_closest_marker("cassette"))
-        return {name for item in marked for name in getattr(item, "fixturenames", ())}
+        return self._fixtures_of(lambda test: test.get_closest_marker("cassette") is not None)
 
     @cached_property
     def _fixtures_of_replayed_tests(self) -> set[str]:
-        replayed = (item for item in self._runner.collected if not item.get_closest_marker("live"))
-        return {name for item in replayed for name in getattr(item, "fixturenames", ())}
+        return self._fixtures_of(lambda test: test.get_closest_marker("live") is None)
+
+    def _fixtures_of(self, is_chosen: Callable[[pytest.Item], bool]) -> set[str]:
+        tests = filter(is_chosen, self._runner.collected)
+        return {name for test in tests for name in getattr(test, "fixturenames", ())}
 
     def _variant(self, fixturedef: pytest.FixtureDef[Any], request: Any) -> str:
         """The parameters of a wide fixture, and of those that it depends on."""
@@ -85,7 +85,7 @@ class WideFixtures:
             )
         )
         # Any test that uses the fixture may be the one to set it up, so all of them have a say.
-        is_wanted = any(name in getattr(item, "fixturenames", ()) for item in self._tests_with_our_fixture)
+        is_wanted = name in self._fixtures_beside_ours
         scope = self._runner.scopes[-1]
         scope.open_if_asked_for(is_wanted)
         scope.serves_cassettes = is_wanted or name in self._fixtures_of_marked_tests
