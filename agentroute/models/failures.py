@@ -3,8 +3,8 @@
 An error about the account or the service is an outage (`ErrorModel.is_outage`). It is never recorded and
 never counts against an agent. Status codes do not tell the two apart, since Anthropic reports an empty
 account, and Gemini a bad key, with a 400. So an error's labels decide first, then its words, then its status.
-No list has every wording, so a 400 that names no part of the request is judged by its topic. Under any other
-status, an error that gives no sign of being about the request is an outage.
+No list has every wording, so an error that gives no sign of being about the request is an outage, whatever
+its status: to take a rejection for an outage costs a verdict, and the reverse costs a recording.
 """
 
 from __future__ import annotations
@@ -114,7 +114,7 @@ _UNAVAILABLE = _Cause(
     words=r"overloaded|(at|over|out of|no|insufficient) capacity|high demand|server (is )?busy"
     r"|(temporarily|service|currently) unavailable|internal (server )?error|try again later|out of memory"
     r"|more system memory|runner.{0,30}(terminated|stopped)|loading model|connection (reset|refused|closed)"
-    r"|no healthy upstream|under maintenance|upstream connect error|^\W?<(!doctype )?html",
+    r"|\bdegraded\b|no healthy upstream|under maintenance|upstream connect error|^\W?<(!doctype )?html",
     topics=r"\b(service|server|upstream|backend|endpoint|deployments?|db|database|gpu|outage|maintenance)\b"
     r"|\b(capacity|busy|unavailable|crashed|load(ed|ing)?|temporar\w+|shortly|later|our (end|side))\b"
     r"|try again in|负载|繁忙|稍后|维护",
@@ -157,10 +157,18 @@ _BAD_SAMPLE = _Cause(
 _BAD_IMAGE = _Cause("rejected", labels="image_not_found")
 _REJECTED = _Cause(
     "rejected",
-    labels="""invalid_request invalid_request_error invalid_prompt invalid_argument validation_exception
-        bad_request bad_request_error unprocessable payload_too_large request_too_large string_too_long
-        invalid_image image_too_large image_too_small unsupported_image_format image_download_failed""",
+    labels="""invalid_prompt payload_too_large request_too_large string_too_long invalid_image image_too_large
+        image_too_small unsupported_image_format image_download_failed invalid_value invalid_type
+        unknown_parameter unsupported_parameter unsupported_value missing_required_parameter""",
+    words=r"\b(invalid|malformed|unexpected|unrecogni[sz]ed|missing|unsupported|exceeds?|maximum|safety)\b"
+    r"|\b(must|should) (not |be |have |contain )|too (long|large|big|short)|bad request|敏感",
 )
+_LIKE_A_400 = _Cause(
+    "rejected",
+    labels="""invalid_request invalid_request_error invalid_argument validation_exception bad_request
+        bad_request_error unprocessable""",
+)
+"""Providers give these labels to their outages too, so they tell no more than that status does."""
 _ODD_STATUS = _Cause("unavailable")
 
 # Labels that leave no doubt, in the order in which they win.
@@ -204,7 +212,8 @@ _QUOTED_NAME = re.compile(r"""(['"`])[\w./:-]+\1|\[\w+\]|\b\w+(?:\.\w+)+""")
 _PART_OF_REQUEST = re.compile(
     r"\b(param(eter)?|argument|field|propert(y|ies)|schema|message|prompt|content|input|value|role|turn|tool"
     r"|function|image|audio|video|file|document|url|json|format|grammar|template|temperature|context|thinking"
-    r"|reasoning|stream(ing)?|body|payload)s?\b|\b[a-z]+_[a-z]+|\w\[\d+\]|\w\.\d+\.\w|参数"
+    r"|reasoning|stream(ing)?|body|payload|instruction|conversation|pdf)s?\b"
+    r"|\b[a-z]+_[a-z]+|\w\[\d+\]|\w\.\d+\.\w|参数"
 )
 
 
@@ -255,15 +264,26 @@ def _cause(body: ErrorBody, status: int | None) -> _Cause:
     if status == 403 and not _worded(body, *_OUTAGES) and _worded(body, _REFUSED):
         return _REFUSED
 
-    cause = _labelled(body, _RATE_LIMIT, _TIMEOUT) or _worded(body, *_OUTAGES) or _labelled(body, *_OUTAGES)
-    if cause:
+    if cause := _labelled(body, _RATE_LIMIT, _TIMEOUT) or _worded(body, *_OUTAGES):
         return cause
-    if by_status is _REJECTED and not (body.messages or body.labels):
-        return _ODD_STATUS  # A model's server says what is wrong with a request, so this is a gateway's.
-    if by_status is _REJECTED or status is None:
-        cause = _worded(body, _TOO_LONG, _REFUSED, _BAD_SAMPLE) or _by_topic(body)
-        return cause or by_status or _labelled(body, _REJECTED) or _UNAVAILABLE
-    return by_status or _ODD_STATUS
+    # Ollama calls every error an `api_error`, which for the others is the server's own.
+    if (cause := _labelled(body, *_OUTAGES)) and not (status == 400 and body.labels == ["api_error"]):
+        return cause
+    if by_status is not _REJECTED and status is not None:
+        return by_status or _ODD_STATUS
+    if cause := _worded(body, _TOO_LONG, _REFUSED, _BAD_SAMPLE) or _by_topic(body):
+        return cause
+    if by_status is None and not _labelled(body, _LIKE_A_400, _REJECTED):
+        return _UNAVAILABLE
+    return _REJECTED if status == 413 or _faults_the_request(body) else _ODD_STATUS
+
+
+def _faults_the_request(body: ErrorBody) -> bool:
+    return bool(_names_a_part(body) or _labelled(body, _REJECTED) or _worded(body, _REJECTED))
+
+
+def _names_a_part(body: ErrorBody) -> bool:
+    return bool(_PART_OF_REQUEST.search(body.words.lower()))
 
 
 def _labelled(body: ErrorBody, *causes: _Cause) -> _Cause | None:
@@ -279,7 +299,7 @@ def _worded(body: ErrorBody, *causes: _Cause) -> _Cause | None:
 
 def _by_topic(body: ErrorBody) -> _Cause | None:
     """The outage that the error's message touches on, unless it names a part of the request."""
-    if _PART_OF_REQUEST.search(body.words.lower()):
+    if _names_a_part(body):
         return None
     words = _unquoted(body)
     return next((cause for cause in _OUTAGES if cause.topics and re.search(cause.topics, words)), None)

@@ -82,6 +82,13 @@ OUTAGES = [
     (openai("There are no healthy deployments for this model"), "unavailable"),
     (openai("The model `x` has been deprecated."), "unknown_model"),
     (openai("Your account was flagged for unusual activity"), "auth"),
+    ({"detail": "Function id '87ea': DEGRADED function cannot be invoked"}, "unavailable"),
+    # And these have no topic either. Nothing in them faults the request.
+    (openrouter("Provider returned error", raw="ERROR"), "unavailable"),
+    ({"error": "Model is unloaded."}, "unavailable"),
+    (openai("The product is not activated.", "invalid_parameter_error"), "unavailable"),
+    (anthropic("We have updated our Consumer Terms. Accept them to continue."), "unavailable"),
+    ({"error": {"code": "1234", "message": "网络错误"}}, "unavailable"),
     ("<html><body>Request blocked.</body></html>", "unavailable"),
 ]
 
@@ -89,7 +96,7 @@ OUTAGES = [
 @pytest.mark.parametrize(("body", "kind"), OUTAGES)
 def test_the_account_and_the_service_are_outages_under_any_status(body, kind):
     assert provider_error(body, status=400).kind == provider_error(json.dumps(body)).kind == kind
-    for status in (None, 400, 403, 404, 413, 422, 429, 500):
+    for status in (None, 400, 403, 404, 422, 429, 500):
         assert provider_error(body, status=status).is_outage
 
 
@@ -102,7 +109,10 @@ def test_the_account_and_the_service_are_outages_under_any_status(body, kind):
         (400, openai("Unknown parameter: 'timeout'."), "rejected"),
         (400, openai("Invalid token id in logit_bias"), "rejected"),
         (400, openai("The image at this URL has expired, and the server could not load it."), "rejected"),
-        (400, openai("No."), "rejected"),
+        (400, openai("?", "unsupported_value"), "rejected"),
+        (400, openai("gemma3:latest does not support tools", type="api_error"), "rejected"),
+        (400, anthropic("A maximum of 100 pages may be provided."), "rejected"),
+        (413, "", "rejected"),
         (400, gemini("Function call is missing a thought_signature."), "rejected"),
         (400, bedrock("Input is too long for requested model."), "context_length"),
         (400, xai("This model's maximum prompt length is 131072."), "context_length"),
@@ -126,7 +136,7 @@ def test_errors_about_the_request(status, body, kind):
     assert (error.kind, error.is_outage) == (kind, False)
 
 
-@pytest.mark.parametrize("status", [None, 301, 405, 409, 451, 501])
+@pytest.mark.parametrize("status", [None, 301, 400, 422, 405, 409, 451, 501])
 def test_an_error_that_says_nothing_of_the_request_is_an_outage(status):
     assert provider_error({"error": {"type": "novel", "message": "oh"}}, status=status).is_outage
 

@@ -95,18 +95,26 @@ async def test_a_failure_is_raised_to_the_reader(server):
 
 
 HALF = delta(content="Half")
-LOST = {"error": {"code": 400, "message": "lost"}}
+LOST = {"error": {"code": 400, "message": "bad input"}}
 
 
 @pytest.mark.parametrize(
     ("answer", "kind", "words"),
     [
-        (sse(HALF, delta("length"), LOST), "rejected", "lost"),
-        (sse(HALF, {"choices": [LOST]}), "rejected", "lost"),
+        (sse(HALF, delta("length"), LOST), "rejected", "bad input"),
+        (sse(HALF, {"choices": [LOST]}), "rejected", "bad input"),
         (sse(HALF, {"error": "out of memory"}, done=False), "unavailable", "out of memory"),
-        (sse(HALF, {"object": "error", "message": "lost", "code": 400}, done=False), "rejected", "lost"),
-        (raw('error: {"code": 400, "message": "lost"}\n\n', "data: [DONE]\n\n"), "rejected", "lost"),
-        (lambda _: dropped(sse(HALF, LOST, done=False)), "rejected", "lost"),
+        (
+            sse(HALF, {"object": "error", "message": "bad input", "code": 400}, done=False),
+            "rejected",
+            "bad input",
+        ),
+        (
+            raw('error: {"code": 400, "message": "bad input"}\n\n', "data: [DONE]\n\n"),
+            "rejected",
+            "bad input",
+        ),
+        (lambda _: dropped(sse(HALF, LOST, done=False)), "rejected", "bad input"),
         (lambda _: dropped(sse(HALF, done=False)), "unavailable", "cut before its end"),
         (sse(HALF, done=False), "unavailable", "cut before its end"),
         (raw('data: {"choices": [{"del'), "unavailable", "cut before its end"),

@@ -45,7 +45,8 @@ def call(name, /, **args):
     return say(None, (name, args))
 
 
-def fail(status, message="it broke", *, retry_after=0, **error):
+def fail(status, message=None, *, retry_after=0, **error):
+    message = message or ("it broke on an invalid field" if status in (400, 422) else "it broke")
     body = {"error": {"code": status, "message": message, **error}}
     return Raw(body, status, {} if retry_after is None else {"Retry-After": str(retry_after)})
 

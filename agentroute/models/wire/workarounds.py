@@ -63,8 +63,9 @@ class Workarounds:
     def add_for(self, error: ErrorModel, body: dict[str, Any]) -> bool:
         """Take up the workaround for the error that `body` met. Returns whether there is a new one."""
         words = str(error).lower()
-        # OpenRouter answers 404, and a few servers 501, when no host has a feature.
-        is_refusal = error.kind == "rejected" or (error.kind == "unavailable" and error.status in (404, 501))
+        # When no host has a feature, OpenRouter answers 404, a few servers 501, and some a vague 400.
+        may_lack_feature = error.kind == "unavailable" and error.status in (400, 404, 422, 501)
+        is_refusal = error.kind == "rejected" or may_lack_feature
         workaround = _workaround(words, body) if is_refusal else None
         if workaround is None or workaround in self.in_use:
             return False

@@ -150,10 +150,10 @@ def test_a_stream_that_the_server_breaks_off_is_an_outage(api, server, path, fau
 
 
 def test_a_failure_inside_a_stream_is_stored(server, record, replay):
-    server.script(sse(chunk(content="So"), {"error": {"code": 400, "message": "too odd"}}, done=False))
+    server.script(sse(chunk(content="So"), {"error": {"code": 400, "message": "odd input"}}, done=False))
 
     def ask():
-        with client(openai.OpenAI, server) as sdk, pytest.raises(openai.APIError, match="too odd"):
+        with client(openai.OpenAI, server) as sdk, pytest.raises(openai.APIError, match="odd input"):
             list(sdk.chat.completions.create(model="m", messages=HELLO, stream=True))
 
     record(ask)
