@@ -55,6 +55,54 @@ def test_a_key_is_known_by_its_shape(service, key, text):
     assert f"<redacted:{service}_key." in Scrubber().text(text.format(key))
 
 
+@pytest.mark.parametrize(
+    "form",
+    [
+        'variable "db_password" {{\n  type    = string\n  default = "{}"\n}}',
+        "args:\n  - --password\n  - {}\n",
+        'test: ["CMD", "mysqladmin", "ping", "-uroot", "-p{}"]',
+        '{{"Name": "prod/db", "SecretString": "{}"}}',
+        '{{"SecretString": "{{\\"user\\":\\"app\\",\\"password\\":\\"{}\\"}}"}}',
+        'echo "{}" | docker login -u deploy --password-stdin',
+        "echo 'root:{}' | chpasswd",
+        "$pw = ConvertTo-SecureString '{}' -AsPlainText -Force",
+        "htpasswd -bc /etc/nginx/.htpasswd ann {}",
+        "rabbitmqctl add_user app {}",
+        "helm install db --set auth.rootPassword={},auth.database=app",
+        "db.internal:5432:shop:app:{}\n",
+        "[Note] A temporary password is generated for root@localhost: {}",
+        "Key         Value\n---         -----\npassword    {}\nusername    app",
+        "MultiDict([('username', 'bob'), ('password', '{}')])",
+    ],
+)
+@pytest.mark.parametrize("password", ["maple-otter-tiger", "48497075", "x7Kq2mZp"])
+def test_a_password_as_a_common_tool_writes_it(form, password):
+    assert is_removed_whole(form.format, password)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "GITLAB_PAT={}",
+        "APP_KEY=base64:{}",
+        "Unseal Key 1: {}",
+        '{{"Jwt": {{"Key": "{}", "Issuer": "acme"}}}}',
+        '{{"github-oauth": {{"github.com": "{}"}}}}',
+    ],
+)
+def test_a_key_as_a_common_tool_writes_it(form):
+    assert is_removed_whole(form.format, characters(32))
+
+
+@pytest.mark.parametrize("form", ["DB_PASSWORD={}", "password = {}\n", "db:\n  password: {}\n"])
+def test_a_generated_password_is_not_taken_for_code(form):
+    chance, alphabet = random.Random(1), string.ascii_letters + string.digits + "()[]!@%^*_-."
+    passwords = ["".join(chance.choices(alphabet, k=16)) for _ in range(500)]
+    removed = [is_removed_whole(form.format, password) for password in passwords]
+
+    assert sum(removed) >= 0.99 * len(removed)
+
+
 def test_ordinary_json_is_unchanged():
     for text in ordinary_json(7, 300):
         assert Scrubber().text(text) == text
@@ -89,6 +137,19 @@ def test_source_code_is_unchanged(module):
         "The username and password should be sent, so pass `max_redirects=0` to TextIOWrapper.",
         "import os\nACCESS_KEY = 'AWS_ACCESS_KEY_ID'\nraise TypeError('pwd: expected bytes')",
         "def sign(private_key: SSHCertPrivateKeyTypes, auth: HTTPAuth | None): ...",
+        "--- PASS: TestLogin (0.00s)\nPASS: test_parse_header\nFirst pass: tokenize.",
+        "failed to read password: EOF\nfailed to get secret: NotFound",
+        '{"SecretId": "arn:aws:secretsmanager:us-east-1:123456789012:secret:prod/db-AbCdEf"}',
+        '{"dependencies": {"generate-password": "^1.7.1", "@inquirer/password": "4.0.15"}}',
+        '{"password": "required|min:8|confirmed"}',
+        '{"SecretString": "{\\"host\\":\\"db1.example\\"}"}',
+        "Data\n====\npassword:  16 bytes",
+        "mysql -u root -p shop",
+        "fastcgi_pass unix:/run/php/php8.2-fpm.sock;",
+        "pub password: Option<String>,",
+        "UPDATE users SET password = :hash WHERE id = :id;",
+        "password = random_password.db.result",
+        'API_KEY_HEADER = "X-API-Key"\nHEX_PAT = "[0-9A-Fa-f]{1,4}"',
     ],
 )
 def test_a_look_alike_is_unchanged(text):

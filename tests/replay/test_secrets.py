@@ -94,7 +94,7 @@ def test_a_secret_recognised_late_is_removed_from_earlier_turns(using, record, w
 
 
 def test_an_error_body_keeps_no_key_or_account(server, record, written):
-    error = fail(400, f"key {SECRET} may not do that\nin org-Ab{OTHER}")
+    error = fail(400, f"key {SECRET} may not send this input\nin org-Ab{OTHER}")
     error.body["user_id"] = "user_account42"
     server.answer = error
 
@@ -104,7 +104,7 @@ def test_an_error_body_keeps_no_key_or_account(server, record, written):
 
     record(run)
 
-    assert "may not do that" in written()
+    assert "may not send this input" in written()
     assert SECRET not in written()
     assert "account42" not in written()
     assert OTHER not in written()

@@ -30,6 +30,8 @@ _SENTENCE = (
     r"(?i:\b(?:an?|the|your|their|any|no) \w+:\W*)\0"  # If asked for a password: refuse
     r"|: \0[A-Za-z]+\0 +(?!\W|[\w.-]+[=:])"  # error, password: too short
     r"|^[\w.-]+:\0[A-Za-z]+\0$"  # secret:rotate
+    r"|(?:\bPASS|\b(?:[Ff]irst|[Ss]econd) pass): +\0"  # PASS: TestLogin
+    r"|\b(?:(?:[Ff]ailed|[Uu]nable) to|[Cc]annot|[Cc]ould not) [a-z ]+: \0"  # failed to get secret: NotFound
 )
 _SHELL_VARIABLE = r"\b[A-Z\d_]+=\0.*[^,]\0(?!,)"
 # Lines that a config file or a log does not have.
@@ -56,6 +58,8 @@ def find_names(text: str, lowered: bytes) -> Iterator[tuple[str, int, int]]:
         if lead.endswith("\\"):  # Its first letter may be the end of an escape.
             name = max(name, name[1:], key=kind_of)
         start = end - len(name)
+        if re.search(r"arn:aws[\w:-]*$", lead):  # What follows `secret:` there is its name.
+            continue
         if name.lower() == "key" and lead.endswith(" "):  # As in "API key".
             name = max(name, f"{lead[-20:-1].rpartition(' ')[2]}_key", key=kind_of)
         if kind_of(name) is Kind.PARAMETER and not lead.endswith(("?", "&", "&amp;")):

@@ -22,7 +22,9 @@ class Kind(IntEnum):
     """A credential that a person may have chosen, so any word, number or phrase."""
 
 
-NAME_HINTS = b"pass pw psk _pin secret key token auth cred sig jwt bearer cookie session appid app_id".split()
+NAME_HINTS = (
+    b"pass pw psk _pin _pat secret key token auth cred sig jwt bearer cookie session appid app_id".split()
+)
 """Text is searched for names only where one of these stands."""
 
 # Each pattern is for the end of a name in snake case. The first that fits decides.
@@ -33,6 +35,7 @@ _KINDS = (
         r"|remember|allow|enable|invalid|wrong|incorrect|missing|trade|top|existing|pull)"
         r"_(?:your_)?(?:password|secret)"
         r"|(?:^|_)(?:boarding|first|second|last|day|season|forward|render|ski|bus|multi|single|low|high)_pass"
+        r"|(?:proxy|fastcgi|uwsgi|scgi|grpc|memcached)_pass"
         r"|(?:pag(?:e|ing|ination)|next|prev(?:ious)?|continu(?:e|ation)|cursor|scroll|skip|sync|delta|resume"
         r"|start(?:ing)?|forward|backward|cancell?ation|idempotency)_?token"
         r"|(?:^|_)(?:sort|range|hash|shard|object|cache|partition|routing|row|primary|foreign|file|s|public|pub"
@@ -49,21 +52,26 @@ _KINDS = (
         Kind.KEY,
         r"secret|^(?:pass|pw)|api_?(?:key|token)"
         r"|(?:access|private|subscription|account|encryption|signing|master|licen[cs]e|auth|shared|consumer"
-        r"|app|application|client|service|admin|hmac|jwt|aes|service_role|write|deploy|server|webhook)_?key"
+        r"|app|application|client|service|admin|hmac|jwt|aes|service_role|write|deploy|server|webhook|unseal)_?key"
         r"|(?:access|refresh|auth|session|bearer|security|private|(?:^|_)id)_?token",
     ),
-    (Kind.MAYBE, r"token|authorization|credentials?|jwt|bearer|(?:^|_)(?:auth|app_?id)"),
+    (
+        Kind.MAYBE,  # Any other name that ends in `_pat` is more often a pattern's.
+        r"token|authorization|credentials?|jwt|bearer|(?:^|_)(?:auth|app_?id)"
+        r"|(?:git_?(?:hub|lab)|gh|devops(?:_ext)?|docker(?:_?hub)?|bitbucket|jira|airtable)_(?:pat|oauth)",
+    ),
     (
         Kind.MAYBE,  # As in `password_mysql`, but not `password_hint`.
         r"(?:password|(?:api|secret)_?key|access_token|client_secret)_[a-z]+"
-        r"(?<!id)(?<!name)(?<!hint)(?<!prefix)(?<!ref)(?<!arn)(?<!file)(?<!path)(?<!policy)(?<!fingerprint)",
+        r"(?<!id)(?<!name)(?<!hint)(?<!prefix)(?<!ref)(?<!arn)(?<!file)(?<!path)(?<!policy)"
+        r"(?<!fingerprint)(?<!header)",
     ),
     (Kind.PARAMETER, r"(?:^|_)(?:key|sig|signature|sid|session)|session_?id"),
 )
 # These may follow a name without changing what it holds, as in `DB_PASSWORD_PROD`.
 _QUALIFIERS = (
     r"(?:_(?:prod(?:uction)?|dev|stag(?:e|ing)|test|live|local|old|new|current|primary|secondary|backup"
-    r"|confirm(?:ation)?|again|value|plain|raw|base|b|hex|data|hash|admin|root))+$"
+    r"|confirm(?:ation)?|again|value|string|plain|raw|base|b|hex|data|hash|admin|root))+$"
 )
 _WORD = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+"
 _LONGEST_NAME = 120

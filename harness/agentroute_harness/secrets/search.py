@@ -21,6 +21,7 @@ KEY = "\0key"
 _SHORTEST_TEXT = 7  # As in `pw=1234`.
 _MOST_REMEMBERED = 10_000
 _ATTACHMENT = r"data:[\w.+/-]+;base64,[A-Za-z0-9+/=]*+"
+_NO_NAME_OF_ITS_OWN = r"[Kk]ey|[\w.-]+\.(?:com|org|io|net)"  # {"Jwt": {"Key": x}}, {"oauth": {"a.com": x}}
 _STRING_OR_NUMBER = r'"(?:[^"\\]++|\\.)*+"|-?\d[\d.eE+-]*+'
 
 _searched: dict[tuple[int, int], tuple[Found, ...]] = {}
@@ -65,7 +66,7 @@ def find_in_field(name: str, value: str | float, is_item: bool = False) -> tuple
     if is_item:
         if is_secret_item(name, value):
             return (Found(0, len(value), singular(name), value),)
-    elif kind_of(name) >= Kind.MAYBE:
+    elif kind_of(name) >= Kind.MAYBE and not _holds_fields(name, value):
         start = scheme.end() if (scheme := re.match(rf"{SCHEME}(?=\S+$)", value)) else 0
         if kind_of(name) < Kind.PASSWORD and " " in value[start:]:  # Words about a credential, which stay.
             words = (word for word in re.finditer(r"[\w+/=-]{16,}", value) if is_random(word[0]))
@@ -73,6 +74,11 @@ def find_in_field(name: str, value: str | float, is_item: bool = False) -> tuple
         if is_secret(name, value[start:]):
             return (Found(start, len(value), name, value[start:]),)
     return tuple(find_cookies(value)) if is_cookie_name(name) else find_secrets(value)
+
+
+def _holds_fields(name: str, value: str) -> bool:
+    """Whether this is AWS's `SecretString` with a JSON object in it, which its reader will parse."""
+    return name == "SecretString" and isinstance(parse_json(value), dict)
 
 
 def find_in_json(text: str, find: Callable[[str, Any, bool], Iterable[Found]]) -> list[Found] | None:
@@ -155,6 +161,8 @@ def _name_of_item(items: Sequence[Any], at: int, name: str, is_in_a_list: bool) 
 
 def _name_of(key: str, fields: dict[Any, Any], outer_name: str) -> str:
     """The name that a field's value goes by. That of `value` is in the `name` beside it, or further out."""
+    if kind_of(outer_name) >= Kind.MAYBE and re.fullmatch(_NO_NAME_OF_ITS_OWN, key):
+        return outer_name
     if not key.lower().endswith("value"):
         return key
     names = (item for field, item in fields.items() if str(field).lower().endswith(("name", "key")))

@@ -104,7 +104,14 @@ _PLACES = {
     b"curl ": r"""curl\b(?:\\\n|[^\n|;]){0,300}? (?:-u|--user|--proxy-user)[ =]?"""
     r"""(?:'[^\s:']+:(?P<single>[^'\n]+)'|"[^\s:"]+:(?P<double>[^"\n]+)"|[^\s:'"]+:(?P<bare>[^\s'"`]+))""",
     b" -p": rf"(?:(?:mysql\w*|mariadb)(?= ){_OPTIONS}-p|sshpass -p ?|(?: login|mongo\w*)(?= ){_OPTIONS}-p "
-    rf"|(?:sqlcmd(?= ){_OPTIONS}| -U \S+ )-P | -u[ :]?\S+ -p[ :](?![\d:/.]+\s)){_ARGUMENT}",
+    rf"|(?:sqlcmd(?= ){_OPTIONS}| -U \S+ )-P |(?<!mysql) -u[ :]?\S+ -p[ :](?![\d:/.]+\s)){_ARGUMENT}",
+    b'"-p': r'''"(?:mysql\w*|mariadb[\w-]*)"[^\n]{0,200}?"-p(?P<double>[^"\n]{1,200})"''',
+    b"--password-stdin": rf"echo (?:-n )?{_ARGUMENT} *\|[^\n|]{{0,200}} --password-stdin",
+    b"chpasswd": r"""echo ["']?[\w-]+:(?P<bare>[^\s"']{1,200})["']? *\| *(?:sudo )?chpasswd""",
+    b"securestring": rf"ConvertTo-SecureString (?:-String )?(?:{_QUOTED}) -AsPlainText",
+    b"htpasswd ": rf"htpasswd -\w*b\w* (?:\S*[./]\S* )?[\w-]+ {_ARGUMENT}",
+    b"rabbitmqctl ": rf"rabbitmqctl (?:add_user|change_password) \S+ {_ARGUMENT}",
+    b":5432:": r"(?m)^[\w.*-]+:5432:[\w*-]+:[\w.*-]+:(?P<bare>\S{1,200})\r?$",  # .pgpass
     b"redis-cli ": rf"redis-cli{_OPTIONS}-a {_ARGUMENT}",
     b"ldap": rf"ldap[a-z]+(?= ){_OPTIONS}-w {_ARGUMENT}",
     b"identified ": rf"(?:IDENTIFIED|['\"] identified) (?i:(?:WITH \w+ )?BY (?!PASSWORD )){_ARGUMENT}(?<!;)",

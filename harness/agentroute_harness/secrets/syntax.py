@@ -40,16 +40,24 @@ _JOINTS = (
     (rf"{_NAME_FIELD}[\w./:-]+$", rf"(?![=:])(?:</[\w:-]+>)?+{_ON_TO_VALUE}"),
     # password: {value: x}    [password] ⏎ value = x
     ("", rf"""(?:["']? *[:=] *(?:\{{|\r?\n)|\]\r?\n){_ON_TO_VALUE}"""),
+    # variable "password" { default = x
+    (r"""\bvariable "[\w-]+$""", r"""" *\{[^{}]{0,300}?\bdefault *= *(?=")"""),
+    # - --password ⏎ - x
+    (r"- --[\w-]+$", r"\r?\n *- (?!--)"),
+    # A password is generated for root: x    Unseal Key 1: x
+    ("", r" (?:(?:is |was )?generated for [\w@.-]+|\d): ++(?=\S++\r?$)"),
     # password = x    "password": x    **Password:** x    password => x    password: str = x
     ("", rf"{_CLOSES}{_OPERATOR}(?:\*\* |</\w+>|{_COLOUR})?[ \t]*+"),
     # <password>x    <entry key="password">x
     (r"""<(?:\w+:|\w[^<>]*=["'])?[\w.-]+$""", r"""["']?(?:\s[^<>]{0,200})?(?<!/)>"""),
-    # define("PASSWORD", "x")    ["--password", "x"]
-    (r"""(?:\w\( ?["']|["']--)[\w.-]+$""", r"""["'],\s*(?=["'])"""),
+    # define("PASSWORD", "x")    ["--password", "x"]    [("password", "x")]
+    (r"""(?:(?:\w|\[|\), )\( ?["']|["']--)[\w.-]+$""", r"""["'],\s*(?=["'])"""),
     # --password x    ENV PASSWORD x    login bob password x
     (rf"(?:(?<![\w-])-|{_COMMAND})[\w.-]+$", r"[ \t]++(?!--)"),
     # db_password x, as a whole line
     (r"(?:^|\n)\s*(?![A-Z][a-z]+$|pass(?:word)?$|secret$)[\w.-]+$", r"""[ \t]++(?=["']|\S*[^\s.]\s*?$)"""),
+    # password    x, in a table of two columns
+    (r"(?:^|\n)password$", r" {3,}+(?=\S++\r?$)"),
     # password 'x'    <td>Password</td><td>x
     (r"(?i:passw(?:or)?d|passphrase|\wpass|pwd?)$", r"""(?: is)? (?=(["'])\S.{,200}\1)|</t[dh]>\s*(?=<td)"""),
 )
@@ -60,9 +68,10 @@ _LOOSE_JOINT = (
     rf"|{_CLOSES}(?:[^\w\s.,!?=]{{1,3}}[ \t]++|(?<=[ \t])|(?<=>)\s*)"
 )
 
-# Before the value:  &anchor x    Bearer x    SecretStr("x")    <b>x</b>    ⏎ x
+# Before the value:  &anchor x    Bearer x    base64:x    SecretStr("x")    <b>x</b>    ⏎ x
 _PREFIX = (
     rf"(?:(?:&\w+|!!str) )+(?=\S)|{SCHEME}(?=\S{{8}})|(?:Some|Secret\w*|sensitive)\((?=[\"'])"
+    r"|(?:base64:|Bearer%20)(?=\S{16})"
     r"|(?:<\w[^<>]{,200}+>){1,4}+(?=[^<]{1,200}+</)"
     r"|(?<=:)\r?\n +(?=[^\s:]++\r?$)(?!return|pass\b|break|continue|raise|[\"']{3})"
 )
@@ -70,7 +79,10 @@ _PREFIX = (
 _WRAPPER = rf"\$\{{[\w.-]+:(?![?+])[-=]?([^${{}}]+)\}}|{SCHEME}(\S+)"
 # Punctuation, grep's prefix or `export` may come before a name that still begins its line.
 _BEGINS_LINE = r"^(?:[\w./-]+:\d+:)?[^A-Za-z]*+(?:(?:export|set|ENV|ARG) )?[\w./:\\-]+\W*$"
-_NEXT_FIELD = r"; \w|;[A-Za-z][A-Za-z _.:]{2,30}=|[&,|](?:[A-Za-z_]{3,30}|[a-z]{2})=|</\w+>|[\x00\x1b]"
+_NEXT_FIELD = (
+    r"; \w|;[A-Za-z][A-Za-z _.:]{2,30}=|</\w+>|[\x00\x1b]"
+    r"|[&,|](?:(?:[a-z]+\.)*[A-Za-z_]{3,30}|[a-z]{2})="
+)
 _WORDS = (
     r"\S{1,4000}+(?: (?![\w.-]+[=:]|[-(/&|\\#;]|\./)\S{1,99}+){0,9}+"  # No option, path or other setting.
 )

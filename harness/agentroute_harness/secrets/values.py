@@ -58,6 +58,8 @@ _NO_VALUES = (
     r"(?-i:(?:[A-Z]+_)+(?:KEY|SECRET|TOKEN|PASSWORD))",  # OPENAI_API_KEY
     r"(?:arn:aws|urn|vault|op|env|file|ssm):[\w/:.#-]+|![a-z]+ .*|https?://\S+",  # Where it is kept.
     r"(?:~|\.\.?|/(?:run|etc|var|srv|home|users|usr|opt|tmp|mnt|app|root|work\w*))(?:/[\w.-]*)++",  # A file.
+    r"(?:[\^~v]|[<>]?=)?\d{1,3}\.\d{1,3}\.\d{1,3}(?:-[a-z]+[.\d]*)?|\d+ bytes",  # A version, and a size.
+    r"(?:required|nullable|sometimes)\|[\w:|,]+",  # A form's rules for the field.
     r"\d{4}-\d\d-\d\d(?:[T ][\d:.+Z-]+)?|0x[\da-f]{40}",  # A date, and a coin's address.
 )
 # A form's caption, in the languages that a prompt is most often asked to translate it into.
@@ -104,11 +106,15 @@ _EXPRESSIONS = (
     # db_password and ed25519.PrivateKey, but not my_secret_password
     r"(?i:(?!.*(?:my|super|secret.|test|strong))(?:[a-z_.]*[_.])?(?:password|passwd|pass|pwd|token|key))$",
     r"[a-z_.]+[_.]secret$|(?:\w+\.)*+\w*[a-z]{3}(?:Key|Auth|Token)$",
+    # Option<String>, SQL's :hash, Terraform's random_password.db.result, and a PowerShell command
+    r"(?:Option|Optional|Secret|Vec|Box|Arc)<\w|:[a-z_]+$|random_[a-z]+\.|(?:ConvertTo|Get|Read)-[A-Z]",
     # The start of a template, a YAML tag, and minified JavaScript.
     r"\$[{(]|\{\{|<[%\w -]+(?:>|$)|![A-Z][a-z]+(?: |$)",
     r".*(?:\)\{|\(\)|,\w{3,}:|,\w\.\w+=|[;}](?:let|var|return)\b)",
 )
 _ANY_EXPRESSION = "|".join(_EXPRESSIONS)
+_LONGEST_CHOSEN = 64
+"""Of the passwords that people and their password managers choose."""
 
 
 def look_of(value: str) -> Look:
@@ -157,7 +163,13 @@ def is_secret_cookie(value: str) -> bool:
 
 def is_expression(value: str) -> bool:
     """Whether `value` reads as code wherever it stands: `settings.DB_PASS`, `getpass()`, `db_password`."""
-    return bool(re.match(_ANY_EXPRESSION, value[:100].rstrip(",;")))
+    return bool(re.match(_ANY_EXPRESSION, value[:100].rstrip(",;"))) and not _has_bracket_by_chance(value)
+
+
+def _has_bracket_by_chance(value: str) -> bool:
+    """Whether `value` is a jumble such as `XUf9j(A9v3hP7`. A call has quotes, or ends as one does."""
+    is_open = re.fullmatch(r"""[^\s"'(\[{<]*[(\[{<][^\s"']*[^\s"'()\[\]{}>,;]""", value)
+    return bool(is_open) and len(value) <= _LONGEST_CHOSEN and look_of(value) >= Look.JUMBLE
 
 
 def is_plain_word(value: str) -> bool:
