@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 import openai
 import pytest
@@ -62,6 +62,40 @@ def test_a_caller_never_waits_for_its_own_open_stream(server, path):
     with capped(path, 1.0) as cassette, client(openai.OpenAI, server) as sdk:
         stream = sdk.chat.completions.create(**HELLO, stream=True)
         sdk.chat.completions.create(**HELLO)
+        list(stream)
+
+    assert (cassette.result.error, cassette.spent.model_calls) == (None, 2)
+
+
+@pytest.mark.parametrize(("has_seen_a_cost", "paid"), [(True, 3), (False, 4)])
+def test_streams_that_are_opened_before_any_is_read_keep_to_the_cap(server, path, has_seen_a_cost, paid):
+    with capped(path, 0.003), client(openai.OpenAI, server) as sdk:
+        if has_seen_a_cost:
+            sdk.chat.completions.create(**HELLO)
+        with ExitStack() as streams, pytest.raises(ErrorSpendCap, match="opened and not read"):
+            for _ in range(20):
+                streams.enter_context(sdk.chat.completions.create(**HELLO, stream=True))
+
+    assert len(server.requests) == paid
+
+
+def test_a_stream_that_waits_for_its_reader_holds_no_other_call_up(server, path):
+    async def gathered():
+        async with client(openai.AsyncOpenAI, server) as sdk, asyncio.timeout(20):
+            opening = [sdk.chat.completions.create(**HELLO, stream=True) for _ in range(3)]
+            for stream in await asyncio.gather(*opening):
+                [chunk async for chunk in stream]
+
+    with capped(path, 100) as cassette:
+        asyncio.run(gathered())
+
+    assert (cassette.result.error, cassette.spent.model_calls) == (None, 3)
+
+
+def test_an_agent_never_waits_for_the_stream_in_whose_loop_it_runs(server, path):
+    with capped(path, 100) as cassette, client(openai.OpenAI, server) as sdk:
+        stream = sdk.chat.completions.create(**HELLO, stream=True)
+        asyncio.run(asyncio.wait_for(Agent("a", model="m").arun("Hello"), 20))
         list(stream)
 
     assert (cassette.result.error, cassette.spent.model_calls) == (None, 2)

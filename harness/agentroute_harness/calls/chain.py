@@ -89,6 +89,10 @@ class Call:
         """Whether the caller will ask no more after this, as far as the harness can know."""
         return False
 
+    def seconds_unread(self) -> float | None:
+        """For a live reply that arrives only as its caller reads it: the time since it last moved."""
+        return None
+
     def with_model(self, model: ModelChoice) -> Call:
         """This call, to another model."""
         return self

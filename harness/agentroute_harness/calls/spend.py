@@ -15,7 +15,7 @@ from agentroute.models.prices import apply_price, apply_price_table
 from agentroute.run import ToolCall
 from agentroute.usage import Usage
 
-from ..text import money
+from ..text import count, money
 from .chain import Call, Flow, Handler, Proceed, Response, Wait, in_live_call
 from .errors import ErrorCassette, ErrorSpendCap
 
@@ -24,26 +24,35 @@ __tracebackhide__ = True
 _POLL_SECONDS = 0.02
 _ABANDONED_SECONDS = 30
 """After this long a call in flight may be a stream that nobody reads, and holds no other call back."""
+_UNREAD_SECONDS = 1
+"""A stream that has not moved for this long may not be read until other calls have begun."""
 _CHARS_PER_TOKEN = 4
 _USUAL_OUTPUT_TOKENS = 1000
 _CALLS_IN_THE_DARK = 4
-"""How many calls may be broken off under a cap while nothing shows what one costs."""
+"""How many calls may be broken off or left unread under a cap while nothing shows what one costs."""
 
 
 @dataclass(eq=False)
 class Caller:
-    """Who waits for a reply: a thread that blocks on it, or one task of that thread."""
+    """Who waits for the reply to `call`: a thread that blocks on it, or one task of that thread."""
 
+    call: Call
+    task: object
     thread: int = field(default_factory=threading.get_ident)
-    task: object = None
 
     @classmethod
     def of(cls, call: Call) -> Caller:
-        return cls(task=None if call.blocks_thread else asyncio.current_task())
+        return cls(call, None if call.blocks_thread else asyncio.current_task())
 
     def is_stalled_by(self, waiter: Caller) -> bool:
         """Whether this caller can make no progress while `waiter` waits."""
-        return self.thread == waiter.thread and waiter.task in (None, self.task)
+        is_other_task = self.task and waiter.task and self.task is not waiter.task
+        return self.thread == waiter.thread and not is_other_task
+
+    def has_unread_stream(self, waiter: Caller) -> bool:
+        """Whether its reply has begun as a stream, which may well stay open for as long as `waiter` waits."""
+        idle = self.call.seconds_unread()
+        return idle is not None and (idle > _UNREAD_SECONDS or self.is_stalled_by(waiter))
 
 
 class SpendCap:
@@ -93,10 +102,8 @@ class SpendCap:
             self._dearest = max(self._dearest or 0.0, paid.total_cost_usd)
             self.charge(paid)
         elif response.may_be_billed and self.limit is not None:
-            signs = [cost for cost in (self._dearest, _estimated_cost(call)) if cost is not None]
             self._has_guessed = True
-            guess = max(signs, default=self.limit / _CALLS_IN_THE_DARK)
-            self.charge(Usage(total_cost_usd=guess, model_calls=1))
+            self.charge(Usage(total_cost_usd=self._guess(call, self.limit), model_calls=1))
 
     def admit(self) -> None:
         """Raise `ErrorSpendCap` unless one more call may be paid for."""
@@ -129,7 +136,10 @@ class SpendCap:
             raise ErrorSpendCap("The spend cap cannot be kept in a forked process. Use threads, or no cap.")
 
     def take_room(self, caller: Caller) -> bool:
-        """Count a call as in flight, unless those already so may, at the average cost, use up the cap."""
+        """Count a call as in flight, unless it should wait for those that may use up the cap.
+
+        Raises `ErrorSpendCap` if streams that nobody is reading may do so, since to wait would not help.
+        """
         spent = Usage() if self.limit is None else self.spent()
         with self._lock:
             if self.is_held:
@@ -137,8 +147,10 @@ class SpendCap:
                 for other in [other for other in self._in_flight if other.is_stalled_by(caller)]:
                     del self._in_flight[other]
                 return False
-            if self._may_be_used_up(spent) and self._is_worth_waiting(caller):
-                return False
+            if self.limit is not None and self._may_be_used_up(self.limit, spent, caller):
+                if self._is_worth_waiting(caller):
+                    return False
+                self._refuse_if_taken_by_streams(self.limit, spent)
             self._in_flight[caller] = time.monotonic()
             return True
 
@@ -151,14 +163,31 @@ class SpendCap:
         with self._lock:
             self._in_flight.pop(caller, None)
 
-    def _may_be_used_up(self, spent: Usage) -> bool:
-        if self.limit is None:
-            return False
-        if not spent.model_calls:
-            return True
+    def _guess(self, call: Call, limit: float) -> float:
+        """What a call may well cost, whose bill has not arrived."""
+        signs = [cost for cost in (self._dearest, _estimated_cost(call)) if cost is not None]
+        return max(signs, default=limit / _CALLS_IN_THE_DARK)
+
+    def _may_be_used_up(self, limit: float, spent: Usage, caller: Caller) -> bool:
+        if spent.model_calls:
+            in_flight = len(self._in_flight) * spent.total_cost_usd / spent.model_calls
+        elif any(other.has_unread_stream(caller) for other in self._in_flight):
+            in_flight = sum(self._guess(other.call, limit) for other in self._in_flight)
+        else:
+            return True  # The first call goes alone, to show what one costs.
         # The other processes are taken to have as many calls in flight as this one.
-        in_flight = len(self._in_flight) * self._processes
-        return spent.total_cost_usd * (1 + in_flight / spent.model_calls) >= self.limit
+        return spent.total_cost_usd + in_flight * self._processes >= limit
+
+    def _refuse_if_taken_by_streams(self, limit: float, spent: Usage) -> None:
+        streams = [each.call for each in self._in_flight if each.call.seconds_unread() is not None]
+        expected = sum(self._guess(stream, limit) for stream in streams)
+        if spent.total_cost_usd < limit <= spent.total_cost_usd + expected:
+            raise ErrorSpendCap(
+                f"Recording stopped at the spend cap of {money(limit)}, with an estimate for "
+                f"{count(len(streams), 'stream')} that the code has opened and not read to the end. "
+                "Read each before the next begins, raise the cap, or set a price under "
+                "[tool.agentroute.prices]."
+            )
 
     def _is_worth_waiting(self, caller: Caller) -> bool:
         """Whether some call in flight can end while `caller` waits."""

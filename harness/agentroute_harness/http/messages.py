@@ -114,6 +114,8 @@ class Capture:
     """Whether it ended short because its caller was cancelled, or had stopped waiting for it to begin."""
     error: Exception | None = None
     started: float = field(default_factory=time.monotonic)
+    last_read: float | None = None
+    """When the response began, or its latest piece came."""
     _size: int = 0
     _decompressor: Decompressor | None = None
     """Measures a compressed body as it arrives, so that one past the limit is refused in time."""
@@ -146,6 +148,7 @@ class Capture:
 
     def begin(self, status: int, reason: str | None, headers: Iterable[tuple[str, str]]) -> None:
         self.status, self.reason, self.headers = status, reason or "", list(headers)
+        self.last_read = time.monotonic()
         self._decompressor = Decompressor("" if self.is_decoded else header(self.headers, "content-encoding"))
         if "text/event-stream" in header(self.headers, "content-type") and not self._decompressor.is_needed:
             self._addition = self.request.addition
@@ -159,6 +162,7 @@ class Capture:
         """Copy the next piece of the body, and return what the client is to get of it."""
         self.chunks.append(chunk)
         self._size += len(chunk)
+        self.last_read = time.monotonic()
         try:
             check_size(self._size)
             if self._decompressor:

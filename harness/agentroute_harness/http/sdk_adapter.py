@@ -44,6 +44,8 @@ class SdkCall(Call):
     http: ProviderCall = field(kw_only=True)
     history: list[Message] | None = field(kw_only=True)
     session: CassetteSession | None = field(kw_only=True)
+    capture: Capture | None = None
+    """Its live response, once it has been sent."""
 
     def with_model(self, model: ModelChoice) -> Call:
         """The request itself is changed, so the model that the recording names is the one that answered."""
@@ -62,6 +64,10 @@ class SdkCall(Call):
 
     def url(self) -> str:
         return self.http.request.url.geturl()
+
+    def seconds_unread(self) -> float | None:
+        last_read = self.capture and self.capture.last_read
+        return time.monotonic() - last_read if last_read else None
 
     def objection_to(self, turn: Turn) -> str | None:
         return self.http.can_replay(turn)
@@ -116,7 +122,7 @@ def answer_call(
     flow = chain(handlers)(call)
     outcome = yield from until_sent(flow)
     if isinstance(outcome, Send):
-        capture = Capture(call.http.for_sending(), keep)
+        capture = call.capture = Capture(call.http.for_sending(), keep)
         conversations.open_captures[capture] = run, call.http
         return capture
     answer, reply_id = _written(call, outcome)
