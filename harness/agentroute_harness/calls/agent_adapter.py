@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from agentroute import intercept
@@ -18,7 +19,7 @@ from agentroute.run import ModelCall, Run, ToolCall
 from agentroute.usage import Usage
 
 from ..transcript.model import RequestConfig, RunRecord
-from .chain import Call, Handler, Proceed, Response, Send, chain, in_live_call
+from .chain import Call, Flow, Handler, Pause, Proceed, Response, Send, chain, in_live_call, with_pauses
 from .drivers import drive_async, resume, until_sent
 from .handlers import current_handlers
 from .log import note_tool_results
@@ -73,13 +74,14 @@ class _AgentCall(Call):
     def is_last_turn(self) -> bool:
         return self.step >= self.attempt.run.first_agent.max_turns
 
-    def show(self, text: str, chunks: list[int]) -> None:
+    def show(self, text: str, chunks: list[int], pauses: Sequence[Pause]) -> Flow[None]:
         if on_text := self.attempt.request.on_text:
-            start = 0
-            for length in [*chunks[:-1], len(text)]:
-                if piece := text[start : start + length]:
+            bounds = [0, *accumulate(chunks[:-1]), None]
+            for piece in with_pauses((text[start:stop] for start, stop in pairwise(bounds)), pauses):
+                if isinstance(piece, Pause):
+                    yield from piece.wait()
+                elif piece:
                     on_text(piece)
-                start += length
 
     def take_back(self, reason: str) -> None:
         if emit := self.attempt.run.emit:
@@ -158,12 +160,10 @@ async def _take_through(
     try:
         outcome = await drive_async(until_sent(flow))
         if isinstance(outcome, Send):
-            outcome = resume(
-                flow,
-                await _ask(replace(call.attempt, price=call.price) if call.price else call.attempt, proceed),
-            )
-        elif outcome.failure is None:
-            call.show(outcome.reply.text, outcome.chunks)
+            attempt = replace(call.attempt, price=call.price) if call.price else call.attempt
+            outcome = resume(flow, await _ask(attempt, proceed, outcome.call.on_arrival))
+        elif outcome.failure is None and call.is_streamed:
+            await drive_async(call.show(outcome.reply.text, outcome.chunks, outcome.pauses))
         if outcome.before_end:
             await drive_async(outcome.before_end())
     finally:
@@ -191,13 +191,17 @@ def _call_of(attempt: ModelCall) -> _AgentCall:
     )
 
 
-async def _ask(attempt: ModelCall, proceed: intercept.Proceed[ModelCall, Reply]) -> Response:
+async def _ask(
+    attempt: ModelCall, proceed: intercept.Proceed[ModelCall, Reply], on_arrival: Callable[[int], None] | None
+) -> Response:
     """Really ask the model, and describe how that ended."""
     pieces: list[str] = []
     if on_text := attempt.request.on_text:
 
         def measure(text: str) -> None:
             pieces.append(text)
+            if on_arrival:
+                on_arrival(len(pieces))
             on_text(text)
 
         attempt = replace(attempt, request=replace(attempt.request, on_text=measure))

@@ -8,7 +8,8 @@ chain serves async agents and sync SDKs alike. `drivers.py` does what is yielded
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Generator, Sequence
+from collections import deque
+from collections.abc import Awaitable, Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -56,6 +57,8 @@ class Call:
     """Whether the caller is sync, so that nothing else runs on its thread while it waits."""
     price: Price | None = None
     """The project's own price for the model."""
+    on_arrival: Callable[[int], None] | None = None
+    """To be told how far a live stream has got, each time that more of it arrives."""
 
     is_from_agent: ClassVar[bool] = False
     """Whether the caller is our own `Agent`, whose tools and retries the harness sees."""
@@ -101,8 +104,13 @@ class Call:
         """Why a recorded turn will not do for this caller, although its request matches."""
         return None
 
-    def show(self, text: str, chunks: list[int]) -> None:
+    def pieces_within(self, marks: list[int]) -> list[int]:
+        """For each of the marks that `on_arrival` was given, how many pieces of a replay come up to there."""
+        return marks
+
+    def show(self, text: str, chunks: list[int], pauses: Sequence[Pause]) -> Flow[None]:
         """Give a caller that streams the beginning of a reply, in pieces of these lengths."""
+        yield from ()
 
     def take_back(self, reason: str) -> None:
         """Tell a caller that streams to discard what it was shown."""
@@ -124,8 +132,12 @@ class Response:
     """Whether the model was at work when the call was broken off, so that its bill never arrived."""
     url: str = ""
     """Where that model was asked, as it is stored."""
+    pauses: Sequence[Pause] = ()
+    """Where a replayed stream waits for what went on beside it."""
     before_end: Callable[[], Flow[None]] | None = None
     """What to wait for before the caller may have the end of the reply. A stream's text is given first."""
+    after_end: Callable[[], Flow[None]] | None = None
+    """What to wait for if another SDK reads on after the last piece of a stream, which not all do."""
 
     @classmethod
     def failed(cls, error: ErrorModel, text: str = "") -> Response:
@@ -148,6 +160,24 @@ class Wait:
 
     seconds: float
     until: Future[None] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Pause:
+    """What to wait for before the piece of a stream at `position`, counted from 0, is handed over."""
+
+    position: int
+    wait: Callable[[], Flow[None]]
+
+
+def with_pauses(pieces: Iterable[T], pauses: Iterable[Pause]) -> Iterator[T | Pause]:
+    """The pieces of a stream, with each pause in its place. The pauses must be in order."""
+    to_come = deque(pauses)
+    for position, piece in enumerate(pieces):
+        while to_come and to_come[0].position <= position:
+            yield to_come.popleft()
+        yield piece
+    yield from to_come
 
 
 @dataclass(frozen=True, slots=True)

@@ -110,7 +110,8 @@ class EndedSession:
         new.owner, new.deadlines = self.owner, self.timeline.deadlines_to_keep()
         if keeps_unplayed:
             new = merged(old, new, continued, self.matcher, recordings.oldest_date())
-        write_order(new, self.timeline.ticks, is_shared=keeps_unplayed, is_threaded=self.used.is_threaded())
+        ticks, arrivals = self.timeline.ticks, self.timeline.arrivals
+        write_order(new, ticks, arrivals, is_shared=keeps_unplayed, is_threaded=self.used.is_threaded())
         drop_needless_marks(new, self.matcher)
         if new.runs or new.http or new.functions:
             recordings.write(new)

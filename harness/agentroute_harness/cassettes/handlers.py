@@ -24,6 +24,7 @@ from .addresses import stored_address
 from .cursor import RunCursor
 from .errors import NOT_CANCELLED, Difference, ErrorCassette, ErrorCassetteWrite
 from .matching import reveal
+from .order import Arrivals
 from .session import CassetteSession
 from .timeline import Span
 from .tools import nested_runs
@@ -117,24 +118,35 @@ class Replayer(BlockHandler):
             message = f"{call.model} was unavailable when recorded."
             return Response.failed(ErrorModel(message, kind="unavailable", transient=False))
         span = timeline.begin(turn, turn.reply.seconds)
-        # A stream's reader may act on its text, and cause what came before its end. So only the end waits.
-        waits_at_end = turn.is_cancelled or (span.order and call.is_streamed and _is_whole(turn))
+        is_streamed = call.is_streamed and (failure is None or turn.is_cancelled)
+        pauses = timeline.pauses(span, is_cancelled=turn.is_cancelled) if is_streamed else []
+        # A stream's reader may act on its text, and cause what came before its end. So the text goes first.
+        waits_at_end = turn.is_cancelled or pauses or (span.order and call.is_streamed and _is_whole(turn))
         if span.order and not waits_at_end:
             yield from timeline.hold(span)
         reply = cursor.play(request, turn, may_be_saved=self._session.is_recording)
         wire = turn.wire and reveal(turn.wire, cursor.revealed)
-        response = Response(reply, None, failure, turn.chunks, wire)
+        response = Response(reply, None, failure, turn.chunks, wire, pauses=pauses)
         if failure and failure.kind != "cancelled":
             response.error = ErrorModel(
                 failure.message, kind=failure.kind, status=failure.status, usage=reply.usage
             )
-        if waits_at_end:
-            response.before_end = partial(self._end_stream, span, cursor.kept.turns[-1])
+        kept = cursor.kept.turns[-1]
+        if not waits_at_end:
+            timeline.end(span, kept)
+        elif pauses and not (call.is_from_agent or turn.is_cancelled):
+            # An SDK may stop reading at any of the last events, and these must not wait for the end's turn.
+            response.before_end = partial(self._end_at_once, span, kept)
+            response.after_end = partial(timeline.hold, span) if span.ends_apart else None
         else:
-            timeline.end(span, cursor.kept.turns[-1])
+            response.before_end = partial(self._end_in_turn, span, kept)
         return response
 
-    def _end_stream(self, span: Span, turn: Turn) -> Flow[None]:
+    def _end_at_once(self, span: Span, turn: Turn) -> Flow[None]:
+        self._session.timeline.end(span, turn)
+        yield from ()
+
+    def _end_in_turn(self, span: Span, turn: Turn) -> Flow[None]:
         timeline = self._session.timeline
         try:
             if turn.is_cancelled:
@@ -155,9 +167,11 @@ class Replayer(BlockHandler):
             cursor.play(request, turn, may_be_saved=session.is_recording)
             session.timeline.end(span, cursor.kept.turns[-1])
 
-        call.show(turn.reply.text, turn.chunks)
         self._in_flight[cursor] = play
         try:
+            yield from call.show(
+                turn.reply.text, turn.chunks, session.timeline.pauses(span, is_cancelled=True)
+            )
             yield from session.timeline.await_cancellation(span, turn.reply.seconds)
         except asyncio.CancelledError as error:
             if not session.is_closed:
@@ -191,8 +205,12 @@ class Replayer(BlockHandler):
         session, turns = self._session, cursor.kept.turns
         span, known = session.timeline.begin(), len(turns)
 
+        if call.is_streamed:
+            call.on_arrival = partial(session.timeline.note_arrival, span)
+
         def end() -> None:
             if len(turns) > known:
+                span.arrivals = _by_pieces(span.arrivals, call)
                 session.timeline.end(span, turns[known])
 
         def abandon() -> None:
@@ -219,6 +237,15 @@ class Replayer(BlockHandler):
         else:
             end()
         return response
+
+
+def _by_pieces(arrivals: Arrivals, call: Call) -> Arrivals:
+    """A live stream's arrivals, counted in the pieces of a replay. One that ends no piece is left out."""
+    counted: Arrivals = {}
+    for count, tick in zip(call.pieces_within(list(arrivals)), arrivals.values(), strict=False):
+        if count:
+            counted.setdefault(count, tick)
+    return counted
 
 
 def _is_whole(turn: Turn) -> bool:

@@ -22,6 +22,9 @@ Part = RunRecord | Turn | ToolResult | FunctionRecord | Exchange | DeadlineRecor
 Ticks = tuple[int, int]
 """When a part began and ended, as positions in one session's sequence of events."""
 
+Arrivals = dict[int, int]
+"""By a count of a stream's pieces: the position in that sequence at which so many had arrived."""
+
 
 def parts_of(transcript: Transcript) -> Iterator[Part]:
     """Each part that a replay goes through. The runs inside a recorded tool are not among them."""
@@ -45,12 +48,18 @@ def order_of(part: Part) -> Order | None:
 
 
 def write_order(
-    transcript: Transcript, ticks: Mapping[int, Ticks], *, is_shared: bool, is_threaded: bool
+    transcript: Transcript,
+    ticks: Mapping[int, Ticks],
+    arrivals: Mapping[int, Arrivals],
+    *,
+    is_shared: bool,
+    is_threaded: bool,
 ) -> None:
     """Give the parts that one session used their order if any overlapped, and take it away if none did.
 
     Args:
         ticks: For each part that the session used, by its `id`.
+        arrivals: Likewise, for each of those that was streamed.
         is_shared: Whether the transcript also holds other sessions' parts, whose order must be kept.
         is_threaded: Whether runs began on several threads. Those may overlap next time if they did not now.
     """
@@ -65,9 +74,12 @@ def write_order(
     if is_concurrent:
         batch = 1 + _last_batch(transcript)
         # The ticks are numbered afresh, so that the same order is always written the same way.
-        rank = {tick: at for at, tick in enumerate(sorted(tick for _, span in used for tick in span), 1)}
+        events = [tick for part, span in used for tick in (*span, *arrivals.get(id(part), {}).values())]
+        rank = {tick: at for at, tick in enumerate(sorted(events), 1)}
         for part, (began, ended) in used:
             _set_order(part, Order(batch, rank[began], rank[ended]))
+            if isinstance(part, Turn):
+                part.arrivals = {count: rank[tick] for count, tick in arrivals.get(id(part), {}).items()}
             if isinstance(part, DeadlineRecord):
                 part.time_left = {rank[tick]: left for tick, left in part.time_left.items() if tick in rank}
     # An earlier session's deadline goes when the last of that session's calls has been played and renumbered.
@@ -107,6 +119,8 @@ def _overlap(spans: Iterable[Ticks]) -> bool:
 
 
 def _set_order(part: Part, order: Order | None) -> None:
+    if isinstance(part, Turn) and order is None:
+        part.arrivals = {}
     if not isinstance(part, dict):
         part.order = order
     elif order:

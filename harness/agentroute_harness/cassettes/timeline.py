@@ -2,29 +2,31 @@
 
 While recording, each beginning and each end of a call takes the next number. In a replay, a reply is held
 until everything with a lower number has happened again. So two calls that overlapped overlap again, and the
-one that answered first answers first.
+one that answered first answers first. The pieces of a stream that arrive with no other event between them
+take one number too.
 """
 
 from __future__ import annotations
 
 import asyncio
 import itertools
+import math
 import threading
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
-from ..calls.chain import Flow, Wait
+from ..calls.chain import Flow, Pause, Wait
 from ..calls.deadlines import Deadline
-from ..transcript.model import DeadlineRecord, Order, RunRecord, Transcript
+from ..transcript.model import DeadlineRecord, Order, RunRecord, Transcript, Turn
 from .activity import busy_threads, current_task, is_any_task_asleep
 from .deadlines import ExpectedDeadlines
 from .expiries import ExpiryLog
 from .head_start import HeadStart, wake
-from .order import Part, Ticks, is_call, order_of, parts_of
+from .order import Arrivals, Part, Ticks, is_call, order_of, parts_of
 
 __tracebackhide__ = True
 
@@ -43,6 +45,15 @@ class Span:
 
     began: int
     order: Order | None = None
+    arrivals: Arrivals = field(default_factory=dict)
+    """Those of its stream so far."""
+    to_arrive: deque[tuple[int, int]] = field(default_factory=deque)
+    """The recorded arrivals that it has yet to replay."""
+
+    @property
+    def ends_apart(self) -> bool:
+        """Whether other events came between the last of those and its end."""
+        return bool(self.order and self.to_arrive and self.to_arrive[-1][1] + 1 < self.order.ended)
 
 
 class Timeline:
@@ -56,15 +67,19 @@ class Timeline:
     def __init__(self, has_running_tools: Callable[[], bool]) -> None:
         self.ticks: dict[int, Ticks] = {}
         """When each part that was used began and ended, by its `id`."""
+        self.arrivals: dict[int, Arrivals] = {}
+        """Likewise, when the pieces of each stream arrived."""
         self.has_stalled = False
         """Whether the code was found not to overlap its calls as it did when recorded."""
         self._has_running_tools = has_running_tools
         self._opened = time.monotonic()
         self._numbers = itertools.count(1)
+        self._latest_event = 0
         self._parts: list[Part] = []
         """Keeps the parts in `ticks` alive, so that no other object gets the same `id`."""
         self._lock = threading.Lock()
         self._orders: dict[int, Order] = {}
+        self._stored_arrivals: dict[int, Arrivals] = {}
         self._to_come: dict[int, deque[int]] = {}
         """For each batch, the numbers of its events from the first that has not happened yet."""
         self._happened: set[tuple[int, int]] = set()
@@ -97,16 +112,20 @@ class Timeline:
                 events[order.batch] += (
                     order[2:] if isinstance(part, RunRecord | DeadlineRecord) else order[1:]
                 )
+                if isinstance(part, Turn) and part.arrivals:
+                    self._stored_arrivals[id(part)] = _usable_arrivals(part.arrivals, order, ends)
+                    events[order.batch] += self._stored_arrivals[id(part)].values()
         with self._lock:
             self._deadlines.expect(stored.deadlines)
         self._to_come = {batch: deque(sorted(numbers)) for batch, numbers in events.items()}
 
     def begin(self, recorded: Part | None = None, seconds: float = _UNKNOWN_LATENCY) -> Span:
         """Note that a call begins. If it replays `recorded`, `seconds` is how long that took."""
-        span = Span(next(self._numbers), self.recorded_order(recorded))
+        span = Span(self._number_event(), self.recorded_order(recorded))
         self._head_start.note_call()
         self._expiries.note_call()
         if span.order:
+            span.to_arrive += self._stored_arrivals.get(id(recorded), {}).items()
             with self._lock:
                 self._skipped_seconds += seconds
                 self._happen(span.order.batch, span.order.began)
@@ -117,9 +136,11 @@ class Timeline:
 
     def end(self, span: Span, kept: Part | None) -> None:
         """Note that a call has ended, and is to be saved as `kept`."""
+        self._let_arrive(span)
         if kept is not None:
             self._parts.append(kept)
-            self._latest_end = next(self._numbers)
+            self._latest_end = self._number_event()
+            self.arrivals[id(kept)] = span.arrivals
             self.ticks[id(kept)] = span.began, self._latest_end
             self._expiries.note_end(self._latest_end)
         if kept is not None or span.order:
@@ -127,6 +148,23 @@ class Timeline:
         if span.order:
             with self._lock:
                 self._happen(span.order.batch, span.order.ended)
+
+    def note_arrival(self, span: Span, count: int) -> None:
+        """Note that a call's stream has got as far as `count`."""
+        if next(reversed(span.arrivals.values()), None) == self._latest_event:  # Nothing came in between.
+            span.arrivals.popitem()
+        span.arrivals[count] = self._number_event()
+
+    def pauses(self, span: Span, *, is_cancelled: bool) -> list[Pause]:
+        """Where a replayed stream is to wait for other events, and where those may go on after it."""
+        pauses, start = [], 0
+        for count, number in span.to_arrive:
+            assert span.order
+            pauses.append(Pause(start, partial(self._hold, span.order._replace(ended=number))))
+            # Before the last of these pieces, since its reader may wait for what comes after it.
+            pauses.append(Pause(count - 1, partial(self._after_arrival, span, count)))
+            start = count
+        return pauses if is_cancelled else pauses[:-1]  # Or else the last pieces count when it ends.
 
     def watch(self, deadline: Deadline) -> None:
         """Note that the code has set a deadline. It may call this, or run out, on any thread."""
@@ -146,19 +184,9 @@ class Timeline:
 
     def hold(self, span: Span) -> Flow[None]:
         """Wait until all has happened that came before the recorded end of a call that was answered."""
-        if span.order is None:
-            return
-        try:
-            if current_task():
-                yield Wait(0)  # As a live call does, this lets the tasks that are ready go first.
-            yield from self._wait_for_turn(span.order)
-            yield from self._use_up_deadline(span.order)
-        except asyncio.CancelledError:
-            # The recorded reply came in time, so only this hold can have run the caller's deadline out.
-            # A second cancellation goes through.
-            yield from self._wait_for_turn(span.order)
-        if self._to_come:
-            yield from self._head_start.give()
+        if span.order:
+            self._let_arrive(span)
+            yield from self._hold(span.order)
 
     def hold_live(self, span: Span) -> Flow[None]:
         """Keep a live reply from overtaking one that arrived just before it, as a replay will."""
@@ -171,11 +199,13 @@ class Timeline:
             if (task := current_task()) and task.cancelling():  # A hold has put this cancellation off.
                 yield Wait(0)  # anyio knows its own by their message, and so is left to cancel once more.
                 raise asyncio.CancelledError
+            self._let_arrive(span)
             if span.order:
                 yield from self._wait_for_turn(span.order)
             yield from self._wait_until_closed(seconds + _CANCELLATION_GRACE)
         except asyncio.CancelledError:
             # A deadline that began earlier than when recorded also runs out earlier, perhaps out of turn.
+            self._let_arrive(span)
             if span.order:
                 yield from self._wait_for_turn(span.order)
                 yield from self._head_start.give()
@@ -198,6 +228,36 @@ class Timeline:
             for signal in self._awaiting_cancellation:
                 wake(signal)
 
+    def _number_event(self) -> int:
+        self._latest_event = number = next(self._numbers)
+        return number
+
+    def _after_arrival(self, span: Span, count: int) -> Flow[None]:
+        self._head_start.note_reply()
+        self._let_arrive(span, up_to=count)
+        yield from ()
+
+    def _let_arrive(self, span: Span, up_to: float = math.inf) -> None:
+        """Note that a replayed stream has got as far as `up_to`. A caller may also take it all at once."""
+        while span.order and span.to_arrive and span.to_arrive[0][0] <= up_to:
+            count, number = span.to_arrive.popleft()
+            self.note_arrival(span, count)
+            with self._lock:
+                self._happen(span.order.batch, number)
+
+    def _hold(self, order: Order) -> Flow[None]:
+        try:
+            if current_task():
+                yield Wait(0)  # As a live call does, this lets the tasks that are ready go first.
+            yield from self._wait_for_turn(order)
+            yield from self._use_up_deadline(order)
+        except asyncio.CancelledError:
+            # The recorded reply came in time, so only this hold can have run the caller's deadline out.
+            # A second cancellation goes through.
+            yield from self._wait_for_turn(order)
+        if self._to_come:
+            yield from self._head_start.give()
+
     def _wait_until_closed(self, seconds: float) -> Flow[None]:
         signal: Future[None] = Future()
         with self._lock:
@@ -219,7 +279,7 @@ class Timeline:
             if self._deadlines.is_early(deadline, next_events, self._skipped_seconds):
                 return True
             self._head_start.note_reply()
-            self._expiries.note_expiry(deadline, (began, next(self._numbers)))
+            self._expiries.note_expiry(deadline, (began, self._number_event()))
             for event in self._deadlines.note_expiry(deadline):
                 self._happen(*event)
         return False
@@ -298,3 +358,19 @@ class Timeline:
         if to_come and (signal := self._waiters.pop((batch, to_come[0]), None)):
             self._deadlines.note_hold()
             wake(signal)
+
+
+def _usable_arrivals(stored: Arrivals, order: Order, taken: set[tuple[int, int]]) -> Arrivals:
+    """Those that are in order, and whose places nothing else has. `taken` gains those places."""
+    usable: Arrivals = {}
+    latest_count, latest_number = 0, order.began
+    for count, number in stored.items():
+        if (
+            count > latest_count
+            and latest_number < number < order.ended
+            and (order.batch, number) not in taken
+        ):
+            taken.add((order.batch, number))
+            usable[count] = number
+            latest_count, latest_number = count, number
+    return usable

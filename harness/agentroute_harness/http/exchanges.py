@@ -11,7 +11,7 @@ from typing import Any
 from urllib.error import URLError
 from urllib.parse import unquote, urlsplit
 
-from ..calls.chain import Flow
+from ..calls.chain import Flow, Pause
 from ..cassettes.errors import NOT_CANCELLED, Difference, ErrorCassette, ErrorCassetteMiss, look_alike
 from ..cassettes.matching import Revealed, reveal
 from ..cassettes.misses import explainer
@@ -144,7 +144,7 @@ class HttpReplayer:
                 timeline.end(span, recorded)
 
         if "cancelled_after" in recorded and "status" in recorded:
-            return replace(self.replay(reveal(recorded, self._revealed)), pause=wait, pause_at=1)
+            return replace(self.replay(reveal(recorded, self._revealed)), pauses=[Pause(1, wait)])
         yield from wait()
         return None if "cancelled_after" in recorded else self.replay(reveal(recorded, self._revealed))
 

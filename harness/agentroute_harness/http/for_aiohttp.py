@@ -78,14 +78,14 @@ async def _replayed(req: Any, answer: Answer, decompresses: bool) -> Any:
     """A real response, which aiohttp parses from a connection that leads nowhere."""
     if answer.is_timeout:
         raise ServerTimeoutError("Timeout on reading data from socket")
-    if answer.pause:  # aiohttp is fed the whole body at once, so the pause comes first.
-        await drive_async(answer.pause())
+    for pause in answer.pauses:  # aiohttp is fed the whole body at once, so the pauses come first.
+        await drive_async(pause.wait())
     protocol = ResponseHandler(req.loop)
     protocol.connection_made(_Nowhere())
     ending = answer.ending
     if answer.is_dropped:
         ending = partial(ClientPayloadError, "Response payload is not completed")
-    sent = list(replace(answer, pause=None, ending=None, is_dropped=bool(ending)).as_http(req.method))
+    sent = list(replace(answer, pauses=(), ending=None, is_dropped=bool(ending)).as_http(req.method))
     protocol.set_response_params(
         skip_payload=req.method == "HEAD", auto_decompress=decompresses, max_field_size=len(sent[0])
     )

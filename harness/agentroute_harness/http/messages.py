@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from http.client import responses as reason_phrases
-from itertools import islice
 
-from ..calls.chain import Flow, in_live_call
+from ..calls.chain import Pause, in_live_call, with_pauses
 from ..calls.drivers import drive, drive_async
 from ..cassettes.activity import current_task
 from ..providers.additions import Addition
@@ -38,10 +37,8 @@ class Answer:
     """Whether the connection is lost after the chunks. The hook raises its client's own error for that."""
     is_timeout: bool = False
     """Whether there is no response at all. The hook raises its client's own timeout, with no wait."""
-    pause: Callable[[], Flow[None]] | None = None
-    """What to wait for part-way through the body, as a replayed stream does for its turn to end."""
-    pause_at: int = 0
-    """How many chunks come before the pause."""
+    pauses: Sequence[Pause] = ()
+    """What to wait for part-way through the body, as a replayed stream does for its turn."""
 
     @classmethod
     def of(cls, response: HttpResponse, ending: Callable[[], Exception] | None = None) -> Answer:
@@ -58,22 +55,20 @@ class Answer:
         return cls(504, "Gateway Timeout", [], [], is_timeout=True)
 
     def __iter__(self) -> Iterator[bytes]:
-        chunks = iter(self.chunks)
-        if self.pause:
-            yield from filter(None, islice(chunks, self.pause_at))
-            drive(self.pause())
-        yield from filter(None, chunks)
+        for chunk in with_pauses(self.chunks, self.pauses):
+            if isinstance(chunk, Pause):
+                drive(chunk.wait())
+            elif chunk:
+                yield chunk
         if self.ending:
             raise self.ending()
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        chunks = iter(self.chunks)
-        if self.pause:
-            for chunk in filter(None, islice(chunks, self.pause_at)):
+        for chunk in with_pauses(self.chunks, self.pauses):
+            if isinstance(chunk, Pause):
+                await drive_async(chunk.wait())
+            elif chunk:
                 yield chunk
-            await drive_async(self.pause())
-        for chunk in filter(None, chunks):
-            yield chunk
         if self.ending:
             raise self.ending()
 
@@ -101,6 +96,8 @@ class Capture:
 
     request: HttpRequest
     keep: Callable[[Capture], None]
+    on_arrival: Callable[[int], None] | None = None
+    """To be told how many bytes of the body have come, each time that more do. Not if it is compressed."""
     status: int = 0
     """0 until the response begins."""
     reason: str = ""
@@ -172,6 +169,8 @@ class Capture:
         except UnstorableBody as error:
             self.end(error=error)
             raise
+        if self.on_arrival and not (self._decompressor and self._decompressor.is_needed):
+            self.on_arrival(self._size)
         return self._addition.hide(chunk) if self._addition else chunk
 
     def rest(self) -> bytes:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import asyncio
 import time
+from bisect import bisect
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -14,12 +15,13 @@ from agentroute.errors import ErrorModel
 from agentroute.intercept import Halt
 from agentroute.models.base import Message, ModelChoice, Reply, assistant_message
 
-from ..calls.chain import BlockHandler, Call, Flow, Handler, Response, Send, chain
+from ..calls.chain import BlockHandler, Call, Flow, Handler, Pause, Response, Send, chain
 from ..calls.drivers import drive, resume, until_sent
 from ..cassettes.errors import ErrorCassette
 from ..cassettes.session import CassetteSession
 from ..files import shown
 from ..providers.call import DamagedWire, ProviderCall
+from ..providers.messages import HttpResponse
 from ..secrets import Scrubber
 from ..transcript.contents import every_run
 from ..transcript.model import Turn
@@ -68,6 +70,10 @@ class SdkCall(Call):
     def seconds_unread(self) -> float | None:
         last_read = self.capture and self.capture.last_read
         return time.monotonic() - last_read if last_read else None
+
+    def pieces_within(self, marks: list[int]) -> list[int]:
+        ends = self.http.piece_ends(b"".join(self.capture.chunks)) if self.capture and marks else []
+        return [bisect(ends, size) for size in marks]
 
     def objection_to(self, turn: Turn) -> str | None:
         return self.http.can_replay(turn)
@@ -122,7 +128,7 @@ def answer_call(
     flow = chain(handlers)(call)
     outcome = yield from until_sent(flow)
     if isinstance(outcome, Send):
-        capture = call.capture = Capture(call.http.for_sending(), keep)
+        capture = call.capture = Capture(call.http.for_sending(), keep, call.on_arrival)
         conversations.open_captures[capture] = run, call.http
         return capture
     answer, reply_id = _written(call, outcome)
@@ -211,6 +217,24 @@ def _replayed(call: SdkCall, response: Response) -> tuple[Answer, Any]:
             )
         ) from None
     answer = Answer.of(replayed, partial(read_past_the_end, call.session, subject))
-    answer.pause = response.before_end
-    answer.pause_at = max(0, len(replayed.chunks) - (_CLOSING_EVENTS if replayed.is_whole else 0))
+    answer.pauses = _pauses(response, replayed)
     return answer, reply_id
+
+
+def _pauses(response: Response, replayed: HttpResponse) -> list[Pause]:
+    """The response's pauses and its end, each at a place that the reader is sure to reach."""
+    count = len(replayed.chunks)
+    pauses = [replace(pause, position=min(pause.position, count - 1)) for pause in response.pauses]
+    if response.before_end is None:
+        return pauses
+    last = pauses[-1].position if pauses else 0
+    if replayed.is_whole:
+        end = max(last, count - _CLOSING_EVENTS)
+    elif response.failure:  # It is cancelled as its reader waits for more.
+        end = count
+    else:  # It is left early.
+        end = last
+    pauses.append(Pause(end, response.before_end))
+    if response.after_end and replayed.is_whole:
+        pauses.append(Pause(count, response.after_end))
+    return pauses

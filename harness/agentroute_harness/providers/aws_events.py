@@ -48,6 +48,13 @@ class AwsEventStream:
     def join(self, events: list[Event], *, is_whole: bool) -> list[bytes]:
         return [_frame(name, payload) for event in objects(events) for name, payload in event.items()]
 
+    def ends(self, content: bytes) -> list[int]:
+        ends, end = [], 0
+        while end + _PRELUDE_SIZE <= len(content):
+            end += max(_LENGTHS.unpack_from(content, end)[0], _PRELUDE_SIZE)
+            ends.append(end)
+        return ends
+
 
 def is_exception(name: str) -> bool:
     return name.endswith("Exception")

@@ -53,6 +53,9 @@ class _WrappedEvents:
     def split(self, content: bytes, *, is_whole: bool) -> list[Event]:
         return [_unwrapped(event) for event in objects(AwsEventStream().split(content, is_whole=is_whole))]
 
+    def ends(self, content: bytes) -> list[int]:
+        return AwsEventStream().ends(content)
+
     def join(self, events: list[Event], *, is_whole: bool) -> list[bytes]:
         return AwsEventStream().join([_wrapped(event) for event in objects(events)], is_whole=is_whole)
 

@@ -118,6 +118,10 @@ class ProviderCall:
         received.reply.seconds = round(seconds, 3)
         return received
 
+    def piece_ends(self, stream: bytes) -> list[int]:
+        """Where in a live stream each of the pieces ends in which `replay` gives it."""
+        return self._require_chat().framing.ends(stream)
+
     def can_replay(self, turn: Turn) -> str | None:
         """None if `turn`, whose request matches, can answer this call. Otherwise the reason why not."""
         wire = turn.wire or {}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Protocol
 
@@ -12,6 +13,7 @@ from agentroute.models.streaming import EventSplitter
 
 from .reading import Event
 
+_SERVER_SENT_DATA = re.compile(rb"^data:.*+(?:\n[^\r\n].*+)*+(?:\n\r?\n)?", re.MULTILINE)
 _ARRAY_PUNCTUATION = re.compile(r"[\s,]*")
 
 
@@ -25,6 +27,9 @@ class Framing(Protocol):
 
     def join(self, events: list[Event], *, is_whole: bool) -> list[bytes]:
         """A body, in one piece for each event."""
+
+    def ends(self, content: bytes) -> list[int]:
+        """Where in a body each of those pieces ends."""
 
 
 class ServerSentEvents:
@@ -44,6 +49,9 @@ class ServerSentEvents:
 
     def join(self, events: list[Event], *, is_whole: bool) -> list[bytes]:
         return [f"{self._lines(event)}\n".encode(errors="replace") for event in events]
+
+    def ends(self, content: bytes) -> list[int]:
+        return [event.end() for event in _SERVER_SENT_DATA.finditer(content)]
 
     def _lines(self, event: Event) -> str:
         if isinstance(event, str):
@@ -67,6 +75,9 @@ class JsonLines:
         lines = (event if isinstance(event, str) else json.dumps(event) for event in events)
         return [f"{line}\n".encode(errors="replace") for line in lines]
 
+    def ends(self, content: bytes) -> list[int]:
+        return [line.end() for line in re.finditer(rb"\S.*+\n?", content)]
+
 
 class JsonArray:
     """One JSON array, whose items arrive one by one."""
@@ -74,18 +85,23 @@ class JsonArray:
     media_type = "application/json"
 
     def split(self, content: bytes, *, is_whole: bool) -> list[Event]:
-        text = content.decode(errors="replace").lstrip().removeprefix("[")
-        events: list[Event] = []
-        end = 0
-        with suppress(ValueError):  # At the closing bracket, or where the stream stops short.
-            while gap := _ARRAY_PUNCTUATION.match(text, end):
-                event, end = json_at(text, gap.end())
-                events.append(event)
-        return events
+        return [event for event, _ in _items(content.decode(errors="replace"))]
+
+    def ends(self, content: bytes) -> list[int]:
+        return [content.find(b"[") + 1, *(end for _, end in _items(content.decode("latin-1")))]
 
     def join(self, events: list[Event], *, is_whole: bool) -> list[bytes]:
         items = [f"{',' if position else ''}{json.dumps(event)}\n" for position, event in enumerate(events)]
         return [piece.encode() for piece in ("[", *items, "]" if is_whole else "")]
+
+
+def _items(text: str) -> Iterator[tuple[Event, int]]:
+    """Each whole item of a JSON array, and where it ends."""
+    end = len(text) - len(text.lstrip().removeprefix("["))
+    with suppress(ValueError):  # At the closing bracket, or where the stream stops short.
+        while gap := _ARRAY_PUNCTUATION.match(text, end):
+            event, end = json_at(text, gap.end())
+            yield event, end
 
 
 def parse_event(text: str) -> Event:

@@ -154,7 +154,7 @@ def _send(connection: socket.socket, method: str, answer: Answer, *, is_live: bo
     is_cut = answer.is_dropped or answer.ending is not None
     pieces = (replace(answer, ending=None, is_dropped=True) if is_cut else answer).as_http(method)
     try:
-        for piece in pieces if is_live or answer.pause else [b"".join(pieces)]:
+        for piece in pieces if is_live or answer.pauses else [b"".join(pieces)]:
             connection.sendall(piece)
     except Exception:  # The cassette knows of it, and breaking off is the only way to tell the child.
         return False

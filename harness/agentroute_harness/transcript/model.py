@@ -144,6 +144,8 @@ class Turn:
     is_answer: bool = False
     """Whether the reply's one tool call is how the agent gives its typed answer, and so calls no tool."""
     order: Order | None = None
+    arrivals: dict[int, int] = field(default_factory=dict, kw_only=True)
+    """For a stream with an `order`: by a count of its pieces, where in the order that many had arrived."""
     resumed: bool = False
     """Whether this only holds the tool calls that a paused run took up again. No model was asked."""
 

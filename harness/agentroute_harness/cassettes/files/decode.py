@@ -179,6 +179,7 @@ class _Decoder:
             is_answer=entry.get("answer", False),
             resumed=entry.get("resumed", False),
             order=_order(meta),
+            arrivals={pair[0]: pair[1] for pair in meta.get("arrivals", [])},
         )
 
     def _function(self, entry: FunctionEntry) -> FunctionRecord:

@@ -115,6 +115,7 @@ class MetaEntry(TypedDict, total=False):
     ids: list[str]
     chunks: list[int]
     order: OrderEntry
+    arrivals: list[Annotated[list[int], Field(min_length=2, max_length=2)]]
     check: str
 
 

@@ -220,6 +220,7 @@ def _meta(turn: Turn) -> OneLine:
         ids=[call["id"] for call in reply.tool_calls],
         chunks=turn.chunks,
         order=turn.order,
+        arrivals=[list(arrival) for arrival in turn.arrivals.items()],
     )
     return OneLine(counts | {"cost": usage.cost} | rest)
 
