@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import sys
+from functools import partial
+from types import CodeType
 
 _LIBRARY_PACKAGES = {"agentroute", "agentroute_harness", *sys.stdlib_module_names}
 _LIBRARY_FOLDERS = ("site-packages", "dist-packages")
@@ -11,6 +13,15 @@ _LIBRARY_FOLDERS = ("site-packages", "dist-packages")
 def is_library(module: str, file: str) -> bool:
     """Whether the module of that name and file is Python's, ours or an installed package's."""
     return is_built_in(module) or is_installed(file)
+
+
+def projects_code(function: object) -> CodeType | None:
+    """The code of a function or a method, if the project under test defines it."""
+    while isinstance(function, partial):
+        function = function.func
+    code: CodeType | None = getattr(function, "__code__", None)
+    module = getattr(function, "__module__", None) or ""
+    return code if isinstance(code, CodeType) and not is_library(module, code.co_filename) else None
 
 
 def is_installed(file: str) -> bool:

@@ -1,11 +1,13 @@
 """Unchanged concurrent code gives the same result in a replay, and changed code does not hang."""
 
 import asyncio
+import itertools
 import os
 import re
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from functools import partial
 
 import httpx
 import openai
@@ -288,6 +290,92 @@ def test_a_recorded_tool_that_raised_keeps_its_place_beside_another_call(server,
     server.script(call("fail"))
     for run in (record, replay):
         assert run(lambda: asyncio.run(both())) == ["function", "tool"]
+
+
+@pytest.fixture
+def done(server):
+    """An event for local work to set. The server answers a little after that."""
+    done = threading.Event()
+    server.answer = lambda request: done.wait(20) and (time.sleep(0.05) or "reply")
+    return done
+
+
+def look_up(done):
+    time.sleep(0.03)
+    done.set()
+    return "row"
+
+
+def in_tasks(as_work):
+    async def race(done):
+        async def ask():
+            return (await agent.arun("ask")).output
+
+        return [await each for each in asyncio.as_completed([ask(), as_work(done)])]
+
+    return lambda done: asyncio.run(race(done))
+
+
+async def own_task(done):
+    await asyncio.sleep(0.03)
+    done.set()
+    return "row"
+
+
+def in_a_pool(done):
+    with ThreadPoolExecutor() as pool:
+        jobs = [pool.submit(lambda: agent.run("ask").output), pool.submit(look_up, done)]
+        return [job.result() for job in as_completed(jobs)]
+
+
+@pytest.mark.parametrize(
+    "race", [in_tasks(own_task), in_tasks(partial(asyncio.to_thread, look_up)), in_a_pool]
+)
+def test_local_work_that_was_quicker_than_a_model_is_so_again(race, done, record, replay):
+
+    assert record(lambda: race(done)) == replay(lambda: race(done)) == ["row", "reply"]
+
+
+def test_work_that_is_gone_holds_nothing_up_and_recording_drops_it(done, record, path):
+    record(lambda: in_tasks(own_task)(done))
+    assert "own_task" in path.read_text()
+
+    assert record(lambda: agent.run("ask").output) == "reply"
+    assert "own_task" not in path.read_text()
+
+
+def by_pool(jobs, workers=None):
+    with ThreadPoolExecutor(workers) as pool:
+        return list(pool.map(lambda job: job(), jobs))
+
+
+def by_threads(jobs):
+    results = {}
+    threads = [threading.Thread(target=lambda job=job: results.update({job: job()})) for job in jobs]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    return [results[job] for job in jobs]
+
+
+def by_to_thread(jobs):
+    async def gathered():
+        return await asyncio.gather(*map(asyncio.to_thread, jobs))
+
+    return asyncio.run(gathered())
+
+
+@pytest.mark.parametrize("spread", [by_pool, partial(by_pool, workers=2), by_threads, by_to_thread])
+@pytest.mark.parametrize("source", ["agent", "sdk"])
+def test_samples_of_one_prompt_on_threads_come_back_in_their_places(spread, source, server, record, replay):
+    numbers, ask = itertools.count(), asking(source, server)
+    server.answer = lambda request: f"sample {next(numbers)}"
+
+    def samples(delays):
+        return spread([lambda delay=delay: time.sleep(delay) or asyncio.run(ask("Go")) for delay in delays])
+
+    assert record(lambda: samples([0.04, 0, 0.02, 0])) == replay(lambda: samples([0.02, 0.04, 0, 0]))
 
 
 def test_a_hold_does_not_run_out_a_deadline_that_the_recording_met(server, record, replay):

@@ -227,7 +227,7 @@ def test_a_reply_that_ends_in_an_error_replays_as_that_error(record, replay, ser
 
 
 @pytest.mark.parametrize("first", [fail(503), fail(400, "no such feature")])
-@pytest.mark.parametrize("second", ["spare's answer", fail(400, "nor here")])
+@pytest.mark.parametrize("second", ["spare's answer", fail(400, "nor this input")])
 def test_a_fallback_chain_replays_alike(path, server, first, second):
     server.answer = lambda request: first if request["model"] == "main" else second
     seen = []

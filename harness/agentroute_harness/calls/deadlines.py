@@ -22,6 +22,8 @@ class Deadline:
     seconds: float
     subject: int
     """A number for who waits and for what. A loop that polls has the same each time."""
+    is_work: bool = False
+    """Whether it is no wait, but a task or a job of the project's. It runs out when that is done."""
     due: float = 0.0
     """When it runs out, by `time.monotonic`."""
     timer: Any = None

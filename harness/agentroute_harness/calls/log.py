@@ -145,13 +145,13 @@ def _ordered_siblings(placed: list[tuple[Place, ActiveRun]], thread: threading.T
     placed = sorted(placed, key=lambda entry: entry[0])
     for (_, on_own_thread), group in groupby(placed, lambda entry: (entry[0], entry[1].thread is thread)):
         siblings = [run for _, run in group]
-        # Tasks start in a fixed order but threads race, so theirs is settled by content.
+        # Tasks start in a fixed order but threads race, so theirs is settled by content, and then by job.
         if not on_own_thread and len({run.thread for run in siblings}) > 1:
             siblings.sort(key=_content)
         yield from siblings
 
 
-def _content(run: ActiveRun) -> tuple[str, int, str, str]:
+def _content(run: ActiveRun) -> tuple[str, int, str, str, int]:
     record = run.record
     history = len(record.turns[0].request.added) if record.turns else 0
-    return run.session_id, history, record.agent, record.prompt
+    return run.session_id, history, record.agent, record.prompt, run.job.number if run.job else 0

@@ -13,6 +13,7 @@ from agentroute.models.base import Message
 
 from ..transcript.model import RequestConfig, RequestDelta, Role, RunRecord
 from ..transcript.repeats import MessagePool
+from .jobs import Job, current_job
 
 Place = tuple[int, int]
 """A moment in a run: the number of a turn, from 1, and the position of a tool call in its reply."""
@@ -23,6 +24,8 @@ _numbers = itertools.count(1)
 _role: ContextVar[Role] = ContextVar("agentroute_role", default="agent")
 _name: ContextVar[str] = ContextVar("agentroute_run_name", default="")
 _follows: ContextVar[tuple[int, Place]] = ContextVar("agentroute_follows", default=(0, AFTER_THE_RUN))
+_led_by_job: ContextVar[Job | None] = ContextVar("agentroute_led_by_job", default=None)
+"""The job in which a run last set `_follows`."""
 
 
 @contextmanager
@@ -65,6 +68,13 @@ def named(name: str) -> Iterator[None]:
 def current_name() -> str:
     """The name that `named` has given, or "" outside such a block."""
     return _name.get()
+
+
+def _leading_run() -> tuple[int, Place]:
+    """A pool's thread keeps its context from job to job, and which jobs share one is left to chance."""
+    job = _led_by_job.get()
+    is_earlier_job = job and job is not current_job() and job.thread_id == threading.get_ident()
+    return (0, AFTER_THE_RUN) if is_earlier_job else _follows.get()
 
 
 class Conversation:
@@ -125,9 +135,10 @@ class ActiveRun:
     is_faulted: bool = False
     """Whether faults lie over this run, so that it may go another way than it was recorded."""
     number: int = field(default_factory=_numbers.__next__)
-    follows: tuple[int, Place] = field(default_factory=_follows.get)
+    follows: tuple[int, Place] = field(default_factory=_leading_run)
     """The number of the run that led to this one, and at which moment of it this one began."""
     thread: threading.Thread = field(default_factory=threading.current_thread)
+    job: Job | None = field(default_factory=current_job)
 
     def lineage(self) -> Iterator[ActiveRun]:
         """This run, its parent, and so on upwards."""
@@ -139,6 +150,7 @@ class ActiveRun:
     def lead_from(self, place: Place) -> None:
         """Have the runs that the current task starts from now on follow this one, at `place`."""
         _follows.set((self.number, place))
+        _led_by_job.set(self.job)
 
 
 @contextmanager

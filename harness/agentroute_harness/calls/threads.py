@@ -1,4 +1,4 @@
-"""The hooks that remember in which blocks a thread, or a job for a thread pool, was started.
+"""The hooks that remember in which blocks, and in which order, threads and a pool's jobs were started.
 
 A framework's thread has no context of its own. Without these, it could belong to any of the open blocks.
 """
@@ -10,7 +10,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from ..libraries import projects_code
 from . import current
+from .jobs import Job
+from .timers import watch_work
 
 __tracebackhide__ = True
 
@@ -19,21 +22,39 @@ def start_thread(original: Any, thread: threading.Thread) -> Any:
     """Stands in for `Thread.start`."""
     if blocks := _blocks_here():
         current.inherited[thread] = blocks
+    target = getattr(thread, "_target", None)
+    if target and (code := projects_code(target)):
+        job = Job(id(code))
+        job.line_up()
+        thread._target = job.running()(target)  # type: ignore[attr-defined]
     return original(thread)
 
 
 def submit(original: Any, pool: Any, function: Callable[..., Any], /, *args: Any, **options: Any) -> Any:
     """Stands in for `ThreadPoolExecutor.submit`. A pool's thread may serve another block with each job."""
-    blocks = _blocks_here()
+    if any(kind.__name__ == "InterpreterPoolExecutor" for kind in type(pool).__mro__):  # It pickles its jobs.
+        return original(pool, function, *args, **options)
+    blocks, job = _blocks_here(), Job(id(pool))
 
-    def job() -> Any:
-        current.inherited[threading.current_thread()] = blocks
+    def work() -> Any:
+        if blocks:
+            current.inherited[threading.current_thread()] = blocks
         try:
-            return function(*args, **options)
+            with job.running():
+                return function(*args, **options)
         finally:
-            del current.inherited[threading.current_thread()]
+            if blocks:
+                del current.inherited[threading.current_thread()]
 
-    return original(pool, job) if blocks else original(pool, function, *args, **options)
+    job.line_up()
+    try:
+        future = original(pool, work)
+    except BaseException:
+        job.step_aside()
+        raise
+    future.add_done_callback(lambda _: job.step_aside())  # It may be cancelled before it runs.
+    watch_work(future, projects_code(function))
+    return future
 
 
 def _blocks_here() -> list[object]:

@@ -12,7 +12,7 @@ from agentroute.models.base import ModelChoice, Price
 from agentroute.usage import Usage
 
 from ..calls import current
-from ..calls.chain import Handler
+from ..calls.chain import Handler, in_live_call
 from ..calls.ctrl_c import LandingCtrlC
 from ..calls.deadlines import Deadline
 from ..calls.log import RunLog
@@ -142,7 +142,8 @@ class Cassette:
         return bool(self._log.running_tools())
 
     def watch(self, deadline: Deadline) -> None:
-        if nested_runs(self.session) is None:  # What a recorded tool or function does is not done again.
+        # What a recorded tool, a recorded function or a custom model does is not done again.
+        if nested_runs(self.session) is None and not (deadline.is_work and in_live_call.get()):
             self.session.timeline.watch(deadline)
 
     def cover_http(self) -> None:

@@ -59,7 +59,7 @@ class ExpectedDeadlines:
 
     def is_early(self, deadline: Deadline, next_events: Iterable[Event], saved_seconds: float) -> bool:
         """Whether a deadline is due only because it began sooner than when recorded, and a reply is held."""
-        if deadline.is_in_library or deadline.series in self._polling:
+        if deadline.is_in_library or deadline.is_work or deadline.series in self._polling:
             return False
         if any(
             event in self._to_come and _stands_for(deadline, self._to_come[event]) for event in next_events
@@ -73,7 +73,7 @@ class ExpectedDeadlines:
         for (batch, ended), record in self._to_come.items():
             if _stands_for(deadline, record):
                 next_of_batch.setdefault(batch, ended)
-        if not (next_of_batch or deadline.is_in_library):
+        if not (next_of_batch or deadline.is_in_library or deadline.is_work):
             self._polling.add(deadline.series)
         return self._drop(list(next_of_batch.items()))
 
@@ -116,6 +116,8 @@ class ExpectedDeadlines:
 
 def _stands_for(live: Deadline, stored: DeadlineRecord) -> bool:
     """Whether `live` is the stored deadline. Its function may have been renamed, or be installed now."""
+    if live.is_work or stored.is_work:
+        return live.is_work == stored.is_work and live.place == stored.place
     if live.place == stored.place:
         # One that is worked out from an overall limit is longer in a replay, by the latency that was saved.
         return live.seconds <= max(stored.seconds, stored.after) + _MARGIN

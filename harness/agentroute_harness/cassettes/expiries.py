@@ -1,4 +1,4 @@
-"""Choosing which of the deadlines that ran out go into a cassette."""
+"""Choosing which of the deadlines that ran out, and of the tasks and jobs that ended, go into a cassette."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ from .order import Ticks
 
 _MOST_IN_A_ROW = 3
 """A wait that runs out more often than this with no call between is polling, and not, say, an idle flush."""
+_MOMENT = 0.01
+"""Work that ends within these seconds of a reply has only taken it in, and so has its place already."""
 
 
 class _Expiry(NamedTuple):
@@ -35,10 +37,11 @@ class ExpiryLog:
         self._busy: set[Series] = set()
         """The series that were met and then set again, or whose task or thread went on to make a call."""
         self._expiries: list[_Expiry] = []
+        self._finished_work: list[_Expiry] = []
         self._end_times: dict[int, float] = {}
 
     def note_deadline(self, deadline: Deadline) -> None:
-        if not deadline.is_in_library:
+        if not (deadline.is_in_library or deadline.is_work):
             if deadline.series in self._waiting:
                 self._busy.add(deadline.series)
             self._waiting.add(deadline.series)
@@ -49,7 +52,9 @@ class ExpiryLog:
             self._busy.add(series)
 
     def note_expiry(self, deadline: Deadline, ticks: Ticks) -> None:
-        if not deadline.is_in_library:
+        if deadline.is_work:
+            self._finished_work.append(_Expiry(deadline, ticks, time.monotonic()))
+        elif not deadline.is_in_library:
             self._waiting.discard(deadline.series)
             self._expiries.append(_Expiry(deadline, ticks, time.monotonic()))
 
@@ -68,7 +73,21 @@ class ExpiryLog:
                 time_left = {end: round(at - self._end_times[end], 3) for end in ends[first:replies_so_far]}
                 seconds, after = round(deadline.seconds, 3), round(at - self._opened, 3)
                 kept.append((DeadlineRecord(deadline.place, seconds, after, time_left), (began, ended)))
-        return kept
+        return kept + self._work_worth_keeping(begins, ends)
+
+    def _work_worth_keeping(self, begins: list[int], ends: list[int]) -> list[tuple[DeadlineRecord, Ticks]]:
+        """Work that ended in its own time while a call was in flight, with all other work of its function."""
+        places = set()
+        for work, (_, ended), at in self._finished_work:
+            answered = bisect(ends, ended)
+            follows_a_reply = answered and at - self._end_times[ends[answered - 1]] < _MOMENT
+            if bisect(begins, ended) > answered and not follows_a_reply:
+                places.add(work.place)
+        return [
+            (DeadlineRecord(work.place, 0, 0, {}, is_work=True), ticks)
+            for work, ticks, _ in self._finished_work
+            if work.place in places
+        ]
 
     def _places_that_matter(self, begins: list[int], ends: list[int]) -> set[str]:
         waits: defaultdict[Series, list[Ticks]] = defaultdict(list)

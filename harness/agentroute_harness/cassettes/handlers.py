@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -14,8 +15,9 @@ from agentroute.result import Result
 from agentroute.run import Run
 
 from ..calls.agent_adapter import active_run
-from ..calls.chain import BlockHandler, Call, Flow, Handler, Proceed, Response
+from ..calls.chain import BlockHandler, Call, Flow, Handler, Proceed, Response, Wait
 from ..calls.drivers import drive_async
+from ..calls.jobs import Job
 from ..calls.log import copy_of
 from ..calls.runs import ActiveRun
 from ..transcript.model import RequestDelta, Turn
@@ -30,6 +32,9 @@ from .timeline import Span
 from .tools import nested_runs
 
 __tracebackhide__ = True
+
+_MOST_SECONDS_IN_LINE = 1.0
+_POLL_SECONDS = 0.001
 
 
 class Replayer(BlockHandler):
@@ -66,7 +71,7 @@ class Replayer(BlockHandler):
             session.keep_unplayed()
         cursor = session.used.cursor(call.run) or self._begin(call)
         request = cursor.conversation.delta(call.config, call.messages)
-        if turn := session.find(cursor, request):
+        if turn := (yield from self._find(cursor, request)):
             objection = call.objection_to(turn)
             if turn.is_cancelled and not turn.wire:
                 if response := (yield from self._await_cancellation(call, cursor, request, turn)):
@@ -110,6 +115,18 @@ class Replayer(BlockHandler):
         if (nested := nested_runs(self._session)) is not None:
             nested.append(cursor)
         return cursor
+
+    def _find(self, cursor: RunCursor, request: RequestDelta) -> Flow[Turn | None]:
+        """The recorded turn. Of runs that are alike, a job takes its own only after the jobs before it."""
+        session, job = self._session, cursor.run.job
+        if job is None:
+            return session.find(cursor, request)
+        try:
+            if not cursor.kept.turns and session.has_several_runs_for(request):
+                yield from _after_those_ahead(job)
+            return session.find(cursor, request)
+        finally:
+            job.step_aside()
 
     def _replay(self, call: Call, cursor: RunCursor, request: RequestDelta, turn: Turn) -> Flow[Response]:
         failure, timeline = turn.failure, self._session.timeline
@@ -237,6 +254,14 @@ class Replayer(BlockHandler):
         else:
             end()
         return response
+
+
+def _after_those_ahead(job: Job) -> Flow[None]:
+    give_up_at = time.monotonic() + _MOST_SECONDS_IN_LINE
+    while job.ahead() and time.monotonic() < give_up_at:
+        yield Wait(_POLL_SECONDS)
+    for idle in job.ahead():
+        idle.step_aside()
 
 
 def _by_pieces(arrivals: Arrivals, call: Call) -> Arrivals:

@@ -37,6 +37,11 @@ class RunIndex:
     def taken(self) -> list[RunRecord]:
         return list(self._taken)
 
+    def has_several_for(self, request: RequestDelta) -> bool:
+        """Whether more than one run on offer may have the prompt of `request`."""
+        keys = {None, self._key(opening_text(request))}
+        return sum(len(self._free.get(key, ())) for key in keys) > 1
+
     def take(self, cursor: RunCursor, request: RequestDelta) -> RunRecord | None:
         """Take a run that begins with the turns that `cursor` has played, and goes on with `request`.
 

@@ -140,6 +140,11 @@ class CassetteSession:
                 return cursor.upcoming
         return None
 
+    def has_several_runs_for(self, request: RequestDelta) -> bool:
+        self.open()
+        with self.lock:
+            return self._recordings.index.has_several_for(request)
+
     def miss_of(self, cursor: RunCursor, request: RequestDelta) -> ErrorCassette:
         """The error for a model call to which `find` has no answer."""
         with self.lock:

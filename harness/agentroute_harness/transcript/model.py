@@ -226,6 +226,8 @@ class DeadlineRecord:
     time_left: dict[int, float]
     """The seconds that it had left when each reply came, by the position of that call's end."""
     order: Order | None = None
+    is_work: bool = False
+    """Whether it is no wait, but a task or a job that runs the function `place`, and ended beside a call."""
 
 
 @dataclass(slots=True)

@@ -34,6 +34,7 @@ from .document import (
     RunEntry,
     SentEntry,
     TurnEntry,
+    WorkEntry,
 )
 from .format_1 import infer_facts
 
@@ -208,7 +209,9 @@ class _Decoder:
         )
 
 
-def _deadline(entry: DeadlineEntry) -> DeadlineRecord:
+def _deadline(entry: DeadlineEntry | WorkEntry) -> DeadlineRecord:
+    if "work" in entry:
+        return DeadlineRecord(cast(WorkEntry, entry)["work"], 0, 0, {}, Order(*entry["order"]), is_work=True)
     time_left = {int(ended): seconds for ended, seconds in entry["time_left"].items()}
     return DeadlineRecord(entry["place"], entry["seconds"], entry["after"], time_left, Order(*entry["order"]))
 

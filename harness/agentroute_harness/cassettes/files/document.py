@@ -184,6 +184,11 @@ class DeadlineEntry(TypedDict):
     order: OrderEntry
 
 
+class WorkEntry(TypedDict):
+    work: str
+    order: OrderEntry
+
+
 class Document(TypedDict, total=False):
     format: Required[Literal[1, 2]]
     owner: str
@@ -193,7 +198,7 @@ class Document(TypedDict, total=False):
     runs: list[RunEntry]
     http: list[ExchangeEntry]
     functions: list[FunctionEntry]
-    deadlines: list[DeadlineEntry]
+    deadlines: list[DeadlineEntry | WorkEntry]
     files: dict[str, str]
     end: Required[bool]
 

@@ -188,6 +188,8 @@ def _exchange(exchange: Exchange) -> Exchange:
 
 
 def _deadline(record: DeadlineRecord) -> OneLine:
+    if record.is_work:
+        return OneLine(work=record.place, order=record.order)
     time_left = {str(ended): seconds for ended, seconds in record.time_left.items()}
     return OneLine(
         place=record.place,
