@@ -114,6 +114,17 @@ def test_prune_deletes_a_part_along_with_its_last_cassette(project, ask):
     )
 
 
+def test_no_part_is_removed_while_a_cassette_is_an_lfs_pointer(project, ask):
+    ask("cassettes/a.yaml", "missing")
+    before = parts(project)
+    project.write("cassettes/a.yaml", LFS_POINTER)
+
+    tidy_shared(project.root / "cassettes")
+    assert "shared part" not in project.command("cassette", "prune").expect(0).text
+
+    assert parts(project) == before != []
+
+
 def delete(part):
     part.unlink()
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from ...files import delete_file, ignored_folder, read_bytes
+from ...files import LfsPointer, delete_file, ignored_folder, read_bytes
 from .layout import SHARED_FOLDER, WORK_FOLDER, project_of, walk_project
 from .shared import PART_NAME, find_part
 
@@ -33,12 +33,19 @@ def delete_cassette(cassette: Path, *, up_to: Path) -> None:
     delete_file(cassette, up_to=up_to)
 
 
-def parts_named_in(cassettes: Iterable[Path]) -> set[str]:
-    """The names of the shared parts that `cassettes` refer to."""
+def parts_named_in(cassettes: Iterable[Path], *, if_unknown: Iterable[Path] = ()) -> set[str]:
+    """The names of the shared parts that `cassettes` refer to.
+
+    One whose content is out of reach, as behind a Git LFS pointer, may refer to any part in `if_unknown`.
+    """
     names: set[str] = set()
     for cassette in cassettes:
-        with suppress(OSError, ValueError):
+        try:
             names.update(name.decode() for name in _REFERENCE.findall(read_bytes(cassette)))
+        except (LfsPointer, PermissionError):
+            names.update(part.name for part in if_unknown)
+        except (OSError, ValueError):  # It is gone, or too large to be a cassette.
+            continue
     return names
 
 
@@ -52,11 +59,11 @@ def tidy_shared(cassettes: Path) -> None:
         project = _ProjectFiles(cassettes)
         if not project.parts and not project.put_away:
             return
-        used = parts_named_in(project.yaml_files)
+        used = parts_named_in(project.yaml_files, if_unknown=project.parts)
         moved = [_put_away(part) for part in project.parts if part.name not in used]
         if moved:
             # Another process may have saved a cassette meanwhile, and one may have an unusual suffix.
-            used = parts_named_in(_ProjectFiles(cassettes).every_cassette())
+            used = parts_named_in(_ProjectFiles(cassettes).every_cassette(), if_unknown=moved)
         for part in {*project.put_away, *moved}:
             if part.name in used:
                 part.replace(part.parent.parent / part.name)
@@ -67,7 +74,7 @@ def unused_parts(cassettes: Path, *, without: Iterable[Path] = ()) -> list[Path]
     project = _ProjectFiles(cassettes)
     if not project.parts:
         return []
-    used = parts_named_in(set(project.every_cassette()).difference(without))
+    used = parts_named_in(set(project.every_cassette()).difference(without), if_unknown=project.parts)
     return sorted(part for part in project.parts if part.name not in used)
 
 
