@@ -103,7 +103,7 @@ def test_a_model_that_gives_out_after_an_edit_replaces_the_old_recording(evals, 
 
 
 def test_a_renamed_case_or_suite_takes_over_its_recordings_with_no_baseline(evals, project, server):
-    evals.suite(repeats=2)
+    evals.suite('agent = agent.clone(name="echo")', repeats=2)
     evals.run(0, "--record")
     paid = len(server.requests)
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, cached_property
-from itertools import chain
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
@@ -16,6 +17,10 @@ from ..files import read_bytes, safe_name, source_files
 from ..transcript.model import Transcript
 from .job import Job
 from .suite import Suite
+
+_MOST_SEARCHES_IN_VAIN = 50
+"""After so many cases in a row have found nothing, an edit has most likely outdated every recording."""
+_SUITE_NAME = re.compile(rb"""\bSuite\(\s*(?:name\s*=\s*)?(?:(["'])([^"'\n]*)\1\s*[,)])?""")
 
 _by_suite: WeakKeyDictionary[Suite, dict[Path, _Leftovers]] = WeakKeyDictionary()
 
@@ -33,7 +38,7 @@ def predecessor_of(job: Job, config: Config, fits: Fits) -> Transcript | None:
 class _Leftovers:
     """The cassettes that the cases of one folder may take over. Each is given to one case, as a copy.
 
-    They are in that folder under an id that is gone, or belong to a suite whose name no source file has.
+    They are in that folder under an id that is gone, or belong to a suite that no source file makes.
     """
 
     def __init__(self, folder: Path, present: set[str], root: Path) -> None:
@@ -45,24 +50,45 @@ class _Leftovers:
                 paths += theirs
         self._paths = dict.fromkeys(paths)
         self._transcript = cache(read_if_sound)
+        self._searches_in_vain = 0
 
     def take(self, path: Path, given: object, fits: Fits) -> Transcript | None:
         """For the cassette at `path`, of a case whose input is `given`."""
         sample = path.stem.partition("+")[2]
-        candidates = [other for other in list(self._paths) if other.stem.partition("+")[2] == sample]
-        # Likely ones first, which spares a large suite the matching of each case with every file.
-        same_name = [other for other in candidates if other.name == path.name]
-        same_prompt = (other for other in candidates if self._prompt_of(other) == given)
-        for other in chain(same_name, same_prompt, candidates):
-            transcript = self._transcript(other)
-            if transcript and fits(transcript) and self._paths.pop(other, False) is None:
-                return transcript
+        for other in self._candidates(path.name, given):
+            if other in self._paths and other.stem.partition("+")[2] == sample:
+                transcript = self._transcript(other)
+                if transcript and fits(transcript) and self._paths.pop(other, False) is None:
+                    self._searches_in_vain = 0
+                    return transcript
+        self._searches_in_vain += 1
         return None
+
+    def _candidates(self, name: str, given: object) -> Iterator[Path]:
+        """Likely ones first, which spares a large suite the matching of each case with every file."""
+        yield from self._by_name.get(name, ())
+        if isinstance(given, str):
+            yield from self._by_prompt.get(given, ())
+        if self._searches_in_vain < _MOST_SEARCHES_IN_VAIN:
+            yield from list(self._paths)
+
+    @cached_property
+    def _by_name(self) -> dict[str | None, list[Path]]:
+        return self._grouped(lambda path: path.name)
+
+    @cached_property
+    def _by_prompt(self) -> dict[str | None, list[Path]]:
+        return self._grouped(self._prompt_of)
+
+    def _grouped(self, key: Callable[[Path], str | None]) -> dict[str | None, list[Path]]:
+        groups: dict[str | None, list[Path]] = {}
+        for path in list(self._paths):
+            groups.setdefault(key(path), []).append(path)
+        return groups
 
     def _is_suite_gone(self, cassette: Path) -> bool:
         name = (read_owner(cassette) or "").removeprefix(EVAL_OWNER).partition(": ")[0]
-        quoted = [f"{quote}{name}{quote}".encode() for quote in "\"'"]
-        return bool(name) and not any(each in source for source in self._sources for each in quoted)
+        return bool(name) and not any(_may_make_suite(source, name.encode()) for source in self._sources)
 
     @cached_property
     def _sources(self) -> list[bytes]:
@@ -77,3 +103,11 @@ class _Leftovers:
     def _prompt_of(self, path: Path) -> str | None:
         transcript = self._transcript(path)
         return transcript.runs[0].prompt if transcript and transcript.runs else None
+
+
+def _may_make_suite(source: bytes, name: bytes) -> bool:
+    """An agent may have the same name. But if a suite's is worked out, it may come from any string."""
+    names = [found[2] for found in _SUITE_NAME.finditer(source)]
+    if names and None not in names:
+        return name in names
+    return any(quote + name + quote in source for quote in (b'"', b"'"))
