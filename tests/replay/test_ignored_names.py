@@ -26,6 +26,7 @@ def passed_on(server, record, replay):
     [
         ("Read {}/a.txt.", "{}/a.txt", "/tmp/tmpa1b2", "/tmp/tmpzz99x", r"/tmp/\S+"),
         ("Read {}/a.txt", "{}/b.txt", "/tmp/tmpa1b2", "/tmp/tmpzz99x", r"/tmp/\S+"),
+        ("Read /tmp/{}", "{}", "tmpa1b2.csv", "tmpzz99x.csv", r"/tmp/\S+"),
         ("Work in {}/t0", "ls {}/t0/out", "/tmp/pytest-7", "/tmp/pytest-12", r"(?<=pytest-)\d+"),
         ("Folder: {}\nBe quick", "{}", "/var/x1/run", "/private/tmp/y2", r"Folder: .*"),
         ("Read {}", "{}\\a.txt", "C:\\Temp\\tmp1", "C:\\Temp\\new2", r"C:\\\S+"),

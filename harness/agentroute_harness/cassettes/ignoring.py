@@ -27,10 +27,8 @@ def renamed(recorded: str, live: str, ignore: Sequence[re.Pattern[str]]) -> Iter
                 continue
             was, now = _names_at(old), _names_at(new)
             if len(was) == len(now):
-                pairs = (
-                    _without_common_end(*pair) for pair in zip(was, now, strict=True) if pair[0] != pair[1]
-                )
-                yield from (pair for pair in pairs if _is_name(pair[0]))
+                for pair in zip(was, now, strict=True):
+                    yield from _differences(*pair)
             elif re.match(r"/|[A-Z]:\\", old[0]):  # A path with spaces in it.
                 yield old[0], new[0]
 
@@ -56,6 +54,14 @@ def _names_at(ignored: re.Match[str]) -> list[str]:
     after = re.split(r"[^\w.-]", text[end : end + _REACH], maxsplit=1)[0]
     # In JSON, a path's backslashes are doubled.
     return [name.replace("\\\\", "\\") for name in re.findall(_NAME, before + ignored[0] + after)]
+
+
+def _differences(old: str, new: str) -> Iterator[tuple[str, str]]:
+    """What differs of two names. Of a path, the model may also pass on the last part alone."""
+    if old != new:
+        old, new = _without_common_end(old, new)
+        last_parts = re.split(r"[/\\]", old)[-1], re.split(r"[/\\]", new)[-1]
+        yield from (pair for pair in ((old, new), last_parts) if _is_name(pair[0]))
 
 
 def _without_common_end(old: str, new: str) -> tuple[str, str]:

@@ -93,5 +93,8 @@ def _by_position(messages: list[Message]) -> list[Message]:
         alike = list(group)
         if are_results:
             alike.sort(key=lambda result: str(result.get("tool_call_id")))
+            # A client marks for the cache whichever result it sends last.
+            marks = [result.pop("cache_control") for result in alike if "cache_control" in result]
+            alike[-1]["cache_control"] = marks
         ordered += alike
     return cast(list[Message], ordered)

@@ -456,3 +456,20 @@ def test_a_call_with_another_setup_is_no_retry(chat, server, path, change, turns
         fall_back()
 
     assert not path.exists()
+
+
+def test_a_mark_for_the_cache_on_whichever_result_comes_last_is_no_miss(server, record, replay):
+    server.answer = Messages(server).says("Warm.")
+    calls = [{"type": "tool_use", "id": city, "name": "weather", "input": {}} for city in ("Oslo", "Rome")]
+
+    def send(*cities):
+        results = [
+            {"type": "tool_result", "tool_use_id": city, "content": f"24C in {city}"} for city in cities
+        ]
+        results[-1]["cache_control"] = {"type": "ephemeral"}
+        turns = zip(("user", "assistant", "user"), ("Weather?", calls, results), strict=True)
+        with client(anthropic.Anthropic, server) as sdk:
+            messages = [{"role": role, "content": content} for role, content in turns]
+            return sdk.messages.create(model="m", max_tokens=9, messages=messages).content[-1].text
+
+    assert record(lambda: send("Oslo", "Rome")) == replay(lambda: send("Rome", "Oslo")) == "Warm."
