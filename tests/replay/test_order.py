@@ -448,3 +448,27 @@ async def test_two_replies_with_one_place_in_the_order_are_both_given(path, serv
 
     with use_cassette(path):
         assert await asyncio.wait_for(asyncio.gather(*map(ask, "012")), 30) == list("012")
+
+
+def test_work_that_began_before_a_tests_cassette_opens_counts(project, server):
+    server.delay = lambda request: 0.3
+    project.write(
+        "test_app.py",
+        """
+        import asyncio
+        from agentroute import Agent
+
+        async def look_up():
+            return await asyncio.sleep(0.03, "row")
+
+        async def race():
+            racing = asyncio.as_completed([look_up(), Agent("a", model="m").arun("Hi")])
+            return [await each for each in racing]
+
+        def test_the_lookup_wins():
+            assert asyncio.run(race())[0] == "row"
+        """,
+    )
+
+    project.pytest("--record").expect(0)
+    project.pytest().expect(0)

@@ -30,6 +30,11 @@ class SlowModel:
         serial, messages = self.calls, request.messages
         prompt = next(message["content"] for message in reversed(messages) if message["role"] == "user")
         _, seconds, tool_name = prompt.split()[:3]
+        if prompt.endswith(" slowly") and request.on_text:
+            for word in "abc":
+                await asyncio.sleep(float(seconds))
+                request.on_text(word)
+            return Reply(assistant_message("abc"), Usage(1, 1, 1e-6))
         await asyncio.sleep(float(seconds))
         if tool_name != "-" and messages[-1]["role"] == "user":
             message = assistant_message(None, [requested_call(f"c{serial}", tool_name, "{}")])
@@ -58,7 +63,18 @@ def make_workflow(seed):
         if depth == 0 or (depth < 2 and rolls.random() < 0.3):
             return ask()
         kind = rolls.choice(
-            ["gather", "as_completed", "first", "queue", "chain", "deadline", "peek", "own_step"]
+            [
+                "gather",
+                "as_completed",
+                "first",
+                "queue",
+                "chain",
+                "deadline",
+                "peek",
+                "own_step",
+                "merge",
+                "local",
+            ]
             + ["threads"] * (depth == 2)
         )
         width = rolls.randint(2, 3)
@@ -70,6 +86,10 @@ def make_workflow(seed):
             return Step(kind, (ask(40 * TICK, tools=["-"]),))
         if kind == "first":
             return Step(kind, tuple(rolls.sample([ask(), ask(NEVER), ask(0, tools=["hang"])], 3)))
+        if kind == "merge":
+            return Step(kind, tuple(ask(tools=["-"]) for _ in range(width)))
+        if kind == "local":
+            return Step(kind, (ask(20 * TICK),))
         if kind == "threads":
             return Step(kind, tuple(ask(kinds=["ask"]) for _ in range(width + 1)))
         return Step(kind, tuple(grow(depth - 1) for _ in range(width + (kind == "queue"))))
@@ -153,6 +173,25 @@ class World:
             return log
 
         return await asyncio.to_thread(in_pool)
+
+    async def merge(self, step):
+        log = []
+
+        async def read(child):
+            async for event in self.agent.stream(f"{child.prompt} slowly"):
+                if hasattr(event, "text"):
+                    log.append((child.prompt, event.text))
+
+        await asyncio.gather(*map(read, step.children))
+        return log
+
+    async def local(self, step):
+        """Work of the code's own, which is quicker than the model but slower than a replay."""
+
+        async def look_up():
+            return await asyncio.sleep(8 * TICK, "row")
+
+        return [await done for done in asyncio.as_completed([self.run(step.children[0]), look_up()])]
 
     async def deadline(self, step):
         try:

@@ -138,6 +138,10 @@ class OpenBlocks(Generic[T]):
     def everywhere(self) -> list[T]:
         return self._open.copy()
 
+    def entered_here(self) -> Sequence[T]:
+        """The blocks that this task or thread is inside for certain, outermost first."""
+        return self._entered.get()
+
     def here(self) -> Sequence[T]:
         """The blocks that apply to this task or thread, outermost first."""
         if entered := self._entered.get():

@@ -6,14 +6,14 @@ A framework's thread has no context of its own. Without these, it could belong t
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 from ..libraries import projects_code
 from . import current
 from .jobs import Job
-from .timers import watch_work
+from .work import begin_work, end_with, inside
 
 __tracebackhide__ = True
 
@@ -34,27 +34,35 @@ def submit(original: Any, pool: Any, function: Callable[..., Any], /, *args: Any
     """Stands in for `ThreadPoolExecutor.submit`. A pool's thread may serve another block with each job."""
     if any(kind.__name__ == "InterpreterPoolExecutor" for kind in type(pool).__mro__):  # It pickles its jobs.
         return original(pool, function, *args, **options)
-    blocks, job = _blocks_here(), Job(id(pool))
+    blocks, job, code = _blocks_here(), Job(id(pool)), projects_code(function)
+    work = begin_work(code) if code else None
 
-    def work() -> Any:
-        if blocks:
-            current.inherited[threading.current_thread()] = blocks
-        try:
-            with job.running():
-                return function(*args, **options)
-        finally:
-            if blocks:
-                del current.inherited[threading.current_thread()]
+    def run() -> Any:
+        with _inheriting(blocks), job.running(), inside(work) if work else nullcontext():
+            return function(*args, **options)
 
     job.line_up()
     try:
-        future = original(pool, work)
+        future = original(pool, run)
     except BaseException:
         job.step_aside()
         raise
     future.add_done_callback(lambda _: job.step_aside())  # It may be cancelled before it runs.
-    watch_work(future, projects_code(function))
+    if work:
+        end_with(future, work)
     return future
+
+
+@contextmanager
+def _inheriting(blocks: list[object]) -> Iterator[None]:
+    thread = threading.current_thread()
+    if blocks:
+        current.inherited[thread] = blocks
+    try:
+        yield
+    finally:
+        if blocks:
+            del current.inherited[thread]
 
 
 def _blocks_here() -> list[object]:

@@ -3,8 +3,6 @@
 A deadline is a wait with a time limit: asyncio's `timeout`, `wait_for`, `wait` and `call_later`, or a
 `timeout=` on a future, a queue, an event or a thread. So are an alarm, a `threading.Timer` and a task that
 only sleeps, which exist to race something. Any other sleep is none.
-
-A task or a pool's job of the project's own may race a call too. Its end is watched as a deadline's is.
 """
 
 from __future__ import annotations
@@ -14,16 +12,15 @@ import queue
 import sys
 import threading
 import time
-from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from types import CodeType, FrameType
+from types import FrameType
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary, ref
+from weakref import WeakKeyDictionary
 
 from ..libraries import is_built_in, is_installed, is_library
 from . import current
-from .deadlines import Deadline, latest_series
+from .deadlines import Deadline, Unwatched, latest_series, place_of
 
 __tracebackhide__ = True
 
@@ -57,21 +54,12 @@ _next_serial = itertools.count(1)
 
 _alarm_cleared = threading.Event()
 
-_unwatched: deque[ref[Deadline]] = deque(maxlen=1000)
-"""Deadlines that were set under no cassette. A test's opens only at its first model call.
-
-They are held weakly, since an asyncio timer keeps alive all that its task's context refers to."""
+_unwatched = Unwatched()
 
 
 def take_unwatched() -> list[Deadline]:
     """The deadlines that are pending under no cassette, for one that opens now."""
-    taken = []
-    with suppress(IndexError):
-        while True:
-            taken.append(_unwatched.popleft()())
-    return [
-        each for each in taken if each and each.is_pending and (each.is_work or each.due > time.monotonic())
-    ]
+    return [each for each in _unwatched.take() if each.due > time.monotonic()]
 
 
 def call_at(
@@ -94,31 +82,6 @@ def call_at(
 
     deadline.timer = original(loop, when, expire, *args, **options)
     return deadline.timer
-
-
-def create_task(original: Any, loop: Any, coroutine: Any, *args: Any, **options: Any) -> Any:
-    """Stands in for the event loop's `create_task`."""
-    task = original(loop, coroutine, *args, **options)
-    if frame := getattr(coroutine, "cr_frame", None):
-        module, code = frame.f_globals.get("__name__", ""), frame.f_code
-        if module == "asyncio.threads" or not is_library(module, code.co_filename):
-            watch_work(task, code)
-    return task
-
-
-def watch_work(future: Any, code: CodeType | None) -> None:
-    """Have the current cassette watch for the end of a task or a job that runs `code`, if there is any."""
-    if code is None:
-        return
-    work = Deadline(_place_of(code), False, 0, next(_next_serial), is_work=True)
-    _watch(work)
-
-    def end(future: Any) -> None:
-        if not future.cancelled():
-            work.is_extended()
-        work.is_over = True
-
-    future.add_done_callback(end)
 
 
 def wait(original: Any, condition: Any, timeout: float | None = None) -> Any:
@@ -207,22 +170,14 @@ def _begin(seconds: float, subject: object) -> Deadline | None:
     if setter is None:
         return None
     deadline = Deadline(setter.place, setter.is_in_library, max(seconds, 0), setter.subject)
-    _watch(deadline)
-    if not deadline.is_in_library:
-        latest_series.set(deadline.series)
-    return deadline
-
-
-def _watch(deadline: Deadline) -> None:
     with suppress(current.NoActiveBlock):
         if cassette := current.cassette(may_open=False):
             cassette.watch(deadline)
         else:
-            _unwatched.append(ref(deadline))
-
-
-def _place_of(code: CodeType) -> str:
-    return code.co_qualname.rpartition("<locals>.")[2]
+            _unwatched.add(deadline)
+        if not deadline.is_in_library:
+            latest_series.set(deadline.series)
+    return deadline
 
 
 def _setter(frame: FrameType | None, subject: object) -> _Setter | None:
@@ -240,7 +195,7 @@ def _setter(frame: FrameType | None, subject: object) -> _Setter | None:
         if module not in (__name__, _HOOKS_MODULE) and package not in _TIMER_PACKAGES:
             if called == "sleep" or is_built_in(module):
                 return None
-            place = _place_of(code)
+            place = place_of(code)
             if is_library(module, code.co_filename):
                 return _Setter(place, True, id(subject))
             # A loop over several futures has another in a variable each time, and one that polls has not.

@@ -8,14 +8,14 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..calls.deadlines import Deadline, Series, latest_series
+from ..calls.deadlines import Deadline, Series, enclosing_work, latest_series
 from ..transcript.model import DeadlineRecord
 from .order import Ticks
 
 _MOST_IN_A_ROW = 3
 """A wait that runs out more often than this with no call between is polling, and not, say, an idle flush."""
 _MOMENT = 0.01
-"""Work that ends within these seconds of a reply has only taken it in, and so has its place already."""
+"""Work that made a call, and ends within these seconds of a reply, has its place by that reply."""
 
 
 class _Expiry(NamedTuple):
@@ -50,6 +50,8 @@ class ExpiryLog:
         """Note that the calling task or thread begins a call."""
         if series := latest_series.get():
             self._busy.add(series)
+        for work in enclosing_work.get():
+            work.has_called = True
 
     def note_expiry(self, deadline: Deadline, ticks: Ticks) -> None:
         if deadline.is_work:
@@ -81,7 +83,7 @@ class ExpiryLog:
         for work, (_, ended), at in self._finished_work:
             answered = bisect(ends, ended)
             follows_a_reply = answered and at - self._end_times[ends[answered - 1]] < _MOMENT
-            if bisect(begins, ended) > answered and not follows_a_reply:
+            if bisect(begins, ended) > answered and not (work.has_called and follows_a_reply):
                 places.add(work.place)
         return [
             (DeadlineRecord(work.place, 0, 0, {}, is_work=True), ticks)

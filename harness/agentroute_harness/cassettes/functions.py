@@ -21,7 +21,7 @@ from .matching import Revealed, reveal
 from .misses import explainer
 from .raised import restore_error, store_error
 from .session import CassetteSession
-from .timeline import Span
+from .spans import Span
 from .tools import collecting_runs, current_tool, nested_runs, replay_nested
 
 __tracebackhide__ = True

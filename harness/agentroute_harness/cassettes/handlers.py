@@ -26,9 +26,8 @@ from .addresses import stored_address
 from .cursor import RunCursor
 from .errors import NOT_CANCELLED, Difference, ErrorCassette, ErrorCassetteWrite
 from .matching import reveal
-from .order import Arrivals
 from .session import CassetteSession
-from .timeline import Span
+from .spans import Span
 from .tools import nested_runs
 
 __tracebackhide__ = True
@@ -227,7 +226,7 @@ class Replayer(BlockHandler):
 
         def end() -> None:
             if len(turns) > known:
-                span.arrivals = _by_pieces(span.arrivals, call)
+                span.count_in_pieces(call)
                 session.timeline.end(span, turns[known])
 
         def abandon() -> None:
@@ -262,15 +261,6 @@ def _after_those_ahead(job: Job) -> Flow[None]:
         yield Wait(_POLL_SECONDS)
     for idle in job.ahead():
         idle.step_aside()
-
-
-def _by_pieces(arrivals: Arrivals, call: Call) -> Arrivals:
-    """A live stream's arrivals, counted in the pieces of a replay. One that ends no piece is left out."""
-    counted: Arrivals = {}
-    for count, tick in zip(call.pieces_within(list(arrivals)), arrivals.values(), strict=False):
-        if count:
-            counted.setdefault(count, tick)
-    return counted
 
 
 def _is_whole(turn: Turn) -> bool:

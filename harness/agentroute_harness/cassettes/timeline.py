@@ -16,7 +16,6 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass, field
 from functools import partial
 
 from ..calls.chain import Flow, Pause, Wait
@@ -27,6 +26,7 @@ from .deadlines import ExpectedDeadlines
 from .expiries import ExpiryLog
 from .head_start import HeadStart, wake
 from .order import Arrivals, Part, Ticks, is_call, order_of, parts_of
+from .spans import Span, usable_arrivals
 
 __tracebackhide__ = True
 
@@ -37,23 +37,6 @@ _UNTIL_WOKEN = 60.0
 _UNKNOWN_LATENCY = 5.0
 _LOOKS_FOR_A_DEADLINE = 40
 _LOOK_SECONDS = 0.005
-
-
-@dataclass(slots=True)
-class Span:
-    """A call in progress: its number as it began, and its recorded place if it replays one that has any."""
-
-    began: int
-    order: Order | None = None
-    arrivals: Arrivals = field(default_factory=dict)
-    """Those of its stream so far."""
-    to_arrive: deque[tuple[int, int]] = field(default_factory=deque)
-    """The recorded arrivals that it has yet to replay."""
-
-    @property
-    def ends_apart(self) -> bool:
-        """Whether other events came between the last of those and its end."""
-        return bool(self.order and self.to_arrive and self.to_arrive[-1][1] + 1 < self.order.ended)
 
 
 class Timeline:
@@ -113,7 +96,7 @@ class Timeline:
                     order[2:] if isinstance(part, RunRecord | DeadlineRecord) else order[1:]
                 )
                 if isinstance(part, Turn) and part.arrivals:
-                    self._stored_arrivals[id(part)] = _usable_arrivals(part.arrivals, order, ends)
+                    self._stored_arrivals[id(part)] = usable_arrivals(part.arrivals, order, ends)
                     events[order.batch] += self._stored_arrivals[id(part)].values()
         with self._lock:
             self._deadlines.expect(stored.deadlines)
@@ -358,19 +341,3 @@ class Timeline:
         if to_come and (signal := self._waiters.pop((batch, to_come[0]), None)):
             self._deadlines.note_hold()
             wake(signal)
-
-
-def _usable_arrivals(stored: Arrivals, order: Order, taken: set[tuple[int, int]]) -> Arrivals:
-    """Those that are in order, and whose places nothing else has. `taken` gains those places."""
-    usable: Arrivals = {}
-    latest_count, latest_number = 0, order.began
-    for count, number in stored.items():
-        if (
-            count > latest_count
-            and latest_number < number < order.ended
-            and (order.batch, number) not in taken
-        ):
-            taken.add((order.batch, number))
-            usable[count] = number
-            latest_count, latest_number = count, number
-    return usable

@@ -26,7 +26,7 @@ from .cursor import RunCursor
 from .errors import NOT_CANCELLED, Difference, ErrorCassette, look_alike
 from .matching import reveal
 from .session import CassetteSession
-from .timeline import Span
+from .spans import Span
 from .used import HttpLog
 
 __tracebackhide__ = True

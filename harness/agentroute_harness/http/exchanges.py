@@ -16,7 +16,7 @@ from ..cassettes.errors import NOT_CANCELLED, Difference, ErrorCassette, ErrorCa
 from ..cassettes.matching import Revealed, reveal
 from ..cassettes.misses import explainer
 from ..cassettes.session import CassetteSession
-from ..cassettes.timeline import Span
+from ..cassettes.spans import Span
 from ..cassettes.tools import ToolScope
 from ..files import shown
 from ..providers.messages import HttpRequest, header

@@ -13,6 +13,7 @@ import pytest
 from ..calls.prices import GivenPrices
 from ..calls.shared_spend import SharedSpendCap
 from ..calls.spend import SpendCap, SpendGuard
+from ..calls.work import unwatched_work
 from ..cassettes.cassette import Cassette
 from ..cassettes.files.owners import EVAL_OWNER, Owners
 from ..cassettes.files.storage import read_if_sound
@@ -132,7 +133,10 @@ class CassetteFactory:
             chosen.get("record"), **{name: chosen[name] for name in LIST_OPTIONS if name in chosen}
         )
         # HTTP outside agents is covered only once the marker or the fixture asks for it.
-        return Cassette(path, **options, model=chosen.get("model"), policy=policy, covers_http=False)
+        cassette = Cassette(path, **options, model=chosen.get("model"), policy=policy, covers_http=False)
+        for work in unwatched_work.take():
+            cassette.watch(work)
+        return cassette
 
     def _marker_options(self, node: pytest.Item | pytest.Collector) -> dict[str, Any]:
         chosen: dict[str, Any] = {}
