@@ -136,7 +136,18 @@ def test_a_slip_in_an_agents_name_is_refused_before_the_candidate_is_paid_for(co
     server.requests.clear()
 
     assert "no agent of that name ran" in compare(2, "--model", "helpr=cheap", "--record")[0]
+    assert "Those that did: helper" in evals.run(2, "--model", "helpr=cheap", "--record").text
     assert server.requests == []
+
+
+def test_an_agent_that_is_newer_than_the_recordings_can_be_swapped(evals, server):
+    evals.suite()
+    evals.run(0, "--record")
+    evals.suite(WORKFLOW, target="both")
+
+    evals.run(0, "--model", "writer=cheap", "--record")
+
+    assert server.requests[-1]["model"] == "cheap"
 
 
 def test_merged_shards_refuse_an_agent_that_never_ran(evals, project):

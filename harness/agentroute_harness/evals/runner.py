@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from ..cassettes.causes import total_cost
 from .accept import accept, move_renamed_cassettes, why_not_acceptable
+from .agent_names import refuse_unknown_agents
 from .executors import RunOptions
 from .gate.decision import decide
 from .gate.unseen import require_swapped_agents
@@ -19,6 +20,7 @@ def run_plan(plan: Plan, options: RunOptions, watcher: Watcher, *, to_accept: bo
     """Run and gate `plan`. With `to_accept`, make it the baseline too, unless that is refused."""
     config = options.config
     is_recording = config.record != "none"
+    refuse_unknown_agents(plan, config)
     with open_rounds(options, plan.shard, watcher) as rounds:
         first = rounds.run(plan.jobs)
         samplers = [
