@@ -38,7 +38,7 @@ FailureKind = Literal[
     "failed",
 ]
 _TRANSIENT = ("unavailable", "rate_limit", "timeout")
-_NOT_ABOUT_THE_REQUEST = (*_TRANSIENT, "auth", "balance", "unknown_model")
+_NOT_ABOUT_THE_REQUEST = (*_TRANSIENT, "auth", "balance", "unknown_model", "too_large")
 
 
 class ErrorAgent(Exception):

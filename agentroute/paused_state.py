@@ -13,6 +13,7 @@ from .schema import describe_problems
 from .usage import Usage
 
 VERSION = 1
+MAX_STATE_CHARS = 256 * 2**20
 _VERSION_KEY = "agentroute_paused"
 
 Count = Annotated[int, Field(ge=0)]
@@ -64,6 +65,8 @@ def read_state(state: object) -> SavedRun:
     """The run that `state` holds. Raises `ErrorResume` for anything that `write_state` did not write."""
     if not isinstance(state, str | bytes):
         raise ErrorResume(f"A state is the text in ErrorPaused.state, not {type(state).__name__}.")
+    if len(state) > MAX_STATE_CHARS:
+        raise ErrorResume(f"The state is past the limit of {MAX_STATE_CHARS >> 20} MiB.")
     try:
         document = load_json(state)
     except ValueError as error:

@@ -5,6 +5,7 @@ Anthropic            {"type": "error", "error": {"type", "message"}}
 Gemini               [{"error": {"code", "status", "message", "details": [{"reason"}]}}]
 xAI                  {"code": "a sentence", "error": "a sentence"}
 Bedrock              {"__type", "message"}, or in a stream {"throttlingException": {"message"}}
+MiniMax              {"base_resp": {"status_code", "status_msg"}}
 Ollama               {"error": "a sentence"}
 """
 
@@ -21,7 +22,7 @@ _MOST_CHARS = 1500
 _MOST_DEPTH = 6
 _LABEL_FIELDS = ("error_type", "reason", "limit_source", "provider_code", "code", "status", "type", "__type")
 _STATUS_FIELDS = ("code", "http_status", "status", "status_code", "originalStatusCode")
-_MESSAGE_FIELDS = ("message", "Message", "detail", "error_description")
+_MESSAGE_FIELDS = ("message", "Message", "detail", "error_description", "status_msg", "base_resp")
 
 
 @dataclass

@@ -144,7 +144,8 @@ _TOO_LONG = _Cause(
 _REFUSED = _Cause(
     "refused",
     labels="refusal content_policy_violation content_filter image_content_policy_violation",
-    words=r"request blocked|content (management |filtering )?policy|flagged|violates usage guidelines",
+    words=r"request blocked|content (management |filtering )?policy|flagged|violates usage guidelines"
+    r"|violated guardrail",
 )
 _TRUNCATED = _Cause("truncated", "Raise settings={'max_tokens': ...}.", labels="max_tokens_exceeded")
 _BAD_SAMPLE = _Cause(

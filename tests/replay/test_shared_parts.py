@@ -1,5 +1,6 @@
 """A large prompt or set of tools is stored once for the project."""
 
+import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -129,11 +130,18 @@ def delete(part):
     part.unlink()
 
 
+def enlarge(part):
+    os.truncate(part, 3 * 2**30)
+
+
 def edit(part):
     part.write_text(part.read_text().replace("Rule 7", "Rule seven").replace("shelf 7", "shelf seven"))
 
 
-@pytest.mark.parametrize(("damage", "cause"), [(delete, "is missing"), (edit, "has been changed")])
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [(delete, "is missing"), (edit, "has been changed"), (enlarge, ".* larger than the limit")],
+)
 @pytest.mark.parametrize("kind", [0, 1], ids=["instructions", "tools"])
 def test_a_lost_part_is_an_error_that_recording_mends_for_nothing(project, server, ask, damage, cause, kind):
     ask("cassettes/a.yaml", "missing")

@@ -113,6 +113,8 @@ def test_the_account_and_the_service_are_outages_under_any_status(body, kind):
         (400, openai("gemma3:latest does not support tools", type="api_error"), "rejected"),
         (400, anthropic("A maximum of 100 pages may be provided."), "rejected"),
         (413, "", "rejected"),
+        (400, {"base_resp": {"status_code": 2013, "status_msg": "invalid params"}}, "rejected"),
+        (400, openai("Violated guardrail policy"), "refused"),
         (400, gemini("Function call is missing a thought_signature."), "rejected"),
         (400, bedrock("Input is too long for requested model."), "context_length"),
         (400, xai("This model's maximum prompt length is 131072."), "context_length"),
@@ -154,8 +156,15 @@ def test_a_run_meets_an_empty_account(failure, server, answer):
     assert "credit balance is too low to access the Anthropic API. Add credit" in str(error)
 
 
-@pytest.mark.parametrize("answer", [Raw(NO_CREDIT, 400), sse(anthropic("?", "billing_error"), done=False)])
-def test_an_empty_account_leaves_a_recording_as_it_was(server, tmp_path, answer):
+@pytest.mark.parametrize(
+    "answer",
+    [
+        Raw(NO_CREDIT, 400),
+        sse(anthropic("?", "billing_error"), done=False),
+        Raw("{}", 503, {"Content-Length": str(2**30)}),
+    ],
+)
+def test_an_empty_account_or_an_oversized_error_leaves_a_recording_as_it_was(server, tmp_path, answer):
     agent, path = Agent("a", model="m"), tmp_path / "c.yaml"
     with use_cassette(path, record="missing"):
         agent.run("hi")

@@ -314,3 +314,8 @@ def test_a_state_that_does_not_fit_is_refused_before_anything_runs(server, suppo
             agent.resume(given_state, approvals=approvals)
 
     assert (ran, len(server.requests)) == ([], 2)
+
+
+def test_a_state_past_the_limit_is_refused_unread(support):
+    with pytest.raises(ErrorResume, match="256 MiB"):
+        support.resume("[" * (2**28 + 1), approvals={})

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from .failures import bad_input_exits
+from .failures import BadInput, bad_input_exits
 
 _STARTER = {
     "agent.py.txt": "trip_agent.py",
@@ -53,7 +53,12 @@ def init(folder: Path) -> None:
 
 def _add_line(path: Path, line: str) -> None:
     """Append `line` to a file that lacks it, with the file's own kind of line end."""
-    old = path.read_bytes() if path.exists() else b""
+    from ..files import read_bytes
+
+    try:
+        old = read_bytes(path) if path.exists() else b""
+    except ValueError as error:
+        raise BadInput(f"{path} cannot be read: {error}.") from None
     if line.encode() in old.splitlines():
         click.echo(f"kept     {path.name}")
         return

@@ -48,10 +48,11 @@ def may_hold_suites(file: Path) -> bool:
     """Other files are not imported, since a script or a test beside the suites may do anything."""
     if file.suffix != ".py" or file.name == "conftest.py":
         return False
-    return (
-        re.search(_MAKES_SUITE if file.name.startswith("test_") else rb"[Ss]uite", read_bytes(file))
-        is not None
-    )
+    try:
+        source = read_bytes(file)
+    except ValueError as error:
+        raise ErrorSuite(f"{shown(file)} cannot be read: {error}.") from None
+    return re.search(_MAKES_SUITE if file.name.startswith("test_") else rb"[Ss]uite", source) is not None
 
 
 def suites_in(file: Path, root: Path) -> list[Suite]:

@@ -16,7 +16,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from ...files import LfsPointer, ignored_folder, read_text, replace_file, shown
+from ...files import LfsPointer, check_size, ignored_folder, read_text, replace_file, shown
 from .document import validate_part
 from .layout import SHARED_FOLDER, WORK_FOLDER, project_of, shared_folder_for, walk_project
 from .yaml_style import emit, parse
@@ -108,6 +108,10 @@ def _other_folders(cassette: str | Path) -> Iterator[str]:
 
 def _read(file: str) -> Any:
     status = os.stat(file)
+    try:
+        check_size(status.st_size)
+    except ValueError as error:
+        raise MissingPart(f"its shared part {shown(Path(file))} cannot be read: {error}") from None
     return _read_version(file, status.st_mtime_ns, status.st_size)
 
 
