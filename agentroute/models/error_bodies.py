@@ -34,6 +34,8 @@ class ErrorBody:
     labels: list[str] = field(default_factory=list)
     """Its codes and types, in snake case: `ThrottlingException` is `throttling_exception`."""
     messages: list[str] = field(default_factory=list)
+    parameter: str | None = None
+    """The field of the request that it names as the one at fault."""
     metadata: dict[str, Any] = field(default_factory=dict)
     availability: dict[str, Any] = field(default_factory=dict)
 
@@ -81,6 +83,9 @@ def _gather_object(error: dict[str, Any], found: ErrorBody, depth: int) -> None:
     for name in _STATUS_FIELDS:
         if found.status is None and re.fullmatch(r"[3-5][0-9][0-9]", str(error.get(name))):
             found.status = int(error[name])
+
+    if isinstance(error.get("param"), str) and error["param"] not in ("", "None"):
+        found.parameter = error["param"]
 
     if isinstance(error.get("msg"), str):  # One of the problems that FastAPI, and so vLLM, lists.
         _gather(f"{error['msg']} {error.get('loc', '')}", found, depth + 1)

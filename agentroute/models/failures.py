@@ -162,7 +162,9 @@ _REJECTED = _Cause(
         image_too_small unsupported_image_format image_download_failed invalid_value invalid_type
         unknown_parameter unsupported_parameter unsupported_value missing_required_parameter""",
     words=r"\b(invalid|malformed|unexpected|unrecogni[sz]ed|missing|unsupported|exceeds?|maximum|safety)\b"
-    r"|\b(must|should) (not |be |have |contain )|too (long|large|big|short)|bad request|敏感",
+    r"|\b(must|should) (not |be |have |contain )|too (long|large|big|short)|bad request|敏感"
+    r"|(not|n't) (support|enabled for|allowed|permitted|compatible)|out of range|\b(is|are) (required|empty)"
+    r"|cannot (be|use|have|both)|at (most|least)|only (one|support|allow)|incompatible|duplicate",
 )
 _LIKE_A_400 = _Cause(
     "rejected",
@@ -280,7 +282,12 @@ def _cause(body: ErrorBody, status: int | None) -> _Cause:
 
 
 def _faults_the_request(body: ErrorBody) -> bool:
-    return bool(_names_a_part(body) or _labelled(body, _REJECTED) or _worded(body, _REJECTED))
+    return bool(
+        body.parameter not in (None, "model")
+        or _names_a_part(body)
+        or _labelled(body, _REJECTED)
+        or _worded(body, _REJECTED)
+    )
 
 
 def _names_a_part(body: ErrorBody) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from functools import partial
-from types import CodeType
+from types import CodeType, FunctionType, MethodType
 
 _LIBRARY_PACKAGES = {"agentroute", "agentroute_harness", *sys.stdlib_module_names}
 _LIBRARY_FOLDERS = ("site-packages", "dist-packages")
@@ -17,11 +17,11 @@ def is_library(module: str, file: str) -> bool:
 
 def projects_code(function: object) -> CodeType | None:
     """The code of a function or a method, if the project under test defines it."""
-    while isinstance(function, partial):
-        function = function.func
-    code: CodeType | None = getattr(function, "__code__", None)
-    module = getattr(function, "__module__", None) or ""
-    return code if isinstance(code, CodeType) and not is_library(module, code.co_filename) else None
+    while isinstance(function, partial | MethodType):
+        function = function.func if isinstance(function, partial) else function.__func__
+    if type(function) is not FunctionType:
+        return None
+    return None if is_library(function.__module__ or "", function.__code__.co_filename) else function.__code__
 
 
 def is_installed(file: str) -> bool:

@@ -82,14 +82,14 @@ def test_streams_that_are_opened_before_any_is_read_keep_to_the_cap(server, path
 def test_a_stream_that_waits_for_its_reader_holds_no_other_call_up(server, path):
     async def gathered():
         async with client(openai.AsyncOpenAI, server) as sdk, asyncio.timeout(20):
-            opening = [sdk.chat.completions.create(**HELLO, stream=True) for _ in range(3)]
+            opening = [sdk.chat.completions.create(**HELLO, stream=True) for _ in range(6)]
             for stream in await asyncio.gather(*opening):
                 [chunk async for chunk in stream]
 
     with capped(path, 100) as cassette:
         asyncio.run(gathered())
 
-    assert (cassette.result.error, cassette.spent.model_calls) == (None, 3)
+    assert (cassette.result.error, cassette.spent.model_calls) == (None, 6)
 
 
 def test_an_agent_never_waits_for_the_stream_in_whose_loop_it_runs(server, path):

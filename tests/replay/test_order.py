@@ -7,6 +7,7 @@ import re
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
 from functools import partial
 
 import httpx
@@ -15,6 +16,7 @@ import pytest
 
 from agentroute import Agent, ErrorTool, Memory, recorded, tool
 from agentroute_harness import ErrorCassetteMiss, use_cassette
+from agentroute_harness.cassettes.activity import busy_threads
 from tests.replay.http.clients import TLS
 from tests.replay.sdks.apis import client
 from tests.replay.workflows import World, make_workflow
@@ -336,12 +338,55 @@ def test_local_work_that_was_quicker_than_a_model_is_so_again(race, done, record
     assert record(lambda: race(done)) == replay(lambda: race(done)) == ["row", "reply"]
 
 
-def test_work_that_is_gone_holds_nothing_up_and_recording_drops_it(done, record, path):
+def test_work_that_does_not_come_again_holds_nothing_up(done, record, path):
     record(lambda: in_tasks(own_task)(done))
-    assert "own_task" in path.read_text()
+    before = path.read_text()
 
-    assert record(lambda: agent.run("ask").output) == "reply"
-    assert "own_task" not in path.read_text()
+    with use_cassette(path, record="missing") as cassette:
+        assert agent.run("ask").output == "reply"
+
+    assert not cassette.session.timeline.has_stalled
+    assert "own_task" in before == path.read_text()
+
+
+def test_the_tasks_of_a_heartbeat_are_not_stored(done, record, path):
+    async def beat():
+        await asyncio.sleep(0.04)
+
+    async def main():
+        asking = asyncio.create_task(agent.arun("ask"))
+        for _ in range(10):
+            await asyncio.create_task(beat())
+        done.set()
+        await asking
+
+    record(lambda: asyncio.run(main()))
+
+    assert "beat" not in path.read_text().partition("runs:")[2]
+
+
+def test_a_pools_idle_thread_does_not_look_busy(record):
+    def idle_thread():
+        with ThreadPoolExecutor() as pool:
+            thread = pool.submit(threading.get_ident).result()
+            return any(thread not in busy_threads() or time.sleep(0.01) for _ in range(500))
+
+    assert record(idle_thread)
+
+
+def test_a_jobs_exception_comes_out_as_it_is(record):
+    @dataclass(frozen=True)
+    class Refused(Exception):
+        code: int
+
+    def refuse():
+        raise Refused(7)
+
+    def failure():
+        with ThreadPoolExecutor() as pool:
+            return pool.submit(refuse).exception()
+
+    assert record(failure) == Refused(7)
 
 
 def by_pool(jobs, workers=None):

@@ -401,12 +401,12 @@ def test_an_open_file_counts_by_its_content(tmp_path, record, replay, miss, mode
     assert "The arguments of upload changed" in miss(lambda: upload_twice("two"))
 
 
-def test_a_file_that_is_only_written_to_and_the_environment_count_by_class(
+def test_a_file_that_is_written_to_and_the_environment_count_by_class(
     send, tmp_path, record, replay, monkeypatch
 ):
     def log(text):
         monkeypatch.setenv("SHOP", text)
-        with open(tmp_path / "log.txt", "a") as file:
+        with open(tmp_path / "log.txt", "a+") as file:
             file.write(text)
             return send(file, os.environ)
 

@@ -6,6 +6,7 @@ import re
 import threading
 from contextlib import aclosing
 
+import aiohttp
 import openai
 import pytest
 
@@ -56,7 +57,7 @@ class Turns:
             yield event
 
 
-@pytest.fixture(params=["agent", "sdk"])
+@pytest.fixture(params=["agent", "sdk", "aiohttp"])
 def texts(request, server):
     """An async generator function that streams the reply to a prompt."""
 
@@ -76,7 +77,17 @@ def texts(request, server):
                 if chunk.choices and chunk.choices[0].delta.content:
                     yield chunk.choices[0].delta.content
 
-    return {"agent": by_agent, "sdk": by_sdk}[request.param]
+    async def by_aiohttp(prompt):
+        body = {"model": "m", "messages": [{"role": "user", "content": prompt}], "stream": True}
+        async with (
+            aiohttp.ClientSession() as session,
+            session.post(f"{server.url}/chat/completions", json=body) as response,
+        ):
+            async for line in response.content:
+                if piece := re.search(rb'"content": "(\w+)"', line):
+                    yield piece[1].decode()
+
+    return {"agent": by_agent, "sdk": by_sdk, "aiohttp": by_aiohttp}[request.param]
 
 
 MERGED = ["bbb1", "aaa1", "aaa2", "bbb2", "aaa3", "bbb3", "bbb4"]

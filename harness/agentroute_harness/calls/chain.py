@@ -136,8 +136,6 @@ class Response:
     """Where a replayed stream waits for what went on beside it."""
     before_end: Callable[[], Flow[None]] | None = None
     """What to wait for before the caller may have the end of the reply. A stream's text is given first."""
-    after_end: Callable[[], Flow[None]] | None = None
-    """What to wait for if another SDK reads on after the last piece of a stream, which not all do."""
 
     @classmethod
     def failed(cls, error: ErrorModel, text: str = "") -> Response:
@@ -168,6 +166,8 @@ class Pause:
 
     position: int
     wait: Callable[[], Flow[None]]
+    was_reached: bool = False
+    """Whether the reader went as far as this piece when it was recorded, for certain."""
 
 
 def with_pauses(pieces: Iterable[T], pauses: Iterable[Pause]) -> Iterator[T | Pause]:

@@ -194,6 +194,11 @@ def cassette(*, may_open: bool = True) -> OpenCassette | None:
     return blocks[-1] if blocks else runner.cassette(may_open=may_open)
 
 
+def may_use_cassette() -> bool:
+    """False where no cassette is open and the project has none, so that its tasks and jobs are left alone."""
+    return bool(cassettes.everywhere()) or runner.uses_cassettes()
+
+
 def runners_cassette() -> OpenCassette | None:
     """The current test's own cassette, whatever blocks are open."""
     with suppress(NoActiveBlock):

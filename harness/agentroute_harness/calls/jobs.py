@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import itertools
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Hashable
 from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
 
 _numbers = itertools.count(1)
 
@@ -19,39 +19,29 @@ _numbers = itertools.count(1)
 class Job:
     """A function that was given to a pool of threads, or to a thread of its own."""
 
-    batch: int
-    """The `id` of the pool, or of the code that the thread runs. Only jobs of one batch have an order."""
-    thread_id: int | None = None
-    """That of its thread, once it has begun."""
+    batch: Hashable
+    """The same for the jobs that run one function, in one pool. Only those have an order."""
     number: int = field(default_factory=_numbers.__next__)
+    thread_id: int | None = None
+    """That of a pool's thread, once the job has begun there."""
+    is_in_line: bool = True
+    """Whether later jobs wait for it, since it may yet make its first call."""
+    is_waiting: bool = False
+    """Whether it has come to that call, and waits for earlier jobs itself."""
 
     def ahead(self) -> list[Job]:
-        """The earlier jobs of its batch that may yet make their first call."""
-        earlier = itertools.takewhile(lambda job: job.number < self.number, list(_yet_to_call))
-        return [job for job in earlier if job.batch == self.batch]
-
-    def line_up(self) -> None:
-        _yet_to_call[self] = None
-
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        self.thread_id = threading.get_ident()
-        _by_thread[self.thread_id] = self
-        try:
-            yield
-        finally:
-            self.step_aside()
-            _by_thread.pop(self.thread_id, None)
-
-    def step_aside(self) -> None:
-        """Hold no later job back any more."""
-        _yet_to_call.pop(self, None)
+        """The earlier jobs of its batch that are still in line."""
+        others = [*pending, *filter(None, map(by_thread.get, threading.enumerate()))]
+        return [
+            job for job in others if job.is_in_line and job.batch == self.batch and job.number < self.number
+        ]
 
 
-# Each change to these is one dict operation, so there is no lock.
-_yet_to_call: dict[Job, None] = {}
-_by_thread: dict[int, Job] = {}
+# Each change to these is one operation, so there is no lock.
+pending: set[Job] = set()
+"""The pools' jobs that have not ended."""
+by_thread: WeakKeyDictionary[threading.Thread, Job] = WeakKeyDictionary()
 
 
 def current_job() -> Job | None:
-    return _by_thread.get(threading.get_ident())
+    return by_thread.get(threading.current_thread())

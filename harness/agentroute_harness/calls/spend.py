@@ -28,6 +28,7 @@ _UNREAD_SECONDS = 1
 """A stream that has not moved for this long may not be read until other calls have begun."""
 _CHARS_PER_TOKEN = 4
 _USUAL_OUTPUT_TOKENS = 1000
+_DEAR_CALL = 0.25
 _CALLS_IN_THE_DARK = 4
 """How many calls may be broken off or left unread under a cap while nothing shows what one costs."""
 
@@ -168,11 +169,15 @@ class SpendCap:
         signs = [cost for cost in (self._dearest, _estimated_cost(call)) if cost is not None]
         return max(signs, default=limit / _CALLS_IN_THE_DARK)
 
+    def _guess_of_open(self, stream: Call, limit: float) -> float:
+        """Its bill is yet to come. So with nothing to go by, a high cap has room for more than a few."""
+        return self._guess(stream, min(limit, _DEAR_CALL * _CALLS_IN_THE_DARK))
+
     def _may_be_used_up(self, limit: float, spent: Usage, caller: Caller) -> bool:
         if spent.model_calls:
             in_flight = len(self._in_flight) * spent.total_cost_usd / spent.model_calls
         elif any(other.has_unread_stream(caller) for other in self._in_flight):
-            in_flight = sum(self._guess(other.call, limit) for other in self._in_flight)
+            in_flight = sum(self._guess_of_open(other.call, limit) for other in self._in_flight)
         else:
             return True  # The first call goes alone, to show what one costs.
         # The other processes are taken to have as many calls in flight as this one.
@@ -180,7 +185,7 @@ class SpendCap:
 
     def _refuse_if_taken_by_streams(self, limit: float, spent: Usage) -> None:
         streams = [each.call for each in self._in_flight if each.call.seconds_unread() is not None]
-        expected = sum(self._guess(stream, limit) for stream in streams)
+        expected = sum(self._guess_of_open(stream, limit) for stream in streams)
         if spent.total_cost_usd < limit <= spent.total_cost_usd + expected:
             raise ErrorSpendCap(
                 f"Recording stopped at the spend cap of {money(limit)}, with an estimate for "

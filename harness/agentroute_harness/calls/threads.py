@@ -6,14 +6,16 @@ A framework's thread has no context of its own. Without these, it could belong t
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Callable
+from contextlib import suppress
+from contextvars import Context
+from functools import partial
+from types import BuiltinMethodType
 from typing import Any
 
 from ..libraries import projects_code
-from . import current
-from .jobs import Job
-from .work import begin_work, end_with, inside
+from . import current, jobs
+from .work import as_part_of, begin_work, end_with
 
 __tracebackhide__ = True
 
@@ -22,47 +24,50 @@ def start_thread(original: Any, thread: threading.Thread) -> Any:
     """Stands in for `Thread.start`."""
     if blocks := _blocks_here():
         current.inherited[thread] = blocks
-    target = getattr(thread, "_target", None)
-    if target and (code := projects_code(target)):
-        job = Job(id(code))
-        job.line_up()
-        thread._target = job.running()(target)  # type: ignore[attr-defined]
+    if code := projects_code(getattr(thread, "_target", None)):
+        jobs.by_thread[thread] = jobs.Job(id(code))
     return original(thread)
 
 
 def submit(original: Any, pool: Any, function: Callable[..., Any], /, *args: Any, **options: Any) -> Any:
     """Stands in for `ThreadPoolExecutor.submit`. A pool's thread may serve another block with each job."""
-    if any(kind.__name__ == "InterpreterPoolExecutor" for kind in type(pool).__mro__):  # It pickles its jobs.
+    blocks = _blocks_here()
+    pickles_its_jobs = any(kind.__name__ == "InterpreterPoolExecutor" for kind in type(pool).__mro__)
+    if pickles_its_jobs or not (blocks or current.may_use_cassette()):
         return original(pool, function, *args, **options)
-    blocks, job, code = _blocks_here(), Job(id(pool)), projects_code(function)
-    work = begin_work(code) if code else None
-
-    def run() -> Any:
-        with _inheriting(blocks), job.running(), inside(work) if work else nullcontext():
-            return function(*args, **options)
-
-    job.line_up()
+    job = jobs.Job((id(pool), id(projects_code(_without_context(function)))))
+    call: Callable[[], Any] = partial(function, *args, **options)
+    work = begin_work(code) if (code := projects_code(function)) else None
+    jobs.pending.add(job)
     try:
-        future = original(pool, run)
+        future = original(pool, partial(_run, job, blocks, partial(as_part_of, work, call) if work else call))
     except BaseException:
-        job.step_aside()
+        jobs.pending.discard(job)
         raise
-    future.add_done_callback(lambda _: job.step_aside())  # It may be cancelled before it runs.
+    future.add_done_callback(lambda _: jobs.pending.discard(job))
     if work:
         end_with(future, work)
     return future
 
 
-@contextmanager
-def _inheriting(blocks: list[object]) -> Iterator[None]:
+def _run(job: jobs.Job, blocks: list[object], call: Callable[[], Any]) -> Any:
     thread = threading.current_thread()
+    job.thread_id, jobs.by_thread[thread] = thread.ident, job
     if blocks:
         current.inherited[thread] = blocks
     try:
-        yield
+        return call()
     finally:
+        jobs.by_thread.pop(thread, None)
         if blocks:
             del current.inherited[thread]
+
+
+def _without_context(function: object) -> object:
+    """The function that `asyncio.to_thread` was given, if this is what it made of one."""
+    if isinstance(function, partial) and isinstance(function.func, BuiltinMethodType) and function.args:
+        return function.args[0] if isinstance(function.func.__self__, Context) else function
+    return function
 
 
 def _blocks_here() -> list[object]:

@@ -91,6 +91,8 @@ def wait(original: Any, condition: Any, timeout: float | None = None) -> Any:
 
 def get(original: Any, simple_queue: Any, block: bool = True, timeout: float | None = None) -> Any:
     """Stands in for `SimpleQueue.get`, which is written in C and so waits on no condition."""
+    if timeout is None or not block:
+        return original(simple_queue, block, timeout)
     items = []
 
     def has_item(seconds: float | None) -> bool:
@@ -98,7 +100,7 @@ def get(original: Any, simple_queue: Any, block: bool = True, timeout: float | N
             items.append(original(simple_queue, block, seconds))
         return bool(items)
 
-    if not _watch_wait(simple_queue, timeout if block else None, has_item):
+    if not _watch_wait(simple_queue, timeout, has_item):
         raise queue.Empty
     return items.pop()
 

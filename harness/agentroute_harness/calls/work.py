@@ -6,9 +6,9 @@ just as a deadline's does, so it is watched as a `Deadline`.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from types import CodeType
+from collections.abc import Callable
+from contextlib import suppress
+from types import CodeType, CoroutineType
 from typing import Any
 
 from ..libraries import is_library
@@ -21,15 +21,13 @@ unwatched_work = Unwatched()
 """Only a test's cassette takes this, since what began before a block is no part of it."""
 
 
-def create_task(original: Any, loop: Any, coroutine: Any, *args: Any, **options: Any) -> Any:
+def create_task(original: Any, loop: Any, coro: Any, *args: Any, **options: Any) -> Any:
     """Stands in for the event loop's `create_task`."""
-    frame = getattr(coroutine, "cr_frame", None)
-    module = frame.f_globals.get("__name__", "") if frame else ""
-    if frame is None or (module != "asyncio.threads" and is_library(module, frame.f_code.co_filename)):
-        return original(loop, coroutine, *args, **options)
-    work = begin_work(frame.f_code)
-    with inside(work):  # The task takes a copy of this context.
-        task = original(loop, coroutine, *args, **options)
+    code = _projects_coroutine(coro) if current.may_use_cassette() else None
+    if code is None:
+        return original(loop, coro, *args, **options)
+    work = begin_work(code)
+    task = as_part_of(work, lambda: original(loop, coro, *args, **options))  # It copies that context.
     end_with(task, work)
     return task
 
@@ -46,11 +44,10 @@ def begin_work(code: CodeType) -> Deadline:
     return work
 
 
-@contextmanager
-def inside(work: Deadline) -> Iterator[None]:
+def as_part_of(work: Deadline, function: Callable[[], Any]) -> Any:
     token = enclosing_work.set((*(each for each in enclosing_work.get() if each.is_pending), work))
     try:
-        yield
+        return function()
     finally:
         enclosing_work.reset(token)
 
@@ -62,3 +59,11 @@ def end_with(future: Any, work: Deadline) -> None:
         work.is_over = True
 
     future.add_done_callback(end)
+
+
+def _projects_coroutine(coroutine: object) -> CodeType | None:
+    """The code of a coroutine of the project's, or of `asyncio.to_thread`."""
+    if not isinstance(coroutine, CoroutineType) or coroutine.cr_frame is None:
+        return None
+    module, code = coroutine.cr_frame.f_globals.get("__name__", ""), coroutine.cr_code
+    return code if module == "asyncio.threads" or not is_library(module, code.co_filename) else None

@@ -10,6 +10,7 @@ from typing import Any
 # A thread whose innermost frame is in one of these waits for a lock, a job or the network.
 _WAITING_MODULES = {
     "agentroute.workers",
+    "agentroute_harness.calls.timers",  # It stands in for a queue that is written in C.
     "concurrent.futures.thread",
     "queue",
     "selectors",

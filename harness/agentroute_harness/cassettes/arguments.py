@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 import re
 import sys
 from array import array
@@ -18,10 +17,10 @@ from collections.abc import AsyncIterator, ItemsView, Iterator, KeysView, Mappin
 from datetime import timezone
 from email.message import Message
 from functools import partial
-from io import IOBase
+from io import BytesIO, IOBase, StringIO
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
 from numbers import Number
-from tempfile import _TemporaryFileWrapper
+from tempfile import SpooledTemporaryFile, _TemporaryFileWrapper
 from types import FunctionType, MappingProxyType, SimpleNamespace
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -36,6 +35,8 @@ from . import values
 
 _ADDRESSES = (AnyUrl, IPv4Address, IPv6Address, IPv4Network, IPv6Network)
 _KNOWN_BY_TEXT = (str, Number, range, slice, BaseException, *_ADDRESSES)
+_HEADERS_OR_QUERY = re.compile("Headers|HeaderDict|QueryParams|CaseInsensitiveDict|MultiDict")
+"""As HTTP libraries name their classes. Any other mapping of a library's may be a context or a store."""
 _LONGEST_CONTENT = 2000
 """Of an array or a file, in characters. A longer one is known by its digest."""
 _CHUNK = 1 << 20
@@ -138,7 +139,9 @@ def _as_storable(value: Any) -> Any:
         return list(value)
     if isinstance(value, ChainMap | UserDict | MappingProxyType):
         return dict(value)
-    if isinstance(value, IOBase | _TemporaryFileWrapper):
+    if isinstance(value, BytesIO | StringIO) and not value.closed:
+        return value.getvalue()
+    if _is_file_to_read(value):
         return _content_of_file(value)
     if isinstance(value, Message):
         return [value.items(), value.get_payload()]
@@ -151,16 +154,16 @@ def _as_storable(value: Any) -> Any:
     for base in (dict, list, tuple, set):
         if isinstance(value, base):
             return base(value)
-    if _is_mapping_of_text(value):
+    if isinstance(value, Mapping) and _HEADERS_OR_QUERY.search(type(value).__name__):
         return [list(pair) for pair in getattr(value, "multi_items", value.items)()]
     return value
 
 
-def _is_mapping_of_text(value: Any) -> bool:
-    """Whether `value` is like a client's headers or query. The environment is the machine's own."""
-    if not isinstance(value, Mapping) or value is os.environ or _is_own_class(type(value)):
-        return False
-    return all(isinstance(item, str) for item in value.values())
+def _is_file_to_read(value: Any) -> bool:
+    """Any other file that can be written to is an output, such as a log or `sys.stdout`."""
+    if isinstance(value, SpooledTemporaryFile | _TemporaryFileWrapper):
+        return True
+    return isinstance(value, IOBase) and not value.closed and not value.writable()
 
 
 def _is_plain_iterator(value: Any) -> bool:

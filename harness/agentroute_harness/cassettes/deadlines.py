@@ -90,6 +90,13 @@ class ExpectedDeadlines:
         running = [live for live in self._pending() if time.monotonic() < live.due + _TIME_TO_ACT]
         return any(_stands_for(live, record) for live in running for record in self._to_come.values())
 
+    def is_absent_work(self, event: Event) -> bool:
+        """Whether `event` is the end of a task or a job, and none of its function is under way."""
+        record = self._to_come.get(event)
+        return bool(record and record.is_work) and not any(
+            _stands_for(live, self._to_come[event]) for live in self._pending()
+        )
+
     def hold_for(self, reply: Order) -> float | None:
         """The seconds for which to hold a reply. None if it came under a deadline that is not set now."""
         end, time_left = self._time_left.get((reply.batch, reply.ended), (None, 0.0))

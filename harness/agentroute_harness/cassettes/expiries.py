@@ -16,6 +16,8 @@ _MOST_IN_A_ROW = 3
 """A wait that runs out more often than this with no call between is polling, and not, say, an idle flush."""
 _MOMENT = 0.01
 """Work that made a call, and ends within these seconds of a reply, has its place by that reply."""
+_TOGETHER = 0.05
+"""Work and a call that begin within these seconds were started side by side."""
 
 
 class _Expiry(NamedTuple):
@@ -38,6 +40,7 @@ class ExpiryLog:
         """The series that were met and then set again, or whose task or thread went on to make a call."""
         self._expiries: list[_Expiry] = []
         self._finished_work: list[_Expiry] = []
+        self._begin_times: list[float] = []
         self._end_times: dict[int, float] = {}
 
     def note_deadline(self, deadline: Deadline) -> None:
@@ -48,6 +51,7 @@ class ExpiryLog:
 
     def note_call(self) -> None:
         """Note that the calling task or thread begins a call."""
+        self._begin_times.append(time.monotonic())
         if series := latest_series.get():
             self._busy.add(series)
         for work in enclosing_work.get():
@@ -78,18 +82,29 @@ class ExpiryLog:
         return kept + self._work_worth_keeping(begins, ends)
 
     def _work_worth_keeping(self, begins: list[int], ends: list[int]) -> list[tuple[DeadlineRecord, Ticks]]:
-        """Work that ended in its own time while a call was in flight, with all other work of its function."""
-        places = set()
-        for work, (_, ended), at in self._finished_work:
+        """Work that ended in its own time while a call was in flight, with all other work of its function.
+
+        None of a function that is also started in the middle of calls, as by a heartbeat or for each token.
+        To wait for that would take as long as the calls did.
+        """
+        places, recurring = set(), set()
+        for work, (began, ended), at in self._finished_work:
+            if bisect(begins, began) > bisect(ends, began) and not self._began_with_a_call(work):
+                recurring.add(work.place)
             answered = bisect(ends, ended)
             follows_a_reply = answered and at - self._end_times[ends[answered - 1]] < _MOMENT
             if bisect(begins, ended) > answered and not (work.has_called and follows_a_reply):
                 places.add(work.place)
+        places -= recurring
         return [
             (DeadlineRecord(work.place, 0, 0, {}, is_work=True), ticks)
             for work, ticks, _ in self._finished_work
             if work.place in places
         ]
+
+    def _began_with_a_call(self, work: Deadline) -> bool:
+        began = work.due  # Work has no seconds.
+        return bisect(self._begin_times, began - _TOGETHER) < bisect(self._begin_times, began + _TOGETHER)
 
     def _places_that_matter(self, begins: list[int], ends: list[int]) -> set[str]:
         waits: defaultdict[Series, list[Ticks]] = defaultdict(list)

@@ -125,7 +125,7 @@ class Replayer(BlockHandler):
                 yield from _after_those_ahead(job)
             return session.find(cursor, request)
         finally:
-            job.step_aside()
+            job.is_in_line = False
 
     def _replay(self, call: Call, cursor: RunCursor, request: RequestDelta, turn: Turn) -> Flow[Response]:
         failure, timeline = turn.failure, self._session.timeline
@@ -135,7 +135,7 @@ class Replayer(BlockHandler):
             return Response.failed(ErrorModel(message, kind="unavailable", transient=False))
         span = timeline.begin(turn, turn.reply.seconds)
         is_streamed = call.is_streamed and (failure is None or turn.is_cancelled)
-        pauses = timeline.pauses(span, is_cancelled=turn.is_cancelled) if is_streamed else []
+        pauses = timeline.pauses(span) if is_streamed else []
         # A stream's reader may act on its text, and cause what came before its end. So the text goes first.
         waits_at_end = turn.is_cancelled or pauses or (span.order and call.is_streamed and _is_whole(turn))
         if span.order and not waits_at_end:
@@ -147,27 +147,18 @@ class Replayer(BlockHandler):
             response.error = ErrorModel(
                 failure.message, kind=failure.kind, status=failure.status, usage=reply.usage
             )
-        kept = cursor.kept.turns[-1]
-        if not waits_at_end:
-            timeline.end(span, kept)
-        elif pauses and not (call.is_from_agent or turn.is_cancelled):
-            # An SDK may stop reading at any of the last events, and these must not wait for the end's turn.
-            response.before_end = partial(self._end_at_once, span, kept)
-            response.after_end = partial(timeline.hold, span) if span.ends_apart else None
+        if waits_at_end:
+            response.before_end = partial(self._end_stream, span, cursor.kept.turns[-1])
         else:
-            response.before_end = partial(self._end_in_turn, span, kept)
+            timeline.end(span, cursor.kept.turns[-1])
         return response
 
-    def _end_at_once(self, span: Span, turn: Turn) -> Flow[None]:
-        self._session.timeline.end(span, turn)
-        yield from ()
-
-    def _end_in_turn(self, span: Span, turn: Turn) -> Flow[None]:
+    def _end_stream(self, span: Span, turn: Turn) -> Flow[None]:
         timeline = self._session.timeline
         try:
             if turn.is_cancelled:
                 yield from timeline.await_cancellation(span, turn.reply.seconds)
-            else:
+            elif _is_whole(turn):  # One that was left early ended whenever its reader closed it.
                 yield from timeline.hold(span)
         finally:
             timeline.end(span, turn)
@@ -185,9 +176,7 @@ class Replayer(BlockHandler):
 
         self._in_flight[cursor] = play
         try:
-            yield from call.show(
-                turn.reply.text, turn.chunks, session.timeline.pauses(span, is_cancelled=True)
-            )
+            yield from call.show(turn.reply.text, turn.chunks, session.timeline.pauses(span))
             yield from session.timeline.await_cancellation(span, turn.reply.seconds)
         except asyncio.CancelledError as error:
             if not session.is_closed:
@@ -256,11 +245,12 @@ class Replayer(BlockHandler):
 
 
 def _after_those_ahead(job: Job) -> Flow[None]:
-    give_up_at = time.monotonic() + _MOST_SECONDS_IN_LINE
-    while job.ahead() and time.monotonic() < give_up_at:
+    job.is_waiting, give_up_at = True, time.monotonic() + _MOST_SECONDS_IN_LINE
+    while ahead := job.ahead():
+        if time.monotonic() > give_up_at:
+            for idle in (other for other in ahead if not other.is_waiting):
+                idle.is_in_line = False
         yield Wait(_POLL_SECONDS)
-    for idle in job.ahead():
-        idle.step_aside()
 
 
 def _is_whole(turn: Turn) -> bool:

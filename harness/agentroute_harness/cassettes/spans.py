@@ -21,11 +21,6 @@ class Span:
     to_arrive: deque[tuple[int, int]] = field(default_factory=deque)
     """The recorded arrivals that it has yet to replay."""
 
-    @property
-    def ends_apart(self) -> bool:
-        """Whether other events came between the last of those and its end."""
-        return bool(self.order and self.to_arrive and self.to_arrive[-1][1] + 1 < self.order.ended)
-
     def count_in_pieces(self, call: Call) -> None:
         """Restate a live stream's arrivals in the pieces of a replay. One that ends no piece is left out."""
         live, self.arrivals = self.arrivals, {}

@@ -37,6 +37,8 @@ _UNTIL_WOKEN = 60.0
 _UNKNOWN_LATENCY = 5.0
 _LOOKS_FOR_A_DEADLINE = 40
 _LOOK_SECONDS = 0.005
+_TIME_TO_BEGIN = 0.05
+"""How long a reply waits for work that it came after, and that is not under way."""
 
 
 class Timeline:
@@ -138,16 +140,17 @@ class Timeline:
             span.arrivals.popitem()
         span.arrivals[count] = self._number_event()
 
-    def pauses(self, span: Span, *, is_cancelled: bool) -> list[Pause]:
+    def pauses(self, span: Span) -> list[Pause]:
         """Where a replayed stream is to wait for other events, and where those may go on after it."""
         pauses, start = [], 0
         for count, number in span.to_arrive:
             assert span.order
-            pauses.append(Pause(start, partial(self._hold, span.order._replace(ended=number))))
+            hold = partial(self._hold_piece, span.order._replace(ended=number))
+            pauses.append(Pause(start, hold, was_reached=True))
             # Before the last of these pieces, since its reader may wait for what comes after it.
             pauses.append(Pause(count - 1, partial(self._after_arrival, span, count)))
             start = count
-        return pauses if is_cancelled else pauses[:-1]  # Or else the last pieces count when it ends.
+        return pauses
 
     def watch(self, deadline: Deadline) -> None:
         """Note that the code has set a deadline. It may call this, or run out, on any thread."""
@@ -228,6 +231,11 @@ class Timeline:
             with self._lock:
                 self._happen(span.order.batch, number)
 
+    def _hold_piece(self, order: Order) -> Flow[None]:
+        if not current_task():  # A thread that is back for more has acted on what it had.
+            self._head_start.note_call()
+        yield from self._hold(order)
+
     def _hold(self, order: Order) -> Flow[None]:
         try:
             if current_task():
@@ -287,6 +295,11 @@ class Timeline:
                 if self._watcher is not order:
                     yield Wait(_UNTIL_WOKEN, signal)
                     continue
+                if self._awaits_absent_work(order.batch):
+                    yield Wait(_TIME_TO_BEGIN, signal)
+                    if self._awaits_absent_work(order.batch):
+                        self._pass_over_deadline(order.batch)
+                    continue
                 happened = len(self._happened)
                 yield Wait(_CHECK_SECONDS, signal)
                 quiet_checks = 0 if len(self._happened) > happened else quiet_checks + 1
@@ -296,6 +309,12 @@ class Timeline:
                         self.give_up()
         finally:
             self._stop_waiting(order)
+
+    def _awaits_absent_work(self, batch: int) -> bool:
+        """Work need not come again, as when its result is now in a cache. That is no change of the code."""
+        with self._lock:
+            to_come = self._to_come.get(batch)
+            return bool(to_come and self._deadlines.is_absent_work((batch, to_come[0])))
 
     def _pass_over_deadline(self, batch: int) -> bool:
         """If what a batch waits for is a deadline, which the code no longer sets, go on without it."""
@@ -340,4 +359,10 @@ class Timeline:
             to_come.popleft()
         if to_come and (signal := self._waiters.pop((batch, to_come[0]), None)):
             self._deadlines.note_hold()
+            wake(signal)
+        elif to_come and self._watcher and self._deadlines.is_absent_work((batch, to_come[0])):
+            self._wake_watcher(self._watcher)
+
+    def _wake_watcher(self, watcher: Order) -> None:
+        if signal := self._waiters.pop((watcher.batch, watcher.ended), None):
             wake(signal)

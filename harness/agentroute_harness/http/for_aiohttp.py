@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -20,6 +21,7 @@ from aiohttp import (
 from aiohttp.client_proto import ResponseHandler
 from aiohttp.connector import Connection
 
+from ..calls.chain import Pause, with_pauses
 from ..calls.drivers import drive_async
 from ..cassettes.errors import ErrorCassette
 from ..providers.messages import HttpRequest, without
@@ -78,29 +80,43 @@ async def _replayed(req: Any, answer: Answer, decompresses: bool) -> Any:
     """A real response, which aiohttp parses from a connection that leads nowhere."""
     if answer.is_timeout:
         raise ServerTimeoutError("Timeout on reading data from socket")
-    for pause in answer.pauses:  # aiohttp is fed the whole body at once, so the pauses come first.
-        await drive_async(pause.wait())
     protocol = ResponseHandler(req.loop)
     protocol.connection_made(_Nowhere())
     ending = answer.ending
     if answer.is_dropped:
         ending = partial(ClientPayloadError, "Response payload is not completed")
-    sent = list(replace(answer, pauses=(), ending=None, is_dropped=bool(ending)).as_http(req.method))
+    head, *body = replace(answer, pauses=(), ending=None, is_dropped=bool(ending)).as_http(req.method)
+    to_come = deque(with_pauses(body, answer.pauses))
     protocol.set_response_params(
-        skip_payload=req.method == "HEAD", auto_decompress=decompresses, max_field_size=len(sent[0])
+        skip_payload=req.method == "HEAD", auto_decompress=decompresses, max_field_size=len(head)
     )
     connector = SimpleNamespace(force_close=False, _release=lambda *_, **__: None)
     connection = Connection(cast(Any, connector), req.connection_key, protocol, req.loop)
     response = await req.send(connection)
-    protocol.data_received(b"".join(sent))
+    protocol.data_received(head + _until_a_pause(to_come))
     await response.start(connection)
-    if ending:
 
-        async def wait(*_: Any) -> None:
+    async def wait(*_: Any) -> None:
+        """Stands in for the reader's wait for more of the body."""
+        while to_come and isinstance(to_come[0], Pause):
+            await drive_async(cast(Pause, to_come.popleft()).wait())
+        if to_come:
+            protocol.data_received(_until_a_pause(to_come))
+        elif ending:
             raise ending()
 
+    if to_come and response.content.is_eof():  # Nothing will wait for more.
+        await wait()
+    elif to_come or ending:
         _override(response.content, _wait=wait)
     return response
+
+
+def _until_a_pause(to_come: deque[bytes | Pause]) -> bytes:
+    pieces = []
+    while to_come and not isinstance(to_come[0], Pause):
+        pieces.append(cast(bytes, to_come.popleft()))
+    return b"".join(pieces)
 
 
 def _copy(response: ClientResponse, capture: Capture) -> None:

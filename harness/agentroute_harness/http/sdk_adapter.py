@@ -33,9 +33,6 @@ from .messages import Answer, Capture
 
 __tracebackhide__ = True
 
-_CLOSING_EVENTS = 3
-"""The most events with which an API ends a stream. A reader may stop at the first of them."""
-
 _conversations: WeakKeyDictionary[BlockHandler, Conversations] = WeakKeyDictionary()
 
 
@@ -217,24 +214,21 @@ def _replayed(call: SdkCall, response: Response) -> tuple[Answer, Any]:
             )
         ) from None
     answer = Answer.of(replayed, partial(read_past_the_end, call.session, subject))
-    answer.pauses = _pauses(response, replayed)
+    answer.pauses = _pauses(response, replayed, call.http.closing_pieces)
     return answer, reply_id
 
 
-def _pauses(response: Response, replayed: HttpResponse) -> list[Pause]:
+def _pauses(response: Response, replayed: HttpResponse, closing_pieces: int) -> list[Pause]:
     """The response's pauses and its end, each at a place that the reader is sure to reach."""
     count = len(replayed.chunks)
     pauses = [replace(pause, position=min(pause.position, count - 1)) for pause in response.pauses]
     if response.before_end is None:
         return pauses
-    last = pauses[-1].position if pauses else 0
+    reached = max((pause.position for pause in pauses if pause.was_reached), default=0)
     if replayed.is_whole:
-        end = max(last, count - _CLOSING_EVENTS)
+        end = max(reached, count - closing_pieces)
     elif response.failure:  # It is cancelled as its reader waits for more.
         end = count
     else:  # It is left early.
-        end = last
-    pauses.append(Pause(end, response.before_end))
-    if response.after_end and replayed.is_whole:
-        pauses.append(Pause(count, response.after_end))
-    return pauses
+        end = reached
+    return [*(pause for pause in pauses if pause.position <= end), Pause(end, response.before_end)]

@@ -114,7 +114,11 @@ class PytestRunner(CassetteRunner):
         return not (self.scopes[-1].is_live or self.scopes[-1].serves_only_live_tests)
 
     def uses_cassettes(self) -> bool:
-        return self.is_recording or bool(self._settings and self._settings.cassettes.is_dir())
+        return self.is_recording or self._has_cassette_folder or any(scope.opened for scope in self.scopes)
+
+    @cached_property
+    def _has_cassette_folder(self) -> bool:
+        return bool(self._settings and self._settings.cassettes.is_dir())
 
     def is_in_shared_setup(self) -> bool:
         return self.scopes[-1].serves_cassettes if self.scopes else self.is_importing_suites

@@ -98,6 +98,11 @@ class ChatProvider(Provider):
     def is_streamed(self) -> bool:
         return bool(self.body.get("stream"))
 
+    @property
+    def closing_pieces(self) -> int:
+        """With how many pieces the API ends a stream, at most. A reader may stop at the first of them."""
+        return 3
+
     def with_model(self, name: str) -> HttpRequest:
         """The same request to another model. Raises ValueError, with the reason, if there can be none."""
         return self.request.with_json(self.body | {"model": name})

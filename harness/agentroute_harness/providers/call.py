@@ -77,6 +77,10 @@ class ProviderCall:
     def is_streamed(self) -> bool:
         return bool(self._chat and self._chat.is_streamed)
 
+    @property
+    def closing_pieces(self) -> int:
+        return self._chat.closing_pieces if self._chat else 1
+
     def with_model(self, name: str) -> ProviderCall:
         """The same call to another model. Raises ValueError, with the reason, if there can be none."""
         request = signed_again(self._require_chat().with_model(name))

@@ -138,6 +138,10 @@ class Gemini(ChatProvider):
         name = _STATUS_NAMES.get(status, "INTERNAL" if status >= 500 else "INVALID_ARGUMENT")
         return {"error": {"code": status, "message": message, "status": name}}, []
 
+    @property
+    def closing_pieces(self) -> int:
+        return 2 if isinstance(self.framing, JsonArray) else 1  # The closing bracket is a piece.
+
     def is_complete(self, events: list[Event]) -> bool:
         return any(
             chunk.get("error")

@@ -125,6 +125,10 @@ class Ollama(ChatProvider):
     def write_error(self, status: int, message: str) -> tuple[Json, Headers]:
         return {"error": message}, []
 
+    @property
+    def closing_pieces(self) -> int:
+        return 1
+
     def is_complete(self, events: list[Event]) -> bool:
         return any(line.get("done") or line.get("error") for line in objects(events))
 

@@ -107,6 +107,10 @@ class OpenAIChat(OpenAIProvider):
     def asks_for_usage(self) -> bool:
         return self.is_streamed and bool(as_dict(self.body.get("stream_options")).get("include_usage"))
 
+    @property
+    def closing_pieces(self) -> int:
+        return 3 if self.asks_for_usage else 2
+
     def with_usage(self) -> HttpRequest | None:
         addition = Addition(
             self.request.url.netloc, (b"stream_options", b"include_usage"), self.is_usage_event
