@@ -162,9 +162,10 @@ _REJECTED = _Cause(
         image_too_small unsupported_image_format image_download_failed invalid_value invalid_type
         unknown_parameter unsupported_parameter unsupported_value missing_required_parameter""",
     words=r"\b(invalid|malformed|unexpected|unrecogni[sz]ed|missing|unsupported|exceeds?|maximum|safety)\b"
-    r"|\b(must|should) (not |be |have |contain )|too (long|large|big|short)|bad request|敏感"
+    r"|\b(must|should) (not |be |have |contain )|too (long|large|big|short|many)|bad request|敏感"
     r"|(not|n't) (support|enabled for|allowed|permitted|compatible)|out of range|\b(is|are) (required|empty)"
-    r"|cannot (be|use|have|both)|at (most|least)|only (one|support|allow)|incompatible|duplicate",
+    r"|cannot (be|use|have|both)|at (most|least)|only (one|support|allow)|incompatible|duplicate"
+    r"|limited to \d|unable to submit request",
 )
 _LIKE_A_400 = _Cause(
     "rejected",

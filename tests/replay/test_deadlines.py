@@ -1,5 +1,6 @@
 """A deadline that ran out in the recording runs out in the replay, and one that was met is met."""
 
+import _queue
 import asyncio
 import queue
 import signal
@@ -139,6 +140,14 @@ def test_a_thread_that_answered_too_late_is_too_late_again(waiting, server, too_
 
     assert record(impatient) == replay(impatient) == record(impatient) == ["too late"]
     assert len(server.requests) == 2
+
+
+def test_a_queue_from_before_the_hooks_is_still_a_simple_queue():
+    class Mine(queue.SimpleQueue):
+        pass
+
+    assert isinstance(_queue.SimpleQueue(), queue.SimpleQueue)
+    assert isinstance(Mine(), queue.SimpleQueue) and not isinstance(queue.SimpleQueue(), Mine)
 
 
 def test_a_task_that_outlasts_a_wait_outlasts_it_again(too_late, record, replay):

@@ -349,6 +349,20 @@ def test_work_that_does_not_come_again_holds_nothing_up(done, record, path):
     assert "own_task" in before == path.read_text()
 
 
+def test_nor_does_work_whose_function_also_makes_the_call(done, record, path):
+    async def timed(work):
+        return await work
+
+    async def main(*others):
+        return await asyncio.gather(*map(timed, [agent.arun("ask"), *others]))
+
+    record(lambda: asyncio.run(main(own_task(done))))
+    with use_cassette(path) as cassette:
+        asyncio.run(main())
+
+    assert not cassette.session.timeline.has_stalled
+
+
 def test_the_tasks_of_a_heartbeat_are_not_stored(done, record, path):
     async def beat():
         await asyncio.sleep(0.04)

@@ -91,10 +91,10 @@ class ExpectedDeadlines:
         return any(_stands_for(live, record) for live in running for record in self._to_come.values())
 
     def is_absent_work(self, event: Event) -> bool:
-        """Whether `event` is the end of a task or a job, and none of its function is under way."""
+        """Whether `event` is the end of a task or a job, and none of its function is on its way there."""
         record = self._to_come.get(event)
         return bool(record and record.is_work) and not any(
-            _stands_for(live, self._to_come[event]) for live in self._pending()
+            _stands_for(live, self._to_come[event]) for live in self._pending() if not live.held_calls
         )
 
     def hold_for(self, reply: Order) -> float | None:

@@ -19,7 +19,7 @@ from concurrent.futures import Future
 from functools import partial
 
 from ..calls.chain import Flow, Pause, Wait
-from ..calls.deadlines import Deadline
+from ..calls.deadlines import Deadline, enclosing_work
 from ..transcript.model import DeadlineRecord, Order, RunRecord, Transcript, Turn
 from .activity import busy_threads, current_task, is_any_task_asleep
 from .deadlines import ExpectedDeadlines
@@ -289,7 +289,9 @@ class Timeline:
         self._deadlines.stop_holding()
 
     def _wait_for_turn(self, order: Order) -> Flow[None]:
-        quiet_checks = 0
+        quiet_checks, works = 0, enclosing_work.get()
+        for work in works:
+            work.held_calls += 1
         try:
             while signal := self._signal_for(order):
                 if self._watcher is not order:
@@ -308,6 +310,8 @@ class Timeline:
                     if not self._pass_over_deadline(order.batch):
                         self.give_up()
         finally:
+            for work in works:
+                work.held_calls -= 1
             self._stop_waiting(order)
 
     def _awaits_absent_work(self, batch: int) -> bool:

@@ -129,6 +129,16 @@ def uninstall() -> None:
         finder.unhook()
 
 
+class _StandIn(type):
+    """The type of a subclass that takes its base's name. Objects that the base has made count as its own."""
+
+    def __instancecheck__(cls, instance: object) -> bool:
+        is_users_subclass = any(isinstance(base, _StandIn) for base in cls.__bases__)
+        return (
+            super().__instancecheck__(instance) if is_users_subclass else isinstance(instance, cls.__bases__)
+        )
+
+
 class _Finder:
     """Sits first on `sys.meta_path` from `install` to `uninstall`, and hooks each client as it is loaded."""
 
@@ -156,7 +166,7 @@ class _Finder:
                 try:
                     setattr(owner, method, hooked)
                 except TypeError:  # A class that is written in C cannot be changed, so a subclass stands in.
-                    owner = type(class_name, (owner,), {method: hooked, "__module__": name})
+                    owner = _StandIn(class_name, (owner,), {method: hooked, "__module__": name})
                     setattr(module, class_name, owner)
                 self._replaced.append((owner, method, hooked))
 
