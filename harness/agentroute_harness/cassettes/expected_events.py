@@ -1,0 +1,210 @@
+"""The recorded events that a replay has yet to reach, and the replies that wait for them."""
+
+from __future__ import annotations
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Future
+
+from ..calls.chain import Flow, Wait
+from ..calls.deadlines import Deadline, enclosing_work
+from ..transcript.model import DeadlineRecord, Order
+from .activity import busy_threads, is_any_task_asleep
+from .deadlines import ExpectedDeadlines
+from .head_start import wake
+
+__tracebackhide__ = True
+
+_CHECK_SECONDS = 0.5
+"""How often the watcher looks for signs of life. After two looks with none, the order is given up."""
+_UNTIL_WOKEN = 60.0
+_LOOKS_FOR_A_DEADLINE = 40
+_LOOK_SECONDS = 0.005
+_TIME_TO_BEGIN = 0.05
+"""How long a reply waits for work that it came after, and that is not under way."""
+
+
+class ExpectedEvents:
+    """Ticks off a recording's events as they happen again, and wakes each held reply in its turn.
+
+    A timeline has one. If the code has changed so that an awaited event never comes, the order is given up,
+    once and for all. The lock guards all of its state. Nothing waits while holding it.
+    """
+
+    def __init__(self, has_running_tools: Callable[[], bool]) -> None:
+        self.has_stalled = False
+        """Whether the code was found not to overlap its calls as it did when recorded."""
+        self._has_running_tools = has_running_tools
+        self._lock = threading.Lock()
+        self._to_come: dict[int, deque[int]] = {}
+        """For each batch, the numbers of its events from the first that has not happened yet."""
+        self._happened: set[tuple[int, int]] = set()
+        self._waiters: dict[tuple[int, int], Future[None]] = {}
+        """The held replies, by the batch and the number of their end."""
+        self._watcher: Order | None = None
+        """The one held reply that looks for signs of life. The others sleep until their turn."""
+        self._skipped_seconds = 0.0
+        self._awaiting_cancellation: set[Future[None]] = set()
+        self._deadlines = ExpectedDeadlines()
+        self._is_closed = False
+
+    @property
+    def has_order(self) -> bool:
+        """Whether the recording has an order, which has not been given up."""
+        return bool(self._to_come)
+
+    def expect(self, numbers: Mapping[int, Iterable[int]], deadlines: Iterable[DeadlineRecord]) -> None:
+        """Take the numbers of each batch's events, and the deadlines that are among them."""
+        with self._lock:
+            self._deadlines.expect(deadlines)
+            self._to_come = {batch: deque(sorted(events)) for batch, events in numbers.items()}
+
+    def note(self, batch: int, number: int, *, skipped_seconds: float = 0.0) -> None:
+        """Note that an event has happened. One that begins a call says how much latency the replay saves."""
+        with self._lock:
+            self._skipped_seconds += skipped_seconds
+            self._happen(batch, number)
+
+    def note_deadline(self, deadline: Deadline) -> None:
+        with self._lock:
+            self._deadlines.add(deadline)
+
+    def note_expiry(self, deadline: Deadline) -> None:
+        with self._lock:
+            for event in self._deadlines.note_expiry(deadline):
+                self._happen(*event)
+
+    def is_early(self, deadline: Deadline) -> bool:
+        """Whether a deadline is due only because a reply is being held."""
+        with self._lock:
+            if self._waiters:
+                self._deadlines.note_hold()
+            next_events = [(batch, numbers[0]) for batch, numbers in self._to_come.items() if numbers]
+            return self._deadlines.is_early(deadline, next_events, self._skipped_seconds)
+
+    def wait_for_turn(self, order: Order) -> Flow[None]:
+        """Wait until all has happened that came before the end of `order`."""
+        quiet_checks, works = 0, enclosing_work.get()
+        for work in works:
+            work.held_calls += 1
+        try:
+            while signal := self._signal_for(order):
+                if self._watcher is not order:
+                    yield Wait(_UNTIL_WOKEN, signal)
+                    continue
+                if self._awaits_absent_work(order.batch):
+                    yield Wait(_TIME_TO_BEGIN, signal)
+                    if self._awaits_absent_work(order.batch):
+                        self._pass_over_deadline(order.batch)
+                    continue
+                happened = len(self._happened)
+                yield Wait(_CHECK_SECONDS, signal)
+                quiet_checks = 0 if len(self._happened) > happened else quiet_checks + 1
+                if quiet_checks >= 2 and self._to_come and not self._may_yet_come(quiet_checks):
+                    self.has_stalled, quiet_checks = True, 0
+                    if not self._pass_over_deadline(order.batch):
+                        self.give_up()
+        finally:
+            for work in works:
+                work.held_calls -= 1
+            self._stop_waiting(order)
+
+    def use_up_deadline(self, reply: Order) -> Flow[None]:
+        """If a deadline ran out after this reply, wait until it has only the time left that it had then."""
+        # A thread that has handed a call to another may set its deadline a moment after that call begins.
+        for _ in range(_LOOKS_FOR_A_DEADLINE):
+            with self._lock:
+                seconds = self._deadlines.hold_for(reply)
+            if seconds is not None:
+                if seconds:
+                    yield from self.wait_until_closed(seconds)
+                return
+            yield Wait(_LOOK_SECONDS)
+        self._deadlines.stop_holding()
+
+    def wait_until_closed(self, seconds: float) -> Flow[None]:
+        """Wait for `seconds`, or until the session ends."""
+        signal: Future[None] = Future()
+        with self._lock:
+            if self._is_closed:
+                return
+            self._awaiting_cancellation.add(signal)
+        try:
+            yield Wait(seconds, signal)
+        finally:
+            with self._lock:
+                self._awaiting_cancellation.discard(signal)
+
+    def give_up(self) -> None:
+        """Hold nothing any more, because the events that are awaited will not come."""
+        with self._lock:
+            self._to_come = {}
+            self._deadlines.stop_holding()
+            while self._waiters:
+                wake(self._waiters.popitem()[1])
+
+    def close(self) -> None:
+        """Release whatever still waits."""
+        self.give_up()
+        with self._lock:
+            self._is_closed = True
+            for signal in self._awaiting_cancellation:
+                wake(signal)
+
+    def _awaits_absent_work(self, batch: int) -> bool:
+        """Work need not come again, as when its result is now in a cache. That is no change of the code."""
+        with self._lock:
+            to_come = self._to_come.get(batch)
+            return bool(to_come and self._deadlines.is_absent_work((batch, to_come[0])))
+
+    def _pass_over_deadline(self, batch: int) -> bool:
+        """If what a batch waits for is a deadline, which the code no longer sets, go on without it."""
+        with self._lock:
+            to_come = self._to_come.get(batch)
+            dropped = self._deadlines.pass_over((batch, to_come[0])) if to_come else []
+            for event in dropped:
+                self._happen(*event)
+        return bool(dropped)
+
+    def _signal_for(self, order: Order) -> Future[None] | None:
+        """What will be set when it is the turn of `order`'s end. None if it is so already."""
+        with self._lock:
+            to_come = self._to_come.get(order.batch)
+            if not to_come or to_come[0] >= order.ended:
+                return None
+            self._watcher = self._watcher or order
+            signal = self._waiters[order.batch, order.ended] = Future()
+            return signal
+
+    def _stop_waiting(self, order: Order) -> None:
+        with self._lock:
+            self._waiters.pop((order.batch, order.ended), None)
+            if self._watcher is order:
+                self._watcher = None
+            if self._watcher is None and self._waiters:
+                wake(self._waiters.popitem()[1])  # It will wait again, as the watcher.
+
+    def _may_yet_come(self, quiet_checks: int) -> bool:
+        """Whether the next event may be waiting for something that takes real time, like a slow tool."""
+        with self._lock:
+            if self._awaiting_cancellation or self._deadlines.is_any_running():
+                return True
+        # When recorded, it came before this reply did. So it cannot be later than the latency that was saved.
+        is_in_time = (quiet_checks - 2) * _CHECK_SECONDS < self._skipped_seconds
+        return is_in_time and (self._has_running_tools() or is_any_task_asleep() or bool(busy_threads()))
+
+    def _happen(self, batch: int, number: int) -> None:
+        self._happened.add((batch, number))
+        to_come = self._to_come.get(batch)
+        while to_come and (batch, to_come[0]) in self._happened:
+            to_come.popleft()
+        if to_come and (signal := self._waiters.pop((batch, to_come[0]), None)):
+            self._deadlines.note_hold()
+            wake(signal)
+        elif to_come and self._watcher and self._deadlines.is_absent_work((batch, to_come[0])):
+            self._wake_watcher(self._watcher)
+
+    def _wake_watcher(self, watcher: Order) -> None:
+        if signal := self._waiters.pop((watcher.batch, watcher.ended), None):
+            wake(signal)
