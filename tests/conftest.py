@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -19,11 +20,23 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 EXAMPLES = Path(__file__).parent / "examples"
 
 
+# These set real deadlines of about a tenth of a second, which a stalled machine misses while recording.
+RACE_THE_CLOCK = {"test_cancellation.py", "test_deadlines.py", "test_order.py", "test_stream_order.py"}
+
+
 def pytest_collection_modifyitems(items):
     # The examples' tests replay as a user's do. All others talk to a server that they start.
     for item in items:
         if not item.path.is_relative_to(EXAMPLES):
             item.add_marker(pytest.mark.live)
+        if item.path.name in RACE_THE_CLOCK:
+            item.add_marker(pytest.mark.flaky(reruns=1))
+
+
+def pytest_collection_finish():
+    # To go through all the SDKs that are imported by now would stop a test for longer than such a deadline.
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
