@@ -34,9 +34,9 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_collection_finish():
-    # To go through all the SDKs that are imported by now would stop a test for longer than such a deadline.
-    gc.collect()
-    gc.freeze()
+    # A full collection goes through all the SDKs that are imported by now, and outlasts such a deadline.
+    young, middle, _ = gc.get_threshold()
+    gc.set_threshold(young, middle, 1_000_000)
 
 
 @pytest.fixture(autouse=True)

@@ -30,8 +30,6 @@ class Deadline:
     """Whether it is no wait, but a task or a job of the project's. It runs out when that is done."""
     has_called: bool = False
     """For work: whether it has made a call."""
-    held_calls: int = 0
-    """For work: how many of its calls wait for their turn in a replay. It will end only after them."""
     due: float = 0.0
     """When it runs out, by `time.monotonic`."""
     timer: Any = None

@@ -94,7 +94,7 @@ class ExpectedDeadlines:
         """Whether `event` is the end of a task or a job, and none of its function is on its way there."""
         record = self._to_come.get(event)
         return bool(record and record.is_work) and not any(
-            _stands_for(live, self._to_come[event]) for live in self._pending() if not live.held_calls
+            _stands_for(live, self._to_come[event]) for live in self._pending()
         )
 
     def hold_for(self, reply: Order) -> float | None:
@@ -124,7 +124,7 @@ class ExpectedDeadlines:
 def _stands_for(live: Deadline, stored: DeadlineRecord) -> bool:
     """Whether `live` is the stored deadline. Its function may have been renamed, or be installed now."""
     if live.is_work or stored.is_work:
-        return live.is_work == stored.is_work and live.place == stored.place
+        return live.is_work == stored.is_work and live.place == stored.place and not live.has_called
     if live.place == stored.place:
         # One that is worked out from an overall limit is longer in a replay, by the latency that was saved.
         return live.seconds <= max(stored.seconds, stored.after) + _MARGIN

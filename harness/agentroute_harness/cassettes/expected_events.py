@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
 
 from ..calls.chain import Flow, Wait
-from ..calls.deadlines import Deadline, enclosing_work
+from ..calls.deadlines import Deadline
 from ..transcript.model import DeadlineRecord, Order
 from .activity import busy_threads, is_any_task_asleep
 from .deadlines import ExpectedDeadlines
@@ -85,9 +85,7 @@ class ExpectedEvents:
 
     def wait_for_turn(self, order: Order) -> Flow[None]:
         """Wait until all has happened that came before the end of `order`."""
-        quiet_checks, works = 0, enclosing_work.get()
-        for work in works:
-            work.held_calls += 1
+        quiet_checks = 0
         try:
             while signal := self._signal_for(order):
                 if self._watcher is not order:
@@ -106,8 +104,6 @@ class ExpectedEvents:
                     if not self._pass_over_deadline(order.batch):
                         self.give_up()
         finally:
-            for work in works:
-                work.held_calls -= 1
             self._stop_waiting(order)
 
     def use_up_deadline(self, reply: Order) -> Flow[None]:

@@ -14,8 +14,6 @@ from .order import Ticks
 
 _MOST_IN_A_ROW = 3
 """A wait that runs out more often than this with no call between is polling, and not, say, an idle flush."""
-_MOMENT = 0.01
-"""Work that made a call, and ends within these seconds of a reply, has its place by that reply."""
 _TOGETHER = 0.05
 """Work and a call that begin within these seconds were started side by side."""
 
@@ -59,7 +57,8 @@ class ExpiryLog:
 
     def note_expiry(self, deadline: Deadline, ticks: Ticks) -> None:
         if deadline.is_work:
-            self._finished_work.append(_Expiry(deadline, ticks, time.monotonic()))
+            if not deadline.has_called:  # Or else it has its place by its calls.
+                self._finished_work.append(_Expiry(deadline, ticks, time.monotonic()))
         elif not deadline.is_in_library:
             self._waiting.discard(deadline.series)
             self._expiries.append(_Expiry(deadline, ticks, time.monotonic()))
@@ -82,18 +81,16 @@ class ExpiryLog:
         return kept + self._work_worth_keeping(begins, ends)
 
     def _work_worth_keeping(self, begins: list[int], ends: list[int]) -> list[tuple[DeadlineRecord, Ticks]]:
-        """Work that ended in its own time while a call was in flight, with all other work of its function.
+        """Work that ended while a call was in flight, with all other work of its function.
 
         None of a function that is also started in the middle of calls, as by a heartbeat or for each token.
         To wait for that would take as long as the calls did.
         """
         places, recurring = set(), set()
-        for work, (began, ended), at in self._finished_work:
+        for work, (began, ended), _ in self._finished_work:
             if bisect(begins, began) > bisect(ends, began) and not self._began_with_a_call(work):
                 recurring.add(work.place)
-            answered = bisect(ends, ended)
-            follows_a_reply = answered and at - self._end_times[ends[answered - 1]] < _MOMENT
-            if bisect(begins, ended) > answered and not (work.has_called and follows_a_reply):
+            if bisect(begins, ended) > bisect(ends, ended):
                 places.add(work.place)
         places -= recurring
         return [
