@@ -11,6 +11,7 @@ import os
 import re
 import sys
 import threading
+import weakref
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from contextlib import AsyncExitStack, suppress
@@ -104,6 +105,8 @@ class Connection:
         except RuntimeError:  # The loop has closed.
             sending.close()
             raise self._error(await asyncio.wrap_future(self._ended)) from None
+        # A loop that is closing may never start it, and Python would warn of that.
+        weakref.finalize(sent, sending.close).atexit = False
         self._waiting.add(sent)
         sent.add_done_callback(self._waiting.discard)
         if self._ended.done():
