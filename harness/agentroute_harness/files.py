@@ -123,6 +123,16 @@ def source_files(top: Path) -> Iterator[Path]:
     return (folder / name for folder, names in source_folders(top) for name in names if name.endswith(".py"))
 
 
+def source_texts(top: Path) -> Iterator[bytes]:
+    """The content of each of the `source_files` that can be read."""
+    for file in source_files(top):
+        try:
+            source = read_bytes(file)
+        except (OSError, ValueError):
+            continue
+        yield source
+
+
 def replace_file(path: Path, text: str, *, scratch: Path | None = None, is_private: bool = False) -> None:
     """Replace a file in one step, so that a crash leaves the old text or the new.
 

@@ -180,7 +180,7 @@ def _content_of_file(file: Any) -> Any:
             return _read_or_digest(file)
         finally:
             file.seek(position)
-    except (OSError, ValueError):  # It is closed, a pipe, only for writing, or not in its encoding.
+    except (OSError, ValueError):  # It is closed, a pipe, or not in its encoding.
         return file
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 from weakref import WeakKeyDictionary
@@ -13,7 +12,7 @@ from ..cassettes.files.owners import EVAL_OWNER, read_owner
 from ..cassettes.files.storage import read_if_sound
 from ..cassettes.policy import Fits
 from ..config import Config
-from ..files import read_bytes, safe_name, source_files
+from ..files import safe_name, source_texts
 from ..transcript.model import Transcript
 from .job import Job
 from .suite import Suite
@@ -93,12 +92,7 @@ class _Leftovers:
     @cached_property
     def _sources(self) -> list[bytes]:
         """The project's files that make a suite."""
-        sources = []
-        for file in source_files(self._root):
-            with suppress(OSError, ValueError):
-                if b"Suite" in (source := read_bytes(file)):
-                    sources.append(source)
-        return sources
+        return [source for source in source_texts(self._root) if b"Suite" in source]
 
     def _prompt_of(self, path: Path) -> str | None:
         transcript = self._transcript(path)

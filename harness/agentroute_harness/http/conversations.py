@@ -103,11 +103,12 @@ class Conversations:
 
     def _is_awaited(self, call_id: str, history: list[Message]) -> bool:
         """Whether a reply that has ended asked for this tool call."""
+        latest, gist = _latest.get(), _gist(history)
         for run in list(self._awaiting_by_number.values()):
             said = run.conversation.messages
             # The id alone will not do, since some APIs' calls are only numbered.
             if call_id in _call_ids(said[-1]) and (
-                not history or run.number == _latest.get() or _gist(said) == _gist(history)
+                not history or run.number == latest or _gist(said) == gist
             ):
                 return True
         return False

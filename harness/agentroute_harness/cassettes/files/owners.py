@@ -6,11 +6,10 @@ import ast
 import os
 import re
 from collections.abc import Container
-from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 
-from ...files import read_bytes, source_files
+from ...files import read_bytes, source_texts
 from ...yaml_text import parse_yaml
 from .layout import cassette_files
 
@@ -65,11 +64,7 @@ class Owners:
 
     @cached_property
     def _named_files(self) -> set[bytes]:
-        names: set[bytes] = set()
-        for file in source_files(self._root):
-            with suppress(OSError, ValueError):
-                names.update(_FILE_NAME.findall(read_bytes(file)))
-        return names
+        return {name for source in source_texts(self._root) for name in _FILE_NAME.findall(source)}
 
     def _is_gone(self, owner: str) -> bool:
         file, _, test = owner.partition("::")

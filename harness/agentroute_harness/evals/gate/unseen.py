@@ -57,8 +57,12 @@ def require_swapped_agents(suites: Sequence[SuiteResult]) -> None:
         return
     ran = {run.agent for case in cases for attempt in case.attempts for run in attempt.runs}
     if absent := swapped - ran:
-        names = ", ".join(sorted(ran)) or "none"
-        raise ErrorSuite(f"--model {min(absent)}=...: no agent of that name ran. Those that did: {names}.")
+        raise no_such_agent(min(absent), ran)
+
+
+def no_such_agent(name: str, ran: set[str]) -> ErrorSuite:
+    names = ", ".join(sorted(ran)) or "none"
+    return ErrorSuite(f"--model {name}=...: no agent of that name ran. Those that did: {names}.")
 
 
 def _is_unseen(suite: SuiteResult) -> bool:
