@@ -24,6 +24,11 @@ def projects_code(function: object) -> CodeType | None:
     return None if is_library(function.__module__ or "", function.__code__.co_filename) else function.__code__
 
 
+def place_of(code: CodeType) -> str:
+    """The name by which a cassette knows a function."""
+    return code.co_qualname.rpartition("<locals>.")[2]
+
+
 def is_installed(file: str) -> bool:
     """Whether a source file is part of an installed package."""
     return any(folder in file for folder in _LIBRARY_FOLDERS)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from .chain import Handler
     from .deadlines import Deadline
     from .errors import ErrorCassette
+    from .work import Work
 
 __tracebackhide__ = True
 
@@ -47,8 +48,11 @@ class OpenCassette(Protocol):
     def keep_problem(self, error: ErrorCassette) -> None:
         """Have `error` fail this cassette's block, even if the application catches it."""
 
-    def watch(self, deadline: Deadline) -> None:
+    def watch_deadline(self, deadline: Deadline) -> None:
         """Take note of a deadline that the code under test has just set."""
+
+    def watch_work(self, work: Work) -> None:
+        """Take note of work that it has just begun."""
 
     def cover_http(self) -> None:
         """From now on, take the HTTP that is made outside any agent too."""

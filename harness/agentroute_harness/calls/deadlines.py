@@ -3,14 +3,10 @@
 from __future__ import annotations
 
 import time
-from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
-from types import CodeType
 from typing import Any
-from weakref import ref
 
 Series = tuple[str, int]
 """The place and subject that the deadlines of one loop have in common."""
@@ -26,10 +22,6 @@ class Deadline:
     seconds: float
     subject: int
     """A number for who waits and for what. A loop that polls has the same each time."""
-    is_work: bool = False
-    """Whether it is no wait, but a task or a job of the project's. It runs out when that is done."""
-    has_called: bool = False
-    """For work: whether it has made a call."""
     due: float = 0.0
     """When it runs out, by `time.monotonic`."""
     timer: Any = None
@@ -55,32 +47,5 @@ class Deadline:
         return not self.is_over
 
 
-class Unwatched:
-    """Deadlines that were set under no cassette. A test's opens only at its first model call.
-
-    They are held weakly, since an asyncio timer keeps alive all that its task's context refers to.
-    """
-
-    def __init__(self) -> None:
-        self._deadlines: deque[ref[Deadline]] = deque(maxlen=1000)
-
-    def add(self, deadline: Deadline) -> None:
-        self._deadlines.append(ref(deadline))
-
-    def take(self) -> list[Deadline]:
-        """Those that are still pending, for a cassette that opens now."""
-        taken = []
-        with suppress(IndexError):
-            while True:
-                taken.append(self._deadlines.popleft()())
-        return [each for each in taken if each and each.is_pending]
-
-
-def place_of(code: CodeType) -> str:
-    return code.co_qualname.rpartition("<locals>.")[2]
-
-
 latest_series: ContextVar[Series | None] = ContextVar("latest_series", default=None)
 """That of the project's last deadline in this task or thread, or in the one that started it."""
-enclosing_work: ContextVar[tuple[Deadline, ...]] = ContextVar("enclosing_work", default=())
-"""The project's tasks and jobs that the calling code is a part of."""

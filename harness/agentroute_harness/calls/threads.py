@@ -10,12 +10,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from contextvars import Context
 from functools import partial
-from types import BuiltinMethodType
+from types import BuiltinMethodType, CodeType
 from typing import Any
 
-from ..libraries import projects_code
+from ..libraries import place_of, projects_code
 from . import current, jobs
-from .work import as_part_of, begin_work, end_with
+from .starters import note_started
+from .work import Work, as_part_of, begin_work
 
 __tracebackhide__ = True
 
@@ -24,8 +25,11 @@ def start_thread(original: Any, thread: threading.Thread) -> Any:
     """Stands in for `Thread.start`."""
     if blocks := _blocks_here():
         current.inherited[thread] = blocks
-    if code := projects_code(getattr(thread, "_target", None)):
+    code = projects_code(getattr(thread, "_target", None)) or projects_code(thread.run)
+    if code and not thread.ident:
         jobs.by_thread[thread] = jobs.Job(id(code))
+        if current.may_use_cassette():
+            vars(thread)["run"] = partial(_run_thread, _hand_over(code), thread.run)
     return original(thread)
 
 
@@ -35,22 +39,41 @@ def submit(original: Any, pool: Any, function: Callable[..., Any], /, *args: Any
     pickles_its_jobs = any(kind.__name__ == "InterpreterPoolExecutor" for kind in type(pool).__mro__)
     if pickles_its_jobs or not (blocks or current.may_use_cassette()):
         return original(pool, function, *args, **options)
-    job = jobs.Job((id(pool), id(projects_code(_without_context(function)))))
+    code = projects_code(_without_context(function))
+    job = jobs.Job((id(pool), id(code)))
     call: Callable[[], Any] = partial(function, *args, **options)
-    work = begin_work(code) if (code := projects_code(function)) else None
+    work = _hand_over(code) if code else None
     jobs.pending.add(job)
     try:
-        future = original(pool, partial(_run, job, blocks, partial(as_part_of, work, call) if work else call))
+        future = original(
+            pool, partial(_run_job, job, blocks, partial(as_part_of, work, call) if work else call)
+        )
     except BaseException:
         jobs.pending.discard(job)
+        if work:
+            work.end(is_event=False)
         raise
     future.add_done_callback(lambda _: jobs.pending.discard(job))
     if work:
-        end_with(future, work)
+        work.end_with(future)
     return future
 
 
-def _run(job: jobs.Job, blocks: list[object], call: Callable[[], Any]) -> Any:
+def _hand_over(code: CodeType) -> Work:
+    work = begin_work(place_of(code))
+    note_started(work)
+    return work
+
+
+def _run_thread(work: Work, run: Callable[[], None]) -> None:
+    try:
+        as_part_of(work, run)
+    finally:
+        vars(threading.current_thread()).pop("run", None)  # It refers to the thread, in a cycle.
+        work.end()
+
+
+def _run_job(job: jobs.Job, blocks: list[object], call: Callable[[], Any]) -> Any:
     thread = threading.current_thread()
     job.thread_id, jobs.by_thread[thread] = thread.ident, job
     if blocks:

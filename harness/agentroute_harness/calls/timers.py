@@ -2,7 +2,7 @@
 
 A deadline is a wait with a time limit: asyncio's `timeout`, `wait_for`, `wait` and `call_later`, or a
 `timeout=` on a future, a queue, an event or a thread. So are an alarm, a `threading.Timer` and a task that
-only sleeps, which exist to race something. Any other sleep is none.
+only sleeps, which exist to race something. Any other of the project's sleeps in a task is `Work`.
 """
 
 from __future__ import annotations
@@ -18,9 +18,12 @@ from types import FrameType
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
-from ..libraries import is_built_in, is_installed, is_library
+from ..libraries import is_built_in, is_installed, is_library, place_of
 from . import current
-from .deadlines import Deadline, Unwatched, latest_series, place_of
+from .deadlines import Deadline, latest_series
+from .starters import waiting
+from .unwatched import Unwatched
+from .work import begin_work
 
 __tracebackhide__ = True
 
@@ -47,6 +50,7 @@ class _Setter(NamedTuple):
     place: str
     is_in_library: bool
     subject: int
+    is_sleep: bool = False
 
 
 _serials: WeakKeyDictionary[object, int] = WeakKeyDictionary()
@@ -54,7 +58,7 @@ _next_serial = itertools.count(1)
 
 _alarm_cleared = threading.Event()
 
-_unwatched = Unwatched()
+_unwatched: Unwatched[Deadline] = Unwatched()
 
 
 def take_unwatched() -> list[Deadline]:
@@ -68,9 +72,12 @@ def call_at(
     """Stands in for the event loop's `call_at`, through which each of asyncio's timers is set."""
     asyncio = sys.modules["asyncio"]
     is_valid = callable(callback) and isinstance(when, int | float) and loop.is_running()
-    deadline = _begin(when - loop.time(), asyncio.current_task(loop)) if is_valid else None
-    if deadline is None:
+    setter = _setter(sys._getframe(), asyncio.current_task(loop)) if is_valid else None
+    if setter is None or setter.is_sleep:
+        if setter and args and asyncio.isfuture(args[0]) and current.may_use_cassette():
+            begin_work(f"sleep in {setter.place}").end_with(args[0])
         return original(loop, when, callback, *args, **options)
+    deadline = _begin(when - loop.time(), setter)
 
     def expire(*arguments: Any) -> None:
         if not deadline.is_pending:  # It was met during an extension.
@@ -137,9 +144,10 @@ def _follow_alarm(seconds: float) -> None:
     """
     global _alarm_cleared
     _alarm_cleared.set()
-    deadline = _begin(seconds, None) if seconds else None
-    if deadline is None:
+    setter = _setter(sys._getframe(), None) if seconds else None
+    if setter is None:
         return
+    deadline = _begin(seconds, setter)
     cleared = _alarm_cleared = threading.Event()
 
     def follow() -> None:
@@ -153,9 +161,14 @@ def _follow_alarm(seconds: float) -> None:
 
 def _watch_wait(subject: object, timeout: float | None, wait_for: Callable[[float | None], bool]) -> bool:
     """Block in `wait_for`, which says whether `subject` came within so many seconds."""
-    deadline = _begin(timeout, subject) if isinstance(timeout, int | float) else None
-    if deadline is None:
+    with waiting():
+        if isinstance(timeout, int | float) and (setter := _setter(sys._getframe(), subject)):
+            return _wait_under(_begin(timeout, setter), wait_for)
         return wait_for(timeout)
+
+
+def _wait_under(deadline: Deadline, wait_for: Callable[[float], bool]) -> bool:
+    timeout = deadline.seconds
     try:
         while not wait_for(timeout):
             if not deadline.is_extended():
@@ -166,15 +179,12 @@ def _watch_wait(subject: object, timeout: float | None, wait_for: Callable[[floa
         deadline.is_over = True
 
 
-def _begin(seconds: float, subject: object) -> Deadline | None:
-    """Have the current cassette watch a timer that is being set, if it is a deadline."""
-    setter = _setter(sys._getframe(), subject)
-    if setter is None:
-        return None
+def _begin(seconds: float, setter: _Setter) -> Deadline:
+    """Have the current cassette watch a deadline that is being set."""
     deadline = Deadline(setter.place, setter.is_in_library, max(seconds, 0), setter.subject)
     with suppress(current.NoActiveBlock):
         if cassette := current.cassette(may_open=False):
-            cassette.watch(deadline)
+            cassette.watch_deadline(deadline)
         else:
             _unwatched.add(deadline)
         if not deadline.is_in_library:
@@ -183,7 +193,7 @@ def _begin(seconds: float, subject: object) -> Deadline | None:
 
 
 def _setter(frame: FrameType | None, subject: object) -> _Setter | None:
-    """Who is setting a timer, found by going up the stack from the hook. None if this is no deadline."""
+    """Who is setting a timer, found by going up the stack from the hook. None if it is not watched."""
     called = ""
     while frame:
         module: str = frame.f_globals.get("__name__", "")
@@ -195,11 +205,13 @@ def _setter(frame: FrameType | None, subject: object) -> _Setter | None:
         if module == "concurrent.futures._base" and code.co_name == "wait":
             subject = None  # It makes a new event each time.
         if module not in (__name__, _HOOKS_MODULE) and package not in _TIMER_PACKAGES:
-            if called == "sleep" or is_built_in(module):
+            if is_built_in(module):
                 return None
             place = place_of(code)
             if is_library(module, code.co_filename):
-                return _Setter(place, True, id(subject))
+                return None if called == "sleep" else _Setter(place, True, id(subject))
+            if called == "sleep":
+                return _Setter(place, False, id(subject), is_sleep=True)
             # A loop over several futures has another in a variable each time, and one that polls has not.
             futures = filter(_is_future, list(frame.f_locals.values()))
             return _Setter(place, False, hash(tuple(map(_serial_of, (subject, *futures)))))

@@ -1,24 +1,70 @@
-"""The hooks that show a cassette when the project's own tasks and pools' jobs end.
+"""The project's own work, which may race a call as a database lookup does a model.
 
-Such work may race a call, as a database lookup does a model. Its end takes a place in the order of events
-just as a deadline's does, so it is watched as a `Deadline`.
+Work is a task, a thread, a pool's job or a sleep. Its end takes a place in a cassette's order of events.
 """
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from types import CodeType, CoroutineType
 from typing import Any
 
-from ..libraries import is_library
+from ..libraries import is_library, place_of
 from . import current
-from .deadlines import Deadline, Unwatched, enclosing_work, place_of
+from .unwatched import Unwatched
 
 __tracebackhide__ = True
 
-unwatched_work = Unwatched()
+
+@dataclass(slots=True, weakref_slot=True, eq=False)
+class Work:
+    """One piece of work. `begin_work` makes it, and gives it to the current cassette to watch."""
+
+    place: str
+    """The name of its function."""
+    began_at: float = field(default_factory=time.monotonic)
+    is_pending: bool = True
+    open_calls: set[int] = field(default_factory=set)
+    """The numbers of the calls that it waits for."""
+    when_over: Callable[[bool], None] | None = None
+    """Tells the cassette, and whether the end is to have a place in the order."""
+
+    def end(self, *, is_event: bool = True) -> None:
+        self.is_pending = False
+        if self.when_over:
+            self.when_over(is_event)
+
+    def end_with(self, future: Any) -> None:
+        future.add_done_callback(lambda done: self.end(is_event=not done.cancelled()))
+
+
+enclosing_work: ContextVar[Work | None] = ContextVar("enclosing_work", default=None)
+"""The innermost task, thread or job of the project's that the calling code is a part of."""
+unwatched_work: Unwatched[Work] = Unwatched()
 """Only a test's cassette takes this, since what began before a block is no part of it."""
+
+
+def begin_work(place: str) -> Work:
+    work = Work(place)
+    with suppress(current.NoActiveBlock):
+        blocks = current.cassettes.entered_here()  # Not another thread's block, even the only one.
+        if cassette := blocks[-1] if blocks else current.runner.cassette(may_open=False):
+            cassette.watch_work(work)
+        else:
+            unwatched_work.add(work)
+    return work
+
+
+def as_part_of(work: Work, function: Callable[[], Any]) -> Any:
+    token = enclosing_work.set(work)
+    try:
+        return function()
+    finally:
+        enclosing_work.reset(token)
 
 
 def create_task(original: Any, loop: Any, coro: Any, *args: Any, **options: Any) -> Any:
@@ -26,39 +72,10 @@ def create_task(original: Any, loop: Any, coro: Any, *args: Any, **options: Any)
     code = _projects_coroutine(coro) if current.may_use_cassette() else None
     if code is None:
         return original(loop, coro, *args, **options)
-    work = begin_work(code)
+    work = begin_work(place_of(code))
     task = as_part_of(work, lambda: original(loop, coro, *args, **options))  # It copies that context.
-    end_with(task, work)
+    work.end_with(task)
     return task
-
-
-def begin_work(code: CodeType) -> Deadline:
-    """Have the current cassette watch a task or a job that is to run `code`."""
-    work = Deadline(place_of(code), is_in_library=False, seconds=0, subject=0, is_work=True)
-    with suppress(current.NoActiveBlock):
-        blocks = current.cassettes.entered_here()  # Not another thread's block, even the only one.
-        if cassette := blocks[-1] if blocks else current.runner.cassette(may_open=False):
-            cassette.watch(work)
-        else:
-            unwatched_work.add(work)
-    return work
-
-
-def as_part_of(work: Deadline, function: Callable[[], Any]) -> Any:
-    token = enclosing_work.set((*(each for each in enclosing_work.get() if each.is_pending), work))
-    try:
-        return function()
-    finally:
-        enclosing_work.reset(token)
-
-
-def end_with(future: Any, work: Deadline) -> None:
-    def end(future: Any) -> None:
-        if not future.cancelled():
-            work.is_extended()  # Work never is, so this only tells the cassette.
-        work.is_over = True
-
-    future.add_done_callback(end)
 
 
 def _projects_coroutine(coroutine: object) -> CodeType | None:

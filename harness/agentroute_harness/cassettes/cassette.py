@@ -20,6 +20,7 @@ from ..calls.override import ModelOverride, OneAgentsModel
 from ..calls.prices import GivenPrices
 from ..calls.spend import SpendGuard
 from ..calls.timers import take_unwatched
+from ..calls.work import Work
 from ..config import (
     Config,
     Mode,
@@ -103,7 +104,7 @@ class Cassette:
             FunctionRecorder(session),
         ]
         for deadline in take_unwatched():
-            self.watch(deadline)
+            self.watch_deadline(deadline)
 
     @property
     def trace(self) -> Trace:
@@ -141,10 +142,13 @@ class Cassette:
     def has_running_tools(self) -> bool:
         return bool(self._log.running_tools())
 
-    def watch(self, deadline: Deadline) -> None:
-        # What a recorded tool, a recorded function or a custom model does is not done again.
-        if nested_runs(self.session) is None and not (deadline.is_work and in_live_call.get()):
-            self.session.timeline.watch(deadline)
+    def watch_deadline(self, deadline: Deadline) -> None:
+        if nested_runs(self.session) is None:  # What a recorded tool or function does is not done again.
+            self.session.timeline.watch_deadline(deadline)
+
+    def watch_work(self, work: Work) -> None:
+        if nested_runs(self.session) is None and not in_live_call.get():  # Nor is what a custom model does.
+            self.session.timeline.watch_work(work)
 
     def cover_http(self) -> None:
         self._covers_http = True

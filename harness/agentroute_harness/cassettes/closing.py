@@ -108,6 +108,7 @@ class EndedSession:
             return recordings.stored
         new, continued = self.used.transcript(self.http, keeps_unplayed=keeps_unplayed)
         new.owner, new.deadlines = self.owner, self.timeline.deadlines_to_keep()
+        new.work = self.timeline.work_to_keep()
         if keeps_unplayed:
             new = merged(old, new, continued, self.matcher, recordings.oldest_date())
         ticks, arrivals = self.timeline.ticks, self.timeline.arrivals

@@ -13,14 +13,12 @@ from collections.abc import Iterable
 
 from ..calls.deadlines import Deadline, Series
 from ..transcript.model import DeadlineRecord, Order
+from .order import Event
 
 _MARGIN = 0.05
 """The time that a held reply leaves before any deadline, so that it is not made late."""
 _TIME_TO_ACT = 0.1
 """For how long after a held reply is let go a deadline is still extended."""
-
-Event = tuple[int, int]
-"""A place in a cassette's order: a batch, and a position in its sequence."""
 
 
 class ExpectedDeadlines:
@@ -59,7 +57,7 @@ class ExpectedDeadlines:
 
     def is_early(self, deadline: Deadline, next_events: Iterable[Event], saved_seconds: float) -> bool:
         """Whether a deadline is due only because it began sooner than when recorded, and a reply is held."""
-        if deadline.is_in_library or deadline.is_work or deadline.series in self._polling:
+        if deadline.is_in_library or deadline.series in self._polling:
             return False
         if any(
             event in self._to_come and _stands_for(deadline, self._to_come[event]) for event in next_events
@@ -73,7 +71,7 @@ class ExpectedDeadlines:
         for (batch, ended), record in self._to_come.items():
             if _stands_for(deadline, record):
                 next_of_batch.setdefault(batch, ended)
-        if not (next_of_batch or deadline.is_in_library or deadline.is_work):
+        if not (next_of_batch or deadline.is_in_library):
             self._polling.add(deadline.series)
         return self._drop(list(next_of_batch.items()))
 
@@ -89,13 +87,6 @@ class ExpectedDeadlines:
         # A timer on a loop that has closed stays pending for good.
         running = [live for live in self._pending() if time.monotonic() < live.due + _TIME_TO_ACT]
         return any(_stands_for(live, record) for live in running for record in self._to_come.values())
-
-    def is_absent_work(self, event: Event) -> bool:
-        """Whether `event` is the end of a task or a job, and none of its function is on its way there."""
-        record = self._to_come.get(event)
-        return bool(record and record.is_work) and not any(
-            _stands_for(live, self._to_come[event]) for live in self._pending()
-        )
 
     def hold_for(self, reply: Order) -> float | None:
         """The seconds for which to hold a reply. None if it came under a deadline that is not set now."""
@@ -123,8 +114,6 @@ class ExpectedDeadlines:
 
 def _stands_for(live: Deadline, stored: DeadlineRecord) -> bool:
     """Whether `live` is the stored deadline. Its function may have been renamed, or be installed now."""
-    if live.is_work or stored.is_work:
-        return live.is_work == stored.is_work and live.place == stored.place and not live.has_called
     if live.place == stored.place:
         # One that is worked out from an overall limit is longer in a replay, by the latency that was saved.
         return live.seconds <= max(stored.seconds, stored.after) + _MARGIN

@@ -9,10 +9,13 @@ from concurrent.futures import Future
 
 from ..calls.chain import Flow, Wait
 from ..calls.deadlines import Deadline
-from ..transcript.model import DeadlineRecord, Order
+from ..calls.work import Work
+from ..transcript.model import Order, Transcript
 from .activity import busy_threads, is_any_task_asleep
 from .deadlines import ExpectedDeadlines
 from .head_start import wake
+from .order import Event
+from .work import ExpectedWork
 
 __tracebackhide__ = True
 
@@ -47,6 +50,7 @@ class ExpectedEvents:
         self._skipped_seconds = 0.0
         self._awaiting_cancellation: set[Future[None]] = set()
         self._deadlines = ExpectedDeadlines()
+        self._work = ExpectedWork()
         self._is_closed = False
 
     @property
@@ -54,10 +58,11 @@ class ExpectedEvents:
         """Whether the recording has an order, which has not been given up."""
         return bool(self._to_come)
 
-    def expect(self, numbers: Mapping[int, Iterable[int]], deadlines: Iterable[DeadlineRecord]) -> None:
-        """Take the numbers of each batch's events, and the deadlines that are among them."""
+    def expect(self, numbers: Mapping[int, Iterable[int]], stored: Transcript) -> None:
+        """Take the numbers of each batch's events, and the deadlines and work that are among them."""
         with self._lock:
-            self._deadlines.expect(deadlines)
+            self._deadlines.expect(stored.deadlines)
+            self._work.expect(stored.work)
             self._to_come = {batch: deque(sorted(events)) for batch, events in numbers.items()}
 
     def note(self, batch: int, number: int, *, skipped_seconds: float = 0.0) -> None:
@@ -70,10 +75,24 @@ class ExpectedEvents:
         with self._lock:
             self._deadlines.add(deadline)
 
-    def note_expiry(self, deadline: Deadline) -> None:
+    def note_expiry(self, deadline: Deadline) -> bool:
+        """Note that a deadline has run out, and say whether the recording has that."""
         with self._lock:
-            for event in self._deadlines.note_expiry(deadline):
+            events = self._deadlines.note_expiry(deadline)
+            for event in events:
                 self._happen(*event)
+        return bool(events)
+
+    def note_work(self, work: Work) -> None:
+        with self._lock:
+            self._work.note_begin(work)
+
+    def note_end_of(self, work: Work, *, is_event: bool) -> None:
+        with self._lock:
+            for event in self._work.note_end(work, is_event=is_event):
+                self._happen(*event)
+            if self._watcher:
+                self._look_for_absent_work(self._watcher)
 
     def is_early(self, deadline: Deadline) -> bool:
         """Whether a deadline is due only because a reply is being held."""
@@ -94,14 +113,14 @@ class ExpectedEvents:
                 if self._awaits_absent_work(order.batch):
                     yield Wait(_TIME_TO_BEGIN, signal)
                     if self._awaits_absent_work(order.batch):
-                        self._pass_over_deadline(order.batch)
+                        self._pass_over(order.batch)
                     continue
                 happened = len(self._happened)
                 yield Wait(_CHECK_SECONDS, signal)
                 quiet_checks = 0 if len(self._happened) > happened else quiet_checks + 1
-                if quiet_checks >= 2 and self._to_come and not self._may_yet_come(quiet_checks):
+                if quiet_checks >= 2 and self._to_come and not self._may_yet_come(order.batch, quiet_checks):
                     self.has_stalled, quiet_checks = True, 0
-                    if not self._pass_over_deadline(order.batch):
+                    if not self._pass_over(order.batch):
                         self.give_up()
         finally:
             self._stop_waiting(order)
@@ -151,14 +170,13 @@ class ExpectedEvents:
     def _awaits_absent_work(self, batch: int) -> bool:
         """Work need not come again, as when its result is now in a cache. That is no change of the code."""
         with self._lock:
-            to_come = self._to_come.get(batch)
-            return bool(to_come and self._deadlines.is_absent_work((batch, to_come[0])))
+            return self._work.is_absent(self._next_event(batch))
 
-    def _pass_over_deadline(self, batch: int) -> bool:
-        """If what a batch waits for is a deadline, which the code no longer sets, go on without it."""
+    def _pass_over(self, batch: int) -> bool:
+        """If a batch waits for a deadline or for work, which the code no longer has, go on without it."""
         with self._lock:
-            to_come = self._to_come.get(batch)
-            dropped = self._deadlines.pass_over((batch, to_come[0])) if to_come else []
+            awaited = self._next_event(batch)
+            dropped = self._deadlines.pass_over(awaited) + self._work.pass_over(awaited)
             for event in dropped:
                 self._happen(*event)
         return bool(dropped)
@@ -181,14 +199,17 @@ class ExpectedEvents:
             if self._watcher is None and self._waiters:
                 wake(self._waiters.popitem()[1])  # It will wait again, as the watcher.
 
-    def _may_yet_come(self, quiet_checks: int) -> bool:
+    def _may_yet_come(self, batch: int, quiet_checks: int) -> bool:
         """Whether the next event may be waiting for something that takes real time, like a slow tool."""
         with self._lock:
             if self._awaiting_cancellation or self._deadlines.is_any_running():
                 return True
+            is_working = self._work.is_under_way(self._next_event(batch))
         # When recorded, it came before this reply did. So it cannot be later than the latency that was saved.
         is_in_time = (quiet_checks - 2) * _CHECK_SECONDS < self._skipped_seconds
-        return is_in_time and (self._has_running_tools() or is_any_task_asleep() or bool(busy_threads()))
+        return is_in_time and (
+            is_working or self._has_running_tools() or is_any_task_asleep() or bool(busy_threads())
+        )
 
     def _happen(self, batch: int, number: int) -> None:
         self._happened.add((batch, number))
@@ -198,9 +219,16 @@ class ExpectedEvents:
         if to_come and (signal := self._waiters.pop((batch, to_come[0]), None)):
             self._deadlines.note_hold()
             wake(signal)
-        elif to_come and self._watcher and self._deadlines.is_absent_work((batch, to_come[0])):
-            self._wake_watcher(self._watcher)
+        elif self._watcher:
+            self._look_for_absent_work(self._watcher)
 
-    def _wake_watcher(self, watcher: Order) -> None:
-        if signal := self._waiters.pop((watcher.batch, watcher.ended), None):
+    def _next_event(self, batch: int) -> Event:
+        """What a batch waits for. Position 0, which no event has, if it is over."""
+        to_come = self._to_come.get(batch)
+        return batch, to_come[0] if to_come else 0
+
+    def _look_for_absent_work(self, watcher: Order) -> None:
+        """Wake the watcher if what it waits for is not under way, so that it waits only a moment more."""
+        is_absent = self._work.is_absent(self._next_event(watcher.batch))
+        if is_absent and (signal := self._waiters.pop((watcher.batch, watcher.ended), None)):
             wake(signal)

@@ -1,4 +1,4 @@
-"""Choosing which of the deadlines that ran out, and of the tasks and jobs that ended, go into a cassette."""
+"""Choosing which of the deadlines that ran out go into a cassette."""
 
 from __future__ import annotations
 
@@ -8,14 +8,12 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..calls.deadlines import Deadline, Series, enclosing_work, latest_series
+from ..calls.deadlines import Deadline, Series, latest_series
 from ..transcript.model import DeadlineRecord
 from .order import Ticks
 
 _MOST_IN_A_ROW = 3
 """A wait that runs out more often than this with no call between is polling, and not, say, an idle flush."""
-_TOGETHER = 0.05
-"""Work and a call that begin within these seconds were started side by side."""
 
 
 class _Expiry(NamedTuple):
@@ -37,29 +35,21 @@ class ExpiryLog:
         self._busy: set[Series] = set()
         """The series that were met and then set again, or whose task or thread went on to make a call."""
         self._expiries: list[_Expiry] = []
-        self._finished_work: list[_Expiry] = []
-        self._begin_times: list[float] = []
         self._end_times: dict[int, float] = {}
 
     def note_deadline(self, deadline: Deadline) -> None:
-        if not (deadline.is_in_library or deadline.is_work):
+        if not deadline.is_in_library:
             if deadline.series in self._waiting:
                 self._busy.add(deadline.series)
             self._waiting.add(deadline.series)
 
     def note_call(self) -> None:
         """Note that the calling task or thread begins a call."""
-        self._begin_times.append(time.monotonic())
         if series := latest_series.get():
             self._busy.add(series)
-        for work in enclosing_work.get():
-            work.has_called = True
 
     def note_expiry(self, deadline: Deadline, ticks: Ticks) -> None:
-        if deadline.is_work:
-            if not deadline.has_called:  # Or else it has its place by its calls.
-                self._finished_work.append(_Expiry(deadline, ticks, time.monotonic()))
-        elif not deadline.is_in_library:
+        if not deadline.is_in_library:
             self._waiting.discard(deadline.series)
             self._expiries.append(_Expiry(deadline, ticks, time.monotonic()))
 
@@ -78,30 +68,7 @@ class ExpiryLog:
                 time_left = {end: round(at - self._end_times[end], 3) for end in ends[first:replies_so_far]}
                 seconds, after = round(deadline.seconds, 3), round(at - self._opened, 3)
                 kept.append((DeadlineRecord(deadline.place, seconds, after, time_left), (began, ended)))
-        return kept + self._work_worth_keeping(begins, ends)
-
-    def _work_worth_keeping(self, begins: list[int], ends: list[int]) -> list[tuple[DeadlineRecord, Ticks]]:
-        """Work that ended while a call was in flight, with all other work of its function.
-
-        None of a function that is also started in the middle of calls, as by a heartbeat or for each token.
-        To wait for that would take as long as the calls did.
-        """
-        places, recurring = set(), set()
-        for work, (began, ended), _ in self._finished_work:
-            if bisect(begins, began) > bisect(ends, began) and not self._began_with_a_call(work):
-                recurring.add(work.place)
-            if bisect(begins, ended) > bisect(ends, ended):
-                places.add(work.place)
-        places -= recurring
-        return [
-            (DeadlineRecord(work.place, 0, 0, {}, is_work=True), ticks)
-            for work, ticks, _ in self._finished_work
-            if work.place in places
-        ]
-
-    def _began_with_a_call(self, work: Deadline) -> bool:
-        began = work.due  # Work has no seconds.
-        return bisect(self._begin_times, began - _TOGETHER) < bisect(self._begin_times, began + _TOGETHER)
+        return kept
 
     def _places_that_matter(self, begins: list[int], ends: list[int]) -> set[str]:
         waits: defaultdict[Series, list[Ticks]] = defaultdict(list)

@@ -59,7 +59,7 @@ class HeadStart:
                 yield Wait(_LONGEST_IN_LINE, ahead)
             yield from self._wait_for_readers()
         except asyncio.CancelledError as error:
-            _put_off(error)  # The reply had come first, so it is handed over.
+            put_off(error)  # The reply had come first, so it is handed over.
         finally:
             self.note_reply()
             with self._lock:
@@ -100,7 +100,7 @@ def wake(signal: Future[None]) -> None:
         signal.set_result(None)
 
 
-def _put_off(error: asyncio.CancelledError) -> None:
+def put_off(error: asyncio.CancelledError) -> None:
     """Have a cancellation strike at the task's next await, unless the task leaves its timeout before that."""
     task = current_task()
     if task is None or str(error).startswith(_BY_ANYIO):

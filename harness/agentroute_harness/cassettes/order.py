@@ -14,13 +14,17 @@ from ..transcript.model import (
     ToolResult,
     Transcript,
     Turn,
+    WorkRecord,
 )
 
-Part = RunRecord | Turn | ToolResult | FunctionRecord | Exchange | DeadlineRecord
+Part = RunRecord | Turn | ToolResult | FunctionRecord | Exchange | DeadlineRecord | WorkRecord
 """Anything in a transcript that takes time, and so has a place in the order."""
 
 Ticks = tuple[int, int]
 """When a part began and ended, as positions in one session's sequence of events."""
+
+Event = tuple[int, int]
+"""A place in a cassette's order: a batch, and a position in its sequence."""
 
 Arrivals = dict[int, int]
 """By a count of a stream's pieces: the position in that sequence at which so many had arrived."""
@@ -39,6 +43,7 @@ def parts_of(transcript: Transcript) -> Iterator[Part]:
     yield from transcript.http
     yield from transcript.functions
     yield from transcript.deadlines
+    yield from transcript.work
 
 
 def order_of(part: Part) -> Order | None:
@@ -67,7 +72,9 @@ def write_order(
     used = [(part, ticks[id(part)]) for part in parts if id(part) in ticks]
     calls = [span for part, span in used if is_call(part)]
     runs = [span for run in transcript.runs if not run.caller and (span := _span_of(run, ticks))]
-    is_concurrent = is_threaded or _overlap(calls) or _overlap(runs) or bool(transcript.deadlines)
+    is_concurrent = (
+        is_threaded or _overlap(calls) or _overlap(runs) or bool(transcript.deadlines or transcript.work)
+    )
     if not is_shared:
         for part in parts:
             _set_order(part, None)
@@ -82,11 +89,12 @@ def write_order(
                 part.arrivals = {count: rank[tick] for count, tick in arrivals.get(id(part), {}).items()}
             if isinstance(part, DeadlineRecord):
                 part.time_left = {rank[tick]: left for tick, left in part.time_left.items() if tick in rank}
-    # An earlier session's deadline goes when the last of that session's calls has been played and renumbered.
+    # An earlier session's deadlines and work go when the last of its calls has been played and renumbered.
     batches = {order.batch for part in parts if is_call(part) and (order := order_of(part))}
     transcript.deadlines = [
         each for each in transcript.deadlines if each.order and each.order.batch in batches
     ]
+    transcript.work = [each for each in transcript.work if each.order and each.order.batch in batches]
 
 
 def move_to_later_batches(transcript: Transcript, *, after: Transcript) -> None:
@@ -101,7 +109,7 @@ def is_call(part: Part) -> bool:
     """Whether a replay answers `part` from the cassette. A tool that really runs is no call, nor is a run."""
     if isinstance(part, ToolResult):
         return part.has_outcome or part.cancelled_after is not None
-    return not isinstance(part, RunRecord | DeadlineRecord)
+    return not isinstance(part, RunRecord | DeadlineRecord | WorkRecord)
 
 
 def _last_batch(transcript: Transcript) -> int:

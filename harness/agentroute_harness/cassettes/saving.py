@@ -39,8 +39,8 @@ def merged(
         if each not in called and not (each.recorded_at < oldest and each.name in names)
     ]
     toolsets, owner = old.toolsets | new.toolsets, new.owner or old.owner
-    functions, deadlines = new.functions + functions, new.deadlines + old.deadlines
-    return Transcript(new.runs + kept, new.http + http, toolsets, owner, functions, deadlines)
+    functions, deadlines, work = new.functions + functions, new.deadlines + old.deadlines, new.work + old.work
+    return Transcript(new.runs + kept, new.http + http, toolsets, owner, functions, deadlines, work)
 
 
 def drop_needless_marks(transcript: Transcript, matcher: Matcher) -> None:

@@ -6,6 +6,7 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from ..calls.chain import Call
+from ..calls.work import Work
 from ..transcript.model import Order
 from .order import Arrivals
 
@@ -16,6 +17,8 @@ class Span:
 
     began: int
     order: Order | None = None
+    work: Work | None = None
+    """The project's task, thread or job that waits for it."""
     arrivals: Arrivals = field(default_factory=dict)
     """Those of its stream so far."""
     to_arrive: deque[tuple[int, int]] = field(default_factory=deque)

@@ -15,21 +15,26 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
+from typing import TypeVar
 
 from ..calls.chain import Flow, Pause, Wait
 from ..calls.deadlines import Deadline
-from ..transcript.model import DeadlineRecord, Order, RunRecord, Transcript, Turn
+from ..calls.work import Work, enclosing_work
+from ..transcript.model import DeadlineRecord, Order, RunRecord, Transcript, Turn, WorkRecord
 from .activity import current_task
 from .expected_events import ExpectedEvents
 from .expiries import ExpiryLog
-from .head_start import HeadStart
+from .head_start import HeadStart, put_off
 from .order import Arrivals, Part, Ticks, is_call, order_of, parts_of
 from .spans import Span, usable_arrivals
+from .work import WorkLog
 
 __tracebackhide__ = True
 
 _CANCELLATION_GRACE = 0.5
 _UNKNOWN_LATENCY = 5.0
+
+Record = TypeVar("Record", DeadlineRecord, WorkRecord)
 
 
 class Timeline:
@@ -55,6 +60,8 @@ class Timeline:
         self._head_start = HeadStart()
         self._latest_end = 0
         self._expiries = ExpiryLog()
+        self._unexpected_expiries = 0
+        self._work = WorkLog()
 
     @property
     def has_stalled(self) -> bool:
@@ -74,18 +81,20 @@ class Timeline:
             if (order := order_of(part)) and (order.batch, order.ended) not in ends:
                 ends.add((order.batch, order.ended))
                 self._orders[id(part)] = order
-                # A run is matched only at its first call, and a deadline only when it runs out.
-                events[order.batch] += (
-                    order[2:] if isinstance(part, RunRecord | DeadlineRecord) else order[1:]
-                )
+                # A run is matched only at its first call, and a deadline or work only at its end.
+                is_seen_late = isinstance(part, RunRecord | DeadlineRecord | WorkRecord)
+                events[order.batch] += [order.ended] if is_seen_late else [order.began, order.ended]
                 if isinstance(part, Turn) and part.arrivals:
                     self._stored_arrivals[id(part)] = usable_arrivals(part.arrivals, order, ends)
                     events[order.batch] += self._stored_arrivals[id(part)].values()
-        self._expected.expect(events, stored.deadlines)
+        self._expected.expect(events, stored)
 
     def begin(self, recorded: Part | None = None, seconds: float = _UNKNOWN_LATENCY) -> Span:
         """Note that a call begins. If it replays `recorded`, `seconds` is how long that took."""
-        span = Span(self._number_event(), self.recorded_order(recorded))
+        span = Span(self._number_event(), self.recorded_order(recorded), enclosing_work.get())
+        if span.work:
+            span.work.open_calls.add(span.began)
+        self._work.note_call_event()
         self._head_start.note_call()
         self._expiries.note_call()
         if span.order:
@@ -99,6 +108,9 @@ class Timeline:
     def end(self, span: Span, kept: Part | None) -> None:
         """Note that a call has ended, and is to be saved as `kept`."""
         self._let_arrive(span)
+        if span.work:
+            span.work.open_calls.discard(span.began)
+        self._work.note_call_event()
         if kept is not None:
             self._parts.append(kept)
             self._latest_end = self._number_event()
@@ -128,20 +140,26 @@ class Timeline:
             start = count
         return pauses
 
-    def watch(self, deadline: Deadline) -> None:
+    def watch_deadline(self, deadline: Deadline) -> None:
         """Note that the code has set a deadline. It may call this, or run out, on any thread."""
         deadline.when_due = partial(self._extends, deadline, next(self._numbers))
         self._expiries.note_deadline(deadline)
         self._expected.note_deadline(deadline)
 
+    def watch_work(self, work: Work) -> None:
+        """Note that the code has begun work of its own. It may call this, or end, on any thread."""
+        began = next(self._numbers)
+        work.when_over = partial(self._end_work, work, began)
+        self._work.note_begin(work, began)
+        self._expected.note_work(work)
+
     def deadlines_to_keep(self) -> list[DeadlineRecord]:
         """The records to save of the deadlines that ran out. They get their ticks too."""
-        calls = [self.ticks[id(part)] for part in self._parts if is_call(part)]
-        kept = self._expiries.worth_keeping(calls)
-        for record, ticks in kept:
-            self._parts.append(record)
-            self.ticks[id(record)] = ticks
-        return [record for record, _ in kept]
+        return self._with_ticks(self._expiries.worth_keeping(self._calls()))
+
+    def work_to_keep(self) -> list[WorkRecord]:
+        """The records to save of the work that ended beside a call. They get their ticks too."""
+        return self._with_ticks(self._work.worth_keeping(self._calls()))
 
     def hold(self, span: Span) -> Flow[None]:
         """Wait until all has happened that came before the recorded end of a call that was answered."""
@@ -181,6 +199,21 @@ class Timeline:
         """Release whatever still waits."""
         self._expected.close()
 
+    def _calls(self) -> list[Ticks]:
+        return [self.ticks[id(part)] for part in self._parts if is_call(part)]
+
+    def _with_ticks(self, kept: list[tuple[Record, Ticks]]) -> list[Record]:
+        for record, ticks in kept:
+            self._parts.append(record)
+            self.ticks[id(record)] = ticks
+        return [record for record, _ in kept]
+
+    def _end_work(self, work: Work, began: int, is_event: bool) -> None:
+        if is_event:
+            self._head_start.note_reply()
+            self._work.note_end(work, (began, self._number_event()))
+        self._expected.note_end_of(work, is_event=is_event)
+
     def _number_event(self) -> int:
         self._latest_event = number = next(self._numbers)
         return number
@@ -203,15 +236,17 @@ class Timeline:
         yield from self._hold(order)
 
     def _hold(self, order: Order) -> Flow[None]:
+        expiries_before = self._unexpected_expiries
         try:
             if current_task():
                 yield Wait(0)  # As a live call does, this lets the tasks that are ready go first.
             yield from self._expected.wait_for_turn(order)
             yield from self._expected.use_up_deadline(order)
-        except asyncio.CancelledError:
-            # The recorded reply came in time, so only this hold can have run the caller's deadline out.
-            # A second cancellation goes through.
+        except asyncio.CancelledError as error:
+            # The recorded reply came in time, so it is handed over. A second cancellation goes through.
             yield from self._expected.wait_for_turn(order)
+            if self._unexpected_expiries == expiries_before:  # Or else this hold ran a deadline out.
+                put_off(error)
         if self._expected.has_order:
             yield from self._head_start.give()
 
@@ -221,5 +256,6 @@ class Timeline:
             return True
         self._head_start.note_reply()
         self._expiries.note_expiry(deadline, (began, self._number_event()))
-        self._expected.note_expiry(deadline)
+        if not self._expected.note_expiry(deadline):
+            self._unexpected_expiries += 1
         return False

@@ -135,7 +135,7 @@ class CassetteFactory:
         # HTTP outside agents is covered only once the marker or the fixture asks for it.
         cassette = Cassette(path, **options, model=chosen.get("model"), policy=policy, covers_http=False)
         for work in unwatched_work.take():
-            cassette.watch(work)
+            cassette.watch_work(work)
         return cassette
 
     def _marker_options(self, node: pytest.Item | pytest.Collector) -> dict[str, Any]:

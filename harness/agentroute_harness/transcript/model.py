@@ -226,8 +226,15 @@ class DeadlineRecord:
     time_left: dict[int, float]
     """The seconds that it had left when each reply came, by the position of that call's end."""
     order: Order | None = None
-    is_work: bool = False
-    """Whether it is no wait, but a task or a job that runs the function `place`, and ended beside a call."""
+
+
+@dataclass(slots=True, eq=False)
+class WorkRecord:
+    """A task, a thread, a job or a sleep of the code under test, which ended while a call was in flight."""
+
+    place: str
+    """The name of its function."""
+    order: Order | None = None
 
 
 @dataclass(slots=True)
@@ -242,6 +249,7 @@ class Transcript:
     """The test, fixture or eval case that recorded it."""
     functions: list[FunctionRecord] = field(default_factory=list)
     deadlines: list[DeadlineRecord] = field(default_factory=list)
+    work: list[WorkRecord] = field(default_factory=list)
 
 
 def opening_text(request: RequestDelta) -> str:

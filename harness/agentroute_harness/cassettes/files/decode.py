@@ -21,6 +21,7 @@ from ...transcript.model import (
     ToolResult,
     Transcript,
     Turn,
+    WorkRecord,
 )
 from ...transcript.repeats import ChatLists
 from ...transcript.shapes import check_message
@@ -34,7 +35,6 @@ from .document import (
     RunEntry,
     SentEntry,
     TurnEntry,
-    WorkEntry,
 )
 from .format_1 import infer_facts
 
@@ -76,6 +76,9 @@ class _Decoder:
         )
         self.transcript.functions = list(map(self._function, document.get("functions", ())))
         self.transcript.deadlines = list(map(_deadline, document.get("deadlines", ())))
+        self.transcript.work = [
+            WorkRecord(each["place"], Order(*each["order"])) for each in document.get("work", ())
+        ]
 
     def _config(self, entry: AgentEntry) -> RequestConfig:
         return RequestConfig(
@@ -209,9 +212,7 @@ class _Decoder:
         )
 
 
-def _deadline(entry: DeadlineEntry | WorkEntry) -> DeadlineRecord:
-    if "work" in entry:
-        return DeadlineRecord(cast(WorkEntry, entry)["work"], 0, 0, {}, Order(*entry["order"]), is_work=True)
+def _deadline(entry: DeadlineEntry) -> DeadlineRecord:
     time_left = {int(ended): seconds for ended, seconds in entry["time_left"].items()}
     return DeadlineRecord(entry["place"], entry["seconds"], entry["after"], time_left, Order(*entry["order"]))
 

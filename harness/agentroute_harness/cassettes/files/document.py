@@ -185,7 +185,7 @@ class DeadlineEntry(TypedDict):
 
 
 class WorkEntry(TypedDict):
-    work: str
+    place: str
     order: OrderEntry
 
 
@@ -198,7 +198,8 @@ class Document(TypedDict, total=False):
     runs: list[RunEntry]
     http: list[ExchangeEntry]
     functions: list[FunctionEntry]
-    deadlines: list[DeadlineEntry | WorkEntry]
+    deadlines: list[DeadlineEntry]
+    work: list[WorkEntry]
     files: dict[str, str]
     end: Required[bool]
 

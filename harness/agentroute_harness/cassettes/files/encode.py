@@ -44,6 +44,7 @@ def encode(transcript: Transcript, share: Share = lambda kind, value: None) -> d
         http=list(map(_exchange, transcript.http)),
         functions=functions,
         deadlines=list(map(_deadline, transcript.deadlines)),
+        work=[OneLine(place=each.place, order=each.order) for each in transcript.work],
     )
 
 
@@ -188,8 +189,6 @@ def _exchange(exchange: Exchange) -> Exchange:
 
 
 def _deadline(record: DeadlineRecord) -> OneLine:
-    if record.is_work:
-        return OneLine(work=record.place, order=record.order)
     time_left = {str(ended): seconds for ended, seconds in record.time_left.items()}
     return OneLine(
         place=record.place,

@@ -113,11 +113,12 @@ def _add_side(merged: Transcript, side: Transcript, turns_kept: list[int]) -> No
     http = [exchange for exchange in side.http if exchange not in merged.http]
     known = {(call.name, call.recorded_at) for call in merged.functions}
     functions = [call for call in side.functions if (call.name, call.recorded_at) not in known]
-    added = Transcript(runs, http, functions=functions, deadlines=side.deadlines)
+    added = Transcript(runs, http, functions=functions, deadlines=side.deadlines, work=side.work)
     move_to_later_batches(added, after=merged)
     merged.runs += runs
     merged.http += http
     merged.functions += functions
     merged.deadlines += side.deadlines
+    merged.work += side.work
     merged.toolsets = side.toolsets | merged.toolsets
     merged.owner = merged.owner or side.owner
