@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from functools import partial
 
+import aiohttp
 import httpx
 import openai
 import pytest
@@ -64,18 +65,23 @@ def asking(source, server):
         async with httpx.AsyncClient(verify=TLS) as http:
             return (await http.post(f"{server.url}/words", content=word)).text
 
+    async def by_aiohttp(word):
+        async with aiohttp.ClientSession() as http, http.post(f"{server.url}/words", data=word) as response:
+            return await response.text()
+
     return {
         "agent": by_agent,
         "agent stream": by_stream,
         "sdk": by_sdk,
         "sdk stream": lambda word: by_sdk(word, stream=True),
         "http": by_http,
+        "aiohttp": by_aiohttp,
         "function": recorded(by_agent),
     }[source]
 
 
 SOURCES = pytest.mark.parametrize(
-    "source", ["agent", "agent stream", "sdk", "sdk stream", "http", "function"]
+    "source", ["agent", "agent stream", "sdk", "sdk stream", "http", "aiohttp", "function"]
 )
 LOOPBACK = {"record_hosts": ["127.0.0.1"]}
 
@@ -91,6 +97,32 @@ def test_a_random_workflow_replays_with_the_same_result(seed, path):
         assert len(passes) == 1 or (world.model.calls, cassette.session.timeline.has_stalled) == (0, False)
 
     assert passes[1] == passes[2] == passes[0]
+
+
+@SOURCES
+def test_replies_that_came_together_are_drained_from_a_queue_as_they_were(source, server, record, replay):
+    together, ask = threading.Barrier(6), asking(source, server)
+
+    def answer(request):
+        together.wait(20)
+        return last_text(request) if isinstance(request, dict) else Raw(str(request))
+
+    async def batches():
+        queue, drained = asyncio.Queue(), []
+
+        async def put(word):
+            queue.put_nowait(await ask(word))
+
+        putting = asyncio.gather(*map(put, "012345"))
+        while len("".join(drained)) < 6:
+            drained.append(await queue.get() + "".join(queue.get_nowait() for _ in range(queue.qsize())))
+        await putting
+        return drained
+
+    server.answer = answer
+    recorded = record(lambda: asyncio.run(batches()), **LOOPBACK)
+
+    assert replay(lambda: asyncio.run(batches()), **LOOPBACK) == recorded
 
 
 @SOURCES

@@ -11,6 +11,7 @@ import openai
 import pytest
 
 from agentroute import Agent, EventText
+from agentroute_harness import use_cassette
 from agentroute_harness.providers.aws_events import AwsEventStream
 from agentroute_harness.providers.framing import JsonArray, JsonLines, ServerSentEvents
 from tests.replay.sdks.apis import client
@@ -137,6 +138,57 @@ def test_a_guardrail_stops_a_stream_at_the_same_piece(texts, server, record, rep
     for run in (record, replay):
         assert run(lambda: turns.result_of(main)) == ["aaa1", "aaa2", "ggg1"]
     turns.note("aaa3")  # The server's thread may end.
+
+
+def test_a_stream_that_is_left_with_pieces_unread_holds_nothing_up(texts, server, record, path):
+    turns = Turns(server, ["aaa1", "ggg1", "aaa2", "hhh1"])
+
+    async def main():
+        async with aclosing(texts("aaa")) as pieces:
+            turns.note(await anext(pieces))
+            turns.note((await agent.arun("ggg")).output)
+            await asyncio.sleep(0.1)  # The next piece comes meanwhile.
+        turns.note("aaa2")
+        await agent.arun("hhh")
+
+    record(lambda: turns.result_of(main))
+    with use_cassette(path) as cassette:
+        turns.result_of(main)
+
+    assert not cassette.session.timeline.has_stalled
+
+
+def zipping(texts):
+    return list(zip(texts("aaa"), texts("bbb"), strict=True))
+
+
+def asking_for_each_piece(texts):
+    return [agent.run(piece).output for piece in texts("aaa")]
+
+
+@pytest.mark.parametrize("read", [zipping, asking_for_each_piece])
+def test_a_reader_may_stop_amid_pieces_that_came_together(read, server, record, path):
+    def answer(request):
+        if not request.get("stream"):
+            return last_text(request)
+        response = streamed(say(last_text(request) * 8))
+        events = response.body
+        response.body = iter(["".join(events[:4]), "".join(events[4:])])
+        return response
+
+    def texts(prompt):
+        messages = [{"role": "user", "content": prompt}]
+        for chunk in sdk.chat.completions.create(model="m", messages=messages, stream=True):
+            if chunk.choices and chunk.choices[0].delta.content:
+                yield chunk.choices[0].delta.content
+
+    server.answer = answer
+    with client(openai.OpenAI, server) as sdk:
+        recorded = record(lambda: read(texts))
+        with use_cassette(path) as cassette:
+            assert read(texts) == recorded
+
+    assert not cassette.session.timeline.has_stalled
 
 
 def test_a_timeout_that_cancels_nothing_strikes_between_the_same_pieces(texts, server, record, replay):

@@ -76,6 +76,12 @@ async def drive_async(flow: Flow[T]) -> T:
         return value
 
 
+def drive_without_waiting(flow: Flow[None]) -> None:
+    """Run `flow` as far as its first wait, and then only its clean-up. This is for a loop's callbacks."""
+    next(flow, None)
+    flow.close()
+
+
 def _block_on(wanted: Wait | Await | Send) -> Any:
     if not isinstance(wanted, Wait):
         return run_blocking(lambda: _await(wanted))

@@ -19,6 +19,9 @@ _WAITING_MODULES = {
     "threading",
 }
 
+Caller = tuple[int, int]
+"""A thread, and the `id` of its task. The task itself would keep its whole result alive."""
+
 
 def current_task() -> asyncio.Task[Any] | None:
     """Like asyncio's own, but None where no loop runs."""
@@ -26,6 +29,20 @@ def current_task() -> asyncio.Task[Any] | None:
         return asyncio.current_task()
     except RuntimeError:
         return None
+
+
+def is_in_loop() -> bool:
+    """Whether an event loop is running on this thread."""
+    return asyncio._get_running_loop() is not None
+
+
+def current_caller() -> Caller:
+    return threading.get_ident(), id(current_task())
+
+
+def has_ready_callbacks() -> bool:
+    """Whether this task's loop has anything else to run at once. True for a loop that does not show it."""
+    return bool(getattr(asyncio.get_running_loop(), "_ready", True))
 
 
 def busy_threads() -> set[int]:

@@ -11,7 +11,6 @@ from ..files import shown
 from ..transcript.model import Exchange, Transcript
 from .errors import ErrorCassette, ErrorCassetteWrite
 from .matching import Matcher
-from .order import write_order
 from .outages import Outage, http_outages, would_replace_an_answer
 from .policy import CassetteResult, Ending
 from .recordings import Recordings
@@ -107,12 +106,11 @@ class EndedSession:
         if not (is_due or self.used.differs_from(old, self.http, keeps_unplayed=keeps_unplayed)):
             return recordings.stored
         new, continued = self.used.transcript(self.http, keeps_unplayed=keeps_unplayed)
-        new.owner, new.deadlines = self.owner, self.timeline.deadlines_to_keep()
-        new.work = self.timeline.work_to_keep()
+        new.owner = self.owner
+        new.deadlines, new.work = self.timeline.log.worth_keeping()
         if keeps_unplayed:
             new = merged(old, new, continued, self.matcher, recordings.oldest_date())
-        ticks, arrivals = self.timeline.ticks, self.timeline.arrivals
-        write_order(new, ticks, arrivals, is_shared=keeps_unplayed, is_threaded=self.used.is_threaded())
+        self.timeline.log.write_into(new, is_shared=keeps_unplayed, is_threaded=self.used.is_threaded())
         drop_needless_marks(new, self.matcher)
         if new.runs or new.http or new.functions:
             recordings.write(new)

@@ -227,8 +227,10 @@ class Replayer(BlockHandler):
             end()
 
         def end_in_turn() -> Flow[None]:
-            yield from session.timeline.hold_live(span)
-            end()
+            try:
+                yield from session.timeline.hold_live(span)
+            finally:
+                end()
 
         self._in_flight[cursor] = abandon
         try:
@@ -237,10 +239,10 @@ class Replayer(BlockHandler):
             raise session.problem(error) from None
         finally:
             self._in_flight.pop(cursor, None)
-        if call.blocks_thread:  # Of two replies that reach threads together, either could be seen first.
-            response.before_end = end_in_turn
-        else:
+        if call.is_from_agent:  # Its run ends in turn.
             end()
+        else:
+            response.before_end = end_in_turn
         return response
 
 

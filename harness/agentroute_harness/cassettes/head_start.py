@@ -9,20 +9,18 @@ from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 
 from ..calls.chain import Flow, Wait
-from .activity import busy_threads, current_task
+from .activity import Caller, busy_threads, current_caller, current_task, has_ready_callbacks
 
 __tracebackhide__ = True
 
 _LOOP_STEPS = 16
+_MOST_ROUNDS = 8
 _MOST_SECONDS = 0.2
 _POLL_SECONDS = 0.001
 _IDLE_CHECKS = 4
 _LONGEST_IN_LINE = 2.0
 _BY_ANYIO = "Cancelled via cancel scope"
 """How the message of anyio's cancellations begins. It repeats them itself until their scope is left."""
-
-_Caller = tuple[int, int]
-"""A thread, and the `id` of its task. The task itself would keep its whole result alive."""
 
 
 class HeadStart:
@@ -35,16 +33,16 @@ class HeadStart:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._last_in_line: Future[None] | None = None
-        self._readers: dict[_Caller, float] = {}
+        self._readers: dict[Caller, float] = {}
         """Who has had a reply and may not have acted on it yet, and since when."""
 
     def note_reply(self) -> None:
         """Note that the calling task or thread gets a reply now."""
-        self._readers[_caller()] = time.monotonic()
+        self._readers[current_caller()] = time.monotonic()
 
     def note_call(self) -> None:
         """Note that the caller makes a new call, and so has acted on any reply that it got."""
-        self._readers.pop(_caller(), None)
+        self._readers.pop(current_caller(), None)
 
     def give(self) -> Flow[None]:
         """Wait until the replies that others have just had are acted on. The caller's own comes next."""
@@ -57,7 +55,10 @@ class HeadStart:
         try:
             if ahead:
                 yield Wait(_LONGEST_IN_LINE, ahead)
-            yield from self._wait_for_readers()
+            for _ in range(_MOST_ROUNDS):  # A live stream's piece may arrive meanwhile.
+                if not self._other_readers():
+                    break
+                yield from self._wait_for_readers()
         except asyncio.CancelledError as error:
             put_off(error)  # The reply had come first, so it is handed over.
         finally:
@@ -67,12 +68,12 @@ class HeadStart:
                     self._last_in_line = None
             wake(mine)
 
-    def _other_readers(self) -> dict[_Caller, float]:
+    def _other_readers(self) -> dict[Caller, float]:
         readers, earliest = self._readers.copy(), time.monotonic() - _MOST_SECONDS
         for reader in [reader for reader, since in readers.items() if since <= earliest]:
             del readers[reader]
             self._readers.pop(reader, None)
-        readers.pop(_caller(), None)
+        readers.pop(current_caller(), None)
         return readers
 
     def _wait_for_readers(self) -> Flow[None]:
@@ -81,6 +82,8 @@ class HeadStart:
         if current_task() and any(thread == my_thread for thread, _ in readers):
             # Each task, gather or queue between a call and its reader takes a step or two of the loop.
             for _ in range(_LOOP_STEPS):
+                if not has_ready_callbacks():
+                    break
                 yield Wait(0)
         # A loop's thread looks idle between any two of its steps, so it has to look so several times running.
         idle_checks = 0
@@ -113,7 +116,3 @@ def put_off(error: asyncio.CancelledError) -> None:
             task.cancel(*error.args[:1])
 
     task.get_loop().call_soon(cancel_again)
-
-
-def _caller() -> _Caller:
-    return threading.get_ident(), id(current_task())

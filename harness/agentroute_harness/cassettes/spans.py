@@ -11,7 +11,7 @@ from ..transcript.model import Order
 from .order import Arrivals
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Span:
     """A call's number as it began, and its recorded place if it replays one that has any."""
 

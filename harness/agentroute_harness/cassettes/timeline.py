@@ -9,59 +9,51 @@ take one number too.
 from __future__ import annotations
 
 import asyncio
-import itertools
 import math
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar
 
 from ..calls.chain import Flow, Pause, Wait
 from ..calls.deadlines import Deadline
 from ..calls.work import Work, enclosing_work
 from ..transcript.model import DeadlineRecord, Order, RunRecord, Transcript, Turn, WorkRecord
-from .activity import current_task
+from .activity import Caller, current_caller, current_task
+from .event_log import EventLog
 from .expected_events import ExpectedEvents
-from .expiries import ExpiryLog
 from .head_start import HeadStart, put_off
-from .order import Arrivals, Part, Ticks, is_call, order_of, parts_of
+from .order import Arrivals, Part, order_of, parts_of
 from .spans import Span, usable_arrivals
-from .work import WorkLog
 
 __tracebackhide__ = True
 
 _CANCELLATION_GRACE = 0.5
 _UNKNOWN_LATENCY = 5.0
 
-Record = TypeVar("Record", DeadlineRecord, WorkRecord)
-
 
 class Timeline:
-    """Numbers the events of one cassette session, and holds replayed replies to their recorded order.
+    """Has the events of one cassette session logged, and holds replayed replies to their recorded order.
 
     Whatever answers a call uses `begin`, then `hold` or `await_cancellation` if it replays, then `end`.
-    That may be on any thread. Each change here is one operation, and `ExpectedEvents` has a lock of its own.
+    That may be on any thread. The lock guards the arrivals that the replayed streams have yet to make.
     """
 
     def __init__(self, has_running_tools: Callable[[], bool]) -> None:
-        self.ticks: dict[int, Ticks] = {}
-        """When each part that was used began and ended, by its `id`."""
-        self.arrivals: dict[int, Arrivals] = {}
-        """Likewise, when the pieces of each stream arrived."""
+        self.log = EventLog()
         self._expected = ExpectedEvents(has_running_tools)
-        self._opened = time.monotonic()
-        self._numbers = itertools.count(1)
-        self._latest_event = 0
-        self._parts: list[Part] = []
-        """Keeps the parts in `ticks` alive, so that no other object gets the same `id`."""
-        self._orders: dict[int, Order] = {}
-        self._stored_arrivals: dict[int, Arrivals] = {}
         self._head_start = HeadStart()
-        self._latest_end = 0
-        self._expiries = ExpiryLog()
+        self._opened = time.monotonic()
+        self._orders: dict[int, Order] = {}
+        """The recorded place of each stored part, by its `id`."""
+        self._stored_arrivals: dict[int, Arrivals] = {}
+        self._being_read: dict[Span, tuple[Caller, int, int]] = {}
+        """For a stream whose reader is amid pieces that came together: that reader, and their arrival."""
+        self._latest_reply = 0
+        """The number of the latest end of a call, or arrival of a live stream."""
         self._unexpected_expiries = 0
-        self._work = WorkLog()
+        self._lock = threading.Lock()
 
     @property
     def has_stalled(self) -> bool:
@@ -91,12 +83,10 @@ class Timeline:
 
     def begin(self, recorded: Part | None = None, seconds: float = _UNKNOWN_LATENCY) -> Span:
         """Note that a call begins. If it replays `recorded`, `seconds` is how long that took."""
-        span = Span(self._number_event(), self.recorded_order(recorded), enclosing_work.get())
+        span = Span(self.log.begin_call(), self.recorded_order(recorded), enclosing_work.get())
         if span.work:
             span.work.open_calls.add(span.began)
-        self._work.note_call_event()
         self._head_start.note_call()
-        self._expiries.note_call()
         if span.order:
             span.to_arrive += self._stored_arrivals.get(id(recorded), {}).items()
             self._expected.note(span.order.batch, span.order.began, skipped_seconds=seconds)
@@ -110,31 +100,23 @@ class Timeline:
         self._let_arrive(span)
         if span.work:
             span.work.open_calls.discard(span.began)
-        self._work.note_call_event()
         if kept is not None:
-            self._parts.append(kept)
-            self._latest_end = self._number_event()
-            self.arrivals[id(kept)] = span.arrivals
-            self.ticks[id(kept)] = span.began, self._latest_end
-            self._expiries.note_end(self._latest_end)
+            self._latest_reply = self.log.end_call(span, kept)
         if kept is not None or span.order:
             self._head_start.note_reply()
         if span.order:
             self._expected.note(span.order.batch, span.order.ended)
 
     def note_arrival(self, span: Span, count: int) -> None:
-        """Note that a call's stream has got as far as `count`."""
-        if next(reversed(span.arrivals.values()), None) == self._latest_event:  # Nothing came in between.
-            span.arrivals.popitem()
-        span.arrivals[count] = self._number_event()
+        """Note that a live stream has got as far as `count`."""
+        self._head_start.note_reply()
+        self._latest_reply = self.log.note_arrival(span, count)
 
     def pauses(self, span: Span) -> list[Pause]:
         """Where a replayed stream is to wait for other events, and where those may go on after it."""
         pauses, start = [], 0
         for count, number in span.to_arrive:
-            assert span.order
-            hold = partial(self._hold_piece, span.order._replace(ended=number))
-            pauses.append(Pause(start, hold, was_reached=True))
+            pauses.append(Pause(start, partial(self._hold_pieces, span, count, number), was_reached=True))
             # Before the last of these pieces, since its reader may wait for what comes after it.
             pauses.append(Pause(count - 1, partial(self._after_arrival, span, count)))
             start = count
@@ -142,24 +124,16 @@ class Timeline:
 
     def watch_deadline(self, deadline: Deadline) -> None:
         """Note that the code has set a deadline. It may call this, or run out, on any thread."""
-        deadline.when_due = partial(self._extends, deadline, next(self._numbers))
-        self._expiries.note_deadline(deadline)
+        deadline.when_due = partial(self._extends, deadline, self.log.number())
+        self.log.expiries.note_deadline(deadline)
         self._expected.note_deadline(deadline)
 
     def watch_work(self, work: Work) -> None:
         """Note that the code has begun work of its own. It may call this, or end, on any thread."""
-        began = next(self._numbers)
+        began = self.log.number()
         work.when_over = partial(self._end_work, work, began)
-        self._work.note_begin(work, began)
+        self.log.work.note_begin(work, began)
         self._expected.note_work(work)
-
-    def deadlines_to_keep(self) -> list[DeadlineRecord]:
-        """The records to save of the deadlines that ran out. They get their ticks too."""
-        return self._with_ticks(self._expiries.worth_keeping(self._calls()))
-
-    def work_to_keep(self) -> list[WorkRecord]:
-        """The records to save of the work that ended beside a call. They get their ticks too."""
-        return self._with_ticks(self._work.worth_keeping(self._calls()))
 
     def hold(self, span: Span) -> Flow[None]:
         """Wait until all has happened that came before the recorded end of a call that was answered."""
@@ -169,8 +143,15 @@ class Timeline:
 
     def hold_live(self, span: Span) -> Flow[None]:
         """Keep a live reply from overtaking one that arrived just before it, as a replay will."""
-        if self._latest_end > span.began:
+        if self._latest_reply > span.began:
             yield from self._head_start.give()
+
+    def end_live(self, span: Span, kept: Part) -> Flow[None]:
+        """`hold_live`, and then `end` whatever comes of that."""
+        try:
+            yield from self.hold_live(span)
+        finally:
+            self.end(span, kept)
 
     def await_cancellation(self, span: Span, seconds: float) -> Flow[None]:
         """Wait to be cancelled, as the recorded call was within `seconds`. Returns only if it is not."""
@@ -199,24 +180,11 @@ class Timeline:
         """Release whatever still waits."""
         self._expected.close()
 
-    def _calls(self) -> list[Ticks]:
-        return [self.ticks[id(part)] for part in self._parts if is_call(part)]
-
-    def _with_ticks(self, kept: list[tuple[Record, Ticks]]) -> list[Record]:
-        for record, ticks in kept:
-            self._parts.append(record)
-            self.ticks[id(record)] = ticks
-        return [record for record, _ in kept]
-
     def _end_work(self, work: Work, began: int, is_event: bool) -> None:
         if is_event:
             self._head_start.note_reply()
-            self._work.note_end(work, (began, self._number_event()))
+            self.log.work.note_end(work, (began, self.log.number_event()))
         self._expected.note_end_of(work, is_event=is_event)
-
-    def _number_event(self) -> int:
-        self._latest_event = number = next(self._numbers)
-        return number
 
     def _after_arrival(self, span: Span, count: int) -> Flow[None]:
         self._head_start.note_reply()
@@ -225,17 +193,25 @@ class Timeline:
 
     def _let_arrive(self, span: Span, up_to: float = math.inf) -> None:
         """Note that a replayed stream has got as far as `up_to`. A caller may also take it all at once."""
-        while span.order and span.to_arrive and span.to_arrive[0][0] <= up_to:
-            count, number = span.to_arrive.popleft()
-            self.note_arrival(span, count)
-            self._expected.note(span.order.batch, number)
+        with self._lock:
+            self._being_read.pop(span, None)
+            while span.order and span.to_arrive and span.to_arrive[0][0] <= up_to:
+                count, number = span.to_arrive.popleft()
+                self.log.note_arrival(span, count)
+                self._expected.note(span.order.batch, number)
 
-    def _hold_piece(self, order: Order) -> Flow[None]:
+    def _hold_pieces(self, span: Span, count: int, number: int) -> Flow[None]:
+        assert span.order
         if not current_task():  # A thread that is back for more has acted on what it had.
             self._head_start.note_call()
-        yield from self._hold(order)
+        yield from self._hold(span.order._replace(ended=number))
+        self._being_read[span] = current_caller(), count, number
 
     def _hold(self, order: Order) -> Flow[None]:
+        # A reader that stops amid its pieces, for another stream or to make this call, cannot be waited for.
+        for span, (reader, count, number) in self._being_read.copy().items():
+            if reader == current_caller() or number < order.began:
+                self._let_arrive(span, up_to=count)
         expiries_before = self._unexpected_expiries
         try:
             if current_task():
@@ -255,7 +231,7 @@ class Timeline:
         if self._expected.is_early(deadline):
             return True
         self._head_start.note_reply()
-        self._expiries.note_expiry(deadline, (began, self._number_event()))
+        self.log.expiries.note_expiry(deadline, (began, self.log.number_event()))
         if not self._expected.note_expiry(deadline):
             self._unexpected_expiries += 1
         return False

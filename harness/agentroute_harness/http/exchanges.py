@@ -169,7 +169,7 @@ class HttpReplayer:
         self._open.add(capture)
         return capture
 
-    def _keep(self, exchange: Exchange, span: Span, capture: Capture) -> None:
+    def _keep(self, exchange: Exchange, span: Span, capture: Capture) -> Flow[None]:
         self._open.discard(capture)
         session, error = self._session, capture.error
         scrubber = session.matcher.scrubber
@@ -185,13 +185,13 @@ class HttpReplayer:
             kind = f"{type(error).__module__}.{type(error).__name__}"
             exchange["raised"] = {"type": kind, "message": scrubber.text(str(error))}
         exchange["date"] = session.policy.clock()[:10]
-        session.timeline.end(span, exchange)
         if capture.status in (401, 403) and has_stand_in(header(capture.request.headers, "cookie")):
             self._lacks_secret(exchange)
         if capture.request.retries and not is_passing_failure(exchange):
             self._drop_failed_tries(exchange, capture.request.retries)
         if not self._tool:
             session.journal_exchange(exchange)
+        return session.timeline.end_live(span, exchange)
 
     def _drop_failed_tries(self, success: Exchange, tries: int) -> None:
         """Only the success is stored, so that a replay does not sleep."""

@@ -22,7 +22,7 @@ from aiohttp.client_proto import ResponseHandler
 from aiohttp.connector import Connection
 
 from ..calls.chain import Pause, with_pauses
-from ..calls.drivers import drive_async
+from ..calls.drivers import drive_async, drive_without_waiting
 from ..cassettes.errors import ErrorCassette
 from ..providers.messages import HttpRequest, without
 from .messages import Answer, Capture
@@ -64,7 +64,7 @@ async def _middleware(session: Any, decompresses: bool, req: Any, handler: Any) 
                 return await _replayed(req, answer, decompresses=False)
             response = await _send(req, handler, outcome.request)
     outcome.is_decoded = decompresses
-    _copy(response, outcome)
+    await _copy(response, outcome)
     return response
 
 
@@ -105,10 +105,17 @@ async def _replayed(req: Any, answer: Answer, decompresses: bool) -> Any:
         elif ending:
             raise ending()
 
+    def set_exception(self: StreamReader, *args: Any) -> None:
+        """The response is released. Whatever had come by then when it was recorded has now come too."""
+        for pause in [each for each in to_come if isinstance(each, Pause)][-1:]:
+            to_come.clear()
+            drive_without_waiting(pause.wait())
+        StreamReader.set_exception(self, *args)
+
     if to_come and response.content.is_eof():  # Nothing will wait for more.
         await wait()
     elif to_come or ending:
-        _override(response.content, _wait=wait)
+        _override(response.content, _wait=wait, set_exception=set_exception)
     return response
 
 
@@ -119,7 +126,7 @@ def _until_a_pause(to_come: deque[bytes | Pause]) -> bytes:
     return b"".join(pieces)
 
 
-def _copy(response: ClientResponse, capture: Capture) -> None:
+async def _copy(response: ClientResponse, capture: Capture) -> None:
     headers = [(name.decode("latin-1"), value.decode("latin-1")) for name, value in response.raw_headers]
     capture.begin(response.status, response.reason, headers)
     content = response.content
@@ -141,14 +148,32 @@ def _copy(response: ClientResponse, capture: Capture) -> None:
 
     def set_exception(self: StreamReader, error: BaseException, *args: Any) -> None:
         # Releasing a response sets an error too, which is no failure of the server's.
-        capture.end(error=None if type(error) is ClientConnectionError else error)
+        if not self.is_eof():
+            capture.end(error=None if type(error) is ClientConnectionError else error)
         StreamReader.set_exception(self, error, *args)
 
+    is_awaited = False
+
+    async def wait(self: StreamReader, *args: Any) -> None:
+        """A reader that waits for the end of the body gets it in its turn."""
+        nonlocal is_awaited
+        is_awaited = True
+        try:
+            await StreamReader._wait(self, *args)
+        finally:
+            is_awaited = False
+            if self.is_eof():
+                await capture.end_async(is_whole=True)
+
+    def end_unless_awaited() -> None:
+        if not is_awaited:
+            capture.end(is_whole=True)
+
     if content.is_eof() or content.exception():
-        capture.end(is_whole=content.is_eof(), error=content.exception())
+        await capture.end_async(is_whole=content.is_eof(), error=content.exception())
     else:
-        _override(content, feed_data=feed_data, feed_eof=feed_eof, set_exception=set_exception)
-        content.on_eof(partial(capture.end, is_whole=True))
+        _override(content, feed_data=feed_data, feed_eof=feed_eof, set_exception=set_exception, _wait=wait)
+        content.on_eof(end_unless_awaited)
 
 
 def _override(reader: StreamReader, **methods: Callable[..., Any]) -> None:

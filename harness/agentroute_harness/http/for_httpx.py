@@ -146,7 +146,7 @@ class _Copying:
         except (Exception, asyncio.CancelledError) as error:
             self._capture.end(error=error)
             raise
-        self._capture.end(is_whole=True)
+        await self._capture.end_async(is_whole=True)
         if rest := self._capture.rest():
             yield rest
 
@@ -158,6 +158,6 @@ class _Copying:
 
     async def aclose(self) -> None:
         try:
-            self._capture.end()
+            await self._capture.end_async()
         finally:
             await self._stream.aclose()

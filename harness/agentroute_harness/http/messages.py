@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from http.client import responses as reason_phrases
 
-from ..calls.chain import Pause, in_live_call, with_pauses
-from ..calls.drivers import drive, drive_async
-from ..cassettes.activity import current_task
+from ..calls.chain import Flow, Pause, in_live_call, with_pauses
+from ..calls.drivers import drive, drive_async, drive_without_waiting
+from ..cassettes.activity import current_task, is_in_loop
 from ..providers.additions import Addition
 from ..providers.messages import Headers, HttpRequest, HttpResponse, header, without
 from .compression import Decompressor, NotCompressed, UnstorableBody, check_size
@@ -95,7 +95,8 @@ class Capture:
     """
 
     request: HttpRequest
-    keep: Callable[[Capture], None]
+    keep: Callable[[Capture], Flow[None] | None]
+    """It may give what to wait for before the client goes on, so that replies keep their order."""
     on_arrival: Callable[[int], None] | None = None
     """To be told how many bytes of the body have come, each time that more do. Not if it is compressed."""
     status: int = 0
@@ -190,16 +191,28 @@ class Capture:
 
     def end(self, *, is_whole: bool = False, error: BaseException | None = None) -> None:
         """Stop copying, and call `keep`. With no arguments it means that the caller reads no further."""
+        if turn := self._keep(is_whole, error):
+            if is_in_loop():
+                drive_without_waiting(turn)
+            else:
+                drive(turn)
+
+    async def end_async(self, *, is_whole: bool = False, error: BaseException | None = None) -> None:
+        """Like `end`, for a hook that can await."""
+        if turn := self._keep(is_whole, error):
+            await drive_async(turn)
+
+    def _keep(self, is_whole: bool, error: BaseException | None) -> Flow[None] | None:
         with self._lock:
             if self.is_ended:
-                return
+                return None
             self.is_ended = True
             self.error = error if isinstance(error, Exception) else None
             self.is_whole = is_whole or (not self.error and self._has_promised_length())
             if not (self.is_whole or self.error):
                 task = current_task()
                 self.is_cancelled = not self.status or bool(task and task.cancelling())
-            self.keep(self)
+            return self.keep(self)
 
     def _has_promised_length(self) -> bool:
         promised = header(self.headers, "content-length")

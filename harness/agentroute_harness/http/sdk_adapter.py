@@ -16,7 +16,7 @@ from agentroute.intercept import Halt
 from agentroute.models.base import Message, ModelChoice, Reply, assistant_message
 
 from ..calls.chain import BlockHandler, Call, Flow, Handler, Pause, Response, Send, chain
-from ..calls.drivers import drive, resume, until_sent
+from ..calls.drivers import resume, until_sent
 from ..cassettes.errors import ErrorCassette
 from ..cassettes.session import CassetteSession
 from ..files import shown
@@ -109,7 +109,7 @@ def answer_call(
                 run, response, [] if response.failure else call.http.history_keys(reply_id)
             )
 
-    def keep(capture: Capture) -> None:
+    def keep(capture: Capture) -> Flow[None] | None:
         conversations.open_captures.pop(capture, None)
         try:
             response, reply_id = _received(call, capture)
@@ -119,8 +119,7 @@ def answer_call(
         if isinstance(response.error, Halt):
             raise response.error
         note(response, reply_id)
-        if response.before_end:
-            drive(response.before_end())
+        return response.before_end() if response.before_end else None
 
     flow = chain(handlers)(call)
     outcome = yield from until_sent(flow)
