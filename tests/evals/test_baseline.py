@@ -203,3 +203,14 @@ def test_against_follows_a_rename_and_names_each_way_in_which_a_baseline_is_wors
         "turns rose 100%, from 8 to 16",
     ]
     assert "echo: the pass rate fell from 100% to 25%; 6 cases broke" in evals.text
+
+
+def test_against_follows_renumbered_cases(on_a_branch, server):
+    evals = on_a_branch
+    evals.suite(cases="[Case(f'c{(n + 1) % 8}', f'say {n}', expected=f'say {n}') for n in range(8)]")
+    assert "no worse in 8 cases" in evals.run(0, "--against", "main").text
+
+    server.answer = wrong_on("say 1")
+    (diff,) = evals.run(0, "--rerecord", "--accept", "--against", "main").report["against"]["suites"]
+
+    assert (diff["common"], [case["id"] for case in diff["broken"]]) == (8, ["c2"])

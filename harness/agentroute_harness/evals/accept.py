@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import glob
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +12,7 @@ from .baseline.entry import BaselineCase, SeenRecording
 from .baseline.file import Lines, baseline_path, read_baseline, write_baseline
 from .gate.list_prices import prices_to_keep
 from .gate.weighing import Weighing, failed_checks, providers_of
-from .job import CASSETTE_FOLDER
+from .job import CASSETTE_FOLDER, interim_name
 from .plan import Plan, own_setups
 from .results import CaseResult, RunResult, SuiteResult
 from .statistics import Evidence
@@ -54,10 +53,18 @@ def move_renamed_cassettes(plan: Plan, cassettes: Path) -> None:
             _move_unless_taken(path, folder / safe_name(suite.name) / path.relative_to(old_folder))
     for section in plan.sections:
         own_folder = folder / safe_name(section.suite.name) / safe_name(section.setup.key)
-        for new_id, old_id in section.former_ids.items():
-            old, new = safe_name(old_id), safe_name(new_id)
-            for path in [own_folder / f"{old}.yaml", *own_folder.glob(f"{glob.escape(old)}+*.yaml")]:
-                _move_unless_taken(path, path.with_name(new + path.name.removeprefix(old)))
+        cases = [case for case in section.suite.loaded_cases if case.id in section.file_names]
+        # In two steps, since one case's new name may be another's old one.
+        _rename_files(own_folder, {section.file_names[case.id]: interim_name(case) for case in cases})
+        _rename_files(own_folder, {interim_name(case): safe_name(case.id) for case in cases})
+
+
+def _rename_files(folder: Path, new_names: dict[str, str]) -> None:
+    """Rename the cassettes of some cases, with their repeats and further samples."""
+    for path in list(folder.glob("*.yaml")) if new_names else ():
+        name, plus, sample = path.stem.partition("+")
+        if name in new_names:
+            path.replace(folder / f"{new_names[name]}{plus}{sample}.yaml")
 
 
 def _move_unless_taken(old: Path, new: Path) -> None:

@@ -19,6 +19,11 @@ from .suite import Suite
 CASSETTE_FOLDER = "evals"
 
 
+def interim_name(case: Case) -> str:
+    """The name of a case's files for as long as a renumbered case has its recordings under this one's id."""
+    return f"{safe_name(case.id)}~{case.fingerprint}"
+
+
 @dataclass(frozen=True)
 class Setup:
     """What a suite is run on. With no field set, that is its own target, whose agents keep their models."""

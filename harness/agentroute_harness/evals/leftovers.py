@@ -12,7 +12,7 @@ from ..config import Config
 from ..files import safe_name
 from .baseline.file import baseline_path, read_baseline
 from .discovery import python_files, suites_in
-from .job import CASSETTE_FOLDER
+from .job import CASSETTE_FOLDER, interim_name
 from .strays import no_stray_calls
 
 
@@ -35,9 +35,8 @@ def unused_eval_cassettes(config: Config, owners: Owners) -> Iterator[Path]:
                     for case_id in cases
                 ]
                 names = map(safe_name, [*accepted, *(case.id for case in suite.loaded_cases)])
-                in_use.setdefault(config.cassettes / CASSETTE_FOLDER / safe_name(suite.name), set()).update(
-                    names
-                )
+                folder = config.cassettes / CASSETTE_FOLDER / safe_name(suite.name)
+                in_use.setdefault(folder, set()).update(names, map(interim_name, suite.loaded_cases))
     for path in recorded:
         names_in_use = in_use.get(path.parent.parent)
         if names_in_use and path.stem.partition("+")[0] not in names_in_use and not owners.is_named(path):

@@ -9,10 +9,10 @@ from pathlib import Path
 from ..config import Config
 from ..files import digest, safe_name
 from .baseline.file import BaselineFile, baseline_path, read_baseline, unclaimed_baselines
-from .baseline.renames import former_baseline, former_ids
+from .baseline.renames import former_baseline, former_ids, under_new_ids
 from .cases import Case
 from .errors import ErrorSuite
-from .job import Job, Setup
+from .job import Job, Setup, interim_name
 from .labels.files import judge_results
 from .results import Shard, SuiteResult
 from .section import Section
@@ -122,17 +122,31 @@ def _sections(suite: Suite, selection: Selection, stored: BaselineFile) -> Itera
 
 def _add_jobs(section: Section, chosen: Iterable[int], suite_folder: str, cassettes: Path) -> None:
     """Fill in `section.jobs`. A renamed case takes over its line and, until it is accepted, its old files."""
-    suite, lines = section.suite, section.baseline or {}
-    section.former_ids = old_ids = former_ids(suite, lines)
-    for new_id, old_id in old_ids.items():
-        lines[new_id] = lines.pop(old_id)
+    suite = section.suite
+    if section.baseline and (old_ids := former_ids(suite, section.baseline)):
+        section.file_names = dict(_file_names(section, old_ids, cassettes))
+        section.baseline = under_new_ids(section.baseline, old_ids)
     is_suite_renamed = suite_folder != safe_name(suite.name)
     for position in chosen:
         job = Job(suite, section.setup, position)
-        if (is_suite_renamed or job.case.id in old_ids) and not job.cassette(cassettes).exists():
-            old_id = old_ids.get(job.case.id, job.case.id)
-            job = replace(job, former_name=(suite_folder, safe_name(old_id)))
+        name = section.file_names.get(job.case.id)
+        if name or (is_suite_renamed and not job.cassette(cassettes).exists()):
+            job = replace(job, former_name=(suite_folder, name or safe_name(job.case.id)))
         section.jobs[position] = [job, *(replace(job, repeat=at) for at in range(2, section.repeats + 1))]
+
+
+def _file_names(section: Section, old_ids: dict[str, str], cassettes: Path) -> Iterator[tuple[str, str]]:
+    """The id of each case that cannot use the files of that name yet, and the name that it uses instead."""
+    cases, taken = section.suite.loaded_cases, set(old_ids.values())
+    reused = {case.id for case in cases}.intersection(section.baseline or ())
+    for position, case in enumerate(cases):
+        if old_id := old_ids.get(case.id):
+            # A file under the new id is the case's own, unless ids have passed from one case to another.
+            own_file = Job(section.suite, section.setup, position).cassette(cassettes)
+            if case.id in reused or old_id in reused or not own_file.exists():
+                yield case.id, safe_name(old_id)
+        elif case.id in taken:
+            yield case.id, interim_name(case)
 
 
 def _is_chosen(suite: Suite, case: Case, keyword: str | None) -> bool:

@@ -1,21 +1,26 @@
-"""Finding the recordings of a suite or a case that was renamed, where no baseline tells its old name."""
+"""Finding the recordings of a suite or a case that was renamed or renumbered, where no baseline tells its old name."""
 
 from __future__ import annotations
 
 import re
+import shutil
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
+from ..cassettes.files.layout import replaced_copy_of
 from ..cassettes.files.owners import EVAL_OWNER, read_owner
 from ..cassettes.files.storage import read_if_sound
 from ..cassettes.policy import Fits
 from ..config import Config
 from ..files import safe_name, source_texts
+from ..transcript.contents import every_run
 from ..transcript.model import Transcript
 from .job import Job
 from .suite import Suite
+from .values import plain
 
 _MOST_SEARCHES_IN_VAIN = 50
 """After so many cases in a row have found nothing, an edit has most likely outdated every recording."""
@@ -25,41 +30,55 @@ _by_suite: WeakKeyDictionary[Suite, dict[Path, _Leftovers]] = WeakKeyDictionary(
 
 
 def predecessor_of(job: Job, config: Config, fits: Fits) -> Transcript | None:
-    """A recording that `fits`, of the same sample and setup, whose own case or suite is gone."""
+    """A recording that `fits`, of the same sample and setup, which was made under another name."""
     path = job.cassette(config.cassettes)
     folders = _by_suite.setdefault(job.suite, {})
     if path.parent not in folders:
-        present = {safe_name(case.id) for case in job.suite.loaded_cases}
-        folders[path.parent] = _Leftovers(path.parent, present, config.root)
+        inputs = {safe_name(case.id): case.input for case in job.suite.loaded_cases}
+        folders[path.parent] = _Leftovers(path.parent, inputs, config.root)
+    with suppress(OSError):  # The file is about to be replaced, and may fit a case that has yet to run.
+        shutil.copyfile(path, replaced_copy_of(path))
     return folders[path.parent].take(path, job.case.input, fits)
 
 
 class _Leftovers:
     """The cassettes that the cases of one folder may take over. Each is given to one case, as a copy.
 
-    They are in that folder under an id that is gone, or belong to a suite that no source file makes.
+    They are in that folder, or belong to a suite that no source file makes. `inputs` has the input of each of
+    the suite's cases, by its file's name.
     """
 
-    def __init__(self, folder: Path, present: set[str], root: Path) -> None:
-        self._root = root
-        paths = [path for path in folder.glob("*.yaml") if path.stem.partition("+")[0] not in present]
+    def __init__(self, folder: Path, inputs: dict[str, object], root: Path) -> None:
+        self._folder, self._inputs, self._root = folder, inputs, root
+        self._transcript = cache(read_if_sound)
+        # Read before the copies are listed, so that a file which is replaced meanwhile is in one of the two.
+        paths = [path for path in sorted(folder.glob("*.yaml")) if self._transcript(path)]
+        copies = replaced_copy_of(folder / "*.yaml")
+        paths += [path for path in sorted(copies.parent.glob(copies.name)) if self._transcript(path)]
         for other in sorted(folder.parent.parent.glob("*")):
             theirs = sorted((other / folder.name).glob("*.yaml")) if other != folder.parent else []
             if theirs and self._is_suite_gone(theirs[0]):
                 paths += theirs
         self._paths = dict.fromkeys(paths)
-        self._transcript = cache(read_if_sound)
         self._searches_in_vain = 0
 
     def take(self, path: Path, given: object, fits: Fits) -> Transcript | None:
         """For the cassette at `path`, of a case whose input is `given`."""
-        sample = path.stem.partition("+")[2]
+        sample, has_file = _name_and_sample(path)[1], path.exists()
         for other in self._candidates(path.name, given):
-            if other in self._paths and other.stem.partition("+")[2] == sample:
-                transcript = self._transcript(other)
-                if transcript and fits(transcript) and self._paths.pop(other, False) is None:
-                    self._searches_in_vain = 0
-                    return transcript
+            name, other_sample = _name_and_sample(other)
+            transcript = self._transcript(other) if other in self._paths and other_sample == sample else None
+            if not transcript:
+                continue
+            # Two cases may make the same request, and must not then share a sample. So a file in use is
+            # given up only for one whose prompts show that it was recorded for this input.
+            is_in_use = name in self._inputs and other.is_relative_to(self._folder)
+            rival = self._inputs[name] if is_in_use else ""
+            if (is_in_use or has_file) and not _is_rather_of(given, rival, transcript):
+                continue
+            if fits(transcript) and self._paths.pop(other, False) is None:
+                self._searches_in_vain = 0
+                return transcript
         self._searches_in_vain += 1
         return None
 
@@ -97,6 +116,24 @@ class _Leftovers:
     def _prompt_of(self, path: Path) -> str | None:
         transcript = self._transcript(path)
         return transcript.runs[0].prompt if transcript and transcript.runs else None
+
+
+def _name_and_sample(path: Path) -> tuple[str, str]:
+    name, _, sample = path.name.rpartition(".yaml")[0].partition("+")
+    return name, sample
+
+
+def _is_rather_of(given: object, rival: object, transcript: Transcript) -> bool:
+    """Whether the prompts in `transcript` quote more of the input `given` than of the input `rival`."""
+    prompts = "\n".join(run.prompt for run in every_run(transcript))
+    return _quoted_length(plain(given), prompts) > _quoted_length(plain(rival), prompts)
+
+
+def _quoted_length(value: object, prompts: str) -> int:
+    if isinstance(value, dict | list):
+        items = value.values() if isinstance(value, dict) else value
+        return sum(_quoted_length(item, prompts) for item in items)
+    return len(str(value)) if str(value) in prompts else 0
 
 
 def _may_make_suite(source: bytes, name: bytes) -> bool:

@@ -29,8 +29,8 @@ class Section:
     """The repeats of each chosen case, by its position."""
     former_model: str | None = None
     """After the suite has changed its model, the one whose section of the baseline this takes over."""
-    former_ids: dict[str, str] = field(default_factory=dict)
-    """By its new id, the id that the baseline has for each renamed case, chosen or not."""
+    file_names: dict[str, str] = field(default_factory=dict)
+    """By id, chosen or not, each case whose recordings lie under another name until a rename is accepted."""
     is_own_model: bool = True
     """False for a model that --model asks for."""
     judges: list[JudgeResult] = field(default_factory=list)

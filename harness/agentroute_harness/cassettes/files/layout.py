@@ -26,6 +26,11 @@ def journal_of(cassette: Path) -> Path:
     return cassette.parent / WORK_FOLDER / f"{cassette.name}.jsonl"
 
 
+def replaced_copy_of(cassette: Path) -> Path:
+    """Where an eval case leaves a cassette that no longer fits it, since it may fit a renumbered case."""
+    return cassette.parent / WORK_FOLDER / f"{cassette.name}.replaced"
+
+
 def cassette_files(folder: Path) -> Iterator[Path]:
     """Every cassette under `folder`, in order of name."""
     for parent, folders, names in os.walk(folder):

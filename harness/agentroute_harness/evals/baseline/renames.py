@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
+import re
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
 from ..discovery import find_suites
@@ -36,14 +38,33 @@ def former_baseline(suite: Suite, root: Path) -> Path | None:
 
 
 def former_ids(suite: Suite, lines: Lines) -> dict[str, str]:
-    """By new id, the old id of each case whose input and expected value stand under an id that is gone."""
-    present = {case.id for case in suite.loaded_cases}
-    gone = [(line.fingerprint, case_id) for case_id, line in lines.items() if case_id not in present]
-    if not gone:
+    """By new id, the old id of each case whose input and expected value stand under another id in `lines`."""
+    now = {case.id: case.fingerprint for case in suite.loaded_cases}
+    before = {case_id: line.fingerprint for case_id, line in lines.items()}
+    if before.items() <= now.items():
         return {}
-    added = [(case.fingerprint, case.id) for case in suite.loaded_cases if case.id not in lines]
-    old_ids, new_ids = _unambiguous(gone), _unambiguous(added)
-    return {new_ids[fingerprint]: old_ids[fingerprint] for fingerprint in new_ids if fingerprint in old_ids}
+    old_groups, found = _ids_by_fingerprint(before), {}
+    for fingerprint, new in _ids_by_fingerprint(now).items():
+        old = old_groups.get(fingerprint, set())
+        has_shifted = any(case_id in before and case_id in now for case_id in old ^ new)
+        if has_shifted and len(old) == len(new):
+            # Cases with one input are told apart by their order, which inserting a row does not change.
+            found.update(zip(_in_numbered_order(new), _in_numbered_order(old), strict=True))
+        elif len(old - new) == len(new - old) == 1:
+            found.update(zip(new - old, old - new, strict=True))
+    return {new_id: old_id for new_id, old_id in found.items() if new_id != old_id}
+
+
+def under_new_ids(lines: Lines, old_ids: dict[str, str]) -> Lines:
+    """`lines`, with each that `former_ids` found under its new id.
+
+    The line of a removed case whose id another has taken becomes "former ID", so that it counts as missing.
+    """
+    new_ids = {old_id: new_id for new_id, old_id in old_ids.items()}
+    return {
+        new_ids.get(case_id, f"former {case_id}" if case_id in old_ids else case_id): line
+        for case_id, line in lines.items()
+    }
 
 
 def _holds_cases_of(stored: BaselineFile, suite: Suite) -> bool:
@@ -51,6 +72,13 @@ def _holds_cases_of(stored: BaselineFile, suite: Suite) -> bool:
     return 2 * len(held & {case.fingerprint for case in suite.loaded_cases}) > len(held)
 
 
-def _unambiguous(cases: list[tuple[str, str]]) -> dict[str, str]:
-    times = Counter(fingerprint for fingerprint, _ in cases)
-    return {fingerprint: case_id for fingerprint, case_id in cases if times[fingerprint] == 1}
+def _ids_by_fingerprint(fingerprints: dict[str, str]) -> dict[str, set[str]]:
+    groups = defaultdict(set)
+    for case_id, fingerprint in fingerprints.items():
+        groups[fingerprint].add(case_id)
+    return groups
+
+
+def _in_numbered_order(ids: Iterable[str]) -> list[str]:
+    """Sorted so that "row-9" comes before "row-10"."""
+    return sorted(ids, key=lambda case_id: re.sub(r"\d+", lambda number: number[0].zfill(20), case_id))

@@ -17,7 +17,7 @@ from ...git import ErrorGit, Repository, commit_named
 from ...text import count, money
 from ..baseline.entry import BaselineCase
 from ..baseline.file import BaselineFile, Lines, baseline_path, parse_baseline, read_baseline
-from ..baseline.renames import former_ids
+from ..baseline.renames import former_ids, under_new_ids
 from ..errors import ErrorSuite
 from ..gate.comparison import shift
 from ..gate.rules import exceeds, is_past, rise
@@ -84,10 +84,7 @@ def compare_with(revision: Revision, plan: Plan, whole_folders: Iterable[Path]) 
         path = paths[section.suite]
         if path in earlier and (before := section.lines_in(earlier[path])):
             now = section.lines_in(read_baseline(path, mend=True)) or {}
-            before = dict(before)
-            for new_id, old_id in former_ids(section.suite, before).items():
-                if new_id in now:
-                    before[new_id] = before.pop(old_id)
+            before, now = (under_new_ids(lines, former_ids(section.suite, lines)) for lines in (before, now))
             diffs.append(_diff(section.title, before, now, section.suite.gate))
     # A baseline that has only moved, with its suite or to a new name, has lost nothing.
     still_held = {
