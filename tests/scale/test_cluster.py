@@ -264,6 +264,14 @@ def test_workers_and_the_cap_last_across_rounds(shop, cluster, server, tmp_path,
     assert sorted(path.name for path in config.cassettes.rglob("*.yaml")) == ["one+40.yaml", "one.yaml"]
 
 
+def test_a_cassette_past_the_size_limit_is_bad_input(shop, cluster):
+    os.truncate(shop.write("cassettes/evals/orders/default/order-0.yaml", ""), 3 * 2**30)
+
+    text = shop.evaluate("--scheduler", cluster.address, "--workers=1").expect(2).text
+
+    assert "order-0.yaml cannot be read: it is larger than the limit" in text
+
+
 def test_a_stray_call_on_a_worker_is_refused(shop, cluster, server):
     stray = (
         'if os.environ.get("AGENTROUTE_API_KEY", "").endswith("workers"):\n    agent.run("hello")\nCASES = '

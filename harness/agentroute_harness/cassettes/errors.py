@@ -1,6 +1,7 @@
 """What recording and replay can raise.
 
 ErrorCassette            a cassette cannot be read, locked or saved
+├── ErrorFileLimit       a file is past a stated limit
 ├── ErrorCassetteMiss    a request is not in the cassette
 ├── ErrorCassetteWrite   a recording cannot be written
 └── ErrorSpendCap        recording reached its spend cap
@@ -9,9 +10,11 @@ ErrorCassette            a cassette cannot be read, locked or saved
 from __future__ import annotations
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from ..calls.errors import ErrorCassette, ErrorCassetteWrite, ErrorSpendCap
+from ..files import shown
 from ..text import forecast
 
 __all__ = [
@@ -20,7 +23,10 @@ __all__ = [
     "ErrorCassette",
     "ErrorCassetteMiss",
     "ErrorCassetteWrite",
+    "ErrorFileLimit",
     "ErrorSpendCap",
+    "cannot_read",
+    "kind_of_error",
     "look_alike",
 ]
 
@@ -69,6 +75,19 @@ class ErrorCassetteMiss(ErrorCassette):
             lines.append(f"  {difference.cure}")
         estimate = f"   ({forecast(self.calls, self.cost)})" if self.calls else ""
         return "\n".join([*lines, f"  If that is intended: {self.command}{estimate}"])
+
+
+class ErrorFileLimit(ErrorCassette):
+    """A file is past a stated limit, as on its size. That is bad input: trying again will not help."""
+
+
+def kind_of_error(cause: Exception) -> type[ErrorCassette]:
+    """The error for a file that was refused. Every reader and parser names a limit as "the limit of …"."""
+    return ErrorFileLimit if " the limit of " in str(cause) else ErrorCassette
+
+
+def cannot_read(path: str | Path, cause: Exception, advice: str) -> ErrorCassette:
+    return kind_of_error(cause)(f"{shown(Path(path))} cannot be read: {cause}.\n  {advice}".rstrip())
 
 
 def look_alike(base: type[Exception], name: str, text: str) -> Exception:

@@ -10,7 +10,7 @@ from ..calls.errors import ErrorBodyLimit
 from ..calls.override import OneAgentsModel
 from ..cassettes.cassette import Cassette
 from ..cassettes.causes import Cause
-from ..cassettes.errors import ErrorCassetteMiss, ErrorSpendCap
+from ..cassettes.errors import ErrorCassetteMiss, ErrorFileLimit, ErrorSpendCap
 from ..cassettes.policy import CassettePolicy, Ending
 from ..config import Config, Mode
 from ..files import digest, shown
@@ -57,7 +57,7 @@ def close_cassette(cassette: Cassette, attempt: Attempt, name: str, *, model_gav
     """
     ending = _ENDINGS.get(attempt.status, "stopped")
     result = cassette.close("graded down" if ending == "crashed" and model_gave_out else ending)
-    if isinstance(result.error, ErrorBodyLimit):  # The suite has to change, as it does for any bad input.
+    if isinstance(result.error, ErrorBodyLimit | ErrorFileLimit):  # Bad input, which no recording cures.
         raise ErrorSuite(f"{name}: {result.error}")
     if isinstance(result.error, ErrorCassetteMiss):
         attempt.status, attempt.cause = "stale", Cause.of(result.error, name)

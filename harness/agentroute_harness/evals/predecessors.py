@@ -1,4 +1,4 @@
-"""Finding the recordings of a suite or a case that was renamed or renumbered, where no baseline tells its old name."""
+"""Finding the recordings of a suite or a case that has a new name or number, which no baseline tells of."""
 
 from __future__ import annotations
 

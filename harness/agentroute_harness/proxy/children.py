@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..calls import current
+from ..calls.errors import ErrorCassette
 from ..http import hooks
 from ..http.guard import is_recorded_as_a_whole
 from .env_files import in_usual_files
@@ -66,9 +67,10 @@ def replace_process(original: Any, path: Any, argv: Any, env: Any = None) -> Any
     A forked process can admit nobody to its parent's proxy, so the program only loses its keys.
     """
     environment = _as_text(env)
-    missing = stand_ins(in_usual_files(Path()) | environment).items() - environment.items()
-    if missing and _may_be_covered(environment) and not is_recorded_as_a_whole(_open_cassettes()):
-        return os.execve(path, argv, environment | dict(missing))
+    if _may_be_covered(environment) and not is_recorded_as_a_whole(_open_cassettes()):
+        missing = stand_ins(in_usual_files(Path()) | environment).items() - environment.items()
+        if missing:
+            return os.execve(path, argv, environment | dict(missing))
     return original(path, argv) if env is None else original(path, argv, env)
 
 
@@ -87,11 +89,16 @@ def covering(
     """
     environment, place = _as_text(given), Path(os.fsdecode(folder or "."))
     child = None
-    may_pay_unasked = _may_pay_unasked(environment, place)
-    if may_pay_unasked or _may_be_in_a_block():
-        from .admission import admit
+    try:
+        may_pay_unasked = _may_pay_unasked(environment, place)
+        if may_pay_unasked or _may_be_in_a_block():
+            from .admission import admit
 
-        child = admit(environment, place, may_pay_unasked=may_pay_unasked, is_worker=is_worker)
+            child = admit(environment, place, may_pay_unasked=may_pay_unasked, is_worker=is_worker)
+    except ErrorCassette as error:
+        for cassette in _open_cassettes():
+            cassette.keep_problem(error)
+        raise
     if child is None:
         yield given, None
         return

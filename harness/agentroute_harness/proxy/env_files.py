@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import io
 import os
-from contextlib import suppress
 from pathlib import Path
 
-from ..files import read_bytes
+from ..files import LfsPointer, read_bytes
 
 _MAX_BYTES = 2**20
 _USUAL_NAMES = (".env", ".env.local")
@@ -36,8 +35,14 @@ def in_other_files(folder: Path) -> dict[Path, dict[str, str]]:
 def _values(file: Path) -> dict[str, str]:
     from dotenv import dotenv_values
 
-    with suppress(OSError, ValueError):
-        if file.is_file():  # Opening a pipe would wait for its writer.
-            text = read_bytes(file, _MAX_BYTES).decode("utf-8-sig", errors="replace")
-            return {name: value for name, value in dotenv_values(stream=io.StringIO(text)).items() if value}
-    return {}
+    try:
+        content = read_bytes(file, _MAX_BYTES) if file.is_file() else b""  # A pipe would wait for its writer.
+    except (OSError, LfsPointer):  # The child gets nothing from it either.
+        return {}
+    except ValueError as error:
+        from ..cassettes.errors import cannot_read
+
+        advice = "A subprocess could pay unseen with a key in it, so none is started. Shorten or rename it."
+        raise cannot_read(file.absolute(), error, advice) from None
+    text = content.decode("utf-8-sig", errors="replace")
+    return {name: value for name, value in dotenv_values(stream=io.StringIO(text)).items() if value}

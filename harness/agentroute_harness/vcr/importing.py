@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from pathlib import Path
 
+from ..calls.errors import ErrorBodyLimit
 from ..cassettes.cassette import Cassette
 from ..cassettes.policy import CassettePolicy, now
 from ..http.messages import Capture
@@ -39,8 +40,13 @@ def convert(source: Path) -> Converted:
     outside_any_run = Context()
     for interaction in interactions:
         date = _date_of(interaction)
-        outside_any_run.run(_record, cassette, interaction)
+        with suppress(ErrorBodyLimit):  # It is in the result too.
+            outside_any_run.run(_record, cassette, interaction)
+        if cassette.session.first_problem():
+            break
     result = cassette.close("imported")
+    if isinstance(result.error, ErrorBodyLimit):  # The advice on its second line is for a live request.
+        raise ValueError(f"{str(result.error).splitlines()[0]} Delete that interaction from the file")
     if result.error:
         raise result.error
     if (transcript := result.transcript) is None:

@@ -140,8 +140,6 @@ class Journal:
                 return []
         except OSError as error:
             raise self._failure(error) from None
-        except ValueError as error:
-            raise ErrorCassette(f"{shown(self.file.path)} cannot be read: {error}. Delete it.") from None
         return lines
 
     def _release(self) -> None:

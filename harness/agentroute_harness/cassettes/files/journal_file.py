@@ -12,6 +12,7 @@ from agentroute.json_text import load_json
 
 from ...files import private, read_bytes, replace_file
 from ...secrets import Scrubber
+from ..errors import cannot_read
 from .document import MAX_NESTING
 from .layout import MAX_JOURNAL_BYTES
 from .reserve import Reserve
@@ -32,17 +33,19 @@ class JournalFile:
         self._scrubber = scrubber
         self._unwritten: list[Any] = []
         """The lines that are only in the reserve, if they are on disk at all."""
+        self._has_read_reserve = False
         self._checked_for = 0
         """How many secrets were known when the file was last searched for them."""
 
     def open(self) -> None:
         """Empty the reserve into the journal, and hold back disk space again. OSError if there is none."""
         self._unwritten = parse_lines(self.reserve.read())
+        self._has_read_reserve = True
         self._write()
         self.reserve.renew()
 
     def close(self) -> None:
-        if not self._unwritten:
+        if self._has_read_reserve and not self._unwritten:
             self.reserve.delete()
 
     def delete(self) -> None:
@@ -54,6 +57,8 @@ class JournalFile:
             return parse_lines(read_bytes(self.path, MAX_JOURNAL_BYTES))
         except FileNotFoundError:
             return []
+        except ValueError as error:
+            raise cannot_read(self.path, error, "Delete it.") from None
 
     def append(self, lines: list[Any]) -> None:
         """Write `lines`, after any that could not be written before.

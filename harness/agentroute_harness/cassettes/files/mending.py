@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ...conflicts import conflict_sides
-from ...files import checked_bytes, read_text
+from ...files import MAX_FILE_BYTES, checked_bytes, read_text
 from ...secrets import Scrubber
 from ...transcript.contents import every_run
 from ...transcript.model import (
@@ -99,9 +99,16 @@ def _unmerged_versions(path: Path) -> list[str]:
     versions = []
     for stage in (2, 3):
         command = ["git", "cat-file", "--filters", f":{stage}:./{path.name}"]
-        with suppress(OSError, ValueError, subprocess.CalledProcessError):
-            done = subprocess.run(command, cwd=path.parent, capture_output=True, check=True)
-            versions.append(checked_bytes(done.stdout).decode("utf-8-sig"))
+        with (
+            suppress(OSError, ValueError),
+            subprocess.Popen(
+                command, cwd=path.parent, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+            ) as git,
+        ):
+            assert git.stdout
+            content = checked_bytes(git.stdout.read(MAX_FILE_BYTES + 1))
+            if git.wait() == 0:
+                versions.append(content.decode("utf-8-sig"))
     return versions
 
 

@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ...files import private, read_bytes
+from ..errors import cannot_read
 from .layout import MAX_JOURNAL_BYTES
 
 _RESERVE_BYTES = 2**20
@@ -65,10 +66,13 @@ class Reserve:
             return True
 
     def read(self) -> bytes:
+        path = self._elsewhere() or self._path
         try:
-            return read_bytes(self._elsewhere() or self._path, MAX_JOURNAL_BYTES).partition(b"\0")[0]
+            return read_bytes(path, MAX_JOURNAL_BYTES).partition(b"\0")[0]
         except FileNotFoundError:
             return b""
+        except ValueError as error:
+            raise cannot_read(path, error, "Delete it.") from None
 
     def delete(self) -> None:
         if elsewhere := self._elsewhere():

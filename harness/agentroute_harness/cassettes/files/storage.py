@@ -17,7 +17,7 @@ from ...files import LfsPointer, check_size, ignored_folder, read_text, replace_
 from ...secrets import Scrubber
 from ...transcript.model import Transcript
 from ...transcript.scrubbing import scrub_function, scrub_run
-from ..errors import ErrorCassette, ErrorCassetteWrite
+from ..errors import ErrorCassette, ErrorCassetteWrite, cannot_read, kind_of_error
 from .checksums import add_checks
 from .decode import ReadPart, decode
 from .document import FORMAT, validate
@@ -69,7 +69,7 @@ def read_if_sound(path: Path) -> Transcript | None:
 
 def unreadable(path: str | Path, cause: Exception) -> ErrorCassette:
     hint = _HINTS.get(type(cause), "Restore it from git, or record it anew with --rerecord.")
-    return ErrorCassette(f"{shown(Path(path))} cannot be read: {cause}.\n  {hint}".rstrip())
+    return cannot_read(path, cause, hint)
 
 
 def parse_transcript(text: str, read_part: ReadPart) -> Transcript:
@@ -108,7 +108,7 @@ def write_transcript(path: Path, transcript: Transcript, scrubber: Scrubber) -> 
         replace_file(path, text, scratch=ignored_folder(path.parent / WORK_FOLDER))
         _store_parts(path, parts)  # Another process may have tidied one away while nothing referred to it.
     except (OSError, TypeError, ValueError) as error:
-        kind = ErrorCassetteWrite if isinstance(error, OSError) else ErrorCassette
+        kind = ErrorCassetteWrite if isinstance(error, OSError) else kind_of_error(error)
         raise kind(f"{shown(path)} cannot be saved: {error}. What was paid for is kept.") from None
 
 

@@ -9,6 +9,7 @@ from agentroute.blocking import run_blocking
 from ...cassettes.policy import CassettePolicy
 from ...config import Config
 from ..attempt import run_attempt
+from ..errors import ErrorSuite
 from .interface import Done, Work
 
 
@@ -24,10 +25,17 @@ class InProcess:
 
     async def _run(self, work: Work, done: Done) -> None:
         waiting = iter(work)
+        refusals: list[ErrorSuite] = []
 
         async def take_jobs() -> None:
-            for job, mode in waiting:
-                # A task of its own keeps what one case sets in its context from the next.
-                done(job, await asyncio.create_task(run_attempt(job, self._config, mode, self._policy)))
+            while not refusals and (next_work := next(waiting, None)):
+                job, mode = next_work
+                try:
+                    # A task of its own keeps what one case sets in its context from the next.
+                    done(job, await asyncio.create_task(run_attempt(job, self._config, mode, self._policy)))
+                except ErrorSuite as error:  # The cases under way finish first: their calls are paid for.
+                    refusals.append(error)
 
         await asyncio.gather(*(take_jobs() for _ in range(min(self._config.concurrency, len(work)))))
+        if refusals:
+            raise refusals[0]

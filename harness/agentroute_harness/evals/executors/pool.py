@@ -17,7 +17,7 @@ from typing import Protocol
 from agentroute.usage import Usage
 
 from ...calls.ctrl_c import PatientCtrlC
-from ...cassettes.errors import ErrorCassette
+from ...cassettes.errors import ErrorCassette, ErrorFileLimit
 from ...cassettes.files.renewal import is_renewed
 from ...config import Mode
 from ..errors import ErrorSuite
@@ -200,7 +200,7 @@ class Pool:
             case messages.Ready():
                 worker.is_ready, self._false_starts = True, 0
             case messages.Refused(reason):
-                raise ErrorSuite(f"In a worker: {reason}")
+                self._cut_short_by = self._cut_short_by or ErrorSuite(f"In a worker: {reason}")
             case messages.AskSpent():
                 worker.unsent.append(Answer(self._refusal or self._spent))
             case messages.StopPaying(error):
@@ -239,6 +239,8 @@ class Pool:
                 files = worker.connection.files_for(pending.job.cassette(self._config.cassettes))
                 tasks.append(Task.of(pending.number, pending.job, pending.mode, files))
                 worker.jobs[pending.number] = pending
+            except ErrorFileLimit as error:
+                self._cut_short_by = error
             except ErrorCassette as error:
                 self._finish(pending, Attempt("outage", error=str(error)))
         if tasks:
@@ -253,6 +255,8 @@ class Pool:
         worker.connection.close()
 
     def _take_jobs_back(self, worker: _Worker, code: int | None) -> None:
+        if self._cut_short_by:
+            return
         if not worker.is_ready:
             self._false_starts += 1
             started_together = len(self._workers) + 1

@@ -93,8 +93,11 @@ class Worker:
             with no_stray_calls(self._config):
                 run_blocking(self._take_tasks)
         except* (ErrorSuite, ErrorCassette, OSError) as errors:
-            reason = self._workplace.with_original_paths(str(errors.exceptions[0]))
-            self._channel.send(Refused(Scrubber().text(reason)))
+            self._refuse(errors.exceptions[0])
+
+    def _refuse(self, error: Exception) -> None:
+        reason = self._workplace.with_original_paths(str(error))
+        self._channel.send(Refused(Scrubber().text(reason)))
 
     async def _take_tasks(self) -> None:
         slots = asyncio.Semaphore(self._config.concurrency)
@@ -122,8 +125,14 @@ class Worker:
         async with slots:
             _task_number.set(task.number)
             self._workplace.receive(task.files)
-            job = self._job(task)
-            attempt = await run_attempt(job, self._config, task.mode, self._policy)
+            try:
+                job = self._job(task)
+                attempt = await run_attempt(job, self._config, task.mode, self._policy)
+            except (
+                ErrorSuite
+            ) as error:  # To raise it would cancel the other cases' calls, which are paid for.
+                self._refuse(error)
+                return
             attempt.columns_read = [name for name, is_read in column_use(job.case.data).items() if is_read]
             self._restore_paths(attempt)
             self._channel.send(Finished(task.number, attempt))

@@ -110,7 +110,7 @@ def read_rulings(suite: Suite) -> dict[str, bool]:
 
 def write_rulings(suite: Suite, rulings: dict[str, bool]) -> None:
     path, text = rulings_path(suite), json.dumps(rulings, indent=1, sort_keys=True) + "\n"
-    if not path.exists() or path.read_text(encoding="utf-8-sig", errors="replace") != text:
+    if _read(path, lambda old: old.replace("\r\n", "\n")) != [text]:
         replace_file(path, text)
 
 

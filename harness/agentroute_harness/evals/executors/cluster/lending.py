@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ....cassettes.errors import ErrorCassette
+from ....cassettes.errors import ErrorCassette, cannot_read
 from ....cassettes.files.bundles import files_of
 from ....cassettes.files.journal import Journal
 from ....cassettes.files.journal_file import parse_lines
@@ -16,7 +16,7 @@ from ....cassettes.files.renewal import note_renewed
 from ....cassettes.files.reserve import Reserve
 from ....cassettes.files.shared import PART_NAME
 from ....config import Config
-from ....files import MAX_FILE_BYTES, ignored_folder, read_bytes, replace_file, shown
+from ....files import MAX_FILE_BYTES, ignored_folder, read_bytes, replace_file
 from ....secrets import Scrubber
 from ..messages import Borrow, Files, Returned, Wrote
 from ..process import Channel
@@ -36,11 +36,8 @@ class Lender:
 
     def files(self, cassette: Path) -> Files:
         """The cassette, after those of its shared parts that the worker does not have yet."""
-        try:
-            parts = [path for path in files_of(cassette)[:-1] if path not in self._parts_sent]
-            files = {path: _read(path) for path in (*parts, cassette)}
-        except (OSError, ValueError) as error:
-            raise ErrorCassette(f"{shown(cassette)} cannot be read: {error}") from None
+        parts = [path for path in files_of(cassette)[:-1] if path not in self._parts_sent]
+        files = {path: _read(path) for path in (*parts, cassette)}
         self._parts_sent.update(parts)
         return files
 
@@ -55,9 +52,9 @@ class Lender:
         self._locks[cassette] = lock
         try:
             return self.files(cassette) | {journal_of(cassette): _read(journal_of(cassette))}
-        except (ErrorCassette, OSError, ValueError) as error:
+        except ErrorCassette as error:
             self.release(cassette)
-            return ErrorCassette(str(error))
+            return error
 
     def keep(self, wrote: Wrote) -> None:
         """Write what the worker has recorded. Raises OSError even if the space in reserve then saves it."""
@@ -149,6 +146,8 @@ def _read(path: Path) -> bytes | None:
         return read_bytes(path, MAX_JOURNAL_BYTES if path.suffix == ".jsonl" else MAX_FILE_BYTES)
     except FileNotFoundError:
         return None
+    except (OSError, ValueError) as error:
+        raise cannot_read(path, error, "") from None
 
 
 def _replace(path: Path, content: bytes | None) -> None:
