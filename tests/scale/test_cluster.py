@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -313,6 +314,30 @@ def test_ctrl_c_lets_the_calls_on_a_cluster_land(shop, cluster, server, barrier)
     assert (process.returncode, len(server.requests)) == (130, 4)
     shop.command("eval", "--record").expect(0)
     assert barrier.paid_twice() == []
+
+
+@pytest.mark.parametrize(("have_arrived", "flag"), [(True, "--record"), (False, "--rerecord")])
+def test_the_next_command_collects_what_a_killed_one_paid_for(
+    shop, cluster, server, barrier, have_arrived, flag
+):
+    shop.keep_cases(4)
+    flags = (flag, "--scheduler", cluster.address, "--workers=1", "--concurrency=3")
+    with shop.begin(*flags) as process:
+        barrier.wait_for(3)
+        if have_arrived:  # Stopped, it takes in nothing more. The worker gets as far as saving a cassette.
+            process.send_signal(signal.SIGSTOP)
+            barrier.lift()
+            while not any("order-0.yaml" in files for _, _, files in os.walk(cluster.folder)):
+                time.sleep(0.01)
+        process.kill()
+    if not have_arrived:
+        time.sleep(0.5)  # The word has to reach the worker.
+        barrier.lift()
+
+    assert "Collected" in shop.evaluate(*flags).expect(0).stderr
+    assert (barrier.paid_twice(), len(server.requests)) == ([], 8)
+    assert "Collected" not in shop.evaluate("--record", *flags[1:]).expect(0).stderr
+    assert not shop.journals()
 
 
 def test_losing_the_scheduler_gives_no_verdict_and_keeps_what_was_paid_for(shop, cluster, barrier):

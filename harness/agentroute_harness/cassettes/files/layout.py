@@ -26,6 +26,10 @@ def journal_of(cassette: Path) -> Path:
     return cassette.parent / WORK_FOLDER / f"{cassette.name}.jsonl"
 
 
+def cassette_of(journal: Path) -> Path:
+    return journal.parent.parent / journal.stem
+
+
 def replaced_copy_of(cassette: Path) -> Path:
     """Where an eval case leaves a cassette that no longer fits it, since it may fit a renumbered case."""
     return cassette.parent / WORK_FOLDER / f"{cassette.name}.replaced"

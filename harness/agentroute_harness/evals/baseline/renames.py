@@ -43,7 +43,8 @@ def former_ids(suite: Suite, lines: Lines) -> dict[str, str]:
     before = {case_id: line.fingerprint for case_id, line in lines.items()}
     if before.items() <= now.items():
         return {}
-    old_groups, found = _ids_by_fingerprint(before), {}
+    old_groups = _ids_by_fingerprint(before)
+    found: dict[str, str] = {}
     for fingerprint, new in _ids_by_fingerprint(now).items():
         old = old_groups.get(fingerprint, set())
         has_shifted = any(case_id in before and case_id in now for case_id in old ^ new)

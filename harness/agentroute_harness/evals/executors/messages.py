@@ -62,6 +62,10 @@ class Land:
     """Begin no new call, and say `Landed` once none is in flight."""
 
 
+class Orphaned(Land):
+    """Said on behalf of a command that has gone: land, and expect no answer to any question."""
+
+
 class Answer(NamedTuple):
     """The reply to a question. An exception is for the worker to raise."""
 

@@ -18,7 +18,7 @@ from queue import Empty, SimpleQueue
 from typing import IO, Any
 
 from ...cassettes.errors import ErrorCassette
-from .messages import Answer, Ended, pack
+from .messages import Answer, Ended, Orphaned, pack
 
 GRACE_SECONDS = 5.0
 """How long a worker has to close its cassettes, once it is told to stop."""
@@ -114,6 +114,8 @@ class Channel:
         for message in _read(self._input):
             if message is None:
                 break
+            if isinstance(message, Orphaned):
+                self._answers.put(None)
             (self._answers if isinstance(message, Answer) else self.orders).put(message)
         self.orders.put(None)
         self._answers.put(None)

@@ -6,11 +6,9 @@
 from __future__ import annotations
 
 import asyncio
+import itertools
 import logging
-import shutil
-import tempfile
-import threading
-import weakref
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, Future, wait
@@ -19,12 +17,11 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from ....config import ErrorConfig
-from ....text import one_line
+from ....config import Config, ErrorConfig
+from ....text import count, one_line
 from ..interface import ErrorWorkers, RunOptions, Workers
 from ..messages import Answer, AskFile, Borrow, Ended, Files, Returned, Wrote, pack
 from ..pool import Pool
-from ..process import WorkerProcess
 from .lending import Lender
 from .project import Project
 from .workplace import RemoteWorkplace
@@ -34,6 +31,8 @@ try:
     import distributed
     from dask.utils import parse_timedelta
     from distributed.comm.addressing import get_address_host_port
+
+    from .hosting import Hire, Hosted, forget, hires_for, left_behind
 except ImportError:
     raise ErrorConfig("--scheduler needs Dask: pip install 'agentroute-harness[dask]'") from None
 
@@ -53,12 +52,16 @@ def cluster_pool(options: RunOptions, workers: Workers, address: str) -> Iterato
     quiet = dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"})
     with quiet, closing(_connect(address)) as client:
         _check_versions(client)
+        if options.config.record != "none":
+            _collect_replies(client, options.config)
         load: Counter[str] = Counter()
         size = workers.count or max(1, len(_machines(client)))
         enter = partial(RemoteWorkplace, project.snapshot())
+        numbers = itertools.count()
 
         def connect() -> _Connection:
-            return _Connection(client, load, project, Lender(options.config))
+            hire = Hire(client.id, next(numbers), options.config.cassettes)
+            return _Connection(client, load, project, Lender(options.config), hire)
 
         with closing(Pool(options, size, connect, enter)) as pool:
             yield pool
@@ -71,7 +74,7 @@ class _Connection:
     """
 
     def __init__(
-        self, client: distributed.Client, load: Counter[str], project: Project, lender: Lender
+        self, client: distributed.Client, load: Counter[str], project: Project, lender: Lender, hire: Hire
     ) -> None:
         while not (machines := _machines(client)):
             try:
@@ -82,14 +85,14 @@ class _Connection:
                 raise ErrorWorkers(_LOST) from None
         self._client, self._load, self._project, self._lender = client, load, project, lender
         self._machine = min(machines, key=load.__getitem__)
-        self._process = client.submit(_Hosted, workers=[self._machine], pure=False)
+        self._process = client.submit(Hosted, hire, workers=[self._machine], pure=False)
         self._executor = client.get_executor(workers=[self._machine], pure=False)
         load[self._machine] += 1
 
     def exchange(self, orders: bytes, gather_seconds: float) -> list[bytes]:
         try:
             reply: Future[list[bytes]] = self._executor.submit(
-                _exchange, self._process, orders, gather_seconds
+                Hosted.exchange, self._process, orders, gather_seconds
             )
             # Dask would wait for ever for the one machine that can run it.
             while wait([reply], _CHECK_SECONDS).not_done:
@@ -124,27 +127,28 @@ class _Connection:
         self._process.release()
 
 
-class _Hosted:
-    """A worker process and its folder, as a Dask worker holds them. Both go when this object does.
+def _collect_replies(client: distributed.Client, config: Config) -> None:
+    """Add to this disk's journals the replies that reached a worker after their command had gone."""
+    hires = client.run(hires_for, config.cassettes, on_error="ignore")
+    # Asked second, so that a command which has only just begun is not taken for one that has gone.
+    connected = client.run_on_scheduler(_client_ids) if any(hires.values()) else []
+    collected: set[Path] = set()
+    for machine, its_hires in hires.items():
+        run_there = partial(client.run, workers=[machine], on_error="ignore")
+        for hire in (hire for hire in its_hires if hire.client not in connected):
+            journals = run_there(left_behind, hire).get(machine)
+            if journals and Lender(config).add_to_journals(journals):
+                collected.update(journals)
+                run_there(forget, hire)  # Only now, in case this command is killed too.
+    if collected:
+        message = (
+            f"Collected the replies that an earlier command left for {count(len(collected), 'cassette')}."
+        )
+        print(message, file=sys.stderr, flush=True)
 
-    A process of its own gives each run fresh modules and a working folder, and leaves Dask as it was.
-    """
 
-    def __init__(self) -> None:
-        folder = tempfile.mkdtemp(dir=distributed.get_worker().local_directory)
-        self.process = WorkerProcess(folder)
-        # On a thread, since Dask lets go of results on its event loop.
-        weakref.finalize(self, threading.Thread(target=_clean_up, args=(self.process, folder)).start)
-
-
-def _exchange(hosted: _Hosted, orders: bytes, gather_seconds: float) -> list[bytes]:
-    distributed.secede()  # It only waits, so it should not take up one of the worker's threads.
-    return hosted.process.exchange(orders, gather_seconds)
-
-
-def _clean_up(process: WorkerProcess, folder: str) -> None:
-    process.close()
-    shutil.rmtree(folder, ignore_errors=True)
+def _client_ids(dask_scheduler: distributed.Scheduler) -> list[str]:
+    return list(dask_scheduler.clients)
 
 
 def _machines(client: distributed.Client) -> list[str]:

@@ -11,7 +11,7 @@ from ....cassettes.errors import ErrorCassette, cannot_read
 from ....cassettes.files.bundles import files_of
 from ....cassettes.files.journal import Journal
 from ....cassettes.files.journal_file import parse_lines
-from ....cassettes.files.layout import MAX_JOURNAL_BYTES, WORK_FOLDER, journal_of
+from ....cassettes.files.layout import MAX_JOURNAL_BYTES, WORK_FOLDER, cassette_of, journal_of
 from ....cassettes.files.renewal import note_renewed
 from ....cassettes.files.reserve import Reserve
 from ....cassettes.files.shared import PART_NAME
@@ -76,6 +76,21 @@ class Lender:
                 raise
             if self._is_renewing and path in self._locks:
                 note_renewed(path)
+
+    def add_to_journals(self, journals: dict[Path, bytes]) -> bool:
+        """Append lines to journals that are not lent. False if one cannot be opened, as when it is locked."""
+        is_done = True
+        for path, lines in journals.items():
+            try:
+                journal = Journal(cassette_of(path), Scrubber(), wait=0, renewing=False)
+            except ErrorCassette:
+                is_done = False
+                continue
+            try:
+                journal.file.append(parse_lines(lines))
+            finally:
+                journal.close(saved=False, finished=False)
+        return is_done
 
     def _write_parts(self) -> None:
         for path, whole in list(self._parts_owed.items()):
