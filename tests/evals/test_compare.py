@@ -178,3 +178,17 @@ def test_shards_record_a_first_pass_of_every_candidate(compare, evals, project, 
     assert Counter(request["model"] for request in server.requests) == {"m": 4, "cheap": 4}
     project.command("report", "1.json", "2.json", "--report", "r.xml").expect(3)
     assert "<error" in project.read("r.xml")
+
+
+def test_it_forecasts_a_pass_of_the_candidates_before_it_pays(compare, evals, project, server):
+    evals.run(0, "--record")
+    candidates = ["--model", "cheap", "--model", "dear"]
+    price = "32 calls, about $0.128 at today's prices"
+
+    text, report = compare(3, *candidates)
+    assert price in " ".join(text.split())
+    assert (report["forecast_calls"], report["forecast_cost"]) == (32, 0.128)
+
+    assert price in project.command("compare", *candidates, "--record", "--max-spend=0.001").expect(3).stderr
+    compare(0, *candidates, "--record")
+    assert "today's prices" not in compare(0, *candidates, "--record")[0]

@@ -416,3 +416,13 @@ def test_never_called_sees_a_call_that_the_model_wrote_as_code(evals, server, fo
     server.answer = "<code>\nsend_email(to='ann')\n</code>"
 
     evals.run(code, "--record")
+
+
+def test_a_saved_run_is_not_reported_as_spent_now(evals, project):
+    evals.suite()
+    assert "Spent now: $0.003 on 3 calls." in evals.run(0, "--record").text
+
+    text = project.command("report", "run.json", "--report=r.md", "--report=r.html").expect(0).text
+
+    for each in (" ".join(text.split()), project.read("r.md"), project.read("r.html")):
+        assert "Spent when it ran: $0.003 on 3 calls." in each and "Spent now" not in each

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 @contextmanager
 def showing_progress(*, is_recording: bool) -> Iterator[Watcher]:
-    """A progress bar on a terminal. Elsewhere, only the price of filling the baseline is told."""
+    """A progress bar on a terminal. Elsewhere, only the forecasts are told."""
     if not is_recording or not sys.stderr.isatty():
         yield _PriceTeller()
         return
@@ -41,11 +41,15 @@ def showing_progress(*, is_recording: bool) -> Iterator[Watcher]:
 
 
 class _PriceTeller(Watcher):
-    """Says what the further samples for a baseline will cost, before they are taken."""
+    """Says what the samples for a baseline or a comparison will cost, before they are taken."""
 
     def baseline_needs(self, samples: int, calls: int, cost: float | None) -> None:
         message = f"Taking {count(samples, 'more sample')} for the baseline: {forecast(calls, cost)}."
         click.echo(message, file=sys.stderr)
+
+    def candidates_need(self, calls: int, cost: float | None) -> None:
+        message = f"One pass of the candidates: {forecast(calls, cost)} at today's prices."
+        click.echo(f"{message} A close call takes several.", file=sys.stderr)
 
 
 class _Bar(_PriceTeller):

@@ -23,5 +23,6 @@ def report(runs: tuple[Path, ...], reports: tuple[Path, ...]) -> None:
         for path in reports:
             check_report_path(path)
         run = merge_runs([read_run(path) for path in runs])
+        run.is_saved = True
         publish(run, list(reports))
     raise SystemExit(run.exit_code)

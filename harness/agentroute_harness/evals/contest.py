@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ..cassettes.causes import total_cost
 from ..config import Config
 from .errors import ErrorSuite
 from .executors import RunOptions
@@ -62,6 +63,10 @@ def run_contest(plan: Plan, options: RunOptions, watcher: Watcher, margin: float
     with open_rounds(options, plan.shard, watcher) as rounds:
         # Today's side is usually recorded already. If it cannot run, no money goes on the candidates.
         sides.run(rounds, {place: sides.repeats for place in sides.places if place[0] is None})
+        if options.config.record != "none" and sides.is_decided:
+            prices = sides.prices_of_first_pass(options.config)
+            if calls := sum(calls for calls, _ in prices):
+                watcher.candidates_need(calls, total_cost(cost for _, cost in prices))
         if plan.shard:
             _take_a_shards_part(sides, rounds, options.config)
         else:
@@ -130,6 +135,16 @@ class _Sides:
     def has_next_on_file(self, place: _Place, cassettes: Path) -> bool:
         (job,) = self.next_jobs(place, 1)
         return job.cassette(cassettes).exists()
+
+    def prices_of_first_pass(self, config: Config) -> list[tuple[int, float | None]]:
+        """The calls and USD of each first sample that a candidate has to record, going by today's side."""
+        return [
+            self._cases[None, key].price_of(1)
+            for side, key in self.places
+            if side is not None
+            for job in self.next_jobs((side, key), self.repeats)
+            if config.record == "all" or not job.cassette(config.cassettes).exists()
+        ]
 
     def run(self, rounds: Rounds, wanted: Mapping[_Place, int]) -> None:
         jobs = {job: place for place, more in wanted.items() for job in self.next_jobs(place, more)}

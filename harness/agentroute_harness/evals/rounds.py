@@ -25,6 +25,9 @@ class Watcher:
     def baseline_needs(self, samples: int, calls: int, cost: float | None) -> None:
         """The run is about to pay for further samples that only the baseline needs."""
 
+    def candidates_need(self, calls: int, cost: float | None) -> None:
+        """A comparison is about to pay for its candidates. One pass takes so much, at today's prices."""
+
 
 @contextmanager
 def open_rounds(options: RunOptions, shard: Shard | None, watcher: Watcher) -> Iterator[Rounds]:

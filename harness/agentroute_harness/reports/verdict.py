@@ -96,13 +96,14 @@ def findings(run: RunResult) -> list[tuple[SuiteResult, Finding]]:
 
 
 def accounts(run: RunResult) -> list[str]:
-    """The money: the recorded cost, the part of judges and simulated users, and what was paid now."""
+    """The money: the recorded cost, the part of judges and simulated users, and what the run paid."""
     totals = run_totals(run)
     has_more = any(len(case.attempts) > 1 for suite in run.suites for case in suite.cases)
     label = "Recorded cost of all samples" if has_more else "Recorded cost"
     parts = [f"{label}: {money(totals.cost)}."] if totals.passed or totals.failed else []
     parts += costs_apart(totals)
-    parts.append(f"Spent now: {money(run.spent_cost)} on {count(run.spent_calls, 'call')}.")
+    label = "Spent when it ran" if run.is_saved else "Spent now"
+    parts.append(f"{label}: {money(run.spent_cost)} on {count(run.spent_calls, 'call')}.")
     return parts
 
 
@@ -159,6 +160,8 @@ def _price(run: RunResult) -> str:
     if not run.forecast_calls:
         return ""
     words, unpriced = forecast(run.forecast_calls, run.forecast_cost), run.forecast_unpriced
+    if run.contest and run.forecast_cost is not None:
+        words += " at today's prices"
     if unpriced and run.forecast_cost is not None:
         names = ", ".join(unpriced[:_MOST_UNPRICED]) + (", …" if unpriced[_MOST_UNPRICED:] else "")
         words += f", plus {count(len(unpriced), 'case')} of unknown cost: {names}"

@@ -116,6 +116,8 @@ class RunResult:
     thin_cases: int = 0
     """How many cases --accept left with fewer samples than the gate aims for."""
     is_fresh: bool = False
+    is_saved: bool = field(default=False, compare=False, metadata={"exclude": True})
+    """Whether it was read from saved reports, so that its spending lies in the past."""
     against: Against | None = None
     contest: ContestResult | None = None
     """Only in a run of `agentroute compare`."""
