@@ -20,7 +20,8 @@ from ..calls.runs import AFTER_THE_RUN, ActiveRun, current_name, current_role
 from ..providers.call import ProviderCall
 from ..providers.messages import header
 from ..secrets import Scrubber
-from ..transcript.model import RequestConfig, RunRecord
+from ..transcript.model import RequestConfig, RunRecord, Transcript
+from ..transcript.pairing import with_whole_replies
 from .bodies import response_of
 from .compression import UnstorableBody
 from .messages import Capture
@@ -50,6 +51,8 @@ class Conversations:
         """Calls that met an outage, which the SDK may be about to retry."""
         self._histories: dict[str, list[Message]] = {}
         """What the server remembers under each name."""
+        self._siblings: dict[str, list[str]] = {}
+        """By the id of each parallel tool call, the ids of all the calls of its reply."""
         self.open_captures: dict[Capture, tuple[ActiveRun, ProviderCall]] = {}
         """The live responses that their callers have not read to the end, with the run and call of each."""
 
@@ -57,6 +60,17 @@ class Conversations:
         """The messages that the server would put before those of `call`."""
         self._end_answered_streams(call.messages)
         return self._histories.get(call.history_key or "")
+
+    def join_replies(self, call: ProviderCall, stored: Transcript | None) -> None:
+        """Put together each reply that `call` sends back in parts, unless the cassette has it in parts."""
+        if (
+            not self._siblings
+            or (whole := with_whole_replies(call.messages, self._siblings)) == call.messages
+        ):
+            return
+        openings = (run.turns[0].request.added for run in (stored.runs if stored else ()))
+        if all(with_whole_replies(opening, self._siblings) == opening for opening in openings):
+            call.messages = whole
 
     def run_of(self, call: ProviderCall, handlers: Sequence[Handler]) -> ActiveRun:
         """The run that `call` repeats an attempt of, goes on with, or begins."""
@@ -84,6 +98,8 @@ class Conversations:
             if response.reply.tool_calls:
                 self._awaiting[_call_names(response.reply.message)].append(run)
                 self._awaiting_by_number[run.number] = run
+            if len(ids := _call_ids(response.reply.message)) > 1:
+                self._siblings |= dict.fromkeys(ids, list(ids))
             for name in history_keys:
                 self._histories[name] = run.conversation.messages
 

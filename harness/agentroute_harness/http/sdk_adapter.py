@@ -87,6 +87,7 @@ def answer_call(
     http = http.as_read_in(_stored_replies(session))
     if (history := conversations.history_of(http)) is not None:
         http.prepend_history(history)
+    conversations.join_replies(http, session.stored if session else None)
     run = conversations.run_of(http, handlers)
     step = len(run.record.turns) + 1
     call = SdkCall(

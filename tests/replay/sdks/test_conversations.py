@@ -17,6 +17,7 @@ from agentroute_harness.calls.spend import SpendCap
 from agentroute_harness.cassettes.cassette import Cassette
 from agentroute_harness.cassettes.files.storage import read_transcript
 from agentroute_harness.cassettes.policy import CassettePolicy
+from agentroute_harness.http.conversations import Conversations
 from tests.replay.http.clients import CLIENTS
 from tests.replay.sdks.apis import Messages, Responses, client
 from tests.support.server import Raw, call, fail, last_text, say
@@ -473,3 +474,34 @@ def test_a_mark_for_the_cache_on_whichever_result_comes_last_is_no_miss(server, 
             return sdk.messages.create(model="m", max_tokens=9, messages=messages).content[-1].text
 
     assert record(lambda: send("Oslo", "Rome")) == replay(lambda: send("Rome", "Oslo")) == "Warm."
+
+
+def sending_each_call_with_its_result(api, step):
+    messages = [{"role": "user", "content": "Weather?"}]
+    _, calls, (reasoning, *said) = api.ask("sync", messages, model="m", description="The weather.")
+    messages.append(reasoning)
+    for item, (id, args) in list(zip(said, calls, strict=True))[::step]:
+        messages += [item, *api.results([(id, f"24C in {args['city']}")])]
+    return api.ask("sync", messages, model="m", description="The weather.")[0]
+
+
+def test_calls_sent_back_one_by_one_are_one_turn_in_any_order(server, record, path):
+    api = Responses(server)
+    server.script(api.says("", "Oslo", "Rome"), api.says("Warm."))
+    record(lambda: sending_each_call_with_its_result(api, 1))
+
+    with use_cassette(path) as cassette:
+        assert sending_each_call_with_its_result(api, -1) == "Warm."
+
+    assert len(cassette.trace.runs) == 1
+    assert [each.result for each in cassette.trace.tool_calls] == ["24C in Oslo", "24C in Rome"]
+
+
+def test_a_cassette_that_has_them_one_by_one_still_replays(server, record, replay, monkeypatch):
+    api = Responses(server)
+    server.script(api.says("", "Oslo", "Rome"), api.says("Warm."))
+    with monkeypatch.context() as as_released:
+        as_released.setattr(Conversations, "join_replies", lambda *_: None)
+        record(lambda: sending_each_call_with_its_result(api, 1))
+
+    assert replay(lambda: sending_each_call_with_its_result(api, 1)) == "Warm."
