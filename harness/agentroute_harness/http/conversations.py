@@ -51,7 +51,7 @@ class Conversations:
         """Calls that met an outage, which the SDK may be about to retry."""
         self._histories: dict[str, list[Message]] = {}
         """What the server remembers under each name."""
-        self._siblings: dict[str, list[str]] = {}
+        self._siblings: dict[str, tuple[str, ...]] = {}
         """By the id of each parallel tool call, the ids of all the calls of its reply."""
         self.open_captures: dict[Capture, tuple[ActiveRun, ProviderCall]] = {}
         """The live responses that their callers have not read to the end, with the run and call of each."""
@@ -99,7 +99,7 @@ class Conversations:
                 self._awaiting[_call_names(response.reply.message)].append(run)
                 self._awaiting_by_number[run.number] = run
             if len(ids := _call_ids(response.reply.message)) > 1:
-                self._siblings |= dict.fromkeys(ids, list(ids))
+                self._siblings |= dict.fromkeys(ids, ids)
             for name in history_keys:
                 self._histories[name] = run.conversation.messages
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 from agentroute.models.base import Message
@@ -25,7 +25,7 @@ def in_call_order(messages: list[Message]) -> list[Message]:
     return ordered
 
 
-def with_whole_replies(messages: list[Message], siblings: Mapping[str, list[str]]) -> list[Message]:
+def with_whole_replies(messages: list[Message], siblings: Mapping[str, Sequence[str]]) -> list[Message]:
     """`messages`, with a reply's parallel tool calls in one message again, followed by their results.
 
     Some code sends each call back next to its result, so that one turn looks like several.
@@ -60,7 +60,7 @@ def _says_more(ask: Message) -> bool:
     return any(value for name, value in ask.items() if name not in ("role", "tool_calls"))
 
 
-def _joined(asks: list[Message], ids: list[str]) -> Message:
+def _joined(asks: list[Message], ids: Sequence[str]) -> Message:
     """The first of `asks`, with the calls of all."""
     calls = (ask["tool_calls"][0] for ask in asks)
     return {**asks[0], "tool_calls": sorted(calls, key=lambda call: ids.index(call["id"]))}
