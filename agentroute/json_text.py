@@ -9,6 +9,8 @@ from __future__ import annotations
 import json
 from typing import Any
 
+from .limits import PastLimit
+
 MAX_DEPTH = 100
 
 _DECODER = json.JSONDecoder()
@@ -53,4 +55,4 @@ def check_depth(value: Any, limit: int = MAX_DEPTH) -> None:
 
 
 def _too_deep(limit: int) -> ValueError:
-    return ValueError(f"it nests deeper than the limit of {limit} levels")
+    return PastLimit(f"it nests deeper than the limit of {limit} levels")

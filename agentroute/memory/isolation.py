@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
@@ -13,8 +13,11 @@ MemoryT = TypeVar("MemoryT")
 
 _WRITING_METHODS = ("add_messages", "clear_messages", "set_summary", "remember", "forget")
 
-private_copies: ContextVar[dict[object, Any] | None] = ContextVar("agentroute_memory_copies", default=None)
-"""Inside `private_memories`, the copy that stands in for each store that has been used so far."""
+Copies = dict[object, Any]
+"""The copy that stands in for each store that has been used so far."""
+
+_copies: ContextVar[Copies | None] = ContextVar("agentroute_memory_copies", default=None)
+_open_blocks: dict[int, tuple[Callable[[], bool], Copies]] = {}
 
 
 class ErrorSharedMemory(Halt):
@@ -22,13 +25,27 @@ class ErrorSharedMemory(Halt):
 
 
 @contextmanager
-def private_memories() -> Iterator[None]:
-    """Inside the block every memory is a private copy, and the original is left as it is."""
-    token = private_copies.set({})
+def private_memories(owns_thread: Callable[[], bool] = lambda: False) -> Iterator[None]:
+    """Inside the block every memory is a private copy, and the original is left as it is.
+
+    Args:
+        owns_thread: Whether the calling thread works for this block, though it lacks the block's context.
+    """
+    copies: Copies = {}
+    token = _copies.set(copies)
+    _open_blocks[id(copies)] = owns_thread, copies
     try:
         yield
     finally:
-        private_copies.reset(token)
+        del _open_blocks[id(copies)]
+        _copies.reset(token)
+
+
+def private_copies() -> Copies | None:
+    """Those of the `private_memories` block that this task or thread is in, if it is in one."""
+    if (copies := _copies.get()) is not None:
+        return copies
+    return next((copies for owns_thread, copies in list(_open_blocks.values()) if owns_thread()), None)
 
 
 def memory_in_use(memory: MemoryT) -> MemoryT:
@@ -36,8 +53,7 @@ def memory_in_use(memory: MemoryT) -> MemoryT:
 
     Our own stores turn to their copy by themselves. One that writes in its own way is asked for its `copy()`.
     """
-    copies = private_copies.get()
-    if copies is None or memory is None or not _has_own_writes(memory):
+    if memory is None or not _has_own_writes(memory) or (copies := private_copies()) is None:
         return memory
     require_copyable(memory)
     if id(memory) not in copies:

@@ -134,7 +134,7 @@ class Memory:
 
     async def _transact(self, work: Callable[[Database], T], *, write: bool = False) -> T:
         """Do `work` in one transaction: on this memory, or in an eval on its private copy."""
-        if (copies := private_copies.get()) is None:
+        if (copies := private_copies()) is None:
             return await self._transact_here(work, write)
         place = self._place()
         if place not in copies:

@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from agentroute.limits import PastLimit
+
 _PLAIN = re.compile(r"(?!(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$))[a-z0-9_][a-z0-9_.\[\]-]{0,79}(?<!\.)")
 _UNSAFE = re.compile(r"[^A-Za-z0-9_\[\]-]+")
 _MAY_HOLD_A_SECRET = re.compile(r"[A-Za-z0-9]{16}|[=:]")
@@ -39,7 +41,7 @@ def read_text(path: str | Path, limit: int = MAX_FILE_BYTES) -> str:
 
 def check_size(size: int, limit: int = MAX_FILE_BYTES) -> None:
     if size > limit:
-        raise ValueError(f"it is larger than the limit of {limit / 2**20:g} MiB")
+        raise PastLimit(f"it is larger than the limit of {limit / 2**20:g} MiB")
 
 
 class LfsPointer(ValueError):

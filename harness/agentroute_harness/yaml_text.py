@@ -8,6 +8,7 @@ from typing import Any
 import yaml12
 
 from agentroute.json_text import MAX_DEPTH, load_json
+from agentroute.limits import PastLimit
 
 MAX_ALIASED_NODES = 1_000_000
 MAX_ALIASED_CHARS = 64 * 2**20
@@ -67,9 +68,9 @@ def check_expansion(text: str) -> None:
                 nodes, aliased_nodes = nodes + more_nodes, aliased_nodes + more_nodes
                 chars, aliased_chars = chars + more_chars, aliased_chars + more_chars
             if len(opened) > MAX_DEPTH:
-                raise ValueError(f"it nests deeper than the limit of {MAX_DEPTH} levels")
+                raise PastLimit(f"it nests deeper than the limit of {MAX_DEPTH} levels")
             if aliased_nodes > MAX_ALIASED_NODES or aliased_chars > MAX_ALIASED_CHARS:
-                raise ValueError(
+                raise PastLimit(
                     f"its YAML aliases expand past the limit of {MAX_ALIASED_NODES:,} values "
                     f"or {MAX_ALIASED_CHARS >> 20} MiB"
                 )

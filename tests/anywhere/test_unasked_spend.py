@@ -220,6 +220,6 @@ def test_a_subprocess_of_a_test_with_no_fixture_is_covered(project, server, addr
         project.pytest(*flags, env={"OPENAI_BASE_URL": server.url, **keys}).expect(code)
         return [request["messages"][0]["content"] for request in server.requests]
 
-    assert asked(1, OPENAI_API_KEY="any") == ["live"]
+    assert asked(1, OPENAI_API_KEY="any") == asked(1, GOOGLE_API_KEY="any") == ["live"]
     assert asked(0, "--record") == ["covered", "live"]
     assert asked(0) == ["live"]

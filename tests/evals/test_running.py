@@ -1,5 +1,6 @@
 """Targets, repeats, models, the judge, and recording."""
 
+import asyncio
 import json
 import os
 import pty
@@ -11,6 +12,7 @@ from itertools import count
 
 import pytest
 
+from agentroute import MemorySQLite
 from tests.support.server import call, fail, last_text, say
 
 
@@ -284,6 +286,41 @@ def test_memory_behaves_as_in_production_and_the_original_is_left_alone(evals, s
     evals.run(0, "--record")
 
     assert {len(request["messages"]) for request in server.requests if last_text(request) == "hi"} == {1}
+
+
+@pytest.mark.parametrize("pool", ["older", "ThreadPoolExecutor()"])
+def test_a_target_on_another_thread_has_its_own_memory_too(evals, server, project, pool):
+    setup = f"""
+        from concurrent.futures import ThreadPoolExecutor
+        from agentroute import MemorySQLite
+
+        older = ThreadPoolExecutor(1)
+        older.submit(int)
+        chatty = Agent("chatty", model="m", memory=MemorySQLite("real.db"))
+
+        def target(text):
+            return {pool}.submit(chatty.run, text).result().output
+    """
+    evals.suite(setup, target="target", checks="[lambda outcome: True]")
+
+    evals.run(0, "--record")
+
+    assert {len(request["messages"]) for request in server.requests} == {1}
+    assert asyncio.run(MemorySQLite(project.root / "real.db").get_messages()) == []
+
+
+def test_a_grader_in_a_pool_is_counted_apart(evals):
+    setup = """
+        from concurrent.futures import ThreadPoolExecutor
+
+        def graded(outcome):
+            return bool(ThreadPoolExecutor().submit(Agent("grader", model="wise").run, outcome.text).result())
+    """
+    evals.suite(setup, checks="[graded]")
+
+    figures = evals.run(0, "--record").figures
+
+    assert (figures["turns"], figures["judge_cost"]) == (3, 0.003)
 
 
 def test_a_plain_check_may_run_a_grader_which_is_counted_apart(evals):

@@ -178,6 +178,8 @@ scripts: OpenBlocks[Handler] = OpenBlocks("Script blocks", within=cassettes)
 faults: OpenBlocks[Handler] = OpenBlocks("Faults blocks", within=cassettes)
 watchers: ContextVar[tuple[Handler, ...]] = ContextVar("agentroute watchers", default=())
 """Handlers for this task alone: logs that follow its runs, and an eval case's tool answers."""
+passed_to_jobs: list[ContextVar[Any]] = [watchers]
+"""What a pool's job takes from the code that submits it, though a pool passes on no context."""
 awaited_scripts: list[Handler] = []
 """Scripts that were drawn for an example and not entered yet. Until they are, no model may be called."""
 

@@ -41,6 +41,14 @@ def cassette_handlers(cassette: current.OpenCassette) -> list[Handler]:
     return sorted([_TURN_KEEPER, *cassette.handlers], key=attrgetter("layer"))
 
 
+def refusal_for_all(message: str) -> ErrorCassette:
+    """The error for what belongs to one of the open cassettes, though we cannot say which. It fails each."""
+    error = ErrorCassette(message)
+    for cassette in current.cassettes.everywhere():
+        cassette.keep_problem(error)
+    return error
+
+
 def _fakes() -> Sequence[Handler]:
     try:
         faults, scripts = current.faults.here(), current.scripts.here()
@@ -70,11 +78,7 @@ class _NoCassette(Handler):
         return proceed(call)  # There is no cassette at all, as while a test module is imported.
 
     def _refusal(self, subject: str) -> ErrorCassette:
-        error = ErrorCassette(f"{subject} here. {self._reason}")
-        # The call belongs to one of the open cassettes, though we cannot say which.
-        for cassette in current.cassettes.everywhere():
-            cassette.keep_problem(error)
-        return error
+        return refusal_for_all(f"{subject} here. {self._reason}")
 
 
 class _NoScript(Handler):

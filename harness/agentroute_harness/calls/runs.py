@@ -13,6 +13,7 @@ from agentroute.models.base import Message
 
 from ..transcript.model import RequestConfig, RequestDelta, Role, RunRecord
 from ..transcript.repeats import MessagePool
+from .current import passed_to_jobs
 from .jobs import Job, current_job
 
 Place = tuple[int, int]
@@ -23,6 +24,7 @@ AFTER_THE_RUN: Place = (1 << 30, 0)
 _numbers = itertools.count(1)
 _role: ContextVar[Role] = ContextVar("agentroute_role", default="agent")
 _name: ContextVar[str] = ContextVar("agentroute_run_name", default="")
+passed_to_jobs.extend([_role, _name])
 _follows: ContextVar[tuple[int, Place]] = ContextVar("agentroute_follows", default=(0, AFTER_THE_RUN))
 _led_by_job: ContextVar[Job | None] = ContextVar("agentroute_led_by_job", default=None)
 """The job in which a run last set `_follows`."""

@@ -12,7 +12,8 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from .work import Work, begin_work
+from .work import Work
+from .work_hooks import begin_work
 
 __tracebackhide__ = True
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from contextvars import Context
+from contextvars import Context, ContextVar
 from functools import partial
 from types import BuiltinMethodType, CodeType
 from typing import Any
@@ -16,7 +16,8 @@ from typing import Any
 from ..libraries import place_of, projects_code
 from . import current, jobs
 from .starters import note_started
-from .work import Work, as_part_of, begin_work
+from .work import Work, enclosing_work
+from .work_hooks import begin_work
 
 __tracebackhide__ = True
 
@@ -41,13 +42,11 @@ def submit(original: Any, pool: Any, function: Callable[..., Any], /, *args: Any
         return original(pool, function, *args, **options)
     code = projects_code(_without_context(function))
     job = jobs.Job((id(pool), id(code)))
-    call: Callable[[], Any] = partial(function, *args, **options)
     work = _hand_over(code) if code else None
+    values = {variable: variable.get() for variable in current.passed_to_jobs} | {enclosing_work: work}
     jobs.pending.add(job)
     try:
-        future = original(
-            pool, partial(_run_job, job, blocks, partial(as_part_of, work, call) if work else call)
-        )
+        future = original(pool, partial(_run_job, job, blocks, values, partial(function, *args, **options)))
     except BaseException:
         jobs.pending.discard(job)
         if work:
@@ -66,21 +65,27 @@ def _hand_over(code: CodeType) -> Work:
 
 
 def _run_thread(work: Work, run: Callable[[], None]) -> None:
+    enclosing_work.set(work)
     try:
-        as_part_of(work, run)
+        run()
     finally:
         vars(threading.current_thread()).pop("run", None)  # It refers to the thread, in a cycle.
         work.end()
 
 
-def _run_job(job: jobs.Job, blocks: list[object], call: Callable[[], Any]) -> Any:
+def _run_job(
+    job: jobs.Job, blocks: list[object], values: dict[ContextVar[Any], Any], call: Callable[[], Any]
+) -> Any:
     thread = threading.current_thread()
     job.thread_id, jobs.by_thread[thread] = thread.ident, job
     if blocks:
         current.inherited[thread] = blocks
+    tokens = [variable.set(value) for variable, value in values.items()]
     try:
         return call()
     finally:
+        for token in tokens:
+            token.var.reset(token)
         jobs.by_thread.pop(thread, None)
         if blocks:
             del current.inherited[thread]

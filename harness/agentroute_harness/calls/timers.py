@@ -23,7 +23,7 @@ from . import current
 from .deadlines import Deadline, latest_series
 from .starters import waiting
 from .unwatched import Unwatched
-from .work import begin_work
+from .work_hooks import begin_work
 
 __tracebackhide__ = True
 

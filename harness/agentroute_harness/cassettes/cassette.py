@@ -15,6 +15,7 @@ from ..calls import current
 from ..calls.chain import Handler, in_live_call
 from ..calls.ctrl_c import LandingCtrlC
 from ..calls.deadlines import Deadline
+from ..calls.handlers import refusal_for_all
 from ..calls.log import RunLog
 from ..calls.override import ModelOverride, OneAgentsModel
 from ..calls.prices import GivenPrices
@@ -158,6 +159,13 @@ class Cassette:
 
     def keep_problem(self, error: ErrorCassette) -> None:
         self.session.problem(error)
+
+    def owns_thread(self) -> bool:
+        """Whether the calling thread works for this cassette. Raises if it could be any of several."""
+        try:
+            return self in current.cassettes.here()
+        except current.NoActiveBlock as error:
+            raise refusal_for_all(str(error)) from None
 
     @contextmanager
     def in_use(self) -> Iterator[None]:

@@ -13,6 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from agentroute.limits import PastLimit
+
 from ..calls.errors import ErrorCassette, ErrorCassetteWrite, ErrorSpendCap
 from ..files import shown
 from ..text import forecast
@@ -82,8 +84,8 @@ class ErrorFileLimit(ErrorCassette):
 
 
 def kind_of_error(cause: Exception) -> type[ErrorCassette]:
-    """The error for a file that was refused. Every reader and parser names a limit as "the limit of …"."""
-    return ErrorFileLimit if " the limit of " in str(cause) else ErrorCassette
+    """The error for a file that was refused."""
+    return ErrorFileLimit if isinstance(cause, PastLimit) else ErrorCassette
 
 
 def cannot_read(path: str | Path, cause: Exception, advice: str) -> ErrorCassette:

@@ -42,7 +42,7 @@ async def run_attempt(
     deadline = asyncio.timeout(suite.timeout)
     model_gave_out = False
     try:
-        with cassette.in_use(), private_memories():
+        with cassette.in_use(), private_memories(cassette.owns_thread):
             async with deadline:
                 with watched_by(elsewhere), answering_tools(case.data, lambda: cassette.trace):
                     await (suite.user.talk(dialogue, given) if suite.user else dialogue.play(given))

@@ -65,7 +65,7 @@ _TARGETS: _Targets = {
     "asyncio.base_events": (
         ("BaseEventLoop", "getaddrinfo", "http.guard", "look_up_in_loop"),
         ("BaseEventLoop", "call_at", "calls.timers", "call_at"),
-        ("BaseEventLoop", "create_task", "calls.work", "create_task"),
+        ("BaseEventLoop", "create_task", "calls.work_hooks", "create_task"),
     ),
     "threading": (
         ("Thread", "start", "calls.threads", "start_thread"),

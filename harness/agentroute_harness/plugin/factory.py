@@ -13,7 +13,7 @@ import pytest
 from ..calls.prices import GivenPrices
 from ..calls.shared_spend import SharedSpendCap
 from ..calls.spend import SpendCap, SpendGuard
-from ..calls.work import unwatched_work
+from ..calls.work_hooks import unwatched_work
 from ..cassettes.cassette import Cassette
 from ..cassettes.files.owners import EVAL_OWNER, Owners
 from ..cassettes.files.storage import read_if_sound

@@ -12,17 +12,18 @@ _SELLERS = (
     "AGENTROUTE OPENROUTER OPENAI AZURE_OPENAI ANTHROPIC GEMINI GOOGLE_GENERATIVE_AI CEREBRAS CO COHERE "
     "DEEPSEEK FIREWORKS FIREWORKS_AI GROQ MISTRAL PERPLEXITY PERPLEXITYAI TOGETHER TOGETHERAI VOYAGE XAI"
 )
-# Keys that also open other services, such as GOOGLE_API_KEY and AWS's, stay with the child for its tools.
 _KEY_NAMES = (
     *(f"{seller}_API_KEY" for seller in _SELLERS.split()),
     "ANTHROPIC_AUTH_TOKEN",
     "AWS_BEARER_TOKEN_BEDROCK",
 )
+# These also open other services, so they stay with the child for its tools.
+_WIDER_KEY_NAMES = ("GOOGLE_API_KEY", "AWS_ACCESS_KEY_ID")
 _SHORTEST_REAL_KEY = 20
 
 
 def has_model_key(environment: Mapping[str, str]) -> bool:
-    return any(map(environment.get, _KEY_NAMES))
+    return any(map(environment.get, (*_KEY_NAMES, *_WIDER_KEY_NAMES)))
 
 
 def stand_ins(environment: Mapping[str, str]) -> dict[str, str]:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, cast
 
+from agentroute.limits import PastLimit
 from agentroute.models.base import ListPrice, Message, Reply, RequestedCall, assistant_message, requested_call
 from agentroute.tool_calls import tool_message
 from agentroute.usage import LARGEST_TALLY, Usage, token_count
@@ -139,7 +140,7 @@ class _Decoder:
                 repeated = self._earlier(excerpt["run"])[excerpt["start"] : excerpt["stop"]]
                 self._repeated += len(repeated)
                 if self._repeated > _MOST_MESSAGES:
-                    raise ValueError(f"its history expands past the limit of {_MOST_MESSAGES:,} messages")
+                    raise PastLimit(f"its history expands past the limit of {_MOST_MESSAGES:,} messages")
                 messages += repeated
             else:
                 message = self._inline_or_shared("message", entry["message"])

@@ -16,6 +16,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from agentroute.limits import PastLimit
+
 from ...files import LfsPointer, check_size, ignored_folder, read_text, replace_file, shown
 from .document import validate_part
 from .layout import SHARED_FOLDER, WORK_FOLDER, project_of, shared_folder_for, walk_project
@@ -28,6 +30,10 @@ _SMALLEST_PART = 2000
 
 class MissingPart(ValueError):
     """A cassette refers to a shared part that is nowhere to be found, or whose file has been changed."""
+
+
+class OversizedPart(MissingPart, PastLimit):
+    """A shared part's file has been changed, and is now too large to read."""
 
 
 def part_name(kind: str, value: Any) -> str | None:
@@ -110,8 +116,8 @@ def _read(file: str) -> Any:
     status = os.stat(file)
     try:
         check_size(status.st_size)
-    except ValueError as error:
-        raise MissingPart(f"its shared part {shown(Path(file))} cannot be read: {error}") from None
+    except PastLimit as error:
+        raise OversizedPart(f"its shared part {shown(Path(file))} cannot be read: {error}") from None
     return _read_version(file, status.st_mtime_ns, status.st_size)
 
 

@@ -68,8 +68,8 @@ def read_if_sound(path: Path) -> Transcript | None:
 
 
 def unreadable(path: str | Path, cause: Exception) -> ErrorCassette:
-    hint = _HINTS.get(type(cause), "Restore it from git, or record it anew with --rerecord.")
-    return cannot_read(path, cause, hint)
+    hints = (hint for kind, hint in _HINTS.items() if isinstance(cause, kind))
+    return cannot_read(path, cause, next(hints, "Restore it from git, or record it anew with --rerecord."))
 
 
 def parse_transcript(text: str, read_part: ReadPart) -> Transcript:

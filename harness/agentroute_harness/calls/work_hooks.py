@@ -1,0 +1,51 @@
+"""Showing a cassette the work that the project begins, and the hook that sees its tasks."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from types import CodeType, CoroutineType
+from typing import Any
+
+from ..libraries import is_library, place_of
+from . import current
+from .unwatched import Unwatched
+from .work import Work, enclosing_work
+
+__tracebackhide__ = True
+
+unwatched_work: Unwatched[Work] = Unwatched()
+"""Only a test's cassette takes this, since what began before a block is no part of it."""
+
+
+def begin_work(place: str) -> Work:
+    work = Work(place)
+    with suppress(current.NoActiveBlock):
+        blocks = current.cassettes.entered_here()  # Not another thread's block, even the only one.
+        if cassette := blocks[-1] if blocks else current.runner.cassette(may_open=False):
+            cassette.watch_work(work)
+        else:
+            unwatched_work.add(work)
+    return work
+
+
+def create_task(original: Any, loop: Any, coro: Any, *args: Any, **options: Any) -> Any:
+    """Stands in for the event loop's `create_task`."""
+    code = _projects_coroutine(coro) if current.may_use_cassette() else None
+    if code is None:
+        return original(loop, coro, *args, **options)
+    work = begin_work(place_of(code))
+    token = enclosing_work.set(work)
+    try:
+        task = original(loop, coro, *args, **options)  # It copies this context.
+    finally:
+        enclosing_work.reset(token)
+    work.end_with(task)
+    return task
+
+
+def _projects_coroutine(coroutine: object) -> CodeType | None:
+    """The code of a coroutine of the project's, or of `asyncio.to_thread`."""
+    if not isinstance(coroutine, CoroutineType) or coroutine.cr_frame is None:
+        return None
+    module, code = coroutine.cr_frame.f_globals.get("__name__", ""), coroutine.cr_code
+    return code if module == "asyncio.threads" or not is_library(module, code.co_filename) else None
