@@ -15,6 +15,7 @@ from agentroute.models.base import Reply, assistant_message, requested_call
 
 TICK = 0.004
 NEVER = 30
+KINDS = "gather as_completed first queue drain chain deadline peek own_step merge local nap save".split()
 
 
 class SlowModel:
@@ -62,25 +63,11 @@ def make_workflow(seed):
     def grow(depth):
         if depth == 0 or (depth < 2 and rolls.random() < 0.3):
             return ask()
-        kind = rolls.choice(
-            [
-                "gather",
-                "as_completed",
-                "first",
-                "queue",
-                "chain",
-                "deadline",
-                "peek",
-                "own_step",
-                "merge",
-                "local",
-            ]
-            + ["threads"] * (depth == 2)
-        )
+        kind = rolls.choice(KINDS + ["threads"] * (depth == 2))
         width = rolls.randint(2, 3)
         if kind == "deadline":
             return Step(kind, (ask(NEVER) if rolls.random() < 0.5 else ask(0, tools=["hang"]),))
-        if kind == "peek":
+        if kind in ("peek", "nap"):
             return Step(kind, (ask(rolls.choice([0, 30]) * TICK),))
         if kind == "own_step":
             return Step(kind, (ask(40 * TICK, tools=["-"]),))
@@ -88,6 +75,8 @@ def make_workflow(seed):
             return Step(kind, tuple(rolls.sample([ask(), ask(NEVER), ask(0, tools=["hang"])], 3)))
         if kind == "merge":
             return Step(kind, tuple(ask(tools=["-"]) for _ in range(width)))
+        if kind == "save":
+            return Step(kind, (ask(0, tools=["-"]), ask(20 * TICK)))
         if kind == "local":
             return Step(kind, (ask(20 * TICK),))
         if kind == "threads":
@@ -161,6 +150,19 @@ class World:
         await asyncio.gather(worker("a"), worker("b"))
         return log
 
+    async def drain(self, step):
+        """Each batch is whatever has come by the time that the reader looks."""
+        results, batches = asyncio.Queue(), []
+
+        async def put(child):
+            results.put_nowait(await self.run(child))
+
+        putting = asyncio.gather(*map(put, step.children))
+        while sum(map(len, batches)) < len(step.children):
+            batches.append([await results.get(), *(results.get_nowait() for _ in range(results.qsize()))])
+        await putting
+        return batches
+
     async def chain(self, step):
         return [await self.run(child) for child in step.children]
 
@@ -192,6 +194,19 @@ class World:
             return await asyncio.sleep(8 * TICK, "row")
 
         return [await done for done in asyncio.as_completed([self.run(step.children[0]), look_up()])]
+
+    async def nap(self, step):
+        task = asyncio.create_task(self.run(step.children[0]))
+        await asyncio.sleep(8 * TICK)
+        return task.done(), await task
+
+    async def save(self, step):
+        """A quick call with slow work after it, beside a slower call."""
+
+        async def ask_and_save():
+            return await asyncio.sleep(6 * TICK, await self.run(step.children[0]))
+
+        return [await done for done in asyncio.as_completed([ask_and_save(), self.run(step.children[1])])]
 
     async def deadline(self, step):
         try:

@@ -83,7 +83,7 @@ class CassettePolicy:
     has_failed: Callable[[], bool] | None = None
     """Tells whether the test has failed, which a `with` block in a fixture is never told."""
     predecessor: Callable[[Fits], Transcript | None] | None = None
-    """For a cassette with no file yet: finds another whose test is gone, among those that fit."""
+    """For a cassette with no file, or an eval case's that does not fit: finds another that does fit."""
     around_recording: Callable[[Path], AbstractContextManager[None]] | None = None
     """Surrounds a recording, from before its journal and file are read until they are written and closed."""
     on_journal: Callable[[Path], None] | None = None
