@@ -16,6 +16,7 @@ from .events import Event
 from .memory.policy import History
 from .memory.store import Memory
 from .models.base import OUTPUT_TOOL, ModelChoice, Price
+from .models.endpoints import is_same_server
 from .models.prices import check_price
 from .models.resolve import resolve_chain
 from .models.settings import Settings, check_settings
@@ -181,6 +182,8 @@ class Agent(Generic[OutputT]):
     def clone(self, **changes: Any) -> Agent[Any]:
         """A copy with some options changed. It shares this agent's memory, unless that is one of them.
 
+        `api_key` is not carried to another server, nor `price` to another server or model.
+
         Example:
             cheap = agent.clone(model="claude-haiku-5.5", max_turns=4)
         """
@@ -192,6 +195,11 @@ class Agent(Generic[OutputT]):
                 raise TypeError(f"An agent has no option {name!r}. The options are: {', '.join(options)}.")
             setattr(twin, name, value)
         Agent.__post_init__(twin)
+        has_moved = not is_same_server(self.base_url, twin.base_url)
+        if has_moved:
+            twin.api_key = changes.get("api_key")
+        if has_moved or twin.model != self.model:
+            twin.price = changes.get("price")
         return twin
 
     @overload
@@ -211,6 +219,8 @@ class Agent(Generic[OutputT]):
 
     def output_validator(self, validator: ValidatorT) -> ValidatorT:
         """Check each answer with `(output)` or `(ctx, output)`: raise `Retry`, or return a replacement.
+
+        Returning False rejects the answer and True keeps it, unless the `output` type allows a bool.
 
         Example:
             @agent.output_validator

@@ -78,11 +78,21 @@ def find_endpoint(name: str, api_key: str | None, base_url: str | None) -> Endpo
         return Endpoint(ollama_url(os.environ.get("OLLAMA_HOST", "")), "", slug, "ollama")
     if base_url and not _OPENROUTER_URL.match(base_url):
         return Endpoint(base_url.rstrip("/"), key, name, "other")
-    default = os.environ.get("AGENTROUTE_BASE_URL") or OPENROUTER
+    default = _default_url()
     # A key from the environment belongs to the default address, and to its regions if that is OpenRouter.
     if not key and (not base_url or _OPENROUTER_URL.match(default)):
         key = next(filter(None, map(os.environ.get, KEY_VARIABLES)), "").strip()
     return Endpoint((base_url or default).rstrip("/"), key, _openrouter_slug(name), "openrouter")
+
+
+def is_same_server(base_url: str | None, other: str | None) -> bool:
+    """Whether two values of `base_url=` lead to one host and port, or both to OpenRouter."""
+    urls = [url or _default_url() for url in (base_url, other)]
+    return all(map(_OPENROUTER_URL.match, urls)) or urlsplit(urls[0])[:2] == urlsplit(urls[1])[:2]
+
+
+def _default_url() -> str:
+    return os.environ.get("AGENTROUTE_BASE_URL") or OPENROUTER
 
 
 def _openrouter_slug(name: str) -> str:

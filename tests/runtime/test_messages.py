@@ -5,8 +5,8 @@ from datetime import datetime
 
 import pytest
 
-from agentroute import Agent, Context, HistorySlidingWindow, HistorySummarize, Image, Memory
-from tests.support.server import call
+from agentroute import Agent, Context, ErrorBudget, HistorySlidingWindow, HistorySummarize, Image, Memory
+from tests.support.server import Server, call, say
 
 
 def user(text):
@@ -150,3 +150,37 @@ def test_a_clone_checks_its_options():
         Agent("a", model="m").clone(modle="x")
     with pytest.raises(ValueError, match="max_turns"):
         Agent("a", model="m").clone(max_turns=0)
+
+
+def test_a_clone_keeps_the_key_only_for_the_same_server(server):
+    own = Server()
+    agent = Agent("a", model="m", base_url=own.url, api_key="for-own")
+    by_default = Agent("a", model="m", api_key="for-default")
+
+    agent.clone(base_url=server.url).run("hi")
+    agent.clone(base_url=None).run("hi")
+    agent.clone(base_url=server.url, api_key="new").run("hi")
+    by_default.clone(base_url=own.url).run("hi")
+    agent.clone(model="other", base_url=own.url + "/beta").run("hi")
+    own.stop()
+
+    assert [each["Authorization"] for each in server.headers] == [None, None, "Bearer new"]
+    assert [each["Authorization"] for each in own.headers] == [None, "Bearer for-own"]
+
+
+def test_a_clone_keeps_the_key_for_a_region_of_openrouter(monkeypatch):
+    monkeypatch.delenv("AGENTROUTE_BASE_URL")
+    agent = Agent("a", model="m", api_key="key")
+
+    assert agent.clone(base_url="https://eu.openrouter.ai/api/v1").api_key == "key"
+
+
+def test_a_clone_keeps_the_price_only_for_the_same_model_and_server(server):
+    server.answer = say("ok", cost=None, usage={"prompt_tokens": 1_000_000}) | {"model": "gpt-4o"}
+    free = Agent("a", model="small", price=(0, 0), max_cost=0.01)
+
+    assert free.clone(model="small", max_turns=2).run("hi").usage.cost == 0
+    assert free.clone(model="gpt-4o", price=(0, 0)).run("hi").usage.cost == 0
+    assert free.clone(base_url="http://127.0.0.1:9/v1").price is None
+    with pytest.raises(ErrorBudget, match="The run cost"):
+        free.clone(model="gpt-4o").run("hi")
