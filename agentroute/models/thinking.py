@@ -14,8 +14,19 @@ _CLOSING_TAG = {
 }
 _OPENING_TAGS = tuple(_CLOSING_TAG)
 _SPACE = re.compile(r"\s*")
-# Some chat templates put the opening tag in the prompt. After a space or a quote, the tag is only mentioned.
-_LONE_CLOSING_TAG = re.compile(r"""(?<![ `'"])</think>""")
+# Some chat templates put the opening tag in the prompt, so that only the closing one is in the reply. An
+# answer may also speak of that tag. The first four choices step over text in which it is only quoted.
+_LONE_CLOSING_TAG = re.compile(
+    r"""
+      ^[ \t]* (?P<fence>```|~~~) [^`\n]*\n (?s:.*?) ^[ \t]* (?P=fence)    # A code block.
+    | `[^`\n]+`                                                           # Code in a line.
+    | "(?:\\.|[^"\\\n])*+"                                                # A string.
+    | \\"                                                                 # A quote that opens no string.
+    | (?<![ \t'(\[{]) (?P<tag></think>)                                   # The tag, unless it is a word
+      (?! [ ][a-z] | [,.;:)\]}”»] | </ | [*_]++(?!\w) )                   # of a sentence, or in brackets.
+    """,
+    re.MULTILINE | re.VERBOSE,
+)
 
 
 def without_thinking(text: str) -> str:
@@ -24,9 +35,10 @@ def without_thinking(text: str) -> str:
         return text
     blocks = ThinkingFilter()
     answer = blocks.feed(text) + blocks.finish()
-    if answer == text and (tag := _LONE_CLOSING_TAG.search(text)) and "<think>" not in text[: tag.start()]:
-        return text[tag.end() :].lstrip()
-    return answer
+    if answer != text:
+        return answer
+    tag = next((found for found in _LONE_CLOSING_TAG.finditer(text) if found["tag"]), None)
+    return text[tag.end() :].lstrip() if tag and "<think>" not in text[: tag.start()] else text
 
 
 class ThinkingFilter:

@@ -52,6 +52,43 @@ async def test_a_leading_think_block_is_no_part_of_the_output(server, tmp_path, 
             assert await shown(agent) == (answer, restarts, answer)
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Split on the tag (</think>) and keep the rest.",
+        "Strip it like so:\n```\n</think>\n```\nThat is all.",
+        "1. Like so:\n   ~~~text\nHm.</think>Yes\n   ~~~",
+        "Use `text.split(r'.*?</think>A')` for that.",
+        '{"raw": "He said \\"Hm\\".</think>Yes"}',
+        "</think> is the closing tag.",
+        "It is **</think>**, or <code></think></code>, or \u201c</think>\u201d.",
+        "The tags:\n</think>, which closes, and its opposite.",
+    ],
+)
+def test_an_answer_may_mention_the_closing_tag(server, content):
+    server.answer = content
+
+    assert Agent("a", model="m").run("hi").output == content
+
+
+@pytest.mark.parametrize(
+    "reasoning",
+    [
+        "",
+        "Oslo? No.",
+        "So it is **Bergen**",
+        'I will say "Bergen."',
+        'A 5" nail, in a ```json fence.\n',
+        "Not (</think>), nor\n```\n</think>\n```\n",
+    ],
+)
+@pytest.mark.parametrize("answer", ["**Bergen**", "bergen", '```json\n{"city": "Bergen"}\n```'])
+def test_reasoning_may_have_no_opening_tag(server, reasoning, answer):
+    server.answer = f"{reasoning}</think>{answer}"
+
+    assert Agent("a", model="m").run("hi").output == answer
+
+
 def test_a_think_block_before_a_typed_answer(server):
     server.script('<think>```json\n{"value": 1}\n```</think>{"value": 2}')
 
