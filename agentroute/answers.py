@@ -67,12 +67,20 @@ class AnswerCheck:
         output = self._output_type.parse(text) if self._output_type else text
         for validator in self._run.agent.validators:
             if _takes_context(validator):
-                replacement = await call_any(validator, self._run.context, output)
+                returned = await call_any(validator, self._run.context, output)
             else:
-                replacement = await call_any(validator, output)
-            if replacement is not None:
-                output = replacement
+                returned = await call_any(validator, output)
+            if self._is_verdict(returned):
+                if not returned:
+                    name = getattr(validator, "__name__", type(validator).__name__)
+                    raise Retry(f"it did not pass the check {name}.")
+            elif returned is not None:
+                output = returned
         return output
+
+    def _is_verdict(self, returned: object) -> bool:
+        """Whether a validator's result is a yes or no, and cannot be meant as the answer."""
+        return isinstance(returned, bool) and not (self._output_type and self._output_type.allows(returned))
 
     def _reject(self, problem: Retry, *, is_prose: bool) -> str:
         """Count a bad answer, choose how to ask for the next, and return the hint."""

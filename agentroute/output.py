@@ -49,6 +49,15 @@ class OutputType:
         """Whether the schema holds the answer in a field called `value`."""
         return self._wrapper is not None
 
+    def allows(self, value: object) -> bool:
+        """Whether `value` is of this type as it stands, with no conversion."""
+        from pydantic import ValidationError
+
+        try:
+            return self._adapter.validate_python(value, strict=True) is value
+        except ValidationError:
+            return False
+
     def parse(self, text: str) -> Any:
         """The typed value in a model's answer. Raises `InvalidOutput` with what the model must correct."""
         text = _out_of_fence(text)

@@ -110,6 +110,27 @@ def test_validators_reject_replace_and_see_the_context(server):
     assert "At most 3 nights." in last_text(server.requests[1])
 
 
+@pytest.mark.parametrize(("output", "bad", "good"), [(str, "0", "1"), (int, 0, 1), (int | None, 0, 1)])
+def test_a_validator_may_give_a_verdict(server, output, bad, good):
+    def is_good(answer):
+        return answer != bad
+
+    agent = Agent("a", model="m", output=output, validators=[is_good])
+    server.script("0", "1", "0", "0")
+
+    assert repr(agent.run("go").output) == repr(good)
+    assert "is_good" in last_text(server.requests[1])
+    with pytest.raises(ErrorOutput, match="is_good"):
+        agent.run("go")
+
+
+@pytest.mark.parametrize(("output", "said"), [(bool, "true"), (bool | None, "null")])
+def test_false_is_a_replacement_where_it_is_an_answer(server, output, said):
+    server.script(said)
+
+    assert Agent("a", model="m", output=output, validators=[lambda _: False]).run("go").output is False
+
+
 def test_a_sync_validator_may_run_another_agent(server):
     agent = Agent("a", model="m")
     agent.output_validator(lambda text: Agent("editor", model="m").run(text).output)
