@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
@@ -11,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 from . import intercept
 from .context import Context
 from .errors import ErrorAgent, ErrorPaused
-from .events import Event
 from .loop import AgentLoop
 from .memory.isolation import memory_in_use
 from .memory.store import Memory
@@ -21,6 +19,7 @@ from .models.resolve import resolve_chain
 from .prompt import Prompt, user_message
 from .result import Result
 from .run import Run, current_run
+from .streams import EventQueue
 
 if TYPE_CHECKING:
     from .agent import Agent
@@ -86,11 +85,11 @@ class Conversation:
         prompt = context.messages[saved.history_length]
         return cls(resumption.agents, context, prompt, saved.history_length, saved.uses_memory, resumption)
 
-    async def answer(self, emit: Callable[[Event], None] | None = None) -> Result[Any]:
-        """Run one agent after another until one of them answers. A stream's events go to `emit`."""
+    async def answer(self, events: EventQueue | None = None) -> Result[Any]:
+        """Run one agent after another until one of them answers. Only a stream has `events`."""
         try:
             while True:
-                run = self._new_run(emit)
+                run = self._new_run(events)
                 result = await intercept.through(run.interceptors, "run", self._drive)(run)
                 if run.handed_to is None:
                     return result
@@ -104,7 +103,11 @@ class Conversation:
         finally:
             self._release_messages()
 
-    def _new_run(self, emit: Callable[[Event], None] | None) -> Run:
+    @property
+    def _has_run_tools(self) -> bool:
+        return any(loop.has_run_tools for loop in self._loops)
+
+    def _new_run(self, events: EventQueue | None) -> Run:
         *handed_from, agent = self.agents
         run = Run(
             agent=agent,
@@ -114,7 +117,8 @@ class Conversation:
             price=agent.price,
             interceptors=intercept.active(),
             parent=current_run.get(),
-            emit=emit,
+            emit=events.emit if events else None,
+            events=events,
             handed_from=tuple(handed_from),
         )
         if self.resumption:
@@ -137,7 +141,12 @@ class Conversation:
             if loop.is_paused:
                 from .pausing import paused_error
 
-                raise paused_error(loop, history_length=self.history_length, uses_memory=self.uses_memory)
+                raise paused_error(
+                    loop,
+                    history_length=self.history_length,
+                    uses_memory=self.uses_memory,
+                    has_run_tools=self._has_run_tools,
+                )
             if not run.handed_to:
                 await self._remember(context.messages[self.history_length :])
             return Result(loop.answer.output, context.usage, context.messages, run.agent.name)
@@ -174,7 +183,7 @@ class Conversation:
 
         Otherwise the model would not know of a refund that was made, and would make it again.
         """
-        if not any(loop.has_run_tools for loop in self._loops):
+        if not self._has_run_tools:
             return
         messages = self.context.messages[self.history_length :]
         if open_turn := self._loops[-1].open_turn:

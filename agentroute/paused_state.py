@@ -44,6 +44,8 @@ class SavedRun(BaseModel):
     """The agent that was asked, and then each that was handed to."""
     session_id: str | None
     uses_memory: bool
+    has_run_tools: bool = False
+    """Whether any tool was started before the pause, which the memory must then learn of."""
     history_length: Count
     step: Count
     retry: Count

@@ -24,7 +24,9 @@ if TYPE_CHECKING:
 __tracebackhide__ = True
 
 
-def paused_error(loop: AgentLoop, *, history_length: int, uses_memory: bool) -> ErrorPaused:
+def paused_error(
+    loop: AgentLoop, *, history_length: int, uses_memory: bool, has_run_tools: bool
+) -> ErrorPaused:
     """The error that reports a loop's open turn, with the state to resume it from."""
     assert loop.open_turn is not None
     run, context = loop.run, loop.run.context
@@ -34,6 +36,7 @@ def paused_error(loop: AgentLoop, *, history_length: int, uses_memory: bool) -> 
         agents=[agent.name for agent in (*run.handed_from, run.agent)],
         session_id=None if context.session_id is None else str(context.session_id),
         uses_memory=uses_memory,
+        has_run_tools=has_run_tools,
         history_length=history_length,
         step=context.step,
         retry=context.retry,
@@ -89,6 +92,7 @@ class Resumption:
         requested = self.messages[-1]["tool_calls"]
         _require_tools(self.saved, requested, loop.run.agent, loop.tools)
         loop.answer.rejections = self.saved.rejections
+        loop.has_run_tools = self.saved.has_run_tools
         await loop.finish_paused_turn(list(map(self._restore_call, requested, self.saved.calls)))
 
     def _restore_call(self, requested: RequestedCall, saved: SavedCall) -> CallProgress:

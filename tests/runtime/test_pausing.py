@@ -11,6 +11,7 @@ from agentroute import (
     Context,
     ErrorBudget,
     ErrorMaxTurns,
+    ErrorModel,
     ErrorOutput,
     ErrorPaused,
     ErrorResume,
@@ -21,7 +22,7 @@ from agentroute import (
     pause,
     tool,
 )
-from tests.support.server import call, last_text, say
+from tests.support.server import call, fail, last_text, say
 
 
 @pytest.fixture
@@ -178,6 +179,20 @@ async def test_a_stream_pauses_and_resumes_and_memory_gets_the_exchange_once(ser
     assert [event.output for event in events if isinstance(event, EventToolEnd)] == ["refunded by me"]
     assert await support.memory.get_messages("s") == events[-1].result.messages
     assert len(events[-1].result.messages) == 6
+
+
+@pytest.mark.parametrize("is_approved", [True, False])
+def test_memory_has_what_ran_around_a_pause_when_the_model_then_fails(server, support, is_approved):
+    support.memory = Memory()
+    server.script(call("look_up", order=1), call("refund", order=1), fail(400))
+    paused = paused_by(support.run, "go", session_id="s")
+
+    with pytest.raises(ErrorModel) as raised:
+        support.resume(paused.state, approvals={paused.calls[0].id: is_approved})
+    result = support.run("Go on.", session_id="s")
+
+    assert result.messages[:-2] == raised.value.messages
+    assert asyncio.run(support.memory.get_messages("s")) == result.messages
 
 
 def with_id(completion, id):
