@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import sys
 from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
@@ -16,6 +17,9 @@ __tracebackhide__ = True
 
 def send(original: Any, transport: Any, request: Any) -> Any:
     found = _route(transport, request)
+    if found and _is_under_respx(transport):
+        with suppress(_PassedThrough):
+            return original(transport, _traced(request, request.read(), _stop))
     outcome = found.answer(request.read()) if found else None
     if outcome is None:
         return original(transport, request)
@@ -37,6 +41,9 @@ def send_captured(send: Callable[[Any], Any], request: Any, capture: Capture) ->
 
 async def send_async(original: Any, transport: Any, request: Any) -> Any:
     found = _route(transport, request)
+    if found and _is_under_respx(transport):
+        with suppress(_PassedThrough):
+            return await original(transport, _traced(request, await request.aread(), _stop_async))
     outcome = await found.answer_async(await request.aread()) if found else None
     if outcome is None:
         return await original(transport, request)
@@ -56,12 +63,39 @@ async def send_async(original: Any, transport: Any, request: Any) -> Any:
 
 
 def _route(transport: Any, request: Any) -> Route | None:
+    is_local = bool(getattr(getattr(transport, "_pool", None), "_uds", None))
+    return route(request.method, str(request.url), request.headers.multi_items(), is_local=is_local)
+
+
+def _is_under_respx(transport: Any) -> bool:
+    """respx mocks the layer below these hooks, so it is offered a request before the cassette is."""
     pool = getattr(transport, "_pool", None)
     handler = getattr(pool, "handle_request", None) or getattr(pool, "handle_async_request", None)
-    if getattr(handler, "__module__", "").startswith("respx"):  # It mocks the layer below this one.
-        return None
-    is_local = bool(getattr(pool, "_uds", None))
-    return route(request.method, str(request.url), request.headers.multi_items(), is_local=is_local)
+    return str(getattr(handler, "__module__", "")).startswith("respx")
+
+
+class _PassedThrough(Exception):
+    """respx did not answer a request, which was stopped before any of it was sent."""
+
+
+def _traced(request: Any, body: bytes, trace: Callable[[str, Any], Any]) -> Any:
+    """A copy of `request` for which httpcore calls `trace` before each step on the network."""
+    return type(request)(
+        request.method,
+        request.url,
+        headers=request.headers,
+        stream=_library(request).ByteStream(body),
+        extensions={**request.extensions, "trace": trace},
+    )
+
+
+def _stop(step: str, _details: Any) -> None:
+    if ".response_closed." not in step:  # That step gives the connection back to its pool.
+        raise _PassedThrough
+
+
+async def _stop_async(step: str, details: Any) -> None:
+    _stop(step, details)
 
 
 def _as_sent(request: Any, capture: Capture) -> Any:

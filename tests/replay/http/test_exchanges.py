@@ -23,6 +23,7 @@ from tests.replay.http.clients import CLIENTS, TLS
 from tests.support.server import Raw
 
 SECRET, OTHER = "s3cr3tV4lue9876543210abc", "0therV4lue0123456789zzzz"
+LOCAL = {"record_hosts": ["127.0.0.1"]}
 
 
 @dataclass
@@ -327,6 +328,37 @@ def test_the_user_s_own_mocks_win(path, site, mode):
             assert CLIENTS["requests"]("GET", url, proxy=site.root)[0] == 203
 
     assert not path.exists()
+
+
+@pytest.mark.parametrize("client", ["httpx", "async httpx"])
+@pytest.mark.parametrize("using_layer", ["httpcore", "httpx"])
+@pytest.mark.parametrize("address", ["orders", "v1/chat/completions"])
+def test_what_respx_passes_through_is_recorded(site, record, replay, miss, client, using_layer, address):
+    site.answer = "Hi."
+
+    def post(text="Hello"):
+        body = json.dumps({"model": "m", "messages": [{"role": "user", "content": text}]}).encode()
+        with respx.mock(using=using_layer) as router:
+            router.post(f"{site.root}/mocked").respond(202)
+            router.route().pass_through()
+            assert CLIENTS[client]("POST", f"{site.root}/mocked", body)[0] == 202
+            content = CLIENTS[client]("POST", f"{site.root}/{address}", body)[2]
+        return json.loads(content)["choices"][0]["message"]["content"]
+
+    assert record(post, **LOCAL) == replay(post, **LOCAL) == "Hi."
+    assert "Goodbye" in miss(lambda: post("Goodbye"), **LOCAL)
+    assert len(site.requests) == site.connections == 1
+
+
+def test_respx_may_pass_through_on_a_connection_that_is_kept(site, record, replay):
+    def ask():
+        options = {"limits": httpx.Limits(max_connections=1), "timeout": 2}
+        with respx.mock() as router, httpx.Client(verify=TLS, trust_env=False, **options) as client:
+            router.route().pass_through()
+            return [client.get(f"{site.root}/{page}").text for page in range(3)]
+
+    assert record(ask, **LOCAL) == replay(ask, **LOCAL)
+    assert len(site.requests) == 3
 
 
 @pytest.mark.parametrize("client", ["httpx", "async httpx2", "requests", "urllib", "aiohttp"])
