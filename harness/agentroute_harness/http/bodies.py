@@ -20,6 +20,7 @@ from ..secrets.values import is_random
 from ..transcript.model import Exchange
 from .compression import WINDOW_BITS, Decompressor, NotCompressed, UnstorableBody
 from .messages import Capture, has_body
+from .request_headers import matched_headers
 
 REQUEST_FIELDS = ("method", "url", "operation", "query", "send")
 
@@ -47,6 +48,8 @@ def describe(request: HttpRequest) -> Exchange:
     if request.body:
         content = _unpacked(request.body, header(request.headers, "content-encoding")) or request.body
         described["send"] = _sent(content, header(request.headers, "content-type"))
+    if headers := matched_headers(request.headers):
+        described["send"] = {"headers": _grouped(headers)} | described.get("send", {})
     return described
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 import sys
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -29,6 +30,7 @@ from ..transcript.model import Exchange
 from .bodies import REQUEST_FIELDS, describe, restore_response, scrub_request, store_response
 from .compression import UnstorableBody, refusal
 from .messages import Answer, Capture
+from .request_headers import from_environment, headers_of, without_headers
 
 __tracebackhide__ = True
 
@@ -51,7 +53,7 @@ class HttpReplayer:
         self._open: set[Capture] = set()
         self._offer((tool.recorded.http if tool.recorded else []) if tool else session.exchanges())
 
-    def answer(self, request: HttpRequest) -> Flow[Answer | Capture]:
+    def answer(self, request: HttpRequest, *, is_imported: bool) -> Flow[Answer | Capture]:
         session = self._session
         live, scrubbed = self._described(request)
         with session.lock:
@@ -63,7 +65,9 @@ class HttpReplayer:
         with session.lock:
             self._used = [each for each in self._used if each is not recorded] if recorded else self._used
             if session.is_recording:
-                return self._capture(request, live, scrubbed)
+                # Another tool's recording may have a filter's dummy in place of a header's value.
+                unstored = set(headers_of(live)) if is_imported else from_environment(live)
+                return self._capture(request, live, without_headers(scrubbed, unstored))
             why = Difference(NOT_CANCELLED) if recorded else self._explain(live, scrubbed)
             raise session.miss(self._subject(scrubbed), why)
 
@@ -104,7 +108,10 @@ class HttpReplayer:
         return bool(more)
 
     def _take(self, live: Exchange, scrubbed: Exchange) -> Exchange | None:
-        for position, recorded in enumerate(self._unplayed):
+        candidates: Iterable[tuple[int, Exchange]] = enumerate(self._unplayed)
+        if headers_of(live):  # An exchange with no headers fits any, so it is tried last.
+            candidates = sorted(candidates, key=lambda each: -len(headers_of(each[1])))
+        for position, recorded in candidates:
             found: Revealed = {}
             if self._matches(recorded, live, scrubbed, found):
                 self._session.matcher.accept(found, self._revealed)
@@ -118,7 +125,8 @@ class HttpReplayer:
             return False
         if recorded.get("operation") not in (None, live.get("operation")):  # Format 1 did not store it.
             return False
-        old, new, hidden = map(_named_values, (recorded, live, scrubbed))
+        old = _named_values(recorded)
+        new, hidden = (_named_values(_as_compared(each, recorded)) for each in (live, scrubbed))
         new = dict(zip(hidden, new.values(), strict=False))  # A name may itself be a secret.
         # With no key at hand a client may leave its field out, or send null.
         return all(
@@ -241,7 +249,7 @@ class HttpReplayer:
             return replace(difference, cure=cure) if is_new_host else difference
         if (operation := nearest.get("operation")) not in (None, scrubbed.get("operation")):
             return changed("The operation changed", operation, scrubbed.get("operation", "(not sent)"))
-        was, now = _named_values(nearest), _named_values(scrubbed)
+        was, now = _named_values(nearest), _named_values(_as_compared(scrubbed, nearest))
         for name in sorted(was.keys() | now.keys()):
             before, after = was.get(name, "(not sent)"), now.get(name, "(not sent)")
             if not (self._session.matcher.same(before, after) or _is_secret(before) or _is_secret(after)):
@@ -261,11 +269,16 @@ def _request_of(exchange: Exchange) -> list[Any]:
     return [exchange.get(name) for name in REQUEST_FIELDS]
 
 
+def _as_compared(live: Exchange, recorded: Exchange) -> Exchange:
+    """`live` with only the headers that `recorded` holds. Older and imported recordings hold none."""
+    return without_headers(live, headers_of(live).keys() - headers_of(recorded).keys())
+
+
 def _named_values(exchange: Exchange) -> dict[str, Any]:
     values = {f"parameter {name}": value for name, value in exchange.get("query", {}).items()}
     for kind, content in exchange.get("send", {}).items():
         if isinstance(content, dict):
-            noun = {"json": "JSON field", "form": "form field"}.get(kind, "part")
+            noun = {"json": "JSON field", "form": "form field", "headers": "header"}.get(kind, "part")
             values |= {f"{noun} {name}": value for name, value in content.items()}
         else:
             values["body"] = content

@@ -1,4 +1,4 @@
-"""Hosts whose requests are no part of a test: tracing, and what libraries download once."""
+"""Requests that are no part of a test: tracing, and what libraries download once."""
 
 from __future__ import annotations
 
@@ -21,24 +21,37 @@ _TRACING = (
     r"telemetry\.crewai\.com",
     r".+\.ingest(\.\w+)?\.sentry\.io",
     r"(app|\w+\.i)\.posthog\.com",
+    r"api\.openai\.com/v1/traces/ingest",
 )
 _DOWNLOADS = (
     r"(cdn-lfs[\w-]*\.)?huggingface\.co",
     r"(.+\.)?(cdn-lfs[\w-]*|cdn|xethub)\.hf\.co",
     r"openaipublic\.blob\.core\.windows\.net",
     r"chroma-onnx-models\.s3\.amazonaws\.com",
-)
-# These hosts serve much else.
-_PATHS = (
-    r"api\.openai\.com/v1/traces/ingest",
     r"raw\.githubusercontent\.com/(BerriAI/litellm|nltk/nltk_data|pydantic/genai-prices)",
 )
-_WELL_KNOWN = re.compile(f"({'|'.join((*_TRACING, *_DOWNLOADS, *_PATHS))})(/|$)")
+_TRACING_ADDRESS = re.compile(f"({'|'.join(_TRACING)})(/|$)")
+_DOWNLOAD_ADDRESS = re.compile(f"({'|'.join(_DOWNLOADS)})(/|$)")
+
+# The same hosts hold an application's own data, such as its prompts. These tell the two apart by the path.
+_TRACER_SET_UP = re.compile(r".*[/_](info|version|ping|health|projects?|sessions|settings|config)/?")
+_APPLICATION_DATA = re.compile(
+    r"[/_-](prompts?|commits|repos|datasets?|examples|flags|decide|variables|query|search|read|invoke|delete)"
+    r"([/_-]|$)"
+)
+_HUB_SEARCH = re.compile(r"/api/(models|datasets|spaces|collections|(daily_)?papers)(/search)?/?")
+_HUB_FILE_LIST = re.compile(r"/api/.+/paths-info/.+")
 
 
-def is_well_known(url: SplitResult) -> bool:
-    """Whether `url` is one that is passed through by default."""
-    return bool(_WELL_KNOWN.match(f"{url.hostname}{url.path}"))
+def passes_by_default(method: str, url: SplitResult) -> bool:
+    """Whether a request is a tracer's or a download, at a well-known host."""
+    address, path = f"{url.hostname}{url.path}", url.path
+    is_read = method in ("GET", "HEAD")
+    if _DOWNLOAD_ADDRESS.match(address):
+        return not _HUB_SEARCH.fullmatch(path) if is_read else bool(_HUB_FILE_LIST.fullmatch(path))
+    if not _TRACING_ADDRESS.match(address) or _APPLICATION_DATA.search(path):
+        return False
+    return bool(_TRACER_SET_UP.fullmatch(path)) if is_read else method != "DELETE"
 
 
 def is_listed(url: SplitResult, hosts: Iterable[str]) -> bool:

@@ -31,7 +31,7 @@ from . import services
 from .exchanges import HttpReplayer
 from .format_1 import PlainHttpCalls
 from .guard import refuse_if_guarded
-from .ignored import is_listed, is_well_known
+from .ignored import is_listed, passes_by_default
 from .messages import Answer, Capture
 from .retrying import past_retries
 from .sdk_adapter import answer_call
@@ -121,7 +121,9 @@ class Route:
         if self.cassette is None:
             return None
         if not self.only_replays:
-            return (yield from self._replayer().answer(_as_stored(request)))
+            return (
+                yield from self._replayer().answer(_as_stored(request), is_imported=not self.is_in_context)
+            )
         exchange = self._take_stored(request)
         return self._replayer().replay(exchange) if exchange else None
 
@@ -155,7 +157,7 @@ def route(
         return None
     is_local = is_local or is_loopback(found.url.hostname or "")
     is_listed_to_record = is_listed(found.url, current.record_hosts())
-    found.only_replays = is_well_known(found.url) and not is_listed_to_record
+    found.only_replays = passes_by_default(found.method, found.url) and not is_listed_to_record
     try:
         found.cassette = covering_cassette()
     except current.NoActiveBlock as error:

@@ -148,7 +148,6 @@ def reach(site):
     ("address", "hosts"),
     [
         ("api.smith.langchain.com/runs/multipart", []),
-        ("huggingface.co/a/b/resolve/main/config.json", []),
         ("api.openai.com/v1/traces/ingest", []),
         ("Metrics.Acme.example:8080/", ["*.acme.example"]),
     ],
@@ -159,6 +158,55 @@ def test_an_ignored_host_is_passed_through_and_never_stored(reach, site, record,
 
     assert len(site.requests) == 2
     assert not path.exists()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "GET huggingface.co/a/prompts/resolve/main/config.json",
+        "GET huggingface.co/api/datasets/a/b/tree/main",
+        "POST huggingface.co/api/models/a/b/paths-info/main",
+        "GET openaipublic.blob.core.windows.net/encodings/o200k_base.tiktoken",
+        "GET raw.githubusercontent.com/nltk/nltk_data/gh-pages/index.xml",
+        "GET api.smith.langchain.com/info",
+        "POST eu.api.smith.langchain.com/runs/batch",
+        "POST cloud.langfuse.com/api/public/otel/v1/traces",
+        "GET cloud.langfuse.com/api/public/projects",
+        "POST us.i.posthog.com/batch/",
+        "POST o1.ingest.us.sentry.io/api/1/envelope/",
+    ],
+)
+def test_tracing_and_downloads_pass_by_default(site, replay, line):
+    method, address = line.split()
+    replay(lambda: CLIENTS["httpx"](method, f"http://{address}", proxy=site.root))
+
+    assert len(site.requests) == 1
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "DELETE huggingface.co/api/repos/delete",
+        "POST huggingface.co/api/models/a/b/commit/main",
+        "GET huggingface.co/api/models?search=cat",
+        "GET cloud.langfuse.com/api/public/v2/prompts/x",
+        "GET cloud.langfuse.com/api/public/traces",
+        "POST cloud.langfuse.com/api/public/dataset-items",
+        "POST us.i.posthog.com/flags/?v=2",
+        "GET api.smith.langchain.com/datasets/1",
+        "POST api.smith.langchain.com/runs/query",
+        "DELETE api.smith.langchain.com/sessions/1",
+    ],
+)
+def test_other_requests_to_those_hosts_are_recorded(site, record, replay, miss, line):
+    method, address = line.split()
+
+    def send():
+        return CLIENTS["httpx"](method, f"http://{address}", proxy=site.root)[2]
+
+    miss(send)
+    assert record(send) == replay(send)
+    assert len(site.requests) == 1
 
 
 @pytest.mark.parametrize("host", ["api.example", "huggingface.co.evil.example", "router.huggingface.co"])
@@ -179,10 +227,10 @@ def test_a_model_call_is_never_passed_through(reach, site, record, replay):
 
 
 def test_a_well_known_host_can_be_recorded_and_then_replays(reach, site, record, replay):
-    def search():
-        return reach("huggingface.co/api/models?search=cat")
+    def download():
+        return reach("huggingface.co/a/b/resolve/main/config.json")
 
-    assert record(search, record_hosts=["huggingface.co"]) == replay(search)
+    assert record(download, record_hosts=["huggingface.co"]) == replay(download)
     assert len(site.requests) == 1
 
 

@@ -4,9 +4,12 @@ import json
 
 import httpx
 import pytest
+from click.testing import CliRunner
 
 from agentroute import Agent
+from agentroute_harness.cli.cassette_import import import_cassettes
 from tests.replay.http.clients import TLS
+from tests.support.server import Raw
 
 
 @pytest.mark.parametrize(
@@ -25,3 +28,62 @@ def test_a_number_is_not_a_truth_value(site, record, replay, miss, recorded, liv
 
         assert replay(lambda send=send: send(json.loads(json.dumps(recorded)))) == result
         assert "changed" in miss(lambda send=send: send(live))
+
+
+@pytest.mark.parametrize(
+    ("name", "recorded", "live"),
+    [
+        ("X-Tenant-Id", "alice", "bob"),
+        ("X-Acme-User-ID", "1", "2"),
+        ("Range", "bytes=0-9", "bytes=10-19"),
+        ("Accept-Language", "nb", "pt"),
+    ],
+)
+def test_a_header_that_chooses_the_response_must_match(get, record, replay, miss, name, recorded, live):
+    def sending(value):
+        return lambda: get(headers={name: value})
+
+    assert record(sending(recorded)) == replay(sending(recorded))
+    assert f"header {name.lower()} changed" in miss(sending(live))
+    assert f"header {name.lower()} changed" in miss(get)
+    replay(sending(live), ignore=[f"^({recorded}|{live})$"])
+
+
+def test_requests_that_differ_by_a_header_keep_their_answers(site, get, record, replay):
+    site.answer = lambda _: Raw({"tenant": site.headers[-1]["X-Tenant"]})
+
+    def ask(*tenants):
+        return {each: get(headers={"X-Tenant": each} if each else {}) for each in tenants}
+
+    assert record(lambda: ask("", "alice", "bob")) == replay(lambda: ask("bob", "alice", ""))
+
+
+def test_headers_of_one_run_or_machine_are_not_stored(get, record, replay, written, monkeypatch):
+    names = ["X-Request-Id", "Traceparent", "User-Agent", "X-Api-Version", "X-Signature", "If-None-Match"]
+    names += ["Authorization", "Cookie", "X-Tenant-Key", "X-User-Token", "Xero-Tenant-Id"]
+
+    def ask(value):
+        monkeypatch.setenv("XERO_ORG", f"{value}-Xero-Tenant-Id")
+        return get(headers={name: f"{value}-{name}" for name in names})
+
+    assert record(lambda: ask("laptop")) == replay(lambda: ask("runner"))
+    assert "laptop" not in written()
+
+
+def test_a_secret_in_a_stored_header_is_scrubbed(get, record, replay, written):
+    def ask(end):
+        return get(headers={"X-User-Id": f"ghp_Zx81LmQp4Rt7Vb2Nc5Kd9Hs3Jw6Ye0Fa{end}"})
+
+    assert record(lambda: ask("T4u8")) == replay(lambda: ask("T4u8"))
+    assert "Zx81LmQp" not in written()
+
+
+def test_an_imported_exchange_matches_whatever_its_headers_were(get, replay, tmp_path, path):
+    filtered = {"X-Tenant-Id": ["DUMMY"]}
+    request = {"method": "GET", "uri": "http://api.example/", "body": None, "headers": filtered}
+    response = {"status": {"code": 200, "message": "OK"}, "headers": {}, "body": {"string": "fine"}}
+    old = tmp_path / "old.yaml"
+    old.write_text(json.dumps({"interactions": [{"request": request, "response": response}]}))
+
+    assert CliRunner().invoke(import_cassettes, [str(old), "--to", str(path)]).exit_code == 0
+    assert replay(lambda: get(headers={"X-Tenant-Id": "alice"})) == "fine"
