@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from . import intercept
 from .context import Context
 from .errors import ErrorAgent, ErrorPaused
+from .events import Event
 from .loop import AgentLoop
 from .memory.isolation import memory_in_use
 from .memory.store import Memory
@@ -19,7 +21,6 @@ from .models.resolve import resolve_chain
 from .prompt import Prompt, user_message
 from .result import Result
 from .run import Run, current_run
-from .streams import EventQueue
 
 if TYPE_CHECKING:
     from .agent import Agent
@@ -85,11 +86,11 @@ class Conversation:
         prompt = context.messages[saved.history_length]
         return cls(resumption.agents, context, prompt, saved.history_length, saved.uses_memory, resumption)
 
-    async def answer(self, events: EventQueue | None = None) -> Result[Any]:
-        """Run one agent after another until one of them answers. Only a stream has `events`."""
+    async def answer(self, emit: Callable[[Event], None] | None = None) -> Result[Any]:
+        """Run one agent after another until one of them answers. A stream's events go to `emit`."""
         try:
             while True:
-                run = self._new_run(events)
+                run = self._new_run(emit)
                 result = await intercept.through(run.interceptors, "run", self._drive)(run)
                 if run.handed_to is None:
                     return result
@@ -107,7 +108,7 @@ class Conversation:
     def _has_run_tools(self) -> bool:
         return any(loop.has_run_tools for loop in self._loops)
 
-    def _new_run(self, events: EventQueue | None) -> Run:
+    def _new_run(self, emit: Callable[[Event], None] | None) -> Run:
         *handed_from, agent = self.agents
         run = Run(
             agent=agent,
@@ -117,8 +118,7 @@ class Conversation:
             price=agent.price,
             interceptors=intercept.active(),
             parent=current_run.get(),
-            emit=events.emit if events else None,
-            events=events,
+            emit=emit,
             handed_from=tuple(handed_from),
         )
         if self.resumption:

@@ -13,7 +13,6 @@ from .errors import ErrorBudget
 from .events import Event
 from .intercept import In, Interceptor, Out, Proceed, through
 from .models.base import OUTPUT_TOOL, Message, Model, Price, Reply, Request, RequestedCall
-from .streams import EventQueue
 from .usage import Usage
 
 if TYPE_CHECKING:
@@ -50,8 +49,6 @@ class Run:
     """The run whose tool, validator or history policy started this one."""
     emit: Callable[[Event], None] | None
     """Takes the events of a streamed run."""
-    events: EventQueue | None = None
-    """Where those events wait for the stream's reader."""
     handed_from: tuple[Agent[Any], ...] = ()
     """The agents that had the conversation before this one, in order."""
     handed_to: Agent[Any] | None = None
@@ -95,12 +92,6 @@ class Run:
         if hook not in self._wrapped:
             self._wrapped[hook] = through(self.interceptors, hook, innermost)
         return self._wrapped[hook]
-
-    async def wait_for_readers(self) -> None:
-        """Wait until whoever streams this run, or one above it, has come back for the next event."""
-        for run in self.lineage():
-            if run.events:
-                await run.events.wait_for_reader()
 
     def charge(self, usage: Usage) -> None:
         """Add `usage` to this run and to each run above it."""

@@ -78,7 +78,6 @@ class ToolTurn:
 
     async def answer(self) -> None:
         """Answer every call that can be answered now. Only those held up by a pause stay unanswered."""
-        await self._run.wait_for_readers()
         open_calls = self.unanswered
         for position, progress in enumerate(open_calls):
             await self._admit(progress, position)
@@ -90,7 +89,6 @@ class ToolTurn:
                     raise outcome
             return
         for progress in open_calls:
-            await self._run.wait_for_readers()
             await self._run_if_ready(progress)
             if progress.waiting_calls:
                 break  # The calls after it were asked for in order, so they wait too.

@@ -52,7 +52,6 @@ async def _persist(call: ModelCall, policy: RetryPolicy) -> Reply:
     attempt = 0
     while True:
         attempt += 1
-        await run.wait_for_readers()
         run.check_budget(about_to_spend=True, pending=call.wasted.total_cost_usd)
         started = time.monotonic()
         try:

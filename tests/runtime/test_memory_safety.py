@@ -42,8 +42,8 @@ async def test_a_stream_that_is_closed_keeps_the_calls_that_ran(server, tmp_path
 
     told = [message["content"] for message in server.requests[1]["messages"] if message["role"] == "tool"]
     assert told[0] == "refunded"
-    assert ("may have taken effect" if parallel else "Not run: the run was stopped first.") in told[1]
-    assert told[2] == told[1]
+    assert "may have taken effect" in told[1]
+    assert told[2] == (told[1] if parallel else "Not run: the run was stopped first.")
 
 
 @pytest.mark.parametrize("then", [fail(400), call("crash"), "not a number"], ids=["model", "tool", "output"])

@@ -1,6 +1,5 @@
 """`agent.stream()`, and the streams that servers really send."""
 
-import asyncio
 import json
 
 import pytest
@@ -75,70 +74,6 @@ async def test_the_events_of_a_run(server):
     assert last.result == await agent.arun("go")
     assert server.requests[0]["stream_options"] == {"include_usage": True}
     assert server.connections == 1
-
-
-@pytest.mark.parametrize(
-    ("first_reply", "last_read", "ran"),
-    [
-        (say("Wait", ("look", {})), EventText, []),
-        (call("look"), EventToolEnd, ["look"]),
-        (say(None, ("look", {}), ("look", {})), EventToolEnd, ["look"]),
-        (sse(delta(content="Hal"), done=False), EventRestart, []),
-        (call("helper", prompt="go"), EventToolStart, []),
-    ],
-    ids=["tool", "turn", "next tool", "retry", "sub-agent"],
-)
-async def test_nothing_begins_until_the_reader_is_back(server, pauses, first_reply, last_read, ran):
-    done = []
-
-    async def look() -> None:
-        done.append("look")
-
-    helper = Agent("helper", model="m")
-    server.script(first_reply)
-    stream = Agent("a", model="m", tools=[look, helper.as_tool()], parallel_tools=False).stream("go")
-
-    async for event in stream:
-        if isinstance(event, last_read):
-            break
-    await asyncio.sleep(0.1)
-
-    assert (len(server.requests), done) == (1, ran)
-    assert [event async for event in stream][-1].result.output.startswith("echo")
-
-
-async def test_a_tool_may_wait_for_the_reader_to_answer_its_start(server):
-    questions = []
-
-    async def ask_user() -> str:
-        questions.append(asyncio.get_running_loop().create_future())
-        return await questions[-1]
-
-    server.script(call("ask_user"))
-    async for event in Agent("a", model="m", tools=[ask_user]).stream("go"):
-        if isinstance(event, EventToolStart):
-            questions[0].set_result("yes")
-
-    assert event.result.output == "echo: yes"
-
-
-async def test_a_run_that_a_tool_left_behind_outlives_the_stream(server):
-    is_closed, tasks = asyncio.Event(), []
-
-    async def follow_up():
-        await is_closed.wait()
-        return await Agent("b", model="m").arun("later")
-
-    async def schedule() -> None:
-        tasks.append(asyncio.create_task(follow_up()))
-
-    server.script(call("schedule"))
-    stream = Agent("a", model="m", tools=[schedule]).stream("go")
-    await anext(stream)
-    await stream.aclose()
-    is_closed.set()
-
-    assert (await asyncio.wait_for(tasks[0], 10)).output == "echo: later"
 
 
 async def test_text_is_taken_back_before_a_retry_or_a_new_answer(server, pauses):
