@@ -15,7 +15,21 @@ from agentroute.models.base import Reply, assistant_message, requested_call
 
 TICK = 0.004
 NEVER = 30
-KINDS = "gather as_completed first queue drain chain deadline peek own_step merge local nap save".split()
+KINDS = [
+    "gather",
+    "as_completed",
+    "first",
+    "queue",
+    "drain",
+    "chain",
+    "deadline",
+    "peek",
+    "own_step",
+    "merge",
+    "local",
+    "nap",
+    "save",
+]
 
 
 class SlowModel:
