@@ -73,6 +73,14 @@ def test_a_key_is_known_by_its_shape(service, key, text):
         "[Note] A temporary password is generated for root@localhost: {}",
         "Key         Value\n---         -----\npassword    {}\nusername    app",
         "MultiDict([('username', 'bob'), ('password', '{}')])",
+        "Password for the elastic user (reset with `bin/elasticsearch-reset-password -u elastic`):\n  {}\n",
+        "Password for the \x1b[1melastic\x1b[22m user:\n  \x1b[1m{}\x1b[22m\n",
+        '{{"user": ["bob"], "password": ["{}"]}}',
+        "<QueryDict: {{'username': ['bob'], 'password': ['{}']}}>",
+        "password={}&u=bob",
+        "curl -d password={}&u=bob%40example.com&v2=1 localhost",
+        '[passwords]\n# One for each user.\nann = "{}"\n\n[theme]\nbase = "light"',
+        '{{"password": "${{DB_PASSWORD:-{}}}"}}',
     ],
 )
 @pytest.mark.parametrize("password", ["maple-otter-tiger", "48497075", "x7Kq2mZp"])
@@ -88,6 +96,10 @@ def test_a_password_as_a_common_tool_writes_it(form, password):
         "Unseal Key 1: {}",
         '{{"Jwt": {{"Key": "{}", "Issuer": "acme"}}}}',
         '{{"github-oauth": {{"github.com": "{}"}}}}',
+        '[http-basic.shop]\nusername = "ci"\n\n[pypi-token]\ntestpypi = ""\npypi = "{}"\n',
+        '[{{"keyName": "key1", "permissions": "FULL", "value": "{}"}}]',
+        "- keyName: key2\n  permissions: FULL\n  value: {}\n",
+        '{{"key1": "{}"}}',
     ],
 )
 def test_a_key_as_a_common_tool_writes_it(form):
@@ -101,6 +113,12 @@ def test_a_generated_password_is_not_taken_for_code(form):
     removed = [is_removed_whole(form.format, password) for password in passwords]
 
     assert sum(removed) >= 0.99 * len(removed)
+
+
+@pytest.mark.parametrize("form", ["DB_PASSWORD={}", "password = {}\n", "{{'password': ['{}']}}"])
+@pytest.mark.parametrize("password", ["Zq8&u=Lm7", "Zq8]Lm7(x"])
+def test_a_password_that_reads_like_the_end_of_its_field(form, password):
+    assert is_removed_whole(form.format, password)
 
 
 def test_ordinary_json_is_unchanged():
@@ -149,6 +167,9 @@ def test_source_code_is_unchanged(module):
         "pub password: Option<String>,",
         "UPDATE users SET password = :hash WHERE id = :id;",
         "password = random_password.db.result",
+        '{"password": ["This field is required."], "pw": ["too_short"], "pwd": ["min:8", "confirmed"]}',
+        '{"security": [{"petstore_auth": ["write:pets"]}], "key1": "test_value"}',
+        "[auth]\nclient_id = 8f14e45fceea167a5a36dedd4bea2543\n[password]\nalgorithm = argon2id",
         'API_KEY_HEADER = "X-API-Key"\nHEX_PAT = "[0-9A-Fa-f]{1,4}"',
     ],
 )

@@ -232,7 +232,7 @@ def test_a_variable_s_value_is_put_back_in_a_recorded_result(returning, record, 
 def test_a_plain_replay_scrubs_nothing(using, record, replay, monkeypatch):
     agent = using(tool(lambda city: "sunny all day", name="weather"), {"city": "Lisbon"})
     record(lambda: agent.run("What is the weather?"))
-    monkeypatch.delattr(Scrubber, "learn_environment")
+    monkeypatch.delattr(Scrubber, "_learn_environment")
 
     assert replay(lambda: agent.run("What is the weather?").output) == "got sunny all day"
 

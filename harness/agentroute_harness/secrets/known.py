@@ -10,10 +10,10 @@ from dataclasses import replace
 
 from .found import Found, in_order
 from .jwts import is_jwt
+from .looks import Look, look_of
 from .placeholders import PLACEHOLDER, Placeholder, credential_placeholder, parse_placeholder
-from .search import KEY, find_in_json
 from .spellings import escape_used, spellings
-from .values import Look, look_of
+from .structure import KEY, find_in_json
 
 _FEW_SPELLINGS = 200
 _PREFIX = 3

@@ -1,73 +1,41 @@
 """Secrets that stand after their name in text: config files, shell, XML, logs, source code and prose.
 
-The search finds each name that may label a secret, has `syntax` read its value, and has `values` judge that.
-A quoted string that has a setting inside it is decoded, and searched as a text of its own.
+For each of the `names` in a text, `joints` finds where its value begins, `reading` reads that, and `values`
+judges it. A quoted string that has a name inside it is decoded, and searched as a text of its own.
 """
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from string import ascii_letters, digits
 
-from .found import MARK, Found, placed
-from .names import NAME_HINTS, Kind, is_cookie_name, kind_of, singular
+from .code import is_expression, is_in_code, may_be_variable, may_name_a_field
+from .found import Found, placed
+from .joints import find_joint
+from .looks import Look, look_of
+from .names import Kind, find_names, in_request, is_cookie_name, kind_of, singular
+from .patterns import any_row, compiled
+from .reading import IN_QUERY, Value, read_value
 from .spellings import STRING_ESCAPE, decode_string
-from .syntax import IN_QUERY, Value, compiled, find_joint, read_value
-from .values import Look, is_expression, is_secret, is_secret_cookie, is_secret_item, look_of
+from .values import is_secret, is_secret_cookie, is_secret_item, unwrapped
 
-_NAME_CHARACTERS = ascii_letters + digits + "_.-"
-_REST_OF_NAME = rb"(?:[a-z0-9_-]|\.(?=[a-z])){0,40}+(?![a-z0-9_-])"
 _DEEPEST = 4
 _LINE_NUMBER = r"(?:\A|\n) *\d+[\t→]"  # As `cat -n` writes it.
+_IN_DOUBLE_QUOTES = r'(?:[^"\\\n]|\\.)*+'
+_IN_SINGLE_QUOTES = r"""(?:[^'\\\n]|\\.|'"'"'|'\\''|'')*+"""
 # One that is cut short ends with its line.
-_STRING = r"""(?<![\w\\])[A-Za-z]?(?:"((?:[^"\\\n]|\\.)*+)"?|'((?:[^'\\\n]|\\.|'"'"'|'\\''|'')*+)')"""
-_LIST = r"\[[^\[\]{}(]{1,4000}+\]|(?:\r?\n *+- [^\r\n]++)++"
-_ITEM = r"""["']([^"'\n]*)["']|(?<=- )([^\s"']+)(?=\r?$)"""
+_STRING = rf"""(?<![\w\\])[A-Za-z]?(?:"({_IN_DOUBLE_QUOTES})"?|'({_IN_SINGLE_QUOTES})')"""
+_IN_BRACKETS = rf"""\[(?:"{_IN_DOUBLE_QUOTES}"|'{_IN_SINGLE_QUOTES}'|[^\[\]{{}}(]){{1,4000}}+\]"""
+_LIST = rf"{_IN_BRACKETS}|(?:\r?\n *+- [^\r\n]++)++"
+_ITEM = rf"""{_STRING}|(?<=- )([^\s"']+)(?=\r?$)"""
 
-# In these two, \0 stands on either side of the value.
-_SENTENCE = (
-    r"(?i:\b(?:an?|the|your|their|any|no) \w+:\W*)\0"  # If asked for a password: refuse
-    r"|: \0[A-Za-z]+\0 +(?!\W|[\w.-]+[=:])"  # error, password: too short
-    r"|^[\w.-]+:\0[A-Za-z]+\0$"  # secret:rotate
-    r"|(?:\bPASS|\b(?:[Ff]irst|[Ss]econd) pass): +\0"  # PASS: TestLogin
-    r"|\b(?:(?:[Ff]ailed|[Uu]nable) to|[Cc]annot|[Cc]ould not) [a-z ]+: \0"  # failed to get secret: NotFound
-)
-_SHELL_VARIABLE = r"\b[A-Z\d_]+=\0.*[^,]\0(?!,)"
-# Lines that a config file or a log does not have.
-_CODE = (
-    r"^[ \t]*+(?:(?:async )?def \w+\(|class \w+.*[:{]$|import \w|from \S+ import |return\b|raise \w"
-    r"|else:|try:|(?:if|elif|for|while|with) .*[:{]$|>>> "
-    r"|(?:func|function|fn|const|let|var|public|private) \w.*[(=;])"
-    r"|\b(?:self|this)\.\w|\);$|\bfunction\(|^ +(?:Args:|\"{3})$| \| None\b|(?<!`)``\w"
-)
-# What code has in quotes, such as AWS_ACCESS_KEY_ID, and what it has without.
-_NAME_OF_A_FIELD = (
-    r"(?=.*[_A-Z/.])(?=.*(?:Key|_key|_KEY|(?i:token|secret|auth|pass)))(?!my|super)[A-Za-z_./:-]+$"
-)
-_VARIABLE = r"0x|.*[.()\[\]{},]|(?!.*[A-Z].*\d).*_"
-
-
-def find_names(text: str, lowered: bytes) -> Iterator[tuple[str, int, int]]:
-    """Each name in `text` that may label a secret, with its start and end."""
-    hints = (hint for hint in NAME_HINTS if hint in lowered)
-    for end in sorted({hit.end() for hint in hints for hit in re.finditer(hint + _REST_OF_NAME, lowered)}):
-        before = text[max(end - 100, 0) : end]
-        lead = before.rstrip(_NAME_CHARACTERS)
-        name = before[len(lead) :]
-        if lead.endswith("\\"):  # Its first letter may be the end of an escape.
-            name = max(name, name[1:], key=kind_of)
-        start = end - len(name)
-        if re.search(r"arn:aws[\w:-]*$", lead):  # What follows `secret:` there is its name.
-            continue
-        if name.lower() == "key" and lead.endswith(" "):  # As in "API key".
-            name = max(name, f"{lead[-20:-1].rpartition(' ')[2]}_key", key=kind_of)
-        if kind_of(name) is Kind.PARAMETER and not lead.endswith(("?", "&", "&amp;")):
-            # Outside a query, only a setting such as `stripe_key` is one. A record's own `key` is data.
-            if re.search(r"(?i)\w[_.-]?key$", name) and not lead.endswith(('"', "'")):
-                yield name, start, end
-        elif (kind_of(singular(name)) or is_cookie_name(name)) and not lead.endswith(MARK):
-            yield name, start, end
+# How the line of a message ends just before the word that could be taken for a value.
+MESSAGES = {
+    "If asked for a password: refuse": r"(?i:\b(?:an?|the|your|their|any|no) \w+:\W*)",
+    "PASS: TestLogin": r"(?:\bPASS|\b(?:[Ff]irst|[Ss]econd) pass): +",
+    "failed to get secret: NotFound": r"\b(?:[Ff]ailed to|[Uu]nable to|[Cc]annot|[Cc]ould not) [a-z ]+: ",
+}
+_MESSAGE = rf"{any_row(MESSAGES)}\Z"
 
 
 def find_labelled(text: str, depth: int = 0) -> Iterator[Found]:
@@ -75,24 +43,18 @@ def find_labelled(text: str, depth: int = 0) -> Iterator[Found]:
     if depth < _DEEPEST and re.search(_LINE_NUMBER, text[:200]):
         yield from placed(find_labelled(re.sub(_LINE_NUMBER, "\n", text), depth + 1), text, 0, _LINE_NUMBER)
         return
-    done = line_end = 0
-    for name, start, end in find_names(text, text.encode("ascii", "replace").lower()):
+    strings = _Strings(text)
+    done = 0
+    for name, start, end in find_names(text):
         if start < done:
             continue
-        if start >= line_end:
-            line_end = text.find("\n", start) + 1 or len(text)
-            strings = compiled(_STRING).finditer(text, text.rfind("\n", 0, start) + 1, line_end)
-            string = next(strings, None) if depth < _DEEPEST else None
-        while string and string.end() <= start:
-            string = next(strings, None)
-        first, last = string.span(string.lastindex or 0) if string else (0, 0)
-        if first <= start and end < last:
-            done = last
-            yield from _in_string(text, first, last, depth)
-            continue
-        for found in _after_name(text, name, start, end):
-            done = found.end
-            yield found
+        if depth < _DEEPEST and (string := strings.around(start, end)):
+            first, done = string
+            yield from _in_string(text, first, done, depth)
+        else:
+            for found in _after_name(text, name, start, end):
+                done = found.end
+                yield found
 
 
 def find_cookies(text: str, start: int = 0) -> Iterator[Found]:
@@ -103,12 +65,32 @@ def find_cookies(text: str, start: int = 0) -> Iterator[Found]:
             yield Found(*cookie.span(1), "cookie", cookie[1])
 
 
+class _Strings:
+    """The quoted strings of a text. It is asked about places from first to last, and reads each line once."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._line_end = 0
+        self._ahead: list[tuple[int, int]] = []
+
+    def around(self, start: int, end: int) -> tuple[int, int] | None:
+        """The span of the string that holds `start:end`, and more after it."""
+        if start >= self._line_end:
+            line_start = self._text.rfind("\n", 0, start) + 1
+            self._line_end = self._text.find("\n", start) + 1 or len(self._text)
+            strings = compiled(_STRING).finditer(self._text, line_start, self._line_end)
+            self._ahead = [string.span(string.lastindex or 0) for string in strings][::-1]
+        while self._ahead and self._ahead[-1][1] <= end:
+            self._ahead.pop()
+        return self._ahead[-1] if self._ahead and self._ahead[-1][0] <= start else None
+
+
 def _in_string(text: str, start: int, end: int, depth: int) -> Iterator[Found]:
     written = text[start:end]
     for found in placed(find_labelled(decode_string(written), depth + 1), written, start, STRING_ESCAPE):
         # In source code, a string such as "password: too short" is a message.
         may_be_message = text[found.start - 1] not in "=\"'" and look_of(found.value) < Look.MADE_UP
-        if not (may_be_message and _is_in_code(text, start)):
+        if not (may_be_message and is_in_code(text, start)):
             yield found
 
 
@@ -118,37 +100,55 @@ def _after_name(text: str, name: str, start: int, end: int) -> Iterator[Found]:
     start, is_setting = joint
     if is_cookie_name(name):
         yield from find_cookies(text, start)
-    elif is_setting and (listed := compiled(_LIST).match(text, start)):
-        for item in compiled(_ITEM).finditer(text, *listed.span()):
-            if is_secret_item(name, item[item.lastindex or 0]):
-                yield Found(*item.span(item.lastindex or 0), singular(name), item[item.lastindex or 0])
-    if kind_of(name):
+    elif is_setting and (items := _in_list(text, name, start)):
+        yield from items
+    elif kind_of(name):
         lead = text[max(start - 120, 0) : start].rpartition("\n")[2]
         value = read_value(text, name, start, lead)
-        if _is_secret_here(text, name, value, lead, is_setting=is_setting):
+        if value and _is_secret_here(text, name, value, lead, is_setting=is_setting):
             yield Found(value.start, value.end, name, value.text, is_number=value.is_number)
+
+
+def _in_list(text: str, name: str, start: int) -> list[Found]:
+    listed = compiled(_LIST).match(text, start)
+    items = list(compiled(_ITEM).finditer(text, *listed.span())) if listed else []
+    found: list[Found] = []
+    for item in items:
+        offset, value = unwrapped(item[item.lastindex or 0])
+        start = item.start(item.lastindex or 0) + offset
+        if is_secret_item(name, value, is_alone=len(items) == 1):
+            found.append(Found(start, start + len(value), singular(name), value))
+    return found
 
 
 def _is_secret_here(text: str, name: str, value: Value, lead: str, *, is_setting: bool) -> bool:
     """In a sentence or in source code, an ordinary word or a variable may follow a name. So more is asked."""
-    if name.lower() in ("key", "sig", "signature") and re.search(IN_QUERY, lead):
-        name = "token"
+    if re.search(IN_QUERY, lead):
+        name = in_request(name)
     if not is_secret(name, value.text) or (value.is_bare and is_expression(value.text)):
         return False
     is_unmistakable = is_secret(name, value.text, is_setting=False)
-    around = f"{lead[-40:]}\0{value.text[:40]}\0{text[value.end : value.end + 40]}"
-    if not is_setting or re.search(_SENTENCE, around):
-        is_code = re.search(r"[`(){}]|=\W*\w|^[:-]", value.text)
-        return is_unmistakable and not is_code and kind_of(name) > Kind.PARAMETER
-    is_in_a_literal = value.is_bare and re.search(r"""["'] ?: *$""", lead)  # {"password": variable}
-    if value.is_number or re.search(_SHELL_VARIABLE, around):
+    rest = text[value.end : value.end + 40]
+    if not is_setting or _is_message(lead, value.text, rest):
+        is_quoted_code = re.search(r"[`(){}]|=\W*\w|^[:-]", value.text)
+        return is_unmistakable and not is_quoted_code and kind_of(name) > Kind.PARAMETER
+    is_shell_variable = re.search(r"\b[A-Z\d_]+=$", lead) and "," not in value.text[-1] + rest[:1]
+    if value.is_number or is_shell_variable:
         return True
-    if is_in_a_literal or _is_in_code(text, value.start):
-        if value.is_bare:
-            return is_unmistakable and not re.match(_VARIABLE, value.text)
-        return not re.match(_NAME_OF_A_FIELD, value.text)
-    return True
+    if not value.is_bare:
+        return not (may_name_a_field(value.text) and is_in_code(text, value.start))
+    if is_unmistakable and not may_be_variable(value.text):
+        return True
+    is_in_a_literal = re.search(r"""["'] ?: *$""", lead)  # {"password": variable}
+    return not (is_in_a_literal or is_in_code(text, value.start))
 
 
-def _is_in_code(text: str, position: int) -> bool:
-    return bool(compiled(_CODE).search(text, max(position - 300, 0), position + 300))
+def _is_message(lead: str, value: str, rest: str) -> bool:
+    """Whether a name and a colon are a part of some other text. `rest` is what follows the value."""
+    if re.search(_MESSAGE, lead[-40:]):
+        return True
+    if not re.fullmatch("[A-Za-z]+", value):
+        return False
+    has_more_words = lead.endswith(": ") and re.match(r" +(?!\W|[\w.-]+[=:])", rest)  # password: too short
+    is_scope = re.fullmatch(r"[\w.-]+:", lead) and rest in ("", "\n")  # secret:rotate
+    return bool(has_more_words or is_scope)

@@ -1,10 +1,15 @@
-"""What the name of a field, a parameter or a header says about its value."""
+"""Names that may label a secret: finding them in a text, and what each says about its value."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from enum import IntEnum
 from functools import lru_cache
+from string import ascii_letters, digits
+
+from .found import MARK
+from .patterns import any_row, one_of
 
 
 class Kind(IntEnum):
@@ -22,59 +27,70 @@ class Kind(IntEnum):
     """A credential that a person may have chosen, so any word, number or phrase."""
 
 
-NAME_HINTS = (
-    b"pass pw psk _pin _pat secret key token auth cred sig jwt bearer cookie session appid app_id".split()
-)
-"""Text is searched for names only where one of these stands."""
+_ABOUT_A_PASSWORD = one_of("""
+    forgot forgotten lost reset change show hide has is no need needs require requires ask prompt enter get
+    remember allow enable invalid wrong incorrect missing trade top existing pull
+""")
+_OTHER_PASSES = one_of("boarding first second last day season forward render ski bus multi single low high")
+_CURSORS = one_of("""
+    page paging pagination next prev previous continue continuation cursor scroll skip sync delta resume
+    start starting forward backward cancelation cancellation idempotency
+""")
+_PUBLIC_KEYS = one_of("""
+    sort range hash shard object cache partition routing row primary foreign file s public pub publishable
+    idempotency dedup dedupe project issue item host site websocket
+""")
+_SECRET_KEYS = one_of("""
+    api access private subscription account encryption signing master licence license auth shared consumer app
+    application client service admin hmac jwt aes write deploy server webhook unseal
+""")
+_SECRET_TOKENS = one_of("api access refresh auth session bearer security private")
+_PASSWORD_OWNERS = one_of("db pg ssh sql require store key user admin root bind")
+_PAT_ISSUERS = "(?:git ?hub|git ?lab|gh|devops|devops ext|docker|docker ?hub|bitbucket|jira|airtable)"
+_UNMISTAKABLE = "(?:password|api ?key|secret ?key|access token|client secret)"
+_PROPERTIES = one_of("id name hint prefix ref arn file path policy fingerprint header")
 
-# Each pattern is for the end of a name in snake case. The first that fits decides.
-_KINDS = (
-    (
-        Kind.DATA,
-        r"(?:^|_)(?:forgot(?:ten)?|lost|reset|change|show|hide|has|is|no|needs?|requires?|ask|prompt|enter|get"
-        r"|remember|allow|enable|invalid|wrong|incorrect|missing|trade|top|existing|pull)"
-        r"_(?:your_)?(?:password|secret)"
-        r"|(?:^|_)(?:boarding|first|second|last|day|season|forward|render|ski|bus|multi|single|low|high)_pass"
-        r"|(?:proxy|fastcgi|uwsgi|scgi|grpc|memcached)_pass"
-        r"|(?:pag(?:e|ing|ination)|next|prev(?:ious)?|continu(?:e|ation)|cursor|scroll|skip|sync|delta|resume"
-        r"|start(?:ing)?|forward|backward|cancell?ation|idempotency)_?token"
-        r"|(?:^|_)(?:sort|range|hash|shard|object|cache|partition|routing|row|primary|foreign|file|s|public|pub"
-        r"|publishable|idempotency|dedupe?|project|issue|item|host|site|websocket)_key"
-        r"|old_?pwd",
-    ),
-    (
-        Kind.PASSWORD,
-        r"pass_?(?:word|wd|wort|phrase|code)|(?:client|api)_?secret|secret_?key|(?:^|_)psk|pre_?shared_?key"
-        r"|(?:_|db|pg|ssh|sql|require|store|key|user|admin|root|bind)(?:pass|pwd|pw)|masterauth|^pwd"
-        r"|(?:card|atm|sim|user|login|account|security)_pin",
-    ),
-    (
-        Kind.KEY,
-        r"secret|^(?:pass|pw)|api_?(?:key|token)"
-        r"|(?:access|private|subscription|account|encryption|signing|master|licen[cs]e|auth|shared|consumer"
-        r"|app|application|client|service|admin|hmac|jwt|aes|service_role|write|deploy|server|webhook|unseal)_?key"
-        r"|(?:access|refresh|auth|session|bearer|security|private|(?:^|_)id)_?token",
-    ),
-    (
-        Kind.MAYBE,  # Any other name that ends in `_pat` is more often a pattern's.
-        r"token|authorization|credentials?|jwt|bearer|(?:^|_)(?:auth|app_?id)"
-        r"|(?:git_?(?:hub|lab)|gh|devops(?:_ext)?|docker(?:_?hub)?|bitbucket|jira|airtable)_(?:pat|oauth)",
-    ),
-    (
-        Kind.MAYBE,  # As in `password_mysql`, but not `password_hint`.
-        r"(?:password|(?:api|secret)_?key|access_token|client_secret)_[a-z]+"
-        r"(?<!id)(?<!name)(?<!hint)(?<!prefix)(?<!ref)(?<!arn)(?<!file)(?<!path)(?<!policy)"
-        r"(?<!fingerprint)(?<!header)",
-    ),
-    (Kind.PARAMETER, r"(?:^|_)(?:key|sig|signature|sid|session)|session_?id"),
-)
+# A pattern is for the end of a name, written as words in lower case. The first kind that fits decides.
+KINDS = {
+    Kind.DATA: {
+        "forgot_password": rf"\b{_ABOUT_A_PASSWORD} (?:your )?(?:password|secret)",
+        "boarding_pass": rf"\b{_OTHER_PASSES} pass",
+        "proxy_pass": rf"{one_of('proxy fastcgi uwsgi scgi grpc memcached')} pass",
+        "next_page_token": rf"{_CURSORS} ?token",
+        "public_key": rf"\b{_PUBLIC_KEYS} key",
+        "OLDPWD": "old ?pwd",
+    },
+    Kind.PASSWORD: {
+        "password": rf"pass ?{one_of('word wd wort phrase code')}|^pwd|masterauth",
+        "smtp_pass": rf"(?: |{_PASSWORD_OWNERS})(?:pass|pwd|pw)",
+        "client_secret": "(?:client|api) ?secret|secret ?key",
+        "wifi_psk": r"\bpsk|pre ?shared ?key",
+        "card_pin": rf"{one_of('card atm sim user login account security')} pin",
+    },
+    Kind.KEY: {
+        "webhook_secret": "secret|^pass|^pw",
+        "api_key": rf"(?:{_SECRET_KEYS}|service role) ?key",
+        "access_token": rf"(?:{_SECRET_TOKENS}|\bid) ?token",
+    },
+    Kind.MAYBE: {
+        "token": rf"{one_of('token authorization credentials? jwt bearer')}|\bauth|\bapp ?id",
+        "gitlab_pat": rf"{_PAT_ISSUERS} (?:pat|oauth)",  # Any other `_pat` is more often a pattern.
+        "password_mysql": rf"{_UNMISTAKABLE} (?!\w*{_PROPERTIES}$)\w+",
+    },
+    Kind.PARAMETER: {"signature": rf"\b{one_of('key sig signature sid session')}|session ?id"},
+}
 # These may follow a name without changing what it holds, as in `DB_PASSWORD_PROD`.
-_QUALIFIERS = (
-    r"(?:_(?:prod(?:uction)?|dev|stag(?:e|ing)|test|live|local|old|new|current|primary|secondary|backup"
-    r"|confirm(?:ation)?|again|value|string|plain|raw|base|b|hex|data|hash|admin|root))+$"
-)
+_QUALIFIERS = one_of("""
+    prod production dev stage staging test live local old new current primary secondary backup
+    confirm confirmation again value string plain raw base b hex data hash admin root
+""")
 _WORD = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+"
 _LONGEST_NAME = 120
+
+# Text is searched for names only where one of these stands.
+_HINTS = ["pass", "pw", "psk", "_pin", "_pat", "secret", "key", "token", "auth", "cred", "sig", "jwt", "bearer", "cookie", "session", "appid", "app_id"]
+_REST_OF_NAME = r"(?:[a-z0-9_-]|\.(?=[a-z])){0,40}+(?![a-z0-9_-])"
+_NAME_CHARACTERS = ascii_letters + digits + "_.-"
 
 
 @lru_cache(maxsize=4096)
@@ -82,10 +98,11 @@ def kind_of(name: str) -> Kind:
     """The kind of a name, however it is written: `api_key`, `apiKey`, `X-API-Key`, `user[password]`."""
     if len(name) > _LONGEST_NAME:
         return Kind.DATA
-    snake = re.sub(_QUALIFIERS, "", "_".join(re.findall(_WORD, name)).lower())
-    kind = next((kind for kind, pattern in _KINDS if re.search(f"(?:{pattern})$", snake)), Kind.DATA)
-    if kind is Kind.PARAMETER and name.isupper() and snake.endswith("_key"):
-        return Kind.MAYBE  # A variable, such as STRIPE_KEY.
+    words = re.sub(f"(?: {_QUALIFIERS})+$", "", " ".join(re.findall(_WORD, name)).lower())
+    kind = next((kind for kind, rows in KINDS.items() if re.search(f"{any_row(rows)}$", words)), Kind.DATA)
+    is_variable = name.isupper() and words.endswith(" key")  # STRIPE_KEY
+    if kind is Kind.PARAMETER and (is_variable or is_numbered_key(name)):
+        return Kind.MAYBE
     return kind
 
 
@@ -94,5 +111,42 @@ def singular(name: str) -> str:
     return name if kind_of(name) else name.removesuffix("s").removesuffix("S")
 
 
+def in_request(name: str) -> str:
+    """The name by which to judge a parameter of a request, where a bare `key` is a credential."""
+    return "token" if name.lower() in ("key", "sig", "signature") else name
+
+
+def is_numbered_key(name: str) -> bool:
+    """Whether `name` is what Azure calls one of an account's two keys."""
+    return name.lower() in ("key1", "key2")
+
+
 def is_cookie_name(name: str) -> bool:
     return name.lower() in ("cookie", "set-cookie")
+
+
+def find_names(text: str) -> Iterator[tuple[str, int, int]]:
+    """Each name in `text` that may label a secret, with its start and end."""
+    lowered = text.encode("ascii", "replace").lower().decode()  # Of the same length, unlike `text.lower()`.
+    hints = (hint for hint in _HINTS if hint in lowered)
+    for end in sorted({hit.end() for hint in hints for hit in re.finditer(hint + _REST_OF_NAME, lowered)}):
+        window = text[max(end - 100, 0) : end]
+        before = window.rstrip(_NAME_CHARACTERS)
+        name = window[len(before) :]
+        if before.endswith("\\"):  # Its first letter may be the end of an escape.
+            name = max(name, name[1:], key=kind_of)
+        start = end - len(name)
+        if name.lower() == "key" and before.endswith(" "):  # As in "API key".
+            name = max(name, f"{before[-20:-1].rpartition(' ')[2]}_key", key=kind_of)
+        if _is_label(name, before):
+            yield name, start, end
+
+
+def _is_label(name: str, before: str) -> bool:
+    if kind_of(name) is Kind.PARAMETER and not before.endswith(("?", "&", "&amp;")):
+        # Outside a query, only a setting such as `stripe_key` is one. A record's own `key` is data.
+        is_label = bool(re.search(r"(?i)\w[_.-]?key$", name)) and not before.endswith(('"', "'"))
+    else:
+        is_label = bool(kind_of(singular(name))) or is_cookie_name(name)
+    # What follows `secret:` in an ARN is the secret's name.
+    return is_label and not before.endswith(MARK) and not re.search(r"arn:aws[\w:-]*$", before)

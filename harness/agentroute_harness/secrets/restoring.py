@@ -6,14 +6,15 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import islice
 
+from .code import is_expression
 from .credentials import variable_for
 from .found import MARK, Found
 from .jwts import STAND_IN
 from .names import Kind, kind_of
 from .placeholders import KEY_CHARACTER, PLACEHOLDER, Placeholder, check_digits, parse_placeholder
-from .search import parse_json
 from .spellings import escape, spellings, unescape
-from .values import is_expression, is_secret, is_unguessable
+from .structure import parse_json
+from .values import is_secret, is_unguessable
 
 # The quotes that keep JSON valid around a number's placeholder are a part of it.
 _HOLE = re.compile(rf'("<redacted:[\w.-]+\.number>"|{PLACEHOLDER.pattern})')

@@ -17,9 +17,10 @@ from .known import KnownSecrets
 from .names import Kind, kind_of
 from .origins import Origins
 from .placeholders import PLACEHOLDER, check_digits, data_placeholder, parse_placeholder
-from .search import find_in_field, find_secrets, map_fields
+from .search import find_in_field, find_secrets
 from .shapes import ACCOUNT_ID
 from .streams import without_split_secrets
+from .structure import map_fields
 from .values import is_plain_word, is_secret_cookie, is_secret_parameter
 
 T = TypeVar("T")
@@ -65,24 +66,24 @@ class Scrubber:
 
     def text(self, text: str, *, from_model: bool = False) -> str:
         """`text` without its secrets. In a model's own, a label alone does not make a value one."""
-        self.learn_environment()
+        self._learn_environment()
         return self._scrubbed(text, find_secrets(text), _Source.MODEL if from_model else _Source.CONVERSATION)
 
     def data(self, value: Any, *, from_model: bool = False) -> Any:
         """The next part of a conversation without its secrets: text, messages or other JSON-like data."""
         if not value:
             return value
-        self.learn_environment()
+        self._learn_environment()
         return self._fields(value, _Source.MODEL) if from_model else self._conversation(value)
 
     def sent(self, value: Any) -> Any:
         """JSON-like data that the program sends, a request or its settings, without its credentials."""
-        self.learn_environment()
+        self._learn_environment()
         return self._fields(value, _Source.PROGRAM)
 
     def parameter(self, name: str, value: str, *, in_oauth: bool = False) -> str:
         """The value of a request's parameter or of a header, where more names may hold a credential."""
-        self.learn_environment()
+        self._learn_environment()
         is_whole = is_secret_parameter(name, value) or (in_oauth and name == "code" and len(value) >= 8)
         found = [Found(0, len(value), name, value)] if is_whole else find_in_field(name, value)
         return self._scrubbed(value, found, _Source.PROGRAM)
@@ -99,7 +100,7 @@ class Scrubber:
             found = (found for found in find_secrets(joined) if is_running_text or found.is_issued)
             return self._placeholders(joined, found, _Source.CONVERSATION)
 
-        self.learn_environment()
+        self._learn_environment()
         return self.text(without_split_secrets(text, placeholders))
 
     def with_stand_ins(self, scrubbed: Any) -> Any:
@@ -115,19 +116,19 @@ class Scrubber:
             stand_in = unsigned(token, self.text) + STAND_IN_SIGNATURE + check_digits(token)
             return str(replace(placeholder, stand_in=stand_in)) if is_jwt(stand_in) else place[0]
 
-        def field(name: str, leaf: Any, is_item: bool) -> Any:
+        def field(name: str, leaf: Any, list_length: int) -> Any:
             return PLACEHOLDER.sub(with_stand_in, leaf) if isinstance(leaf, str) else leaf
 
         return map_fields(scrubbed, field) if self._known.has_jwt else scrubbed
 
     def without_known(self, text: str) -> str:
         """`text` with only the secrets that are already known replaced."""
-        self.learn_environment()
+        self._learn_environment()
         return self._scrubbed(text, (), _Source.CONVERSATION)
 
     def until_stable(self, scrub: Callable[[T], T], value: T) -> T:
         """Apply `scrub` until it meets no new secret: one met late may also stand earlier, unlabelled."""
-        self.learn_environment()
+        self._learn_environment()
         known = -1
         while known != self.count:
             known = self.count
@@ -136,14 +137,14 @@ class Scrubber:
 
     def locate(self, text: str) -> list[Found]:
         """Every place in `text` that may hold a secret, labelled or known. Nothing is learnt from it."""
-        self.learn_environment()
+        self._learn_environment()
         return [*find_secrets(text), *self._known.find(text)]
 
     def learn(self, value: str, label: str) -> str:
         """Note a credential, and return its placeholder."""
         if not value or MARK in value:
             return value
-        self.learn_environment()
+        self._learn_environment()
         return str(self._known.placeholders.get(value) or self._known.add_credential(value, label))
 
     def learn_header(self, name: str, value: str) -> None:
@@ -161,7 +162,7 @@ class Scrubber:
     def learn_recorded(self, value: str, placeholder: str) -> None:
         """Note the secret that this run has where its recording has `placeholder`."""
         if value:
-            self.learn_environment()
+            self._learn_environment()
             self._known.add(value, parse_placeholder(placeholder), is_exact=True)
 
     def expect_key(self, key: str) -> None:
@@ -170,14 +171,6 @@ class Scrubber:
             note_credential(key)
             self._keys.add(key)
             self._environment = None
-
-    def learn_environment(self) -> None:
-        """Every method that scrubs begins with this."""
-        if (secrets := environment_secrets()) is not self._environment:
-            keys = self._keys.copy()
-            for value, label in (*((key, "api_key") for key in keys), *secrets):
-                self._known.add_credential(value, label)
-            self._environment = secrets if keys == self._keys else None  # Another thread may add a key.
 
     def note_model_arguments(self, arguments: str) -> None:
         """What a model passed to a tool is data, even where the tool sends it on as `?key=`."""
@@ -195,6 +188,14 @@ class Scrubber:
             for found in self._known.find(written):
                 if self._known.placeholders[found.value].is_data:
                     self._origins.add_echo(found.value)
+
+    def _learn_environment(self) -> None:
+        """Every method that scrubs begins with this."""
+        if (secrets := environment_secrets()) is not self._environment:
+            keys = self._keys.copy()
+            for value, label in (*((key, "api_key") for key in keys), *secrets):
+                self._known.add_credential(value, label)
+            self._environment = secrets if keys == self._keys else None  # Another thread may add a key.
 
     def _conversation(self, value: Any) -> Any:
         if isinstance(value, list | tuple):
@@ -219,9 +220,9 @@ class Scrubber:
             return map_fields(value, partial(self._field, source))
         return value
 
-    def _field(self, source: _Source, name: str, leaf: Any, is_item: bool) -> Any:
+    def _field(self, source: _Source, name: str, leaf: Any, list_length: int) -> Any:
         is_opaque = source is _Source.MODEL and name in _OPAQUE_FROM_MODEL
-        return self._scrubbed(leaf, () if is_opaque else find_in_field(name, leaf, is_item), source, name)
+        return self._scrubbed(leaf, () if is_opaque else find_in_field(name, leaf, list_length), source, name)
 
     def _scrubbed(self, leaf: T, found: Iterable[Found], source: _Source, name: str = "") -> T | str:
         """The one path: a string or a number with what a search `found`, and what is known, replaced."""

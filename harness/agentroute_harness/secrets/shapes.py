@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from string import ascii_letters, digits
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from .found import Found
-from .values import is_random, is_secret
+from .values import is_secret
 
 KEY_SHAPES = {
     "1password": r"ops_eyJ[\w+/=-]{100,}",
@@ -87,37 +88,86 @@ _SHORTEST_KEY = b"k" * 18
 _START = r"(?:(?<![\w-])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
 _EXAMPLE = r"EXAMPLE|\.redacted|(?i:your[_-]|[_-]x{8,}$)"
 
-_QUOTED = r"""'(?P<single>[^'\n]{1,200})'|"(?P<double>[^"\n]{1,200})\""""
-_ARGUMENT = rf"""(?:{_QUOTED}|(?P<bare>[^\s'"`-][^\s'"`]{{0,200}}))"""
-_OPTIONS = r"[^\n|;]{0,200}? "
-_USER = r"""["'][^"'\n]{1,100}["'], ?"""
 
-# Where a password stands, by a word in lower case that the text must hold. It is the last group to match.
-_PLACES = {
-    # The digits of a port are no password, whatever follows them.
-    b"://": r"""://(?:[^\s/:"'<>,;|()\[\]?#]{0,200}:(?!\d+[/?#,;)|]|//)(?P<url>[^\s"<>]{1,200}?)"""
-    r"""|(?P<token>[\w-]{20,200}):?)@(?=[\w.\[\]:,%$\{\}-]*+(?:[/?\s"'<;)`\\]|$))""",
-    b":x-oauth-basic@": r"://(?P<token>[\w-]{20,200}):x-oauth-basic@",
-    b"@tcp(": r"(?<![\w.-])[\w.-]{1,64}:(?!//)(?P<bare>\S{1,200})@tcp\(",
-    b"jdbc:oracle:": r"jdbc:oracle:\w+:\w+/(?P<bare>\S{1,200})@",
-    b"sqlplus ": r"sqlplus (?:-\w+ )?\w+/(?P<bare>\S{1,200})@",
-    b"curl ": r"""curl\b(?:\\\n|[^\n|;]){0,300}? (?:-u|--user|--proxy-user)[ =]?"""
-    r"""(?:'[^\s:']+:(?P<single>[^'\n]+)'|"[^\s:"]+:(?P<double>[^"\n]+)"|[^\s:'"]+:(?P<bare>[^\s'"`]+))""",
-    b" -p": rf"(?:(?:mysql\w*|mariadb)(?= ){_OPTIONS}-p|sshpass -p ?|(?: login|mongo\w*)(?= ){_OPTIONS}-p "
-    rf"|(?:sqlcmd(?= ){_OPTIONS}| -U \S+ )-P |(?<!mysql) -u[ :]?\S+ -p[ :](?![\d:/.]+\s)){_ARGUMENT}",
-    b'"-p': r'''"(?:mysql\w*|mariadb[\w-]*)"[^\n]{0,200}?"-p(?P<double>[^"\n]{1,200})"''',
-    b"--password-stdin": rf"echo (?:-n )?{_ARGUMENT} *\|[^\n|]{{0,200}} --password-stdin",
-    b"chpasswd": r"""echo ["']?[\w-]+:(?P<bare>[^\s"']{1,200})["']? *\| *(?:sudo )?chpasswd""",
-    b"securestring": rf"ConvertTo-SecureString (?:-String )?(?:{_QUOTED}) -AsPlainText",
-    b"htpasswd ": rf"htpasswd -\w*b\w* (?:\S*[./]\S* )?[\w-]+ {_ARGUMENT}",
-    b"rabbitmqctl ": rf"rabbitmqctl (?:add_user|change_password) \S+ {_ARGUMENT}",
-    b":5432:": r"(?m)^[\w.*-]+:5432:[\w*-]+:[\w.*-]+:(?P<bare>\S{1,200})\r?$",  # .pgpass
-    b"redis-cli ": rf"redis-cli{_OPTIONS}-a {_ARGUMENT}",
-    b"ldap": rf"ldap[a-z]+(?= ){_OPTIONS}-w {_ARGUMENT}",
-    b"identified ": rf"(?:IDENTIFIED|['\"] identified) (?i:(?:WITH \w+ )?BY (?!PASSWORD )){_ARGUMENT}(?<!;)",
-    b"auth": rf"[aA]uth ?=? ?\( ?{_USER}(?:{_QUOTED})\)",
-    b".login(": rf"\.login\({_USER}(?:{_QUOTED})\)",
-}
+class Place(NamedTuple):
+    """Somewhere that a secret stands with no name."""
+
+    example: str
+    """Its secret is `hunter2`."""
+    hint: str
+    """The pattern is tried only on a text that has this, in either case."""
+    pattern: str
+    """The secret is the last group to match. A group named `url` is escaped, and `token` must be random."""
+
+
+_QUOTED = r"""(?:'([^'\n]{1,200})'|"([^"\n]{1,200})")"""
+_ARGUMENT = rf"""(?:{_QUOTED}|([^\s'"`-][^\s'"`]{{0,200}}))"""
+_OPTIONS = r"(?= )[^\n|;]{0,200}? "
+_QUOTED_USER = r"""["'][^"'\n]{1,100}["'], ?"""
+_USER_AND_PASSWORD = r"""(?:'[^\s:']+:([^'\n]+)'|"[^\s:"]+:([^"\n]+)"|[^\s:'"]+:([^\s'"`]+))"""
+_URL_USER = r"""://[^\s/:"'<>,;|()\[\]?#]{0,200}"""
+_NO_PORT = r"(?!\d+[/?#,;)|]|//)"
+_AT_HOST = r"""@(?=[\w.\[\]:,%${}-]*+(?:[/?\s"'<;)`\\]|$))"""
+
+PLACES = (
+    Place(
+        "redis://bob:hunter2@db", "://", rf"""{_URL_USER}:{_NO_PORT}(?P<url>[^\s"<>]{{1,200}}?){_AT_HOST}"""
+    ),
+    Place(
+        "https://hunter2-x7Kq2mZp-x7Kq2mZp@git",
+        "://",
+        rf"://(?P<token>[\w-]{{20,200}})(?::|:x-oauth-basic)?{_AT_HOST}",
+    ),
+    Place("bob:hunter2@tcp(db)", "@tcp(", r"(?<![\w.-])[\w.-]{1,64}:(?!//)(\S{1,200})@tcp\("),
+    Place("jdbc:oracle:thin:bob/hunter2@db", "jdbc:oracle:", r"jdbc:oracle:\w+:\w+/(\S{1,200})@"),
+    Place("sqlplus bob/hunter2@db", "sqlplus ", r"sqlplus (?:-\w+ )?\w+/(\S{1,200})@"),
+    Place("db:5432:shop:bob:hunter2", ":5432:", r"(?m)^[\w.*-]+:5432:[\w*-]+:[\w.*-]+:(\S{1,200})\r?$"),
+    Place(
+        "curl -u bob:hunter2",
+        "curl ",
+        rf"curl\b(?:\\\n|[^\n|;]){{0,300}}? (?:-u|--user|--proxy-user)[ =]?{_USER_AND_PASSWORD}",
+    ),
+    Place("mysql -phunter2", " -p", rf"(?:mysql\w*|mariadb){_OPTIONS}-p{_ARGUMENT}"),
+    Place(
+        'test: ["mysql", "-phunter2"]',
+        '"-p',
+        r'"(?:mysql\w*|mariadb[\w-]*)"[^\n]{0,200}?"-p([^"\n]{1,200})"',
+    ),
+    Place("sshpass -p hunter2", "sshpass ", rf"sshpass -p ?{_ARGUMENT}"),
+    Place("docker login -p hunter2", " -p", rf"(?: login|mongo\w*){_OPTIONS}-p {_ARGUMENT}"),
+    Place("sqlcmd -P hunter2", " -p", rf"(?:sqlcmd{_OPTIONS}| -U \S+ )-P {_ARGUMENT}"),
+    Place("tool -u bob -p hunter2", " -p", rf" -u(?<!mysql -u)[ :]?\S+ -p[ :](?![\d:/.]+\s){_ARGUMENT}"),
+    Place("redis-cli -a hunter2", "redis-cli ", rf"redis-cli{_OPTIONS}-a {_ARGUMENT}"),
+    Place("ldapsearch -w hunter2", "ldap", rf"ldap[a-z]+{_OPTIONS}-w {_ARGUMENT}"),
+    Place("htpasswd -b bob hunter2", "htpasswd ", rf"htpasswd -\w*b\w* (?:\S*[./]\S* )?[\w-]+ {_ARGUMENT}"),
+    Place(
+        "rabbitmqctl add_user bob hunter2",
+        "rabbitmqctl ",
+        rf"rabbitmqctl (?:add_user|change_password) \S+ {_ARGUMENT}",
+    ),
+    Place(
+        "echo hunter2 | docker login --password-stdin",
+        "--password-stdin",
+        rf"echo (?:-n )?{_ARGUMENT} *\|[^\n|]{{0,200}} --password-stdin",
+    ),
+    Place(
+        "echo bob:hunter2 | chpasswd",
+        "chpasswd",
+        r"""echo ["']?[\w-]+:([^\s"']{1,200})["']? *\| *(?:sudo )?chpasswd""",
+    ),
+    Place(
+        "ConvertTo-SecureString 'hunter2' -AsPlainText",
+        "securestring",
+        rf"ConvertTo-SecureString (?:-String )?{_QUOTED} -AsPlainText",
+    ),
+    Place(
+        "CREATE USER bob IDENTIFIED BY 'hunter2';",
+        "identified ",
+        rf"""(?:IDENTIFIED|['"] identified) (?i:(?:WITH \w+ )?BY (?!PASSWORD )){_ARGUMENT}(?<!;)""",
+    ),
+    Place('auth=("bob", "hunter2")', "auth", rf"[aA]uth ?=? ?\( ?{_QUOTED_USER}{_QUOTED}\)"),
+    Place('smtp.login("bob", "hunter2")', ".login(", rf"\.login\({_QUOTED_USER}{_QUOTED}\)"),
+)
 # A block that was cut short has no last line.
 _PRIVATE_KEY = (
     r"-----BEGIN [A-Z ]{,30}PRIVATE KEY(?: BLOCK)?-----"
@@ -132,24 +182,27 @@ _PROVIDER_ERROR = (
 ACCOUNT_ID = r"(?:\b|(?<=\\n))(?:user_|org[_-])(?=[a-z\d]{0,31}[A-Z])[A-Za-z\d]{24,32}\b"
 
 
-def find_by_place(text: str, lowered: bytes) -> Iterator[Found]:
-    """The secrets in URLs, commands, PEM blocks and providers' errors. `lowered` is `text` in lower case."""
-    for hint, pattern in _PLACES.items():
-        for place in re.finditer(pattern, text) if hint in lowered else ():
-            group = place.lastgroup or ""
-            value = unquote(place[group]) if group == "url" else place[group]
-            if is_random(value) if group == "token" else is_secret("password", value):
-                yield Found(*place.span(group), "token" if group == "token" else "password", value)
-    for key in re.finditer(_PRIVATE_KEY, text) if b"-----begin " in lowered else ():
+def find_by_place(text: str) -> Iterator[Found]:
+    """The secrets in URLs, commands, PEM blocks and providers' errors."""
+    lowered = text.lower()
+    for pattern in [place.pattern for place in PLACES if place.hint in lowered]:
+        for hit in re.finditer(pattern, text):
+            group = hit.lastindex or 0
+            value = unquote(hit[group]) if hit.lastgroup == "url" else hit[group]
+            name = "token" if hit.lastgroup == "token" else "password"
+            if is_secret(name, value, is_setting=name == "password"):
+                yield Found(*hit.span(group), name, value)
+    for key in re.finditer(_PRIVATE_KEY, text) if "-----begin " in lowered else ():
         yield Found(*key.span(), "private_key", key[0], is_issued=True)
-    if b" answered " in lowered or b"error code: " in lowered:
+    if " answered " in lowered or "error code: " in lowered:
         for error in re.finditer(_PROVIDER_ERROR, text):
             for account in re.compile(ACCOUNT_ID).finditer(text, *error.span()):
                 yield Found(*account.span(), "account", account[0])
 
 
-def find_by_shape(text: str, ascii_text: bytes) -> Iterator[Found]:
-    """The keys in `text`, of which `ascii_text` is a copy with one byte for each character."""
+def find_by_shape(text: str) -> Iterator[Found]:
+    """The keys in `text` that have one of `KEY_SHAPES`."""
+    ascii_text = text.encode("ascii", "replace")
     # Finding the long words is far quicker than trying every shape, and most text has none.
     mask = ascii_text.translate(_AS_MASK) + b" "
     end = 0
@@ -166,5 +219,5 @@ def find_by_shape(text: str, ascii_text: bytes) -> Iterator[Found]:
 @cache
 def _any_shape() -> re.Pattern[str]:
     # The empty group that says which shape it was comes last, so that a wrong first letter fails at once.
-    shapes = "|".join(f"{option}()" for option in (f"(?:{shape})" for shape in KEY_SHAPES.values()))
+    shapes = "|".join(f"(?:{shape})()" for shape in KEY_SHAPES.values())
     return re.compile(f"{_START}(?:{shapes})", re.ASCII)

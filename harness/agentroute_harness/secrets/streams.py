@@ -10,7 +10,7 @@ from itertools import accumulate
 from typing import Any
 
 from .found import Found, spliced
-from .search import KEY, find_in_json
+from .structure import KEY, find_in_json
 
 _EVENT = r"(?m)^(?:data: ?(?P<data>[^\r\n]+)|(?P<line>\{[^\r\n]*\}))"
 # Fields that carry one text in pieces, and not a record each.
@@ -42,7 +42,7 @@ def without_split_secrets(stream: str, placeholders: Callable[[str, bool], list[
 def _pieces(stream: str) -> Iterator[Found]:
     """Each string in each event, under the name of its field."""
 
-    def whole(name: str, leaf: Any, is_item: bool) -> list[Found]:
+    def whole(name: str, leaf: Any, list_length: int) -> list[Found]:
         return [Found(0, len(leaf), name, leaf)] if isinstance(leaf, str) and name != KEY else []
 
     for event in re.finditer(_EVENT, stream):

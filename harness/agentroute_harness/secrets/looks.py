@@ -1,0 +1,119 @@
+"""How much a value looks like a secret by itself, whatever its name."""
+
+from __future__ import annotations
+
+import re
+from enum import IntEnum
+from functools import lru_cache
+
+from .patterns import any_row, one_of
+
+
+class Look(IntEnum):
+    """From the least like a secret to the most."""
+
+    NO_VALUE = 0
+    """A mask, a template, a state or a location: `********`, `${DB_PASS}`, `expired`, `/run/secrets/db`."""
+    PROSE = 1
+    """A caption or a message: `Passwort`, `Must be 8 characters.`"""
+    WORDS = 2
+    """`sunshine`, `4815`, `com.example.app`, `correct horse battery`"""
+    MADE_UP = 3
+    """Words with digits: `hunter2`, `AUTH-88213`"""
+    JUMBLE = 4
+    """`p@ssword`, `x7Kq2mZp`"""
+    RANDOM = 5
+    """A jumble of 16 characters or more, of those that keys have."""
+
+
+_STATES = one_of("""
+    none null nil nan undefined true false yes no on off n/a na unknown empty blank unset set default auto ok
+    str string bytes text int integer number bool boolean any object varchar required optional missing present
+    invalid valid expired revoked incorrect wrong correct weak strong medium changed unchanged updated reset
+    hidden redacted masked filtered removed omitted encrypted hashed enabled disabled pending todo tbd prompt
+    fail passed failed success error accepted rejected denied provided configured read write include omit
+    same-origin approved declined access_token refresh_token client_secret api_key token pwd
+    too_short too_long
+""")
+_ROOT_FOLDERS = one_of(r"run etc var srv home users usr opt tmp mnt app root work\w*")
+
+# Each is for a whole value, in either case.
+NO_VALUES = {
+    "expired": rf"{_STATES}\??",
+    "-?-": r"[\W_]{,4}",
+    "########": r"(.)\1*+(?<!\w)|x+",
+    "sk-****abcd": r"[\w:-]{,8}(?:\*{3}|•{3}|●{3})[\w*•●-]*+",
+    "<your key>": r"<[^<>]*>(?::<[^<>]*>)?",
+    "(not set)": r"\([a-z _-]+\)|\[[a-z _-]+\]",
+    "your-api-key": r"(?:your|insert|enter|replace)[_-][a-z_-]+|[a-z_-]+[_-]here",
+    "${DB_PASS}": r"[$#%]\{.*\}|\$\(.*\)",
+    "{{ vault_key }}": r"\{\{.*\}\}|<%.*%>",
+    "{password!r}": r"\{\d?\}|\{[a-z_][\w.]*+(?:\}|[!:(\[].*)",
+    "%(password)s": r"(?:%(?:\(\w+\))?[sr]\W?)+",
+    "%DB_PASS%": r"%[a-z_]+%|@[a-z_.]+@",
+    "$DB_PASS": r"\$(?:env:\w+|\d|[a-z_]+|(?-i:[A-Z][A-Z_\d]+))",
+    "OPENAI_API_KEY": r"(?-i:(?:[A-Z]+_)+(?:KEY|SECRET|TOKEN|PASSWORD))",
+    "vault:shop/db#password": rf"{one_of('arn:aws urn vault op env file ssm')}:[\w/:.#-]+|https?://\S+",
+    "!secret db": r"![a-z]+ .*",
+    "/run/secrets/db": rf"(?:~|\.\.?|/{_ROOT_FOLDERS})(?:/[\w.-]*)++",
+    "^1.7.1": r"(?:[\^~v]|[<>]?=)?\d{1,3}\.\d{1,3}\.\d{1,3}(?:-[a-z]+[.\d]*)?",
+    "16 bytes": r"\d+ bytes",
+    "required|min:8": r"(?:required|nullable|sometimes)\|[\w:|,]+",
+    "2026-03-01": r"\d{4}-\d\d-\d\d(?:[T ][\d:.+Z-]+)?",
+    "0x" + "5e" * 20: r"0x[\da-f]{40}",  # A coin's address.
+}
+_NO_VALUE = f"(?i){any_row(NO_VALUES)}"
+
+# A form's caption, in the languages that a prompt is most often asked to translate it into.
+_CAPTION = (
+    r"(?i:\b(?:pass ?words?|passwd|pass ?phrase|passwort|kennwort|mot de passe|contraseña|senha|wachtwoord"
+    r"|lösenord|hasło|heslo|şifre|parola|salasana|adgangskode|passord|api key|client secret|secret key)\b)"
+)
+_SMALL_WORDS = one_of("is are was be been has must should can cannot not the to too of for at or if a")
+SIGNS_OF_A_SENTENCE = {
+    "confirm password": _CAPTION,
+    "too short": rf"(?i:\b{_SMALL_WORDS}\b)",
+    "short, weak": "[a-z], [a-z]",
+    "try again.": "[.?:]$",
+    "Try again": "^[A-Z].* [a-z]",
+}
+_SENTENCE = f"(?s){any_row(SIGNS_OF_A_SENTENCE)}"
+_MADE_UP_IN_THREE_WORDS = r"(?:\S+ ){,2}(?=\S{6})\S{,40}?[A-Za-z](?:\d|[@#$%!]\w)"
+
+# The pieces that a name or a chosen password is made of. Up to two digits may follow each.
+WORDS = {
+    "Größe": r"[A-Z]?[^\W\d_A-Z]{,20}",
+    "SUMMER": r"[A-Z]{2,14}",
+    "camelCase": r"[A-Z]?[a-z]{2,15}(?:[A-Z][a-z]{1,14}){1,4}",
+    "HTTPAuth": r"(?=[A-Za-z]{,40}[a-z]{3})[a-z]*+(?:[A-Z]{1,8}+[a-z]{2,14}+)++",
+}
+_PIECE = rf"{any_row(WORDS)}\d{{,2}}|\d{{,19}}|[A-Za-z]{{3}}"
+_STANDARD = one_of("sha md utf base aes rsa pbkdf argon rfc pkcs oauth tls ssl x v")
+_NUMBER_OR_TERM = rf"(?i)[^a-z]{{,19}}|{_STANDARD}[-#.]?\d[\d.-]*|\d+-[a-z-]+"  # 4815, SHA-256, 30-minute
+
+
+def look_of(value: str) -> Look:
+    # The ends of a long value tell as much as the whole.
+    return _look_of(value if len(value) < 200 else value[:150] + value[-50:])
+
+
+@lru_cache(maxsize=1024)
+def _look_of(value: str) -> Look:
+    if re.fullmatch(_NO_VALUE, value):
+        return Look.NO_VALUE
+    if _is_prose(value):
+        return Look.PROSE
+    if len(value) <= 5 or " " in value or re.fullmatch(_NUMBER_OR_TERM, value):
+        return Look.WORDS
+    if re.search(r"\w[!@#$^&*?]+\w", value):
+        return Look.JUMBLE
+    if all(re.fullmatch(_PIECE, piece) for piece in re.split(r"[\W_]", value)):
+        return Look.MADE_UP if re.search(r"\d", value) else Look.WORDS
+    return Look.RANDOM if re.fullmatch(r"[\w+/=.~%:-]{16,}", value) else Look.JUMBLE
+
+
+def _is_prose(value: str) -> bool:
+    is_in_another_script = re.search(r"[^ -~]", value) and not re.search(r"[A-Za-z\d]", value)
+    if is_in_another_script or re.fullmatch(f"{_CAPTION}[:?]?", value):
+        return True
+    return " " in value and bool(re.search(_SENTENCE, value)) and not re.match(_MADE_UP_IN_THREE_WORDS, value)

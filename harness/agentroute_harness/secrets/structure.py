@@ -1,0 +1,112 @@
+"""Reading JSON as structure: each string and number in it, with the name that it goes by."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from .found import Found, in_order, placed
+from .names import Kind, kind_of
+from .spellings import JSON_ESCAPE
+
+KEY = "\0key"
+"""The name of a mapping's key."""
+
+_STRING_OR_NUMBER = r'"(?:[^"\\]++|\\.)*+"|-?\d[\d.eE+-]*+'
+_NO_NAME_OF_ITS_OWN = r"[Kk]ey|[\w.-]+\.(?:com|org|io|net)"  # {"Jwt": {"Key": x}}, {"oauth": {"a.com": x}}
+
+
+def find_in_json(text: str, find: Callable[[str, Any, int], Iterable[Found]]) -> list[Found] | None:
+    """What `find(name, leaf, list_length)` gives for each leaf, at its place in `text`. None if no JSON.
+
+    Nothing is found across two fields or inside an escape, so JSON stays JSON once its secrets are replaced.
+    """
+    tokens = re.finditer(_STRING_OR_NUMBER, text)
+    secrets: list[Found] = []
+
+    def visit(name: str, leaf: str | float, list_length: int) -> Any:
+        token = next(tokens)
+        found = find(name, leaf, list_length)
+        if found and isinstance(leaf, str):
+            secrets.extend(placed(in_order(found), token[0][1:], token.start() + 1, JSON_ESCAPE))
+        elif found:
+            secrets.extend(
+                each._replace(start=token.start(), end=token.end(), is_json_number=True) for each in found
+            )
+        return leaf
+
+    try:
+        if (parsed := parse_json(text)) is not None:
+            map_fields(parsed, visit)
+            return secrets
+    except RecursionError:
+        pass  # Too deep to walk, so it is searched as text.
+    return None
+
+
+def map_fields(
+    value: Any, change: Callable[[str, Any, int], Any], name: str = "", list_length: int = 0
+) -> Any:
+    """A copy of JSON-like data, with `change(name, leaf, list_length)` for each key, string and number.
+
+    `list_length` is 0 unless the leaf is an item of a list, and has that list's name. Leaves are visited in
+    the order in which JSON writes them.
+    """
+    if isinstance(value, dict):
+        return {
+            change(KEY, key, 0): map_fields(item, change, _name_of(str(key), value, name))
+            for key, item in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return [
+            map_fields(item, change, *_name_of_item(value, at, name, is_nested=list_length > 0))
+            for at, item in enumerate(value)
+        ]
+    if isinstance(value, str | int | float) and not isinstance(value, bool):
+        return change(name, value, list_length)
+    return value
+
+
+def parse_json(text: str) -> Any:
+    """The object, list or string that `text` holds, or None if it is no JSON."""
+    if not re.match(r'\s*[\[{"]', text):
+        return None
+    try:
+        return json.loads(text, object_pairs_hook=_JsonObject, parse_constant=lambda _: None)
+    except (ValueError, RecursionError):
+        return None
+
+
+class _JsonObject(dict[str, Any]):
+    """An object whose `items` are all that its text has, even where a key is repeated."""
+
+    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
+        self._pairs = pairs
+
+    def items(self) -> Any:
+        return self._pairs
+
+
+def _name_of_item(items: Sequence[Any], at: int, name: str, *, is_nested: bool) -> tuple[str, int]:
+    """The name that an item of a list goes by, and its `list_length`."""
+    before = items[at - 1] if at else None
+    if isinstance(before, str):
+        if before.startswith("--") and not str(items[at]).startswith("-"):  # ["--password", x]
+            return before, 0
+        if is_nested and len(items) == 2:  # [["password", x]]
+            return before, len(items)
+    return name, len(items)
+
+
+def _name_of(key: str, fields: dict[Any, Any], outer_name: str) -> str:
+    """The name that a field's value goes by. That of `value` is in the `name` beside it, or further out."""
+    if kind_of(outer_name) >= Kind.MAYBE and re.fullmatch(_NO_NAME_OF_ITS_OWN, key):
+        return outer_name
+    if not key.lower().endswith("value"):
+        return key
+    for field, item in fields.items():
+        if isinstance(item, str) and str(field).lower().endswith(("name", "key")):
+            return item
+    return outer_name if key.lower() == "value" else key
