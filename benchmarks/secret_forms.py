@@ -20,6 +20,7 @@ from xml.etree import ElementTree
 import yaml
 
 TEMPLATES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
+FROM_TOOLS = tomllib.loads(Path(__file__).with_name("secrets_from_tools.toml").read_text())
 PASSWORD_NAMES = """
     password passwd db_password smtp_pass passphrase mysql_root_password keystore_pass ldap_passwd redis_pwd
     rpcpassword wpa_passphrase password2 password_prod new_password pgpassword wifi_psk
@@ -117,6 +118,15 @@ def labelled_secrets(seed, count):
             else:
                 name, secret = rng.choice(PASSWORD_NAMES.split()), _password(rng, is_delimited)
             yield family, partial(_wrapped, rng.choice(WRAPPERS), write, name), secret
+
+
+def secrets_from_tools(seed, count):
+    """Yields `count` examples of each tool's form: the form, a function that fills it, and a secret."""
+    rng = random.Random(seed)
+    for form in FROM_TOOLS["secrets"]:
+        slot = "<P>" if "<P>" in form else "<K>"
+        for _ in range(count):
+            yield form, partial(form.replace, slot), _password(rng, False) if slot == "<P>" else _key(rng)
 
 
 def _wrapped(wrap, write, name, secret):

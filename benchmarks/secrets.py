@@ -1,6 +1,6 @@
 """Measures the scrubber: the secrets that it removes, the ordinary text that it changes, and its speed.
 
-python -m benchmarks.secrets [recall] [ordinary] [speed] [--show]
+python -m benchmarks.secrets [recall] [tools] [ordinary] [speed] [--show]
 """
 
 import argparse
@@ -13,7 +13,7 @@ from pydoc_data.topics import topics
 from agentroute_harness.secrets import PLACEHOLDER, Scrubber
 from agentroute_harness.secrets.search import find_secrets
 
-from .secret_forms import labelled_secrets, ordinary_json
+from .secret_forms import FROM_TOOLS, labelled_secrets, ordinary_json, secrets_from_tools
 
 HOSTILE = [
     "password=",
@@ -39,6 +39,9 @@ HOSTILE += [
     "${password:",
     "?token=",
     "a,password\n",
+    "[token]\na=b\n",
+    'token: ["a", ',
+    "password for ",
 ]
 
 
@@ -75,6 +78,19 @@ def recall(seed, show):
     for family in total:
         print(f"{family:20}{removed[family] / total[family]:8.1%} of {total[family]}")
     print(f"{'all':20}{removed.total() / total.total():8.1%} of {total.total()}")
+
+
+def tools(seed):
+    count, forms, texts = 40, FROM_TOOLS["secrets"], FROM_TOOLS["ordinary"]
+    examples = secrets_from_tools(seed, count)
+    missed = Counter(form for form, write, secret in examples if not is_removed_whole(write, secret))
+    print(f"tools: {1 - missed.total() / (count * len(forms)):.1%} removed, in {len(forms)} forms")
+    for form, times in missed.items():
+        print(f"  {times} of {count} missed: {form!r}")
+    changed = [text for text in texts if find_secrets(text)]
+    print(f"tools: {len(changed)} of {len(texts)} ordinary texts changed")
+    for text in changed:
+        print(f"  {Scrubber().text(text)!r}")
 
 
 def standard_library():
@@ -126,12 +142,14 @@ def _seconds(texts):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["recall", "ordinary", "speed"])
+    parser.add_argument("parts", nargs="*", default=["recall", "tools", "ordinary", "speed"])
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--show", action="store_true", help="print each secret that is not removed whole")
     options = parser.parse_args()
     if "recall" in options.parts:
         recall(options.seed, options.show)
+    if "tools" in options.parts:
+        tools(options.seed)
     if "ordinary" in options.parts:
         ordinary(options.seed)
     if "speed" in options.parts:

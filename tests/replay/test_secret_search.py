@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from agentroute_harness.secrets import PLACEHOLDER, Scrubber
 from agentroute_harness.secrets.restoring import fill, restore
-from benchmarks.secret_forms import labelled_secrets, ordinary_json
+from benchmarks.secret_forms import FROM_TOOLS, labelled_secrets, ordinary_json, secrets_from_tools
 from benchmarks.secrets import is_removed_whole
 
 
@@ -28,6 +28,14 @@ def test_labelled_secrets_are_removed_whole():
     removed = [is_removed_whole(write, secret) for _, write, secret in labelled_secrets(7, 250)]
 
     assert sum(removed) >= 0.99 * len(removed)
+
+
+def test_the_texts_of_common_tools_fare_no_worse_than_the_manual_says():
+    removed = [is_removed_whole(write, secret) for _, write, secret in secrets_from_tools(7, 10)]
+    changed = [text for text in FROM_TOOLS["ordinary"] if Scrubber().text(text) != text]
+
+    assert sum(removed) >= 0.83 * len(removed)
+    assert len(changed) <= 4
 
 
 @pytest.mark.parametrize(
@@ -81,6 +89,12 @@ def test_a_key_is_known_by_its_shape(service, key, text):
         "curl -d password={}&u=bob%40example.com&v2=1 localhost",
         '[passwords]\n# One for each user.\nann = "{}"\n\n[theme]\nbase = "light"',
         '{{"password": "${{DB_PASSWORD:-{}}}"}}',
+        '{{"credentials": [{{"type": "password", "value": "{}"}}]}}',
+        '{{"secrets": [{{"name": "registry", "value": "{}"}}]}}',
+        "<AdministratorPassword>\n  <Value>{}</Value>\n</AdministratorPassword>",
+        "CREATE LOGIN app WITH PASSWORD = N'{}';",
+        "username | bob\npassword | {}\n",
+        "echo {} | sudo -S apt update",
     ],
 )
 @pytest.mark.parametrize("password", ["maple-otter-tiger", "48497075", "x7Kq2mZp"])
@@ -100,6 +114,9 @@ def test_a_password_as_a_common_tool_writes_it(form, password):
         '[{{"keyName": "key1", "permissions": "FULL", "value": "{}"}}]',
         "- keyName: key2\n  permissions: FULL\n  value: {}\n",
         '{{"key1": "{}"}}',
+        '{{"api_keys": {{"weather": "{}", "account_id": "8f14e45fceea167a5a36dedd4bea2543"}}}}',
+        '{{"secret_id": "{}", "secret_id_ttl": 0}}',
+        '{{"unseal_keys_b64": ["{}"]}}',
     ],
 )
 def test_a_key_as_a_common_tool_writes_it(form):
@@ -167,6 +184,11 @@ def test_source_code_is_unchanged(module):
         "pub password: Option<String>,",
         "UPDATE users SET password = :hash WHERE id = :id;",
         "password = random_password.db.result",
+        '{"SecretId": "MyTestDatabaseSecret", "api_keys": [{"digest": "8f14e45fceea167a5a36dedd4bea2543"}]}',
+        "net user bob /delete",
+        "Sec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ==",
+        "WARNING! Using --password via the CLI is insecure.",
+        "login(email: String!, password: String!): AuthPayload",
         '{"password": ["This field is required."], "pw": ["too_short"], "pwd": ["min:8", "confirmed"]}',
         '{"security": [{"petstore_auth": ["write:pets"]}], "key1": "test_value"}',
         "[auth]\nclient_id = 8f14e45fceea167a5a36dedd4bea2543\n[password]\nalgorithm = argon2id",

@@ -25,7 +25,7 @@ EXPRESSIONS = {
     "db_password": rf"(?i:{_NO_WEAK_PASSWORD}(?:[a-z_.]*[_.])?(?:password|passwd|pass|pwd|token|key))$",
     "app_secret": r"[a-z_.]+[_.]secret$",
     "ed25519.PrivateKey": r"(?:\w+\.)*+\w*[a-z]{3}(?:Key|Auth|Token)$",
-    "Option<String>": r"(?:Option|Optional|Secret|Vec|Box|Arc)<\w",
+    "Option<String>": r"(?:Option|Optional|Secret|Vec|Box|Arc)<\w|String!(?!\w)",
     ":hash": r":[a-z_]+$",  # SQL
     "random_password.db.result": r"random_[a-z]+\.",  # Terraform
     "Read-Host": r"(?:ConvertTo|Get|Read)-[A-Z]",  # PowerShell

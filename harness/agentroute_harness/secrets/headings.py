@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from .code import is_expression
 from .found import Found
 from .names import Kind, kind_of, singular
-from .patterns import compiled, one_of
-from .values import is_random, is_secret
+from .patterns import compiled
+from .values import is_secret, is_secret_entry
 
 _SEPARATOR = r"[,;](?! )|[|\t]"  # A comma with a space after it is in a sentence or in code.
 _RULED_LINE = r"[-+|: ]++\r?\n"
@@ -18,7 +18,6 @@ _HEADINGS = rf'^[ |]*+"?\w[\w -]*+"? *+({_SEPARATOR})(?:[\w "-]++\1?)++ *+\r?\n(
 _SECTION_LINE = r"""[ \t]*+(?:[\w.@"'-]++ *+=.*+|[#;].*+|\r?$)\n?"""  # An entry, a comment or nothing.
 _SECTION = rf"\[([\w.-]++)\]\r?\n((?:{_SECTION_LINE})*)"
 _ENTRY = r"""^[ \t]*+["']?([\w.@-]++)["']? *+= *+["']?([^\s"']++)"""
-_PUBLIC_ENTRY = rf"(?i){one_of('id name user url uri host address issuer audience public_?key')}$"
 
 
 def find_in_tables(text: str) -> Iterator[Found]:
@@ -44,13 +43,6 @@ def find_in_tables(text: str) -> Iterator[Found]:
 def find_in_sections(text: str) -> Iterator[Found]:
     """The values in a section such as `[pypi-token]` or `[passwords]`, whose entries name their owners."""
     for section in compiled(_SECTION).finditer(text):
-        name = singular(section[1])
-        if kind_of(name) < Kind.MAYBE:
-            continue
-        is_list_of_passwords = kind_of(name) is Kind.PASSWORD and name != section[1]
         for entry in compiled(_ENTRY).finditer(text, *section.span(2)):
-            owner, value = entry.groups()
-            # Any other section may also hold options, such as `algorithm = argon2id`.
-            is_found = is_secret(name, value) if is_list_of_passwords else is_random(value)
-            if is_found and not re.search(_PUBLIC_ENTRY, owner):
-                yield Found(*entry.span(2), name, value)
+            if is_secret_entry(section[1], owner=entry[1], value=entry[2]):
+                yield Found(*entry.span(2), singular(section[1]), entry[2])

@@ -41,16 +41,19 @@ _OPERATOR = rf"(?:{_ARROW}|{_EQUALS}|{_COLON}|\.{{4,}}+)"
 # A record may have the name in one field and the value in another.
 _NAME_FIELD = rf"(?:(?i:name|key|\bid){_QUOTE}? *[=:>]+ *|--name |\bset ){_QUOTE}?"
 _VALUE_FIELD = rf"(?:(?i:value|<string){_QUOTE}? *(?:=>|[=:>])|--[\w-]*(?:value|body|string)[ =]) *"
+_OPENS_RECORD = rf"(?:{_QUOTE}? *[:=] *(?:\{{|\r?\n)|\]\r?\n|>\s*+(?=<[Vv]alue>))"  # A mapping or the like.
 _NEXT_RECORD = rf"{_NAME_FIELD}|/>|:\r?\n|\n\[|[{{}}]"
 _UP_TO_VALUE = rf"(?:(?!{_NEXT_RECORD})(?s:.)){{0,120}}?(?<!</){_VALUE_FIELD}"
 _VALUE_THEN_NAME = rf"{_VALUE_FIELD}(?=[^<>{{}}\n]+\n? *\W?{_NAME_FIELD}[\w.-]+\Z)"
 
 _KEYWORD = one_of("ENV WITH ENCRYPTED LOGIN set setx setenv")
-_COMMAND = rf"\b(?:{_KEYWORD}|set -g?x|(?:login|user|username) (?!and |or )\S+)\s+"
+_COMMAND = rf"\b(?:{_KEYWORD}|set -g?x|CONFIG SET|(?:login|user|username) (?!and |or )\S+)\s+"
 _NO_HEADING = r"(?![A-Z][a-z]+$|pass$|password$|secret$)"  # As in "Password reset".
 _PASSWORD = r"(?i)(?:passwd|password|passphrase|\wpass|pwd?)$"
 # As a program announces a secret: "Key 1", "password generated for root", or "password for" and a new line.
 _WHICH_ONE = r" (?:\d|(?:is |was )?generated for [\w@.-]+|for [^\n:]{1,120}+(?=:\r?\n))"
+_TYPED_INTO = rf"{_QUOTE}\)\.(?:send_keys|sendKeys|fill|type)"  # A form's field, in a browser test.
+_WHAT_FOR = r" to [\w ]{1,60}+"
 _WHOSE_IS = r" (?:for|of) [\w@.' -]{1,40}?(?::| is)"
 _IS_NOW = r" (?:is|was|(?:\w+ ){0,2}to)(?: now)?:?"
 
@@ -61,12 +64,13 @@ JOINTS = (
         rf"(?![=:])(?:</[\w:-]+>)?+{_UP_TO_VALUE}",
         before=rf"{_NAME_FIELD}[\w./:-]+$",
     ),
-    Joint("password: {value: hunter2}", rf"(?:{_QUOTE}? *[:=] *(?:\{{|\r?\n)|\]\r?\n){_UP_TO_VALUE}"),
+    Joint("password: {value: hunter2}", f"{_OPENS_RECORD}{_UP_TO_VALUE}"),
     Joint(
         'variable "password" { default = "hunter2" }',
         r'" *\{[^{}]{0,300}?\bdefault *= *(?=")',
         before=rf'\bvariable "{_NAME}',
     ),
+    Joint('form-data; name="password"\n\nhunter2', r'"\r?\n\r?\n(?!--)', before=rf'form-data; name="{_NAME}'),
     Joint("- --password\n- hunter2", r"\r?\n *- (?!--)", before=f"- --{_NAME}"),
     Joint(
         "Password for the elastic user:\n  hunter2", rf"{_WHICH_ONE}:(?=\s) *+(?=(?:\r?\n +)?{_LAST_WORD})"
@@ -80,7 +84,7 @@ JOINTS = (
     Joint(
         'define("PASSWORD", "hunter2")',
         rf"{_QUOTE},\s*(?={_QUOTE})",
-        before=rf"(?:(?:\w|\[|\), )\( ?{_QUOTE}|{_QUOTE}--){_NAME}",  # A call, a list of pairs or an option.
+        before=rf"(?:(?:\w|\[|\), )\( ?{_QUOTE}#?|{_QUOTE}--){_NAME}",  # A call, a list of pairs or an option.
     ),
     Joint("login --password hunter2 -v", r"[ \t]++(?!--)", before=rf"(?:(?<![\w-])-|{_COMMAND}){_NAME}"),
     Joint(
@@ -88,10 +92,15 @@ JOINTS = (
         rf"[ \t]++(?={_QUOTE}|\S*[^\s.]\s*?$)",
         before=rf"(?:^|\n)\s*{_NO_HEADING}{_NAME}",
     ),
-    Joint("password    hunter2", rf" {{3,}}+(?={_LAST_WORD})", before=r"(?:^|\n)password$"),
+    Joint("password    hunter2", rf"(?: +\| | {{3,}}+)(?={_LAST_WORD})", before=r"(?:^|\n)password$"),
     Joint("Using password 'hunter2'", rf"(?: is)? (?=({_QUOTE})\S.{{,200}}\1)", before=_PASSWORD),
     Joint("<td>Password</td><td>hunter2</td>", r"</t[dh]>\s*(?=<td)", before=_PASSWORD),
-    Joint('.password("hunter2")', rf"(?:{_QUOTE},|\() ?(?={_QUOTE})", is_setting=False),
+    Joint('.password("hunter2")', rf"(?:{_QUOTE},|(?:{_TYPED_INTO})?\() ?(?={_QUOTE})", is_setting=False),
+    Joint(
+        "Password to log in:\n\nhunter2",
+        rf"{_WHAT_FOR}:\s*\n *(?={_LAST_WORD})",
+        is_setting=False,
+    ),
     Joint("The password for Bob is hunter2", rf"(?:{_WHOSE_IS}|{_IS_NOW})[ \t]++", is_setting=False),
     Joint(
         "Password - hunter2",

@@ -7,7 +7,7 @@ judges it. A quoted string that has a name inside it is decoded, and searched as
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from .code import is_expression, is_in_code, may_be_variable, may_name_a_field
 from .found import Found, placed
@@ -38,14 +38,15 @@ MESSAGES = {
 _MESSAGE = rf"{any_row(MESSAGES)}\Z"
 
 
-def find_labelled(text: str, depth: int = 0) -> Iterator[Found]:
-    """The labelled secrets in `text`, in order. `depth` counts the quoted strings that it is inside."""
+def find_labelled(text: str, names: Iterable[tuple[str, int, int]], depth: int = 0) -> Iterator[Found]:
+    """The secrets that follow `names` in `text`, in order. `depth` counts the strings that it is inside."""
     if depth < _DEEPEST and re.search(_LINE_NUMBER, text[:200]):
-        yield from placed(find_labelled(re.sub(_LINE_NUMBER, "\n", text), depth + 1), text, 0, _LINE_NUMBER)
+        plain = re.sub(_LINE_NUMBER, "\n", text)
+        yield from placed(find_labelled(plain, find_names(plain), depth + 1), text, 0, _LINE_NUMBER)
         return
     strings = _Strings(text)
     done = 0
-    for name, start, end in find_names(text):
+    for name, start, end in names:
         if start < done:
             continue
         if depth < _DEEPEST and (string := strings.around(start, end)):
@@ -87,7 +88,8 @@ class _Strings:
 
 def _in_string(text: str, start: int, end: int, depth: int) -> Iterator[Found]:
     written = text[start:end]
-    for found in placed(find_labelled(decode_string(written), depth + 1), written, start, STRING_ESCAPE):
+    plain = decode_string(written)
+    for found in placed(find_labelled(plain, find_names(plain), depth + 1), written, start, STRING_ESCAPE):
         # In source code, a string such as "password: too short" is a message.
         may_be_message = text[found.start - 1] not in "=\"'" and look_of(found.value) < Look.MADE_UP
         if not (may_be_message and is_in_code(text, start)):

@@ -33,7 +33,7 @@ _STATES = one_of("""
     hidden redacted masked filtered removed omitted encrypted hashed enabled disabled pending todo tbd prompt
     fail passed failed success error accepted rejected denied provided configured read write include omit
     same-origin approved declined access_token refresh_token client_secret api_key token pwd
-    too_short too_long
+    too_short too_long on_create compat via
 """)
 _ROOT_FOLDERS = one_of(r"run etc var srv home users usr opt tmp mnt app root work\w*")
 

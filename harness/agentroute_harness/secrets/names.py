@@ -9,7 +9,7 @@ from functools import lru_cache
 from string import ascii_letters, digits
 
 from .found import MARK
-from .patterns import any_row, one_of
+from .patterns import any_row, in_lower_case, one_of
 
 
 class Kind(IntEnum):
@@ -57,11 +57,11 @@ KINDS = {
         "boarding_pass": rf"\b{_OTHER_PASSES} pass",
         "proxy_pass": rf"{one_of('proxy fastcgi uwsgi scgi grpc memcached')} pass",
         "next_page_token": rf"{_CURSORS} ?token",
-        "public_key": rf"\b{_PUBLIC_KEYS} key",
+        "public_key": rf"\b(?:{_PUBLIC_KEYS}|web socket) key",
         "OLDPWD": "old ?pwd",
     },
     Kind.PASSWORD: {
-        "password": rf"pass ?{one_of('word wd wort phrase code')}|^pwd|masterauth",
+        "password": rf"pass ?{one_of('word wd wort phrase code')}|^pwd|masterauth|authtok",
         "smtp_pass": rf"(?: |{_PASSWORD_OWNERS})(?:pass|pwd|pw)",
         "client_secret": "(?:client|api) ?secret|secret ?key",
         "wifi_psk": r"\bpsk|pre ?shared ?key",
@@ -69,7 +69,7 @@ KINDS = {
     },
     Kind.KEY: {
         "webhook_secret": "secret|^pass|^pw",
-        "api_key": rf"(?:{_SECRET_KEYS}|service role) ?key",
+        "api_key": rf"(?:{_SECRET_KEYS}|service role) ?key|key material",
         "access_token": rf"(?:{_SECRET_TOKENS}|\bid) ?token",
     },
     Kind.MAYBE: {
@@ -88,7 +88,9 @@ _WORD = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+"
 _LONGEST_NAME = 120
 
 # Text is searched for names only where one of these stands.
-_HINTS = ["pass", "pw", "psk", "_pin", "_pat", "secret", "key", "token", "auth", "cred", "sig", "jwt", "bearer", "cookie", "session", "appid", "app_id"]
+_HINTS = """
+    pass pw psk _pin _pat secret key token auth cred sig jwt bearer cookie session appid app_id
+"""
 _REST_OF_NAME = r"(?:[a-z0-9_-]|\.(?=[a-z])){0,40}+(?![a-z0-9_-])"
 _NAME_CHARACTERS = ascii_letters + digits + "_.-"
 
@@ -101,14 +103,15 @@ def kind_of(name: str) -> Kind:
     words = re.sub(f"(?: {_QUALIFIERS})+$", "", " ".join(re.findall(_WORD, name)).lower())
     kind = next((kind for kind, rows in KINDS.items() if re.search(f"{any_row(rows)}$", words)), Kind.DATA)
     is_variable = name.isupper() and words.endswith(" key")  # STRIPE_KEY
-    if kind is Kind.PARAMETER and (is_variable or is_numbered_key(name)):
+    if (kind is Kind.PARAMETER and is_variable) or is_often_data(name):
         return Kind.MAYBE
     return kind
 
 
+@lru_cache(maxsize=4096)
 def singular(name: str) -> str:
     """The name of one item in a list that is called `name`."""
-    return name if kind_of(name) else name.removesuffix("s").removesuffix("S")
+    return name if kind_of(name) else re.sub(r"(?i)s(?:_b64|_base64|_hex)?$", "", name)
 
 
 def in_request(name: str) -> str:
@@ -116,9 +119,9 @@ def in_request(name: str) -> str:
     return "token" if name.lower() in ("key", "sig", "signature") else name
 
 
-def is_numbered_key(name: str) -> bool:
-    """Whether `name` is what Azure calls one of an account's two keys."""
-    return name.lower() in ("key1", "key2")
+def is_often_data(name: str) -> bool:
+    """Whether `name` holds a key only if its value is random, like Azure's `key1` or Vault's `secret_id`."""
+    return name.lower() in ("key1", "key2", "secret_id") or name == "SecretID"
 
 
 def is_cookie_name(name: str) -> bool:
@@ -127,8 +130,8 @@ def is_cookie_name(name: str) -> bool:
 
 def find_names(text: str) -> Iterator[tuple[str, int, int]]:
     """Each name in `text` that may label a secret, with its start and end."""
-    lowered = text.encode("ascii", "replace").lower().decode()  # Of the same length, unlike `text.lower()`.
-    hints = (hint for hint in _HINTS if hint in lowered)
+    lowered = in_lower_case(text)
+    hints = (hint for hint in _HINTS.split() if hint in lowered)
     for end in sorted({hit.end() for hint in hints for hit in re.finditer(hint + _REST_OF_NAME, lowered)}):
         window = text[max(end - 100, 0) : end]
         before = window.rstrip(_NAME_CHARACTERS)

@@ -16,6 +16,11 @@ def any_row(table: dict[str, str]) -> str:
     return f"(?:{'|'.join(table.values())})"
 
 
+def in_lower_case(text: str) -> str:
+    """A copy in which to look for hints. It is ASCII, and each character keeps its place."""
+    return text.encode("ascii", "replace").lower().decode()
+
+
 @cache
 def compiled(pattern: str) -> re.Pattern[str]:
     """`pattern`, with `^` and `$` for the ends of a line."""

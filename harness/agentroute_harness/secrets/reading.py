@@ -100,7 +100,7 @@ SYNTAXES = (
     Syntax('password = "hunter2"', r'[bru@]?"(?P<string>(?:[^"\\\n]|\\.)*+)(?:"|\Z)', decode=decode_string),
     Syntax(
         "password = 'hunter2'",
-        rf"[bru]?'(?P<string>(?:{_ESCAPED_APOSTROPHE}|\\(?!'(?:\s|$)).|[^'\n])*+)'",
+        rf"[bruN]?'(?P<string>(?:{_ESCAPED_APOSTROPHE}|\\(?!'(?:\s|$)).|[^'\n])*+)'",
         decode=decode_string,
     ),
     Syntax("password = `hunter2`", r"`(?P<string>[^`\n]*+)`"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import tee
 
 from .found import Found, in_order
 from .headings import find_in_sections, find_in_tables
@@ -44,7 +45,11 @@ def find_in_field(name: str, value: str | float, list_length: int = 0) -> tuple[
     if kind_of(label) < Kind.MAYBE or _holds_fields(name, value):
         return find_secrets(value)
     start, inner = unwrapped(value)
-    if is_secret_item(name, inner, is_alone=list_length == 1) if list_length else is_secret(name, inner):
+    if list_length:
+        is_found = is_secret_item(name, inner, is_alone=list_length == 1)
+    else:
+        is_found = is_secret(name, inner)
+    if is_found:
         return (Found(start, start + len(inner), label, inner),)
     if kind_of(name) < Kind.PASSWORD and " " in inner and not list_length:  # Words about a credential.
         words = (word for word in re.finditer(r"[\w+/=-]{16,}", value) if is_random(word[0]))
@@ -56,12 +61,15 @@ def _search(text: str) -> tuple[Found, ...]:
     if re.fullmatch(_ATTACHMENT, text):
         return ()
     unlabelled = [*find_by_place(text), *find_by_shape(text)]
+    names, any_names = tee(find_names(text))
     # Most text ends here, JSON included, without being parsed.
-    if not (unlabelled or any(find_names(text)) or _hides_a_place(text)):
+    if not (unlabelled or any(any_names) or _hides_a_place(text)):
         return ()
     if (in_json := find_in_json(text, find_in_field)) is not None:
         return in_order(in_json)
-    return in_order([*find_labelled(text), *find_in_tables(text), *unlabelled, *find_in_sections(text)])
+    return in_order(
+        [*find_labelled(text, names), *find_in_tables(text), *unlabelled, *find_in_sections(text)]
+    )
 
 
 def _hides_a_place(text: str) -> bool:

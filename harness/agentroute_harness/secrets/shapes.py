@@ -10,6 +10,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from .found import Found
+from .patterns import in_lower_case
 from .values import is_secret
 
 KEY_SHAPES = {
@@ -105,6 +106,7 @@ _ARGUMENT = rf"""(?:{_QUOTED}|([^\s'"`-][^\s'"`]{{0,200}}))"""
 _OPTIONS = r"(?= )[^\n|;]{0,200}? "
 _QUOTED_USER = r"""["'][^"'\n]{1,100}["'], ?"""
 _USER_AND_PASSWORD = r"""(?:'[^\s:']+:([^'\n]+)'|"[^\s:"]+:([^"\n]+)"|[^\s:'"]+:([^\s'"`]+))"""
+_CISCO_USER = r"(?m)^username \S+(?: privilege \d+)?"
 _URL_USER = r"""://[^\s/:"'<>,;|()\[\]?#]{0,200}"""
 _NO_PORT = r"(?!\d+[/?#,;)|]|//)"
 _AT_HOST = r"""@(?=[\w.\[\]:,%${}-]*+(?:[/?\s"'<;)`\\]|$))"""
@@ -127,7 +129,7 @@ PLACES = (
         "curl ",
         rf"curl\b(?:\\\n|[^\n|;]){{0,300}}? (?:-u|--user|--proxy-user)[ =]?{_USER_AND_PASSWORD}",
     ),
-    Place("mysql -phunter2", " -p", rf"(?:mysql\w*|mariadb){_OPTIONS}-p{_ARGUMENT}"),
+    Place("mysql -phunter2", " -p", rf"(?:mysql\w*|mariadb|\b7z){_OPTIONS}-p{_ARGUMENT}"),
     Place(
         'test: ["mysql", "-phunter2"]',
         '"-p',
@@ -135,8 +137,14 @@ PLACES = (
     ),
     Place("sshpass -p hunter2", "sshpass ", rf"sshpass -p ?{_ARGUMENT}"),
     Place("docker login -p hunter2", " -p", rf"(?: login|mongo\w*){_OPTIONS}-p {_ARGUMENT}"),
-    Place("sqlcmd -P hunter2", " -p", rf"(?:sqlcmd{_OPTIONS}| -U \S+ )-P {_ARGUMENT}"),
+    Place("sqlcmd -P hunter2", " -p", rf"(?:(?:sqlcmd|mosquitto_\w+|zip){_OPTIONS}| -U \S+ )-P {_ARGUMENT}"),
     Place("tool -u bob -p hunter2", " -p", rf" -u(?<!mysql -u)[ :]?\S+ -p[ :](?![\d:/.]+\s){_ARGUMENT}"),
+    Place("http -a bob:hunter2", " -a ", rf"\bhttps? -a {_USER_AND_PASSWORD}"),
+    Place("stats auth bob:hunter2", "stats auth ", rf"stats auth {_USER_AND_PASSWORD}"),
+    Place("smbclient -U bob%hunter2", "smbclient ", rf"smbclient{_OPTIONS}-U [^\s%'\"]+%{_ARGUMENT}"),
+    Place("net user bob hunter2", "net use", rf"\bnet (?:user |use{_OPTIONS}/user:)\S+ (?!/){_ARGUMENT}"),
+    Place("rootpw --plaintext hunter2", "rootpw --", rf"rootpw --plaintext {_ARGUMENT}"),
+    Place("username bob secret 0 hunter2", "username ", rf"{_CISCO_USER} (?:secret|password) \d (\S+)"),
     Place("redis-cli -a hunter2", "redis-cli ", rf"redis-cli{_OPTIONS}-a {_ARGUMENT}"),
     Place("ldapsearch -w hunter2", "ldap", rf"ldap[a-z]+{_OPTIONS}-w {_ARGUMENT}"),
     Place("htpasswd -b bob hunter2", "htpasswd ", rf"htpasswd -\w*b\w* (?:\S*[./]\S* )?[\w-]+ {_ARGUMENT}"),
@@ -147,8 +155,8 @@ PLACES = (
     ),
     Place(
         "echo hunter2 | docker login --password-stdin",
-        "--password-stdin",
-        rf"echo (?:-n )?{_ARGUMENT} *\|[^\n|]{{0,200}} --password-stdin",
+        "echo ",
+        rf"echo (?:-n )?{_ARGUMENT} *\|[^\n|]{{0,200}}(?: --password-stdin|sudo -S)",
     ),
     Place(
         "echo bob:hunter2 | chpasswd",
@@ -165,6 +173,7 @@ PLACES = (
         "identified ",
         rf"""(?:IDENTIFIED|['"] identified) (?i:(?:WITH \w+ )?BY (?!PASSWORD )){_ARGUMENT}(?<!;)""",
     ),
+    Place("SET PASSWORD FOR bob = 'hunter2'", "password for ", rf"SET PASSWORD FOR \S+ = {_QUOTED}"),
     Place('auth=("bob", "hunter2")', "auth", rf"[aA]uth ?=? ?\( ?{_QUOTED_USER}{_QUOTED}\)"),
     Place('smtp.login("bob", "hunter2")', ".login(", rf"\.login\({_QUOTED_USER}{_QUOTED}\)"),
 )
@@ -184,7 +193,7 @@ ACCOUNT_ID = r"(?:\b|(?<=\\n))(?:user_|org[_-])(?=[a-z\d]{0,31}[A-Z])[A-Za-z\d]{
 
 def find_by_place(text: str) -> Iterator[Found]:
     """The secrets in URLs, commands, PEM blocks and providers' errors."""
-    lowered = text.lower()
+    lowered = in_lower_case(text)
     for pattern in [place.pattern for place in PLACES if place.hint in lowered]:
         for hit in re.finditer(pattern, text):
             group = hit.lastindex or 0

@@ -5,15 +5,18 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from typing import Any
 
 from .found import Found, in_order, placed
-from .names import Kind, kind_of
+from .names import Kind, kind_of, singular
 from .spellings import JSON_ESCAPE
+from .values import is_secret_entry
 
 KEY = "\0key"
 """The name of a mapping's key."""
 
+_MOST_FIELDS = 100
 _STRING_OR_NUMBER = r'"(?:[^"\\]++|\\.)*+"|-?\d[\d.eE+-]*+'
 _NO_NAME_OF_ITS_OWN = r"[Kk]ey|[\w.-]+\.(?:com|org|io|net)"  # {"Jwt": {"Key": x}}, {"oauth": {"a.com": x}}
 
@@ -56,7 +59,7 @@ def map_fields(
     """
     if isinstance(value, dict):
         return {
-            change(KEY, key, 0): map_fields(item, change, _name_of(str(key), value, name))
+            change(KEY, key, 0): map_fields(item, change, _name_of(str(key), item, value, name, list_length))
             for key, item in value.items()
         }
     if isinstance(value, list | tuple):
@@ -100,13 +103,27 @@ def _name_of_item(items: Sequence[Any], at: int, name: str, *, is_nested: bool) 
     return name, len(items)
 
 
-def _name_of(key: str, fields: dict[Any, Any], outer_name: str) -> str:
-    """The name that a field's value goes by. That of `value` is in the `name` beside it, or further out."""
+def _name_of(key: str, item: Any, fields: dict[Any, Any], outer_name: str, list_length: int) -> str:
+    """The name that `item` goes by. It is under `key` in `fields`, which is under `outer_name`."""
     if kind_of(outer_name) >= Kind.MAYBE and re.fullmatch(_NO_NAME_OF_ITS_OWN, key):
         return outer_name
-    if not key.lower().endswith("value"):
-        return key
-    for field, item in fields.items():
-        if isinstance(item, str) and str(field).lower().endswith(("name", "key")):
-            return item
-    return outer_name if key.lower() == "value" else key
+    one = singular(outer_name)
+    is_in_secrets = one != outer_name and kind_of(one) >= Kind.KEY
+    if key.lower().endswith("value"):  # {"name": "password", "value": x}
+        names = _names_in(fields)
+        if key.lower() == "value" and (is_in_secrets or not names):
+            names.append(one if is_in_secrets else outer_name)
+        return max(names, key=kind_of, default=key)
+    # {"api_keys": {"weather": x}}. A record in a list has other random fields, such as a digest.
+    is_entry = is_in_secrets and not list_length and kind_of(key) < Kind.MAYBE and isinstance(item, str)
+    return one if is_entry and is_secret_entry(outer_name, key, item) else key
+
+
+def _names_in(fields: dict[Any, Any]) -> list[str]:
+    """What a record's fields say that its value is."""
+    return [
+        item
+        for key, item in islice(fields.items(), _MOST_FIELDS)
+        if (isinstance(item, str) and str(key).lower().endswith(("name", "key")))
+        or (key, item) == ("type", "password")
+    ]

@@ -7,7 +7,7 @@ import re
 from typing import NamedTuple
 
 from .looks import Look, look_of
-from .names import Kind, in_request, is_numbered_key, kind_of, singular
+from .names import Kind, in_request, is_often_data, kind_of, singular
 
 SCHEME = r"(?i:bearer|basic|token|bot|key|api-?key|ssws|oauth) +"
 """What comes before the credential in an Authorization header."""
@@ -31,6 +31,7 @@ _NEEDS = {
 _WEAK_KEY = (
     r"(?i)(?:^|[_-])(?:key|secret|pass|password|live|test)(?:[_-]|$)|^\w+:\w+$"  # my-secret, ann:otter
 )
+_PUBLIC_ENTRY = r"(?i)(?:id|name|user|url|uri|host|address|issuer|audience|public_?key)$"
 _WITH_A_DEFAULT = r"\$\{[\w.-]+:(?![?+])[-=]?([^${}]+)\}"
 
 
@@ -40,7 +41,7 @@ def is_secret(name: str, value: str, *, is_setting: bool = True) -> bool:
     if not kind or len(value) < _NEEDS[kind].length or (" " in value and kind is not Kind.PASSWORD):
         return False
     look = look_of(value)
-    if not is_setting or is_numbered_key(name):
+    if not is_setting or is_often_data(name):
         return look >= _NEEDS[kind].elsewhere
     if kind is Kind.PASSWORD and look is Look.PROSE:
         return "phrase" in name.lower()
@@ -59,6 +60,15 @@ def is_secret_item(name: str, item: str, *, is_alone: bool = False) -> bool:
     kind = kind_of(one)
     is_setting = kind is Kind.PASSWORD if one != name else is_alone and kind >= Kind.KEY
     return kind >= Kind.MAYBE and is_secret(one, item, is_setting=is_setting)
+
+
+def is_secret_entry(heading: str, owner: str, value: str) -> bool:
+    """Like `is_secret`, for an entry of a section or a mapping such as `[pypi-token]` or `passwords`."""
+    one = singular(heading)
+    if kind_of(one) < Kind.MAYBE or re.search(_PUBLIC_ENTRY, owner):
+        return False
+    # Any but a list of passwords may also hold options, such as `algorithm = argon2id`.
+    return is_secret(one, value) if kind_of(one) is Kind.PASSWORD and one != heading else is_random(value)
 
 
 def is_secret_parameter(name: str, value: str) -> bool:
