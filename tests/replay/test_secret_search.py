@@ -90,6 +90,7 @@ def test_a_key_is_known_by_its_shape(service, key, text):
         '[passwords]\n# One for each user.\nann = "{}"\n\n[theme]\nbase = "light"',
         '{{"password": "${{DB_PASSWORD:-{}}}"}}',
         '{{"credentials": [{{"type": "password", "value": "{}"}}]}}',
+        '{{"passwords": [{{"value": ["", "{}"]}}]}}',
         '{{"secrets": [{{"name": "registry", "value": "{}"}}]}}',
         "<AdministratorPassword>\n  <Value>{}</Value>\n</AdministratorPassword>",
         "CREATE LOGIN app WITH PASSWORD = N'{}';",

@@ -84,7 +84,7 @@ JOINTS = (
     Joint(
         'define("PASSWORD", "hunter2")',
         rf"{_QUOTE},\s*(?={_QUOTE})",
-        before=rf"(?:(?:\w|\[|\), )\( ?{_QUOTE}#?|{_QUOTE}--){_NAME}",  # A call, a list of pairs or an option.
+        before=rf"(?:(?:\w|\[|\), )\( ?{_QUOTE}#?|{_QUOTE}--){_NAME}",  # A call, a pair or an option.
     ),
     Joint("login --password hunter2 -v", r"[ \t]++(?!--)", before=rf"(?:(?<![\w-])-|{_COMMAND}){_NAME}"),
     Joint(

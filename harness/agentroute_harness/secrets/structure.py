@@ -108,14 +108,14 @@ def _name_of(key: str, item: Any, fields: dict[Any, Any], outer_name: str, list_
     if kind_of(outer_name) >= Kind.MAYBE and re.fullmatch(_NO_NAME_OF_ITS_OWN, key):
         return outer_name
     one = singular(outer_name)
-    is_in_secrets = one != outer_name and kind_of(one) >= Kind.KEY
+    is_in_secrets = isinstance(item, str) and one != outer_name and kind_of(one) >= Kind.KEY
     if key.lower().endswith("value"):  # {"name": "password", "value": x}
         names = _names_in(fields)
         if key.lower() == "value" and (is_in_secrets or not names):
             names.append(one if is_in_secrets else outer_name)
         return max(names, key=kind_of, default=key)
     # {"api_keys": {"weather": x}}. A record in a list has other random fields, such as a digest.
-    is_entry = is_in_secrets and not list_length and kind_of(key) < Kind.MAYBE and isinstance(item, str)
+    is_entry = is_in_secrets and not list_length and kind_of(key) < Kind.MAYBE
     return one if is_entry and is_secret_entry(outer_name, key, item) else key
 
 
