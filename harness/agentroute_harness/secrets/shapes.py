@@ -106,7 +106,7 @@ _ARGUMENT = rf"""(?:{_QUOTED}|([^\s'"`-][^\s'"`]{{0,200}}))"""
 _OPTIONS = r"(?= )[^\n|;]{0,200}? "
 _QUOTED_USER = r"""["'][^"'\n]{1,100}["'], ?"""
 _USER_AND_PASSWORD = r"""(?:'[^\s:']+:([^'\n]+)'|"[^\s:"]+:([^"\n]+)"|[^\s:'"]+:([^\s'"`]+))"""
-_CISCO_USER = r"(?m)^username \S+(?: privilege \d+)?"
+_CISCO_USER = r"username \S+(?: privilege \d+)?"
 _URL_USER = r"""://[^\s/:"'<>,;|()\[\]?#]{0,200}"""
 _NO_PORT = r"(?!\d+[/?#,;)|]|//)"
 _AT_HOST = r"""@(?=[\w.\[\]:,%${}-]*+(?:[/?\s"'<;)`\\]|$))"""
@@ -129,7 +129,7 @@ PLACES = (
         "curl ",
         rf"curl\b(?:\\\n|[^\n|;]){{0,300}}? (?:-u|--user|--proxy-user)[ =]?{_USER_AND_PASSWORD}",
     ),
-    Place("mysql -phunter2", " -p", rf"(?:mysql\w*|mariadb|\b7z){_OPTIONS}-p{_ARGUMENT}"),
+    Place("mysql -phunter2", " -p", rf"(?:mysql\w*|mariadb|7z [aex]){_OPTIONS}-p{_ARGUMENT}"),
     Place(
         'test: ["mysql", "-phunter2"]',
         '"-p',
@@ -139,7 +139,7 @@ PLACES = (
     Place("docker login -p hunter2", " -p", rf"(?: login|mongo\w*){_OPTIONS}-p {_ARGUMENT}"),
     Place("sqlcmd -P hunter2", " -p", rf"(?:(?:sqlcmd|mosquitto_\w+|zip){_OPTIONS}| -U \S+ )-P {_ARGUMENT}"),
     Place("tool -u bob -p hunter2", " -p", rf" -u(?<!mysql -u)[ :]?\S+ -p[ :](?![\d:/.]+\s){_ARGUMENT}"),
-    Place("http -a bob:hunter2", " -a ", rf"\bhttps? -a {_USER_AND_PASSWORD}"),
+    Place("http -a bob:hunter2", " -a ", rf"https? -a {_USER_AND_PASSWORD}"),
     Place("stats auth bob:hunter2", "stats auth ", rf"stats auth {_USER_AND_PASSWORD}"),
     Place("smbclient -U bob%hunter2", "smbclient ", rf"smbclient{_OPTIONS}-U [^\s%'\"]+%{_ARGUMENT}"),
     Place("net user bob hunter2", "net use", rf"\bnet (?:user |use{_OPTIONS}/user:)\S+ (?!/){_ARGUMENT}"),
