@@ -12,11 +12,11 @@ from urllib.parse import parse_qsl
 from agentroute.errors import ErrorModel
 from agentroute.json_text import load_json
 
-from ..providers.accounts import learn_account_ids
+from ..providers.accounts import learn_account_ids, learn_quoted_accounts
 from ..providers.content import as_text, form_parts, restored_bytes, stored_bytes, text_or_digest
 from ..providers.messages import Headers, HttpRequest, HttpResponse, header
 from ..secrets import MARK, Scrubber
-from ..secrets.values import is_random
+from ..secrets.values import is_random, is_secret_cookie
 from ..transcript.model import Exchange
 from .compression import WINDOW_BITS, Decompressor, NotCompressed, UnstorableBody
 from .messages import Capture, has_body
@@ -119,7 +119,7 @@ def store_response(capture: Capture, scrubber: Scrubber) -> Exchange:
     if (text := as_text(content)) is not None:
         request = capture.request
         if re.fullmatch(_PROVIDER_HOST, request.url.hostname or ""):
-            scrubber.learn_accounts(text)
+            learn_quoted_accounts(text, scrubber)
         if capture.status >= 400:
             learn_account_ids(text, scrubber, request.url.geturl() + request.body.decode("latin-1"))
         return stored | {"body": scrubber.body(text)}
@@ -160,6 +160,13 @@ def _is_oauth_exchange(url: str, fields: dict[str, Any]) -> bool:
     return is_callback or is_key or "oauth" in url.lower() or not fields.keys().isdisjoint(_OAUTH_FIELDS)
 
 
+def _hidden_cookie(value: str, scrubber: Scrubber) -> str:
+    """A cookie's placeholder. One that may be a preference is not looked for elsewhere."""
+    if is_secret_cookie(value):
+        return scrubber.learn(value, "cookie")
+    return f"{MARK}cookie>" if value else ""
+
+
 def _kept_headers(headers: Headers, scrubber: Scrubber) -> Iterable[tuple[str, str]]:
     for name, value in headers:
         name = name.lower()
@@ -167,7 +174,7 @@ def _kept_headers(headers: Headers, scrubber: Scrubber) -> Iterable[tuple[str, s
             if not value.startswith(_BOT_COOKIES):
                 pair, separator, attributes = value.partition(";")
                 key, equals, secret = pair.partition("=")
-                hidden = f"{key}={scrubber.cookie(secret)}" if equals else f"{MARK}cookie>"
+                hidden = f"{key}={_hidden_cookie(secret, scrubber)}" if equals else f"{MARK}cookie>"
                 yield name, hidden + separator + attributes
         elif not _DROPPED_HEADER.fullmatch(name):
             yield name, scrubber.parameter(name, value)

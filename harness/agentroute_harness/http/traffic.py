@@ -25,7 +25,7 @@ from ..cassettes.tools import ToolScope, current_tool, nested_runs
 from ..providers.call import ProviderCall
 from ..providers.messages import Headers, HttpRequest, header
 from ..providers.registry import may_be_paid, read_call
-from ..secrets.credentials import note_request_credentials
+from ..secrets.credentials import credentials_in_header, note_credential, note_request_credentials
 from ..transcript.model import Exchange
 from . import services
 from .exchanges import HttpReplayer
@@ -95,7 +95,9 @@ class Route:
         try:
             if self.cassette:
                 for name, value in self.headers:
-                    self.cassette.scrubber.learn_header(name.lower(), value)
+                    for credential, label in credentials_in_header(name.lower(), value):
+                        note_credential(credential)
+                        self.cassette.scrubber.learn(credential, label)
             if call:
                 return (yield from self._answer_model_call(call, blocks_thread))
             return (yield from self._answer_plain(request))

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import re
+
 from agentroute.models.error_bodies import as_dict
 
 from ..secrets import Scrubber
+from ..secrets.shapes import ACCOUNT_ID
 from .framing import parse_event
 
 
@@ -13,4 +16,11 @@ def learn_account_ids(error: str, scrubber: Scrubber, asked: str = "") -> None:
     user = as_dict(parse_event(error)).get("user_id")
     if isinstance(user, str) and user not in asked:
         scrubber.learn(user, "user_id")
-    scrubber.learn_accounts(error, asked)
+    learn_quoted_accounts(error, scrubber, asked)
+
+
+def learn_quoted_accounts(said: str, scrubber: Scrubber, asked: str = "") -> None:
+    """Tell `scrubber` of the account ids in what a provider `said`. One that it was `asked` about is data."""
+    for account in re.findall(ACCOUNT_ID, said):
+        if account not in asked:
+            scrubber.learn(account, "account")

@@ -10,7 +10,7 @@ from enum import Enum, auto
 from functools import partial
 from typing import Any, TypeVar
 
-from .credentials import credentials_in_header, environment_secrets, note_credential, variable_for
+from .credentials import environment_secrets, note_credential, variable_for
 from .found import MARK, Found, spliced
 from .jwts import STAND_IN_SIGNATURE, is_jwt, unsigned
 from .known import KnownSecrets
@@ -18,10 +18,9 @@ from .names import Kind, kind_of
 from .origins import Origins
 from .placeholders import PLACEHOLDER, check_digits, data_placeholder, parse_placeholder
 from .search import find_in_field, find_secrets
-from .shapes import ACCOUNT_ID
 from .streams import without_split_secrets
 from .structure import map_fields
-from .values import is_plain_word, is_secret_cookie, is_secret_parameter
+from .values import is_plain_word, is_secret_parameter
 
 T = TypeVar("T")
 
@@ -88,10 +87,6 @@ class Scrubber:
         found = [Found(0, len(value), name, value)] if is_whole else find_in_field(name, value)
         return self._scrubbed(value, found, _Source.PROGRAM)
 
-    def cookie(self, value: str) -> str:
-        """A cookie's placeholder. One that may be a preference is not looked for elsewhere."""
-        return self.learn(value, "cookie") if is_secret_cookie(value) else value and f"{MARK}cookie>"
-
     def body(self, text: str) -> str:
         """Like `text`, for the body of a response, which may be a stream that splits a secret."""
 
@@ -146,18 +141,6 @@ class Scrubber:
             return value
         self._learn_environment()
         return str(self._known.placeholders.get(value) or self._known.add_credential(value, label))
-
-    def learn_header(self, name: str, value: str) -> None:
-        """Note the credentials in a request's header, whose name is in lower case."""
-        for credential, label in credentials_in_header(name, value):
-            note_credential(credential)
-            self.learn(credential, label)
-
-    def learn_accounts(self, said: str, asked: str = "") -> None:
-        """Note the account ids in what a provider `said`. One that it was `asked` about is data."""
-        for account in re.findall(ACCOUNT_ID, said):
-            if account not in asked:
-                self.learn(account, "account")
 
     def learn_recorded(self, value: str, placeholder: str) -> None:
         """Note the secret that this run has where its recording has `placeholder`."""
