@@ -27,6 +27,9 @@ OTHER_CALLS: tuple[Role, ...] = ("service", "unread")
 Exchange = dict[str, Any]
 """A plain HTTP request and its response, with the fields that a cassette file gives them."""
 
+Change = dict[str, Any]
+"""What a recorded call changed in one list, dict, set or object, with the fields of a cassette file."""
+
 
 class Order(NamedTuple):
     """When something began and ended among the things that went on at the same time.
@@ -115,6 +118,8 @@ class ToolResult:
     order: Order | None = None
     cancelled_after: float | None = None
     """If the run was cancelled during this call: the seconds from the cassette's opening until then."""
+    changes: list[Change] = field(default_factory=list)
+    """What a `recorded=True` tool changed in the deps."""
 
     @property
     def has_outcome(self) -> bool:
@@ -212,6 +217,8 @@ class FunctionRecord:
     recorded_at: str = ""
     """When it ended, in ISO 8601 and UTC. It is empty while the function runs."""
     order: Order | None = None
+    changes: list[Change] = field(default_factory=list)
+    """What it changed in its arguments, and in the deps of the tool that called it."""
 
 
 @dataclass(slots=True, eq=False)

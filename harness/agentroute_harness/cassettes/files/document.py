@@ -77,6 +77,15 @@ class ExchangeEntry(TypedDict, total=False):
     cancelled_after: Seconds
 
 
+class ChangeEntry(TypedDict, total=False):
+    at: Required[list[Any]]
+    set: dict[str, Any]
+    was: dict[str, Any]
+    add: list[Any]
+    drop: list[Any]
+    span: Annotated[list[int], Field(min_length=3, max_length=3)]
+
+
 class CallEntry(TypedDict, total=False):
     tool: Required[str]
     arguments: Required[str]
@@ -86,6 +95,7 @@ class CallEntry(TypedDict, total=False):
     cancelled_after: Seconds
     returned: str
     raised: RaisedEntry
+    changes: list[ChangeEntry]
     http: list[ExchangeEntry]
     runs: "list[RunEntry]"
 
@@ -170,6 +180,7 @@ class FunctionEntry(TypedDict, total=False):
     arguments: dict[str, Any]
     returned: Any
     raised: FunctionErrorEntry
+    changes: list[ChangeEntry]
     cancelled_after: Seconds
     order: OrderEntry
     runs: list[RunEntry]
