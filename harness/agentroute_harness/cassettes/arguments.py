@@ -10,7 +10,6 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-import sys
 from array import array
 from collections import ChainMap, UserDict, UserList, deque
 from collections.abc import AsyncIterator, ItemsView, Iterator, KeysView, Mapping, ValuesView
@@ -30,8 +29,8 @@ from pydantic import AnyUrl
 from agentroute.context import Context
 
 from ..files import digest
-from ..libraries import is_library
 from . import values
+from .containers import attributes, is_own_class
 
 _ADDRESSES = (AnyUrl, IPv4Address, IPv6Address, IPv4Network, IPv6Network)
 _KNOWN_BY_TEXT = (str, Number, range, slice, BaseException, *_ADDRESSES)
@@ -57,6 +56,11 @@ class Argument:
         # A method's own object is a service, whose address or counters are no part of what it is asked.
         self._reads_objects = name != "self"
         self.description = self._describe(value)
+
+    @property
+    def has_content(self) -> bool:
+        """Whether more of it counts than its class."""
+        return bool(self.description != self.by_class)
 
     def changed_parts(self) -> dict[int, Any]:
         """The objects inside it that are no longer as they were, by their `id`."""
@@ -92,11 +96,11 @@ class Argument:
         if hasattr(type(value), "__array__") and not isinstance(value, Number):
             return values.typed(value, self._array(value))
         data = _as_storable(value)
-        is_own = self._reads_objects and (type(value) is SimpleNamespace or _is_own_class(type(value)))
+        is_own = self._reads_objects and (type(value) is SimpleNamespace or is_own_class(type(value)))
         if is_own and not values.is_storable_kind(type(data)):
-            if not (attributes := _attributes(value)):
+            if not (held := attributes(value)):
                 raise values.Unstorable(type(value).__name__)
-            return values.typed(value, {name: self._describe(part) for name, part in attributes.items()})
+            return values.typed(value, {name: self._describe(part) for name, part in sorted(held.items())})
         # A library's object with any part that is not data, as a framework's context is, has no content.
         is_container = may_hold_anything and isinstance(data, list | tuple | dict)
         return values.store_with(data, self._describe if is_own or is_container else self._describe_data)
@@ -115,16 +119,6 @@ def _by_class(value: Any) -> str:
     """All that counts of a value without content. A class or a function counts by its own name."""
     named = value if isinstance(value, type | FunctionType) else type(value)
     return f"<{named.__name__}>"
-
-
-def _is_own_class(kind: type) -> bool:
-    return not is_library(kind.__module__, getattr(sys.modules.get(kind.__module__), "__file__", None) or "")
-
-
-def _attributes(value: Any) -> dict[str, Any]:
-    state: Any = object.__getstate__(value)
-    in_dict, in_slots = state if isinstance(state, tuple) else (state, None)
-    return dict(sorted({**(in_dict or {}), **(in_slots or {})}.items()))
 
 
 def _as_storable(value: Any) -> Any:

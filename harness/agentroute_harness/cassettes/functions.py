@@ -16,10 +16,13 @@ from ..text import count
 from ..transcript.model import FunctionRecord
 from . import values
 from .arguments import Argument
+from .containers import is_container
 from .errors import NOT_CANCELLED, Difference, ErrorCassette
+from .function_changes import FunctionChanges, watched_objects
 from .matching import Revealed, reveal
 from .misses import explainer
 from .raised import restore_error, store_error
+from .repeating import repeat
 from .session import CassetteSession
 from .spans import Span
 from .tools import collecting_runs, current_tool, nested_runs, replay_nested
@@ -34,6 +37,8 @@ class _LiveCall:
     name: str
     arguments: dict[str, Argument]
     tool_call_id: str
+    given: dict[str, Any]
+    """By name, the objects whose changes are stored."""
 
     def beside(self, stored: FunctionRecord) -> dict[str, Any]:
         """Its arguments, to compare with those of `stored`: by class, wherever that has only the class."""
@@ -60,7 +65,8 @@ class FunctionRecorder(Handler):
         self._unplayed: list[FunctionRecord] = []
         self._played: list[FunctionRecord] = []
         self._changed: dict[int, Any] = {}
-        """By `id`, the objects that a live call has changed. In a replay they will not be changed."""
+        """By `id`, the objects that a live call has changed, and that a replay will not change."""
+        self._changes = FunctionChanges(session)
 
     def function(self, call: RecordedCall, proceed: ProceedFunction) -> Flow[Any]:
         session = self._session
@@ -69,38 +75,53 @@ class FunctionRecorder(Handler):
         session.open()
         if tool := current_tool(session):
             tool.has_called_recorded = True
-        arguments = {name: Argument(name, value) for name, value in named_arguments(call).items()}
-        live = _LiveCall(call.name, arguments, tool.call.id if tool else "")
+        given = named_arguments(call)
+        arguments = {name: Argument(name, value) for name, value in given.items()}
+        live = _LiveCall(
+            call.name, arguments, tool.call.id if tool else "", watched_objects(given, arguments, tool)
+        )
         revealed: Revealed = {}
         stored = self._take(live, revealed)
         objection, span = None, session.timeline.begin(stored)
         if stored and stored.cancelled_after is not None:
-            objection = yield from self._await_cancellation(stored, span)
+            objection = yield from self._await_cancellation(live, stored, span, revealed)
         elif stored and not (stored.raised and session.is_recording and session.policy.retries_tool_errors):
             try:
                 value, error = _outcome_of(stored, revealed)
-            except (LookupError, TypeError, ValueError, ArithmeticError, AttributeError) as problem:
+            except values.RESTORE_ERRORS as problem:
                 objection = Difference(f"Its recorded outcome cannot be made again: {problem}.")
             else:
                 yield from session.timeline.hold(span)
-                session.timeline.end(span, stored)
-                session.used.add_function(stored)
-                replay_nested(session, stored.runs, current_run.get())
-                if error:
-                    raise error
-                return value
+                objection = self._use_up(live, stored, span, revealed)
+                if objection is None:
+                    if error:
+                        raise error
+                    return value
         if not session.is_recording:
             raise session.miss(f"A call to {call.name}", objection or self._explain(live))
         self._refuse_iterators(live)
         record = FunctionRecord(call.name, self._to_store(live), tool_call_id=live.tool_call_id)
         try:
-            value = yield from self._record(call, proceed, record)
+            value = yield from self._record(call, proceed, live, record)
             yield from session.timeline.hold_live(span)
             return value
         finally:
             session.timeline.end(span, record)
             for argument in arguments.values():
-                self._changed |= argument.changed_parts()
+                for key, part in argument.changed_parts().items():
+                    if not (record.changes and is_container(part)):
+                        self._changed[key] = part
+
+    def _use_up(
+        self, live: _LiveCall, stored: FunctionRecord, span: Span, revealed: Revealed
+    ) -> Difference | None:
+        """Do all that a stored call did, short of giving its outcome. Else say why not."""
+        if objection := repeat(stored.changes, live.given, revealed, live.name):
+            return objection
+        self._session.timeline.end(span, stored)
+        self._session.used.add_function(stored)
+        replay_nested(self._session, stored.runs, current_run.get())
+        return None
 
     def _refuse_iterators(self, live: _LiveCall) -> None:
         for name, argument in live.arguments.items():
@@ -113,7 +134,7 @@ class FunctionRecorder(Handler):
                 )
 
     def _to_store(self, live: _LiveCall) -> dict[str, Any]:
-        """A call's arguments. One that an earlier call has changed counts by its class."""
+        """A call's arguments. One with a change that a replay does not make counts by its class."""
         return {
             name: argument.by_class if argument.parts.keys() & self._changed else argument.description
             for name, argument in live.arguments.items()
@@ -150,38 +171,42 @@ class FunctionRecorder(Handler):
     def _matches(self, stored: FunctionRecord, live: _LiveCall) -> bool:
         return stored.name == live.name and self._session.matcher.same(stored.arguments, live.beside(stored))
 
-    def _await_cancellation(self, stored: FunctionRecord, span: Span) -> Flow[Difference]:
+    def _await_cancellation(
+        self, live: _LiveCall, stored: FunctionRecord, span: Span, revealed: Revealed
+    ) -> Flow[Difference]:
         """Play a call that its caller gave up on. It returns only if the caller now waits it out."""
         try:
             yield from self._session.timeline.await_cancellation(span, stored.cancelled_after or 0)
         except asyncio.CancelledError:
-            self._session.timeline.end(span, stored)
-            self._session.used.add_function(stored)
-            replay_nested(self._session, stored.runs, current_run.get())
+            if objection := self._use_up(live, stored, span, revealed):
+                self._session.miss(f"A call to {live.name}", objection)
             raise
         return Difference(NOT_CANCELLED)
 
-    def _record(self, call: RecordedCall, proceed: ProceedFunction, live: FunctionRecord) -> Flow[Any]:
+    def _record(
+        self, call: RecordedCall, proceed: ProceedFunction, live: _LiveCall, record: FunctionRecord
+    ) -> Flow[Any]:
         session = self._session
         # Its place is taken now, so that equal calls which overlap replay in the order in which they began.
-        session.used.add_function(live)
+        session.used.add_function(record)
         with collecting_runs(session) as cursors:
             try:
-                value = yield from proceed(call)
+                with self._changes.finding(call, live.given, record, cursors):
+                    value = yield from proceed(call)
             except asyncio.CancelledError:
                 # The caller's deadline may have run from the very start, which a replay reaches at once.
-                live.cancelled_after = session.timeline.elapsed()
-                session.keep_function(live, cursors)
+                record.cancelled_after = session.timeline.elapsed()
+                session.keep_function(record, cursors)
                 raise
             except Halt:
                 raise
             except Exception as error:
-                live.raised = store_error(error)
+                record.raised = store_error(error)
                 session.note_outage(call.name, error)
-                session.keep_function(live, cursors)
+                session.keep_function(record, cursors)
                 raise
         try:
-            live.returned = values.store(value)
+            record.returned = values.store(value)
         except values.Unstorable as kind:
             raise session.problem(
                 ErrorCassette(
@@ -189,7 +214,7 @@ class FunctionRecorder(Handler):
                     "again.\n  Return JSON's types, dates, enums, dataclasses or pydantic models."
                 )
             ) from None
-        session.keep_function(live, cursors)
+        session.keep_function(record, cursors)
         return value
 
     def _explain(self, live: _LiveCall) -> Difference:

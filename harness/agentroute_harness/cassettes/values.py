@@ -31,6 +31,8 @@ _TYPE = "$type"
 _FIELDS_SET = "fields_set"
 _LARGEST_PLAIN_INT = 2**63 - 1
 
+RESTORE_ERRORS = (LookupError, TypeError, ValueError, ArithmeticError, AttributeError)
+
 
 class Unstorable(Exception):
     """A value is of a kind that cannot be stored. The message is the name of its class."""
@@ -62,10 +64,10 @@ _SCALARS: dict[type, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
 }
 
 
-def store(value: Any) -> Any:
+def store(value: Any, store_part: Callable[[Any], Any] | None = None) -> Any:
     """`value` as plain data from which `restore` makes an equal one. Raises `Unstorable`."""
     try:
-        stored = store_with(value, store)
+        stored = store_with(value, store_part or store)
         if state := store_what_can_be(_state_beside_fields(value)):
             stored["state"] = state
     except RecursionError:
@@ -153,15 +155,16 @@ def _state_beside_fields(value: Any) -> dict[str, Any]:
     return {}
 
 
-def restore(data: Any) -> Any:
-    """The value that `store` was given. Raises `LookupError`, `TypeError` or `ValueError` if it cannot."""
+def restore(data: Any, restore_part: Callable[[Any], Any] | None = None) -> Any:
+    """The value that `store` was given. Raises one of `RESTORE_ERRORS` if it cannot."""
+    restore_part = restore_part or restore
     if isinstance(data, list):
-        return list(map(restore, data))
+        return list(map(restore_part, data))
     if not isinstance(data, dict):
         return data
     if _TYPE not in data:
-        return {key: restore(item) for key, item in data.items()}
-    kind, content = loaded_class(data[_TYPE]), restore(data["value"])
+        return {key: restore_part(item) for key, item in data.items()}
+    kind, content = loaded_class(data[_TYPE]), restore_part(data["value"])
     if kind in _SCALARS:
         _, read = _SCALARS[kind]
         return read(content)
