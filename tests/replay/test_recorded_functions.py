@@ -9,6 +9,7 @@ import os
 import re
 import threading
 import time
+import urllib.request
 import uuid
 from array import array
 from collections import ChainMap, Counter, defaultdict, deque
@@ -26,6 +27,7 @@ from zoneinfo import ZoneInfo
 
 import httpx
 import pytest
+import requests
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from pydantic import AnyUrl, BaseModel, ValidationError
@@ -322,6 +324,9 @@ def test_the_runs_inside_it_are_forecast_identified_and_not_paid_for_twice(serve
     assert recording() != first
 
 
+ports = itertools.count(8000)
+
+
 class Name(str):
     pass
 
@@ -370,6 +375,12 @@ class Table(Slim):
         lambda n: httpx.Headers({"x-page": str(n)}),
         lambda n: httpx.QueryParams([("tag", "a"), ("tag", str(n))]),
         lambda n: httpx.URL(f"https://shop.example/{n}"),
+        lambda n: httpx.Request(["", "GET", "DELETE"][n], "https://shop.example"),
+        lambda n: httpx.Request("POST", "https://shop.example", json=n),
+        lambda n: httpx.Response(200 + n),
+        lambda n: requests.Request("GET", "https://shop.example", params={"page": n}),
+        lambda n: requests.Request("POST", f"http://127.0.0.1:{next(ports)}", files={"a": str(n)}).prepare(),
+        lambda n: urllib.request.Request(f"https://shop.example/{n}"),
         lambda n: re.compile(str(n)),
         lambda n: partial(max, n),
         lambda n: ZoneInfo(f"Etc/GMT+{n}"),
@@ -426,6 +437,36 @@ def test_an_iterator_that_an_object_keeps_is_no_obstacle(send, record, replay):
     service = SimpleNamespace(ids=itertools.count())
 
     assert record(lambda: send(service)) == replay(lambda: send(service))
+
+
+class Account:
+    def __init__(self, name, balance=0, port=0, where="", user=""):
+        self._name, self.balance, self.port, self.where, self.user = name, balance, port, where, user
+        self.id, self.client = uuid.uuid4().hex, threading.Lock()
+
+    @recorded
+    def pay_in(self, amount):
+        self.balance += amount
+        return self._name, self.balance
+
+
+def test_a_method_is_known_by_what_its_object_was_made_with(record, replay, miss):
+    record(lambda: [Account(name).pay_in(1) for name in ("alice", "bob")])
+
+    assert replay(lambda: [Account(name).pay_in(1)[0] for name in ("bob", "alice")]) == ["bob", "alice"]
+    assert "{+carol+}" in miss(lambda: Account("carol").pay_in(1))
+    assert "self.balance" in miss(lambda: Account("alice", 3000).pay_in(1))
+
+
+def test_what_is_the_machines_or_changes_in_its_object_is_no_miss(record, replay, monkeypatch, path):
+    def pay_in(user, where):
+        monkeypatch.setenv("USER", user)
+        account = Account("alice", 5, next(ports), where, user)
+        paid = account.pay_in(1), account.pay_in(1)
+        with use_cassette(path.with_name("later.yaml"), record="missing" if user == "dev" else "none"):
+            return paid, account.pay_in(1)
+
+    assert record(lambda: pay_in("dev", "/home/dev")) == replay(lambda: pay_in("runner", "db:5432"))
 
 
 def test_what_it_changes_in_an_argument_is_no_miss(record, replay, miss):

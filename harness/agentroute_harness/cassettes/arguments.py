@@ -36,6 +36,21 @@ _ADDRESSES = (AnyUrl, IPv4Address, IPv6Address, IPv4Network, IPv6Network)
 _KNOWN_BY_TEXT = (str, Number, range, slice, BaseException, *_ADDRESSES)
 _HEADERS_OR_QUERY = re.compile("Headers|HeaderDict|QueryParams|CaseInsensitiveDict|MultiDict")
 """As HTTP libraries name their classes. Any other mapping of a library's may be a context or a store."""
+_HTTP_MESSAGE = re.compile("(Prepared)?Request|Response")
+_HTTP_PARTS = (
+    "method",
+    "url",
+    "_full_url",
+    "params",
+    "status_code",
+    "_content",
+    "body",
+    "data",
+    "_data",
+    "json",
+)
+"""The attributes in which httpx, requests and urllib keep them."""
+_LOCAL_PORT = re.compile(r"(//(?:localhost|127[\d.]+|\[::1\])):\d+")
 _LONGEST_CONTENT = 2000
 """Of an array or a file, in characters. A longer one is known by its digest."""
 _CHUNK = 1 << 20
@@ -150,7 +165,24 @@ def _as_storable(value: Any) -> Any:
             return base(value)
     if isinstance(value, Mapping) and _HEADERS_OR_QUERY.search(type(value).__name__):
         return [list(pair) for pair in getattr(value, "multi_items", value.items)()]
+    if _HTTP_MESSAGE.fullmatch(type(value).__name__) and not is_own_class(type(value)):
+        return _http_message(value) or value
     return value
+
+
+def _http_message(message: Any) -> dict[str, Any]:
+    """What a request or a response says. As in recorded HTTP, headers and a local port play no part."""
+    held = attributes(message)  # Not its properties, which may read a stream.
+    said = {name: held[name] for name in _HTTP_PARTS if held.get(name)}
+    headers = getattr(message, "headers", None) if said else None
+    # A form's boundary is random.
+    _, _, boundary = str(headers.get("Content-Type", "") if headers else "").partition("boundary=")
+    for name, part in said.items():
+        if name.endswith("url"):
+            said[name] = _LOCAL_PORT.sub(r"\1", str(part))
+        elif isinstance(part, bytes):
+            said[name] = _read_or_digest(BytesIO(part.replace(boundary.encode(), b"")))
+    return said
 
 
 def _is_file_to_read(value: Any) -> bool:

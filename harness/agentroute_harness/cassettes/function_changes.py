@@ -10,7 +10,6 @@ from typing import Any
 from agentroute.intercept import RecordedCall
 
 from ..transcript.model import FunctionRecord
-from .arguments import Argument
 from .changes import ChangeFinder
 from .cursor import RunCursor
 from .errors import ErrorCassette
@@ -18,18 +17,6 @@ from .session import CassetteSession
 from .tools import ToolScope, current_tool
 
 __tracebackhide__ = True
-
-
-def watched_objects(
-    given: dict[str, Any], arguments: dict[str, Argument], tool: ToolScope | None
-) -> dict[str, Any]:
-    """By name, the objects whose changes are stored: the arguments, and the context of the calling tool."""
-    watched = dict(given)
-    if "self" in given and not arguments["self"].has_content:
-        del watched["self"]  # A service, whose connections and tokens are its own affair.
-    if tool:
-        watched["<context>"] = tool.call.context
-    return watched
 
 
 class FunctionChanges:

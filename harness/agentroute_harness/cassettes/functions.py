@@ -18,11 +18,12 @@ from . import values
 from .arguments import Argument
 from .containers import is_container
 from .errors import NOT_CANCELLED, Difference, ErrorCassette
-from .function_changes import FunctionChanges, watched_objects
+from .function_changes import FunctionChanges
 from .matching import Revealed, reveal
 from .misses import explainer
 from .raised import restore_error, store_error
 from .repeating import repeat
+from .services import identity_to_store, made_with
 from .session import CassetteSession
 from .spans import Span
 from .tools import collecting_runs, current_tool, nested_runs, replay_nested
@@ -38,16 +39,22 @@ class _LiveCall:
     arguments: dict[str, Argument]
     tool_call_id: str
     given: dict[str, Any]
-    """By name, the objects whose changes are stored."""
+    """By name, the objects whose changes are stored: its arguments, and the calling tool's context."""
+    service: object
+    """A method's `self`, if that has no content. Else None."""
 
     def beside(self, stored: FunctionRecord) -> dict[str, Any]:
         """Its arguments, to compare with those of `stored`: by class, wherever that has only the class."""
-        return {
+        described = {
             name: argument.by_class
             if stored.arguments.get(name) == argument.by_class
             else argument.description
             for name, argument in self.arguments.items()
         }
+        identity = {
+            name: value for name, value in made_with(self.service).items() if name in stored.arguments
+        }
+        return described | values.store_what_can_be(identity)
 
 
 class FunctionRecorder(Handler):
@@ -77,9 +84,11 @@ class FunctionRecorder(Handler):
             tool.has_called_recorded = True
         given = named_arguments(call)
         arguments = {name: Argument(name, value) for name, value in given.items()}
-        live = _LiveCall(
-            call.name, arguments, tool.call.id if tool else "", watched_objects(given, arguments, tool)
-        )
+        # A service is not watched for changes, since its connections and tokens are its own affair.
+        service = given.pop("self") if "self" in given and not arguments["self"].has_content else None
+        if tool:
+            given["<context>"] = tool.call.context
+        live = _LiveCall(call.name, arguments, tool.call.id if tool else "", given, service)
         revealed: Revealed = {}
         stored = self._take(live, revealed)
         objection, span = None, session.timeline.begin(stored)
@@ -138,7 +147,7 @@ class FunctionRecorder(Handler):
         return {
             name: argument.by_class if argument.parts.keys() & self._changed else argument.description
             for name, argument in live.arguments.items()
-        }
+        } | identity_to_store(live.service)
 
     def _take(self, live: _LiveCall, revealed: Revealed) -> FunctionRecord | None:
         session = self._session
