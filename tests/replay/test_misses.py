@@ -3,11 +3,13 @@
 import uuid
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 
+import httpx
 import pytest
 from pydantic import BaseModel
 
-from agentroute import Agent, Context, HistorySlidingWindow, Image, Memory, tool
+from agentroute import Agent, Context, HistorySlidingWindow, Image, Memory, recorded, tool
 from agentroute_harness import ErrorCassetteMiss, UnplayedWarning, use_cassette
 from tests.support.server import call
 
@@ -195,6 +197,30 @@ def test_key_host_streaming_and_timing_play_no_part(server, record, replay):
     elsewhere = Agent("renamed", model="m", base_url="http://127.0.0.1:9/v1", settings={"timeout": 1})
 
     assert replay(lambda: elsewhere.run("go").output) == "echo: go"
+
+
+@pytest.mark.parametrize("is_in_tool", [False, True])
+@pytest.mark.parametrize("kind", ["function", "request"])
+def test_a_function_or_request_that_is_no_longer_made_is_reported(
+    server, using, record, replay, kind, is_in_tool
+):
+    post = partial(httpx.post, f"{server.url}/audit", json={"messages": [{"role": "user", "content": "x"}]})
+    to_do = [recorded(lambda: 1) if kind == "function" else post]
+
+    def audit() -> str:
+        for step in to_do:
+            step()
+        return "ok"
+
+    run = partial(using(audit).run, "go") if is_in_tool else audit
+    record(run, record_hosts=["127.0.0.1"])
+    replay(run, record_hosts=["127.0.0.1"])
+    to_do.clear()
+
+    with pytest.warns(UnplayedWarning, match="1 unplayed call"):
+        replay(run, record_hosts=["127.0.0.1"])
+    record(run, record_hosts=["127.0.0.1"])
+    replay(run, record_hosts=["127.0.0.1"])
 
 
 def test_unplayed_recordings_are_reported(record, replay):

@@ -50,7 +50,7 @@ class CassetteResult:
     """The number of model calls that a recording answered."""
     spent: Usage
     unplayed: int
-    """The number of recorded calls that a sound replay never asked for, and that recording again drops."""
+    """How many model calls, requests and functions' calls a sound replay left out. Recording drops them."""
     transcript: Transcript | None
     """What the file holds now, if it was read or written."""
 

@@ -309,6 +309,8 @@ class ToolRecorder(Handler):
         session, result, before = self._session, scope.result, scope.recorded or ToolResult()
         if scope.http:
             result.http = scope.http.finish()
+        if before.http:
+            session.used.note_tools_http(before.http, result.http)
         if scope.call.tool.recorded:
             # Its outcome stands for all that it did, so its HTTP need not be stored.
             result.runs, result.http = session.used.nest(scope.nested or []), []

@@ -36,6 +36,7 @@ class UsedParts:
         self._nested: set[RunCursor] = set()
         self._toolsets: dict[str, list[ToolSchema]] = {}
         self._functions: list[FunctionRecord] = []
+        self._unplayed_in_tools: list[Exchange] = []
         self._is_changed = False
 
     def add_cursor(self, cursor: RunCursor) -> None:
@@ -47,6 +48,11 @@ class UsedParts:
     def add_function(self, call: FunctionRecord) -> None:
         """Give a call its place. A live one is saved only if it has ended by then."""
         self._functions.append(call)
+
+    def note_tools_http(self, stored: list[Exchange], used: list[Exchange]) -> None:
+        """Note which of a tool call's stored requests it has not made this time."""
+        made = set(map(id, used))
+        self._unplayed_in_tools += [exchange for exchange in stored if id(exchange) not in made]
 
     def has_only_functions(self) -> bool:
         return bool(self._functions) and not (self._cursors or self._toolsets or self.http)
@@ -103,6 +109,13 @@ class UsedParts:
         in_functions = [run for call in stored.functions if call not in called for run in call.runs]
         unfinished = [run for run in [*stored.runs, *in_functions] if played.get(run) != len(run.turns)]
         return usage_of(RunRecord(run.agent, run.turns[played.get(run, 0) :]) for run in unfinished)
+
+    def unplayed_calls(self, stored: Transcript | None, http: list[Exchange]) -> int:
+        """How many model calls, requests and calls of functions in `stored` nothing has asked for."""
+        if stored is None:
+            return 0
+        others = set(map(id, [*stored.http, *stored.functions])) - set(map(id, [*http, *self._functions]))
+        return self.unplayed(stored).model_calls + len(others) + len(self._unplayed_in_tools)
 
     def model_outage(self) -> str | None:
         """The failure of a provider that ended a run. With that run left out, the replay would miss."""
