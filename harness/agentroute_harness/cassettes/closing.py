@@ -72,7 +72,7 @@ class EndedSession:
             error = ErrorCassetteWrite(f"{shown(self.path)} cannot be saved: {failure}.")
         unplayed = 0
         if ending in ("passed", "graded down") and not (error or is_recording or self.keeps_unplayed):
-            unplayed = self.used.unplayed(recordings.stored).model_calls
+            unplayed = self.used.unplayed_calls(recordings.stored, self.http)
         replayed = self.used.replayed_calls()
         return CassetteResult(
             self.path, is_recording, is_saved, error, outage, replayed, self.spent, unplayed, transcript
