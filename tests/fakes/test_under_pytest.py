@@ -224,3 +224,24 @@ def test_snapshots_are_stable_and_the_outline_survives_new_wording(project, serv
     assert "1 failed, 1 passed" in text
     changed = set(re.findall(r"^E +([-+] .*)", failure(text, "test_transcript"), re.MULTILINE))
     assert {" ".join(line.split()) for line in changed} == {"- result: 3 exactly", "+ result: 3 precisely"}
+
+
+def test_rerecording_renews_the_own_cassette_of_a_test_with_faults(project, server):
+    project.write(
+        "test_it.py",
+        """
+        import os
+        from agentroute import Agent
+
+        def test_retries(faults):
+            faults.rate_limit()
+            assert Agent("a", model="m").run("Go").output == os.environ["ANSWER"]
+        """,
+    )
+    server.script("old", "new")
+
+    project.pytest("--record", env={"ANSWER": "old"}).expect(0)
+    project.pytest("--rerecord", env={"ANSWER": "new"}).expect(0)
+    project.pytest(env={"ANSWER": "new"}).expect(0)
+
+    assert "reply: old" not in next(project.root.rglob("test_retries.yaml")).read_text()

@@ -107,10 +107,11 @@ class CassetteSession:
                     self.timeline.expect(self.stored)
 
     def keep_unplayed(self) -> None:
-        """From now on, only add what is missing to the file: drop nothing, and renew nothing."""
+        """From now on, drop nothing from the file. If others may use it too, renew nothing either."""
         with self.lock:
             self._keeps_unplayed = True
-            if self.mode == "all":
+            is_own = self.policy.owner is not None and not self.policy.is_shared
+            if self.mode == "all" and not is_own:
                 self._recordings.mode, self._is_loaded = "missing", False
 
     def replay_only(self, advice: Callable[[list[str]], str]) -> None:
