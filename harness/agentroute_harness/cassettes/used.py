@@ -51,8 +51,7 @@ class UsedParts:
 
     def note_tools_http(self, stored: list[Exchange], used: list[Exchange]) -> None:
         """Note which of a tool call's stored requests it has not made this time."""
-        made = set(map(id, used))
-        self._unplayed_in_tools += [exchange for exchange in stored if id(exchange) not in made]
+        self._unplayed_in_tools += _unplayed_writes(stored, used)
 
     def has_only_functions(self) -> bool:
         return bool(self._functions) and not (self._cursors or self._toolsets or self.http)
@@ -114,8 +113,9 @@ class UsedParts:
         """How many model calls, requests and calls of functions in `stored` nothing has asked for."""
         if stored is None:
             return 0
-        others = set(map(id, [*stored.http, *stored.functions])) - set(map(id, [*http, *self._functions]))
-        return self.unplayed(stored).model_calls + len(others) + len(self._unplayed_in_tools)
+        requests = _unplayed_writes(stored.http, http) + self._unplayed_in_tools
+        functions = set(stored.functions).difference(self._functions)
+        return self.unplayed(stored).model_calls + len(requests) + len(functions)
 
     def model_outage(self) -> str | None:
         """The failure of a provider that ended a run. With that run left out, the replay would miss."""
@@ -145,3 +145,11 @@ class UsedParts:
         """The cursors of the runs that have something to save, in conversation order."""
         cursors = map(self._cursors.get, self._log.in_order())
         return [cursor for cursor in cursors if cursor and cursor.kept.turns and not cursor.outage]
+
+
+def _unplayed_writes(stored: list[Exchange], used: list[Exchange]) -> list[Exchange]:
+    """A read is left out: it has no effect to miss, and a cache often makes it once for a whole process."""
+    made = set(map(id, used))
+    return [
+        each for each in stored if id(each) not in made and each["method"] not in ("GET", "HEAD", "OPTIONS")
+    ]
