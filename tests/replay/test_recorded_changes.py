@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from agentroute import Agent, Context, Retry, recorded, tool
 from agentroute_harness import ErrorCassette
-from agentroute_harness.cassettes import deps_queue
+from agentroute_harness.cassettes.changes import deps_queue
 from tests.support.server import call, last_text, say
 
 

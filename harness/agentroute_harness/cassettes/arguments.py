@@ -30,7 +30,7 @@ from agentroute.context import Context
 
 from ..files import digest
 from . import values
-from .containers import attributes, is_own_class
+from .changes.containers import attributes, is_own_class
 
 _ADDRESSES = (AnyUrl, IPv4Address, IPv6Address, IPv4Network, IPv6Network)
 _KNOWN_BY_TEXT = (str, Number, range, slice, BaseException, *_ADDRESSES)

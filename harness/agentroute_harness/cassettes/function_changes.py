@@ -10,7 +10,7 @@ from typing import Any
 from agentroute.intercept import RecordedCall
 
 from ..transcript.model import FunctionRecord
-from .changes import ChangeFinder
+from .changes.finding import ChangeFinder
 from .cursor import RunCursor
 from .errors import ErrorCassette
 from .session import CassetteSession

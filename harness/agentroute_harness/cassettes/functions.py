@@ -16,14 +16,14 @@ from ..text import count
 from ..transcript.model import FunctionRecord
 from . import values
 from .arguments import Argument
-from .containers import is_container
+from .changes.containers import is_container
+from .changes.repeating import repeat
 from .errors import NOT_CANCELLED, Difference, ErrorCassette
 from .function_changes import FunctionChanges
 from .matching import Revealed, reveal
+from .method_owners import identity_to_store, made_with
 from .misses import explainer
 from .raised import restore_error, store_error
-from .repeating import repeat
-from .services import identity_to_store, made_with
 from .session import CassetteSession
 from .spans import Span
 from .tools import collecting_runs, current_tool, nested_runs, replay_nested

@@ -25,13 +25,13 @@ from ..calls.chain import Handler, in_live_call
 from ..calls.drivers import drive_async
 from ..calls.runs import ActiveRun
 from ..transcript.model import RunRecord, ToolResult, with_nested
-from .changes import ChangeFinder
-from .containers import is_container
+from .changes.containers import is_container
+from .changes.deps_queue import DepsQueue, Kind, Place
+from .changes.finding import ChangeFinder
+from .changes.repeating import repeat
 from .cursor import RunCursor
-from .deps_queue import DepsQueue, Kind, Place
 from .errors import NOT_CANCELLED, Difference, ErrorCassette, look_alike
 from .matching import reveal
-from .repeating import repeat
 from .session import CassetteSession
 from .spans import Span
 from .used import HttpLog

@@ -9,7 +9,7 @@ from decimal import Decimal
 from enum import Enum
 from uuid import UUID
 
-from ..secrets.names import kind_of
+from ...secrets.names import kind_of
 
 _UNSTEADY_WORD = re.compile(
     "host|hostname|server|port|url|uri|endpoint|dsn|path|dir|directory|folder|root|home|cwd|pid|worker"

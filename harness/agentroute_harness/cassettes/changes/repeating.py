@@ -1,4 +1,4 @@
-"""Making again, in a replay, the changes that `changes.py` found."""
+"""Making again, in a replay, the changes that `finding.py` found."""
 
 from __future__ import annotations
 
@@ -6,12 +6,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from ..transcript.model import Change
-from . import values
-from .changes import EXISTING, OBJECT, SHARED
+from ...transcript.model import Change
+from .. import values
+from ..errors import Difference
+from ..matching import Revealed, reveal
 from .containers import contents, is_plain_class, put
-from .errors import Difference
-from .matching import Revealed, reveal
+from .finding import EXISTING, OBJECT, SHARED
 
 
 def repeat(changes: list[Change], root: Any, revealed: Revealed, name: str) -> Difference | None:

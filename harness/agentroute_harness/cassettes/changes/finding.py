@@ -18,10 +18,10 @@ from functools import cached_property
 from itertools import takewhile
 from typing import Any
 
-from ..transcript.model import Change
-from . import values
+from ...transcript.model import Change
+from .. import values
+from ..errors import ErrorCassette
 from .containers import Contents, contents, is_plain_class
-from .errors import ErrorCassette
 from .steady import is_steady
 
 EXISTING, SHARED, OBJECT = "$at", "$same", "$object"

@@ -12,8 +12,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ..libraries import is_built_in, is_library
-from . import values
+from ...libraries import is_built_in, is_library
+from .. import values
 
 Contents = dict[Any, Any] | list[Any] | set[Any]
 

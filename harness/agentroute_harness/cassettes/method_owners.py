@@ -14,8 +14,8 @@ from typing import Any
 from agentroute.introspection import signature_of
 
 from . import values
-from .containers import attributes, is_own_class
-from .steady import is_scalar, is_steady
+from .changes.containers import attributes, is_own_class
+from .changes.steady import is_scalar, is_steady
 
 _first_seen: dict[int, tuple[object, dict[str, Any]]] = {}
 """By its `id`: a service, or None if its end is watched for, and what it had at its first live call.

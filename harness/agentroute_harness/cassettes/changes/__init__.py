@@ -1,0 +1,1 @@
+"""What recorded tools and functions change in their deps and arguments, which a replay changes again."""
