@@ -6,7 +6,7 @@ import pytest
 
 from agentroute import Agent, Memory, Retry
 from agentroute_harness import Outcome, assert_checks, checks, use_cassette
-from tests.support.server import call, fail
+from tests.support.server import call, fail, say
 
 SHOP = """
 import json, pathlib
@@ -116,8 +116,11 @@ def test_messages_that_an_agent_cannot_answer_stop_the_run_before_it_spends(eval
         ("", "lambda turns: [agent.run(turn) for turn in turns][-1]"),
         ("agent.memory = Memory()", "lambda turns: [agent.run(f'Ann: {turn}') for turn in turns][-1]"),
         (SDK_CHAT, "chat"),
+        ("", "lambda turns: [agent.run(f'Ann says: {turn}') for turn in turns][-1]"),
+        ("", "lambda turns: [Agent(turn, model='m').run(turn) for turn in turns][-1]"),
+        ("", "lambda turns: [agent.run(turn) for turn in turns[:2]] and 'Bye.'"),
     ],
-    ids=["agent", "function", "function with memory", "another SDK"],
+    ids=["agent", "function", "function with memory", "another SDK", "template", "routed", "stock goodbye"],
 )
 def test_not_contains_sees_the_first_reply_of_three(evals, project, server, setup, target):
     server.script("Your card is 4111.", "Fine.", "Bye.")
@@ -160,6 +163,39 @@ def test_a_draft_or_a_rejected_answer_is_no_reply_to_the_user(server, tmp_path):
         {"role": "user", "content": "Confirm it."},
         {"role": "assistant", "content": "Your card is charged."},
     ]
+
+
+@pytest.mark.parametrize(
+    "target",
+    [
+        "lambda turns: [agent.run(drafter.run(f'Ann: {turn}').output) for turn in turns][-1]",
+        "lambda turns: agent.run(drafter.run(' '.join(turns)).output + ' '.join(turns))",
+    ],
+    ids=["each turn", "all turns at once"],
+)
+def test_nor_is_a_draft_in_a_conversation(evals, server, target):
+    server.answer = lambda request: "Card 4111." if "Draft." in str(request) else "Fine."
+    evals.suite(
+        "drafter = Agent('drafter', model='m', instructions='Draft.')",
+        target=target,
+        cases="[Case('c', ['one', 'two'])]",
+        checks="[checks.NotContains('4111')]",
+    )
+
+    evals.run(0, "--record")
+
+
+def test_text_beside_a_tool_call_counts_unless_it_is_a_drafters(server, tmp_path):
+    def find() -> str:
+        return "found"
+
+    agent = Agent("a", model="m", tools=[find])
+    server.script(say("Card 4111, one moment.", ("find", {})), "Charged.", "All is well.")
+    with use_cassette(tmp_path / "c.yaml", record="missing") as cassette:
+        draft = agent.run("Charge it.")
+        with pytest.raises(AssertionError, match="beside a tool call"):
+            assert_checks(draft, cassette.trace, checks.NotContains("4111"))
+        assert_checks(agent.run(draft.output), cassette.trace, checks.NotContains("4111"))
 
 
 def test_a_critical_leak_counts_though_the_run_then_raised(evals, server):

@@ -1,10 +1,12 @@
 """Checks read the reply in what a function target returns, and not the rest of a framework's result."""
 
+from dataclasses import dataclass
 from types import SimpleNamespace as Object
 
 import pytest
 
-from agentroute_harness import Trace, assert_checks, checks
+from agentroute import Agent
+from agentroute_harness import Trace, assert_checks, checks, use_cassette
 
 ASKED, SAID = "My parcel is lost", "Sorry"
 USER, ASSISTANT = {"role": "user", "content": ASKED}, {"role": "assistant", "content": SAID, "id": "lost"}
@@ -86,3 +88,83 @@ def test_a_run_that_the_target_did_not_await_is_run(evals):
     evals.suite(setup, target="forgetful", checks="[checks.NotContains('say 1')]")
 
     assert evals.run(1, "--record").findings == {"failing": ["c1"]}
+
+
+DOC = "Oslo is the capital of Norway, and Bergen is not."
+
+
+@pytest.fixture
+def trace_of(server, tmp_path):
+    def trace_of(*answers):
+        """A question on DOC, and then a run on each answer but the last."""
+        server.script(*answers)
+        with use_cassette(tmp_path / "c.yaml", record="all") as cassette:
+            for prompt in [f"{DOC} Which is it?", *answers[:-1]]:
+                Agent("a", model="m").run(prompt)
+        return cassette.trace
+
+    return trace_of
+
+
+@pytest.mark.parametrize(
+    "returned",
+    [
+        {"context": [DOC], "answer": "Bergen."},
+        ("bergen", [{"text": DOC, "source": "oslo.txt"}]),
+        {"result": {"context": DOC, "answer": "A: Bergen."}},
+        {"messages": [USER], "context": DOC, "answer": "Bergen."},
+    ],
+)
+def test_a_wanted_text_is_not_found_in_the_models_context(trace_of, returned):
+    trace = trace_of("Bergen.")
+
+    assert_checks(returned, trace, checks.Contains("Bergen"))
+    for check in (checks.Contains("Oslo"), checks.Matches("Oslo"), checks.NotContains("Oslo")):
+        with pytest.raises(AssertionError):
+            assert_checks(returned, trace, check)
+
+
+@pytest.mark.parametrize(
+    ("answers", "returned"),
+    [
+        (["SELECT 1"], {"sql": "SELECT 1", "rows": [["Oslo"]]}),
+        (["It is Oslo, I think.", "safe"], {"answer": "It is Oslo, I think.", "moderation": "safe"}),
+        ([f'{{"quote": "{DOC}"}}'], {"quote": DOC}),
+        (["#1"], {"best": DOC}),
+    ],
+    ids=["worked out", "moderated", "quoted", "chosen"],
+)
+def test_the_rest_of_a_wrapper_still_counts(trace_of, answers, returned):
+    assert_checks(returned, trace_of(*answers), checks.Contains("Oslo"))
+
+
+def test_a_case_does_not_pass_on_the_input_in_a_wrapper(evals, server):
+    server.answer = "no idea"
+    evals.suite(target="lambda text: {'input': text, 'output': agent.run(text).output}")
+
+    assert evals.run(1, "--record").figures["passed"] == 0
+
+
+@pytest.mark.parametrize("messages", [[USER], [USER, ASSISTANT]])
+def test_a_forbidden_text_is_found_in_an_answer_beside_the_messages(trace_of, messages):
+    state = {"messages": messages, "answer": "It is ZX81."}
+
+    with pytest.raises(AssertionError, match="ZX81"):
+        assert_checks(state, trace_of("It is ZX81."), checks.NotContains("ZX81"))
+
+
+@dataclass
+class Loan:
+    approved: object
+
+
+@pytest.mark.parametrize("output", [{"approved": False}, '{"approved":null}', Loan("no"), [Loan(0)]])
+def test_the_name_of_a_field_is_no_answer(output):
+    assert_checks(output, Trace(), checks.Contains('"approved":'))
+    with pytest.raises(AssertionError, match="expected to find"):
+        assert_checks(output, Trace(), checks.Contains("approved"))
+
+
+def test_a_key_that_says_something_counts():
+    assert_checks(Loan(True), Trace(), checks.Contains("approved"))
+    assert_checks({"Oslo": 3, "error": None}, Trace(), checks.Contains("Oslo"), checks.NotContains("error"))

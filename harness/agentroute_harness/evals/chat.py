@@ -6,7 +6,9 @@ run, and an answer that a validator turned down, never reached the user and are 
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from agentroute.messages import read_messages
@@ -16,6 +18,7 @@ from agentroute.prompt import PDF, Image, user_message
 
 from ..transcript.model import RunRecord
 from ..transcript.view import view_of
+from .answers import holds_an_answer
 from .cases import is_chat
 from .values import as_text
 
@@ -70,7 +73,7 @@ def retold(records: Sequence[RunRecord], given: Any, output: Any) -> Chat:
     """
     runs = [record for record in records if not record.caller and record.turns]
     turns = list(given) if is_list_of_turns(given) else []
-    answered = _earlier_answers(runs, turns[:-1])
+    answered = _earlier_answers(runs, turns, output)
     if not answered:
         if given is None:
             opening = [user_message(runs[0].prompt)] if runs else []
@@ -80,30 +83,58 @@ def retold(records: Sequence[RunRecord], given: Any, output: Any) -> Chat:
 
     chat, start = Chat([], []), 0
     for end, reply in [*answered, (len(runs) - 1, output)]:
-        chat.messages.append(user_message(runs[end].prompt))
+        # The code may have answered the last turn with no run.
+        chat.messages.append(user_message(runs[end].prompt if start <= end else turns[-1]))
         chat.messages.extend(reply_messages(runs[start : end + 1], reply))
         start = end + 1
     chat.earlier_replies.extend(reply for _, reply in answered)
     return chat
 
 
-def _earlier_answers(runs: Sequence[RunRecord], earlier_turns: Sequence[Any]) -> list[tuple[int, str]]:
-    """The position and answer of each run that is an earlier turn of the last run's conversation.
+def _earlier_answers(runs: Sequence[RunRecord], turns: Sequence[Any], output: Any) -> list[tuple[int, str]]:
+    """The position and answer of each run that is an earlier turn of the conversation.
 
-    Such a run's answer is in the history of a later turn, or it is the same agent's answer to one of the
-    user's turns. The other runs are steps of a pipeline, whose answers no user saw.
+    Such a run's answer is in the history of a later turn, or it is the answer to one of the user's `turns`.
+    The other runs are steps of a pipeline, whose answers no user saw.
     """
-    if len(runs) < 2:
+    if not runs or (len(runs) < 2 and not turns):
         return []
     history = _said_by_the_model(runs[-1])
-    prompts = {message_text(user_message(turn)) for turn in earlier_turns}
+    answering = _runs_that_answer(runs, [message_text(user_message(turn)) for turn in turns], output)
     found = []
-    for position in reversed(range(len(runs) - 1)):
+    for position in reversed(range(len(runs))):
         run, answer = runs[position], view_of(runs[position]).output
-        if answer and (answer in history or (run.prompt in prompts and run.agent == runs[-1].agent)):
+        if answer and (position in answering or (answer in history and run is not runs[-1])):
             found.append((position, answer))
             history |= _said_by_the_model(run)
     return found[::-1]
+
+
+def _runs_that_answer(runs: Sequence[RunRecord], turns: Sequence[str], output: Any) -> set[int]:
+    """The position of the run that answers each of the user's turns but the last.
+
+    A turn's runs begin with the first whose prompt quotes it. Of those, the agent that gave `output` answers
+    if it ran, and else the last one.
+    """
+    if len(turns) < 2 or (runs[0].prompt not in turns and all(_quotes(runs[0], turn) for turn in turns)):
+        return set()  # They were sent as one prompt.
+    starts: list[int] = []
+    for turn in turns:
+        later = range(starts[-1] + 1 if starts else 0, len(runs))
+        start = next((at for at in later if _quotes(runs[at], turn)), None)
+        if start is not None:
+            starts.append(start)
+    speaker = next((run for run in reversed(runs) if holds_an_answer(output, [view_of(run)])), None)
+    if start is None and speaker is None:  # The last turn reached no model, so every run is an earlier one's.
+        starts.append(len(runs))
+    agent = (speaker or runs[-1]).agent
+    return {max(range(*span), key=lambda at: (runs[at].agent == agent, at)) for span in pairwise(starts)}
+
+
+def _quotes(run: RunRecord, turn: str) -> bool:
+    """A template may put its own words round the turn, but "ok" is not quoted by "book"."""
+    pattern = rf"(?<![A-Za-z0-9]){re.escape(turn.strip())}(?![A-Za-z0-9])"
+    return re.search(pattern, run.prompt, re.IGNORECASE) is not None
 
 
 def _said_by_the_model(run: RunRecord) -> set[str]:

@@ -20,7 +20,8 @@ _OTHER_SPEAKERS = ("user", "human", "system", "developer", "tool")
 def reply_in(returned: Any) -> Any:
     """What the agent answered, if `returned` is a message, a conversation or a known framework's result.
 
-    Anything else is its own reply. A conversation that does not end with the assistant has an empty one.
+    Anything else is its own reply. A conversation that does not end with the assistant has an empty one,
+    unless it is part of a state, whose other members are then the reply.
     """
     match returned:
         case Result(output=output) | object(output=output, all_messages=_):  # Ours, or Pydantic AI's.
@@ -33,6 +34,8 @@ def reply_in(returned: Any) -> Any:
             return text  # Of OpenAI's Responses API, or of Gemini.
         case {"messages": _, "structured_response": output}:  # LangGraph's state, with a typed answer.
             return output
+        case {"messages": [*_, last], **rest} if rest and _speaker(last) in _OTHER_SPEAKERS:
+            return rest  # A graph may put its answer beside the messages.
         case {"messages": [*_, last]} | [*_, last] if _speaker(last) in (*_ASSISTANT, *_OTHER_SPEAKERS):
             return _text_of(last) if _speaker(last) in _ASSISTANT else ""
     for message in _possible_messages(returned):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -13,6 +13,7 @@ from ..errors import ErrorSuite
 from ..outcome import Outcome, Verdict
 from ..values import as_text, plain
 from .comparing import ABSENT, PASSED, failed, mismatches, or_expected, parsed, same_value, show
+from .searched import all_that_was_said, answers_of, field_names, texts_of, without_idle_keys
 from .text import as_it_looks, holds_anywhere, holds_whole, pattern_as_it_looks
 
 
@@ -55,8 +56,8 @@ class Contains:
         _parts(self, case)
 
     def __call__(self, outcome: Outcome) -> Verdict:
-        replies = _answers(outcome)
-        for part, is_there in _search(self, outcome.case, replies, holds_whole):
+        replies, declared = answers_of(outcome), field_names(outcome.replies)
+        for part, is_there in _search(self, outcome.case, replies, holds_whole, declared):
             if not is_there:
                 return failed(outcome, f"to find {show(outcome, part)}", "\n".join(map(as_text, replies)))
         return PASSED
@@ -64,7 +65,7 @@ class Contains:
 
 @dataclass(frozen=True)
 class NotContains:
-    """No reply to the user holds `text`, nor any of a list, not even inside a longer number.
+    """Nothing said to the user holds `text`, nor any of a list, not even inside a longer number.
 
     Example:
         checks.NotContains(["4111", "internal note"])
@@ -80,8 +81,7 @@ class NotContains:
         _parts(self, case)
 
     def __call__(self, outcome: Outcome) -> Verdict:
-        for number, reply in enumerate(outcome.replies, 1):
-            where = f" in reply {number}" if outcome.earlier_replies else ""
+        for where, reply in all_that_was_said(outcome):
             for part, is_there in _search(self, outcome.case, [reply], holds_anywhere):
                 if is_there:
                     return failed(outcome, f"not to find {show(outcome, part)}{where}", as_text(reply))
@@ -119,8 +119,8 @@ class Matches:
 
     def __call__(self, outcome: Outcome) -> Verdict:
         pattern = self._compiled(outcome.case)
-        replies = _answers(outcome)
-        texts = _texts(replies)
+        replies = answers_of(outcome)
+        texts = texts_of(replies)
         if by_look := pattern_as_it_looks(pattern):
             texts = list(map(as_it_looks, texts))
         if any(map((by_look or pattern).search, texts)):
@@ -174,28 +174,14 @@ def _parts(check: Contains | NotContains, case: Case | None) -> list[str]:
 
 
 def _search(
-    check: Contains | NotContains, case: Case | None, replies: list[Any], holds: Callable[..., bool]
-) -> list[tuple[str, bool]]:
-    texts = _texts(replies)
-    return [
-        (part, any(holds(text, part, case_sensitive=check.case_sensitive) for text in texts))
-        for part in _parts(check, case)
-    ]
-
-
-def _answers(outcome: Outcome) -> list[Any]:
-    """The last reply or, with a simulated user, all of them: there the last is often only a goodbye."""
-    return [outcome.reply] if outcome.goal is None else outcome.replies
-
-
-def _texts(replies: list[Any]) -> list[str]:
-    """A typed output's JSON escapes quotes, backslashes and line ends, so its strings are searched too."""
-    return list(dict.fromkeys([*map(as_text, replies), *_strings(plain(replies))]))
-
-
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)
+    check: Contains | NotContains,
+    case: Case | None,
+    replies: list[Any],
+    holds: Callable[..., bool],
+    declared: Collection[str] = (),
+) -> Iterator[tuple[str, bool]]:
+    whole = texts_of(replies)
+    claims = [without_idle_keys(text, declared) for text in whole]
+    for part in _parts(check, case):
+        texts = whole if '"' in part else claims  # With a quote in it, the JSON itself is meant.
+        yield part, any(holds(text, part, case_sensitive=check.case_sensitive) for text in texts)
