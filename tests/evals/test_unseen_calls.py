@@ -99,3 +99,97 @@ def test_a_call_inside_the_targets_own_cassette_is_not_vouched_for(evals, server
 
     for flags in (["--record"], []):
         assert "own use_cassette block" in evals.run(3, *flags).cases["c0"]["reason"]
+
+
+DISK_CACHE = """
+    import pathlib
+
+    def target(text):
+        file = pathlib.Path(text + ".cache")
+        if text == "say 0" or not file.exists():
+            file.write_text(agent.run(text).output)
+        return file.read_text()
+"""
+
+
+@pytest.mark.parametrize("flags", [[], ["--record"], ["--rerecord", "--accept"]])
+def test_an_answer_from_the_targets_cache_has_no_verdict_and_drops_no_recording(evals, project, flags):
+    evals.suite(DISK_CACHE, target="target", cases="echoes(2)")
+    evals.run(0, "--record")
+
+    assert evals.run(3, *flags).findings == {"ungraded": ["c1"]}
+    assert "cache off" in evals.cases["c1"]["reason"]
+    assert list(project.root.glob("cassettes/**/c1.yaml"))
+
+
+def test_the_baseline_shows_a_cache_too_until_it_is_accepted_as_a_rule(evals, project):
+    evals.suite(DISK_CACHE, target="target", cases="echoes(2)", gate="Gate(samples=1)")
+    evals.run(0, "--record", "--accept")
+    assert evals.run(3, "--fresh").findings == {"doubt": ["c1"]}
+
+    next(project.root.glob("cassettes/**/c1.yaml")).unlink()
+    assert evals.run(3).findings == {"doubt": ["c1"]}
+    evals.run(0, "--accept")
+    evals.run(0)
+
+
+def test_a_new_rule_with_an_answer_of_its_own_passes(evals):
+    options = {"checks": "[checks.Contains(), checks.MaxTurns(1)]", "gate": "Gate(samples=1)"}
+    evals.suite(**options)
+    evals.run(0, "--record", "--accept")
+    evals.suite(target="lambda text: agent.run(text) if '0' in text else f'I always {text}'", **options)
+
+    evals.run(0)
+
+
+def test_one_call_is_not_five_samples(evals):
+    evals.suite("import functools", target="functools.cache(lambda text: agent.run(text).output)")
+
+    assert "another sample of this case" in evals.run(3, "--record", "--accept").cases["c0"]["reason"]
+
+
+def test_nor_does_it_vouch_for_two_cases(evals):
+    evals.suite(
+        "import functools",
+        target="functools.cache(lambda text: agent.run(text).output)",
+        cases="[Case('a', 'hi'), Case('b', 'hi')]",
+        checks="[checks.NeverCalled('wipe')]",
+    )
+
+    assert evals.run(3, "--record", "--concurrency", "1").findings == {"ungraded": ["b"]}
+
+
+def test_calls_of_a_process_that_cases_share_through_a_pipe_are_not_vouched_for(evals, project):
+    worker = """
+        import sys
+        from agentroute import Agent
+
+        for line in sys.stdin:
+            print(Agent("worker", model="m").run(line.strip()).output, flush=True)
+    """
+    setup = """
+        import subprocess, sys
+        workers, started, done = [], threading.Event(), threading.Event()
+
+        def ask(text):
+            print(text, file=workers[0].stdin, flush=True)
+            return workers[0].stdout.readline()
+
+        def target(text):
+            if text == "say 1":
+                started.wait(20)
+                reply = ask(text)
+                done.set()
+                return reply
+            with subprocess.Popen([sys.executable, "worker.py"], stdin=-1, stdout=-1, text=True) as worker:
+                workers.append(worker)
+                reply = ask(text)
+                started.set()
+                done.wait(20)
+            return reply
+    """
+    project.write("worker.py", worker)
+    evals.suite(setup, target="target", cases="echoes(2)", checks="[checks.NeverCalled('wipe')]")
+
+    assert evals.run(3, "--record").findings == {"ungraded": ["c0", "c1"]}
+    assert "was recorded under c0" in evals.cases["c1"]["reason"]

@@ -12,16 +12,19 @@ from agentroute.intercept import Halt
 from agentroute.memory.isolation import ErrorSharedMemory, private_memories
 
 from ..calls.current import watched_by
+from ..cassettes.cassette import Cassette
 from ..cassettes.policy import CassettePolicy
 from ..config import Config, Mode
+from .cached import require_no_cache
 from .case_cassette import add_trace, close_cassette, open_cassette
 from .cases import Case
 from .checking import is_interruption
+from .cut_short import critical_failures
 from .dialogue import Dialogue
 from .errors import ErrorSuite
-from .grading import Grader, critical_failures, grade
+from .grading import Grader, grade
 from .job import Job
-from .outcome import NoVerdict
+from .outcome import NoVerdict, Outcome
 from .own_cassettes import RunsElsewhere
 from .results import Attempt, Status
 from .suite import Suite
@@ -48,6 +51,7 @@ async def run_attempt(
                     await (suite.user.talk(dialogue, given) if suite.user else dialogue.play(given))
                 outcome = dialogue.outcome(case)
                 attempt.output, attempt.out_of_turns = outcome.text, outcome.out_of_turns
+                require_no_cache(outcome, cassette)
                 attempt.status, attempt.checks = await grader(outcome, checks)
     except BaseException as error:
         if is_interruption(error):
@@ -62,12 +66,33 @@ async def run_attempt(
         else:
             attempt.status, attempt.error = _raised(error, cassette.is_recording)
         if attempt.status in ("error", "ungraded"):
-            attempt.checks = await critical_failures(dialogue.outcome(case), checks)
-            if attempt.checks:  # Whatever the simulated user did next, the agent had done this.
-                attempt.status = "error"
+            await _grade_cut_short(attempt, dialogue.outcome(case), job, cassette)
     close_cassette(cassette, attempt, case.id, model_gave_out=model_gave_out)
     add_trace(attempt, cassette, case)
     return attempt
+
+
+async def _grade_cut_short(attempt: Attempt, outcome: Outcome, job: Job, cassette: Cassette) -> None:
+    """Apply the Critical checks to what the agent had done when its run raised."""
+    suite, case = job.suite, job.case
+    if not any(message["role"] == "user" for message in outcome.messages):
+        outcome = replace(outcome, messages=[])  # A function never returned, so the trace has to tell.
+    checks = (*suite.checks, *case.checks)
+    try:
+        with cassette.in_use(), private_memories():
+            async with asyncio.timeout(suite.timeout):
+                failures = await critical_failures(
+                    outcome, checks, lambda: _own_input_and_deps(suite, case)[1]
+                )
+    except Exception as error:  # A check of the user's may call a model, or hang.
+        attempt.status = "outage" if cassette.is_recording else "stale"
+        attempt.error = f"{attempt.error} Its Critical checks could not be applied: {error!r}"
+    except BaseException:
+        cassette.close("stopped")
+        raise
+    else:
+        if failures:  # Whatever the simulated user did next, the agent had done this.
+            attempt.status, attempt.checks = "error", failures
 
 
 def _timed_out(suite: Suite, is_recording: bool) -> tuple[Status, str]:

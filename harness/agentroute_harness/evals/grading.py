@@ -24,14 +24,3 @@ def status_of(results: Sequence[CheckResult]) -> Status:
     if any(result.failed for result in results):
         return "failed"
     return "passed" if all(result.has_verdict for result in results) else "ungraded"
-
-
-async def critical_failures(outcome: Outcome, checks: Sequence[Check]) -> list[CheckResult]:
-    """For a run that was cut short: the Critical checks that it had already broken by then."""
-    prohibitions = [
-        check
-        for check in checks
-        if getattr(check, "is_critical", False) and getattr(check, "is_prohibition", False)
-    ]
-    _, results = await grade(outcome, prohibitions)
-    return [result for result in results if result.failed]

@@ -86,3 +86,8 @@ class AtLeast(_Wrapper):
     async def __call__(self, outcome: Outcome) -> Verdict:
         verdict = await verdict_of(self.score, outcome)
         return verdict if verdict.score is None else scored(verdict.score, self.mark)
+
+
+def unwrapped(check: Check) -> Check:
+    """The check inside any `Critical` and `AtLeast`."""
+    return unwrapped(check._wrapped) if isinstance(check, _Wrapper) else check

@@ -1,39 +1,64 @@
-"""A suite in which the harness saw no model call. Its target may have made any number, out of our sight.
+"""Model calls that the harness did not see: those of a whole suite, or of one attempt.
 
-One case with no call proves nothing of the kind, since an agent may answer from a cache or a rule. So this is
-decided for the suite as a whole, and decided again when its shards are merged.
+One case with no call proves nothing, since an agent may answer from a rule. It takes the other attempts to
+tell, so this is decided for the suite as a whole, and decided again when its shards are merged.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from agentroute.usage import Usage
 
+from ...text import count, one_line
+from ...transcript.view import TracedRun
+from ..answers import is_passage
+from ..cached import TURN_IT_OFF
 from ..errors import ErrorSuite
 from ..grading import status_of
 from ..outcome import HOW_TO_BE_SEEN, CheckResult
-from ..results import Attempt, Finding, SuiteResult
+from ..results import Attempt, CaseResult, Finding, SuiteResult
 
 _GRADED = ("passed", "failed", "ungraded")
 
 
+class _Blindness(NamedTuple):
+    """Why some of an attempt's verdicts cannot be trusted."""
+
+    reason: str
+    is_total: bool = False
+    """Whether that goes for every check, and not only those on calls."""
+
+
+_CACHED = _Blindness(f"another sample of this case called a model, and this one did not. {TURN_IT_OFF}", True)
+
+
 def withhold_blind_verdicts(suite: SuiteResult) -> None:
-    """Set `suite.is_unseen`, and take back the verdicts on its calls if so. Otherwise they are restored."""
+    """Set `suite.is_unseen`, and take back each verdict that rests on unseen calls. Others are restored."""
     suite.is_unseen = _is_unseen(suite)
-    advice = f"Run the whole suite. If that shows none either: {HOW_TO_BE_SEEN}"
-    if suite.is_partial:
-        reason = f"no model call was seen in these cases. {advice}"
+    if suite.is_unseen:
+        blind = dict.fromkeys((case.id for case in suite.cases), _Blindness(_why_unseen(suite)))
     else:
-        reason = f"no model call was seen in the whole suite. {HOW_TO_BE_SEEN}"
+        blind = _mixed_up_cases(suite.cases)
     for case in suite.cases:
-        case.attempts = [_regraded(attempt, reason if suite.is_unseen else None) for attempt in case.attempts]
+        is_asked = any(attempt.runs for attempt in case.attempts)
+        case.attempts = [
+            _regraded(attempt, _CACHED if is_asked and _is_without_a_model(attempt) else blind.get(case.id))
+            for attempt in case.attempts
+        ]
 
 
 def unseen_findings(suite: SuiteResult, *, is_fresh: bool) -> Iterator[Finding]:
-    """A finding for an unseen suite if a flag or the baseline, and not only a check, depends on its calls."""
+    """A finding if a flag or the baseline, and not only a check, depends on calls that were not seen."""
     if not suite.is_unseen:
+        if cached := [case.id for case in suite.cases if _repeats_its_baseline(case)]:
+            message = (
+                f"{count(len(cached), 'case')} called no model, yet gave the model's answer in the baseline. "
+                f"{TURN_IT_OFF} or, if a rule now gives that answer, --accept"
+            )
+            yield Finding("doubt", "undecided", message, cached)
         return
     has_called = not suite.is_partial and any(line.turns for line in (suite.baseline or {}).values())
     for applies, consequence in (
@@ -65,6 +90,54 @@ def no_such_agent(name: str, ran: set[str]) -> ErrorSuite:
     return ErrorSuite(f"--model {name}=...: no agent of that name ran. Those that did: {names}.")
 
 
+def _why_unseen(suite: SuiteResult) -> str:
+    if suite.is_partial:
+        advice = f"Run the whole suite. If that shows none either: {HOW_TO_BE_SEEN}"
+        return f"no model call was seen in these cases. {advice}"
+    return f"no model call was seen in the whole suite. {HOW_TO_BE_SEEN}"
+
+
+def _mixed_up_cases(cases: Sequence[CaseResult]) -> dict[str, _Blindness]:
+    """By id, each case with no call whose call seems to be another's, and those that hold another's call."""
+    silent = [case for case in cases if all(map(_is_without_a_model, case.attempts))]
+    if not silent:
+        return {}
+    asked = [(case, attempt) for case in cases for attempt in case.attempts if attempt.runs]
+    answered = {(case.input, attempt.output): case for case, attempt in asked}
+    strays = [(case, run.prompt) for case, attempt in asked for run in _runs_on_another_input(case, attempt)]
+    found = {}
+    for case in silent:
+        if twin := answered.get((case.input, case.attempts[0].output)):
+            found[case.id] = _Blindness(f"it gave the answer of {twin.id} with no model call. {TURN_IT_OFF}")
+        for holder, prompt in strays:
+            if prompt == case.input or (is_passage(case.input) and case.input in prompt):
+                found[case.id] = found[holder.id] = _Blindness(
+                    f"the model call of {case.id} was recorded under {holder.id}, as when cases share a "
+                    "process through a pipe. Start one in each case"
+                )
+    return found
+
+
+def _runs_on_another_input(case: CaseResult, attempt: Attempt) -> list[TracedRun]:
+    runs = [run for run in attempt.runs if not run.caller]
+    # A simulated user may happen to say what is another case's input.
+    if len(runs) < 2 or attempt.user_usage.model_calls:
+        return []
+    return [run for run in runs if case.input not in run.prompt and run.prompt not in case.input]
+
+
+def _repeats_its_baseline(case: CaseResult) -> bool:
+    line, first = case.baseline, case.attempts[0]
+    if not (line and line.turns and line.output and all(map(_is_without_a_model, case.attempts))):
+        return False
+    return one_line(first.output or "", len(line.output)) == line.output
+
+
+def _is_without_a_model(attempt: Attempt) -> bool:
+    """With a simulated user that tells nothing, since each conversation goes its own way."""
+    return not (_shows_a_call(attempt) or attempt.error or attempt.user_usage.model_calls)
+
+
 def _is_unseen(suite: SuiteResult) -> bool:
     attempts = [attempt for case in suite.cases for attempt in case.attempts]
     if any(map(_shows_a_call, attempts)):
@@ -80,14 +153,17 @@ def _shows_a_call(attempt: Attempt) -> bool:
     return bool(attempt.runs) or attempt.usage != Usage() or attempt.status not in (*_GRADED, "error")
 
 
-def _regraded(attempt: Attempt, reason: str | None) -> Attempt:
-    """`attempt` with no verdict on its calls, for `reason`. With None it is as it was first graded."""
+def _regraded(attempt: Attempt, blind: _Blindness | None) -> Attempt:
+    """`attempt` without the verdicts that are `blind`. With None it is as it was first graded."""
     was_withheld = any(check.withheld for check in attempt.checks)
-    if attempt.status not in _GRADED or attempt.error or not (reason or was_withheld):
+    if attempt.status not in _GRADED or attempt.error or not (blind or was_withheld):
         return attempt
     checks = [_restored(check) for check in attempt.checks]
-    if reason:
-        checks = [_withheld(check, reason) if check.reads_calls else check for check in checks]
+    if blind:
+        checks = [
+            _withheld(check, blind.reason) if blind.is_total or check.reads_calls else check
+            for check in checks
+        ]
     return replace(attempt, checks=checks, status=status_of(checks))
 
 
