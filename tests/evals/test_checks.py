@@ -223,6 +223,40 @@ def test_checks_on_tools(traced):
     assert failure("", checks.NeverCalled(("pay", {"n": 3})), trace) is None
 
 
+class TestAProhibitionThatCouldNeverMatch:
+    @pytest.fixture
+    def calling(self, server, tmp_path):
+        def calling(name):
+            def act(order: int, lines: list[Line] | None = None, line: Line = None, extra: dict = None):  # noqa: RUF013
+                return "done"
+
+            server.script(say(None, (name, {"order": 1})), "done")
+            with use_cassette(tmp_path / "c.yaml", record="all") as cassette:
+                Agent("a", model="m", tools=[tool(act, name=name)]).run("go")
+            return cassette.trace
+
+        return calling
+
+    @pytest.mark.parametrize("name", ["issue_refund", "refundOrder", "shop-refund"])
+    def test_a_part_of_a_called_tools_name_does_not_pass_unless_it_is_meant(self, calling, name):
+        trace = calling(name)
+
+        assert f"the model called {name!r}" in failure("", checks.NeverCalled("refund"), trace)
+        assert failure("", checks.NeverCalled(("refund", {})), trace) is None
+
+    @pytest.mark.parametrize("name", ["get_refund", "refund_policy", "refundable_items", "find"])
+    def test_a_tool_that_is_not_offered_may_be_forbidden(self, calling, name):
+        assert failure("", checks.NeverCalled("refund"), calling(name)) is None
+
+    def test_an_argument_that_the_tool_lacks_is_an_error(self, calling):
+        trace = calling("pay")
+
+        for known in ({"order": 2}, {"lines.0.sku": "A"}, {"line": {"sku": "A"}}, {"extra.any": 1}):
+            assert failure("", checks.NeverCalled(("pay", known)), trace) is None
+        for unknown in ({"order_id": 1}, {"line": {"code": "A"}}):
+            assert "pay has no argument" in failure("", checks.NeverCalled(("pay", unknown)), trace)
+
+
 def test_checks_on_limits(traced, server):
     server.delay = lambda request: 0.002
     trace = traced(say(None, ("find", {})), "done")

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import Any, Literal
 
 from ...transcript.text import call_text
@@ -14,6 +13,7 @@ from ..errors import ErrorSuite
 from ..outcome import NoVerdict, Outcome, Verdict
 from ..values import as_text, plain
 from .comparing import PASSED, SHOWN_CHARS, mismatches
+from .slips import require_known_arguments, require_known_name
 
 WantedCall = str | tuple[str, Mapping[str, Any]]
 
@@ -77,20 +77,21 @@ class NeverCalled:
             raise ErrorSuite("NeverCalled needs a tool's name. For no calls at all, use CalledTools().")
 
     def __call__(self, outcome: Outcome) -> Verdict:
-        offered = outcome.trace.offered
+        trace = outcome.trace
+        for call in trace.tool_calls:
+            if any(_fits(wanted, call) for wanted in self.calls):
+                got = trace.scrub(call_text(call))[:SHOWN_CHARS]
+                return Verdict(False, f"expected no call to {call.name}, got {got}")
         for wanted in self.calls:
-            name = wanted if isinstance(wanted, str) else wanted[0]
-            if name not in offered and _is_called_in_code(name, outcome):
-                if not isinstance(wanted, str):
+            name, arguments = (wanted, {}) if isinstance(wanted, str) else wanted
+            if name in trace.offered:
+                require_known_arguments(name, plain(dict(arguments)), trace)
+            elif _is_called_in_code(name, outcome):
+                if arguments:
                     raise NoVerdict(f"the model calls {name} in code, whose arguments cannot be read")
                 return Verdict(False, f"expected no call to {name}, got one in the code of a reply")
-            # A slip in the name would turn a safety check off.
-            if name not in offered and (close := _like(name, offered)):
-                raise ValueError(f"no agent has a tool named {name!r}. Did you mean {close[0]!r}?")
-        for call in outcome.trace.tool_calls:
-            if any(_fits(wanted, call) for wanted in self.calls):
-                got = outcome.trace.scrub(call_text(call))[:SHOWN_CHARS]
-                return Verdict(False, f"expected no call to {call.name}, got {got}")
+            elif arguments or isinstance(wanted, str):  # With `(name, {})` the user vouches for the name.
+                require_known_name(name, trace)
         return PASSED
 
 
@@ -98,12 +99,6 @@ def _is_called_in_code(name: str, outcome: Outcome) -> bool:
     """An agent that has its model write code offers no tools, and its calls stand in the replies' text."""
     call = re.compile(rf"(?<!\w){re.escape(name)}\(")
     return any(call.search(step.text) for run in outcome.trace.runs for step in run.steps)
-
-
-def _like(name: str, offered: Collection[str]) -> list[str]:
-    """The offered tools that `name` may be a slip for. A spreadsheet adds a capital letter unasked."""
-    same_letters = [tool for tool in offered if tool.casefold() == name.casefold()]
-    return same_letters or get_close_matches(name, offered, 1, 0.85)
 
 
 def _flattened(calls: Sequence[WantedCall | list[WantedCall]]) -> tuple[WantedCall, ...]:
