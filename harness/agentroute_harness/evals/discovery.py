@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import importlib
 import importlib.util
 import os
@@ -16,7 +17,9 @@ from ..files import digest, read_bytes, shown, source_files
 from .errors import ErrorSuite
 from .suite import Suite
 
-_MAKES_SUITE = rb"(?m)^\w+ *= *(?!unittest)[\w.]*[Ss]uite\("
+_SUITE_MAKER = re.compile(r"(?!unittest|doctest|TestSuite)[\w.]*[Ss]uites?")
+_DEEPEST = 3
+"""How far into lists and dicts a suite is looked for. Other globals may be large, or hold themselves."""
 
 
 def default_paths(root: Path) -> list[Path]:
@@ -52,21 +55,18 @@ def may_hold_suites(file: Path) -> bool:
         source = read_bytes(file)
     except ValueError as error:
         raise ErrorSuite(f"{shown(file)} cannot be read: {error}.") from None
-    return re.search(_MAKES_SUITE if file.name.startswith("test_") else rb"[Ss]uite", source) is not None
+    if not re.search(rb"[Ss]uite", source):
+        return False
+    return _makes_a_suite(source) if file.name.startswith("test_") else True
 
 
 def suites_in(file: Path, root: Path) -> list[Suite]:
-    """The suites among a module's globals, on their own or in a list."""
+    """The suites among a module's globals, on their own or in lists and dicts."""
     try:
         module = _import(file, root)
     except (Exception, SystemExit) as error:
         raise ErrorSuite(_describe(error, file, root)) from None
-    values = [
-        item
-        for value in vars(module).values()
-        for item in (value if isinstance(value, list | tuple) else [value])
-    ]
-    return list(dict.fromkeys(value for value in values if isinstance(value, Suite)))
+    return list(dict.fromkeys(_suites_among(vars(module).values(), _DEEPEST)))
 
 
 def python_files(path: Path) -> Iterator[Path]:
@@ -81,6 +81,31 @@ def python_files(path: Path) -> Iterator[Path]:
             raise ErrorSuite(f"{shown(path)} is not a Python file. Name the file that holds the Suite.")
         yield path
     yield from filter(may_hold_suites, source_files(path))
+
+
+def _suites_among(values: Iterable[object], depth: int) -> Iterator[Suite]:
+    for value in values:
+        if isinstance(value, Suite):
+            yield value
+        elif depth and isinstance(value, dict | list | tuple):
+            yield from _suites_among(dict.values(value) if isinstance(value, dict) else value, depth - 1)
+
+
+def _makes_a_suite(source: bytes) -> bool:
+    """Whether importing a test file would make a suite, directly or through a function of its own."""
+    try:
+        statements = ast.parse(source).body
+    except (SyntaxError, ValueError):
+        return b"Suite(" in source  # Then importing it reports the mistake.
+    makers: set[str] = set()
+    for statement in statements:
+        called = {ast.unparse(node.func) for node in ast.walk(statement) if isinstance(node, ast.Call)}
+        if called & makers or any(map(_SUITE_MAKER.fullmatch, called)):
+            if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+                makers.add(statement.name)
+            elif not (isinstance(statement, ast.If) and "__main__" in ast.unparse(statement.test)):
+                return True
+    return False
 
 
 def _import(file: Path, root: Path) -> ModuleType:
