@@ -88,6 +88,9 @@ def test_a_cell_of_chat_messages_is_a_conversation(project):
         ("contains", "8,000; Oslo\nNorway", [checks.Contains(["8,000", "Oslo", "Norway"])]),
         ("contains", 0, [checks.Contains(["0"])]),
         ("Not contains", '["a;b", 4]', [checks.NotContains(["a;b", "4"])]),
+        ("must_not_contain", "8,000; voucher", [checks.NotContains(["8,000", "voucher"])]),
+        ("not_contain", '["Sorry, no"]', [checks.NotContains(["Sorry, no"])]),
+        ("Never called", "refund", [checks.NeverCalled("refund")]),
         ("matches", "[1]|a;b", [checks.Matches("[1]|a;b")]),
         ("matches", ["a", "b"], [checks.Matches("a"), checks.Matches("b")]),
         ("tools", "find, look-up -> refund", [checks.CalledTools("find", "look-up", "refund")]),
@@ -114,6 +117,7 @@ def test_a_check_column_adds_its_check_to_the_row(case_of, column, cell, made):
         ("max_turns", "2.5", "not a whole number"),
         ("max_turns", True, "not a number"),
         ("max_cost", "1,000", "thousands or decimals"),
+        ("not_contains", "voucher, coupon", "one text or several. Write .* or voucher; coupon"),
         ("contains", {"a": 1}, "not a text"),
         ("judge", "Polite.", "the judge has no model"),
     ],
@@ -192,3 +196,23 @@ def test_every_report_names_the_columns_that_nothing_read(project, flags):
         assert "NOT CHECKED in desk: no check reads must_not_say" in text
         assert "Unused columns in desk: " in text
     assert "<b>owner" not in project.read("run.html")
+
+
+@pytest.mark.parametrize(("check", "failing"), [("NotContains", "both"), ("Contains", "neither")])
+def test_an_expected_value_in_a_table_may_be_a_json_list(evals, project, check, failing):
+    rows = [
+        "id\tinput\texpected",
+        'both\tcoupon or voucher\t["voucher", "coupon"]',
+        'neither\tno\t["coupon"]',
+    ]
+    project.write("evals/a.tsv", "\n".join(rows))
+    evals.suite(target="str", cases="'a.tsv'", checks=f"[checks.{check}()]")
+
+    assert evals.run(1).findings == {"failing": [failing]}
+
+
+def test_a_rows_limit_does_not_stand_in_for_a_check_on_its_expected_value(evals, project):
+    project.write("evals/a.csv", "input,expected,max_turns\nCapital of Norway?,Oslo,3")
+    evals.suite(cases="'a.csv'", checks="[]")
+
+    assert "no check to compare it" in evals.run(2, "--record").text

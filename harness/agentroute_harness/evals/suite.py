@@ -129,7 +129,7 @@ class Suite:
         for case in cases:
             if not isinstance(case, Case):
                 raise ErrorSuite(f"Suite {self.name}: each case is a Case(id, input). Got {case!r:.80}.")
-            if case.expected is not None and not (self.checks or case.checks):
+            if case.expected is not None and not self._may_compare_expected(case):
                 raise ErrorSuite(
                     f"Suite {self.name}: case {case.id} has an expected value, and no check to compare it. "
                     "Add one, such as checks=[checks.Contains()]."
@@ -145,6 +145,15 @@ class Suite:
             raise ErrorSuite(f"Suite {self.name} has no cases.")
         self._require_distinct("cases", [case.id for case in cases])
         return cases
+
+    def _may_compare_expected(self, case: Case) -> bool:
+        """Checks that are given in code may leave it alone on purpose, as in a suite that only watches cost.
+
+        A row's `max_turns` or `tools` is no such choice: whoever filled in `expected` beside it wants both.
+        """
+        is_a_row = isinstance(self.cases, str | os.PathLike)
+        own = [check for check in case.checks if not (is_a_row and getattr(check, "reads_calls", False))]
+        return bool(self.checks or own)
 
     def _check_target(self, what: str, target: object) -> None:
         if isinstance(target, Agent):

@@ -167,6 +167,10 @@ class Fields:
 
 def _parts(check: Contains | NotContains, case: Case | None) -> list[str]:
     given = or_expected(check.text, case, check)
+    # A table can hold a list only as JSON. A wanted "[1, 2]" stays whole, since its order matters.
+    if check.text is None and isinstance(listed := parsed(given), list) and listed:
+        is_of_texts = all(isinstance(part, str) for part in listed)
+        given = listed if is_of_texts or isinstance(check, NotContains) else given
     parts = [as_text(part) for part in (given if isinstance(given, list | tuple) else [given])]
     if not parts or not all(parts):
         raise ValueError(f"{check_name(check)} was given nothing to look for")

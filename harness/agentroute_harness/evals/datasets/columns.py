@@ -29,6 +29,9 @@ _OTHER_NAMES = {
         *("final_answer", "correct_answer", "best_answer", "gold_answer"),
         *("expected_output", "expected_answer", "expected_response", "expected_result"),
     ),
+    "contains": ("contain", "must_contain", "should_contain"),
+    "not_contains": ("not_contain", "must_not_contain", "should_not_contain", "does_not_contain"),
+    "never_call": ("never_calls", "never_called", "must_not_call", "should_not_call"),
 }
 # These are too common to mean the expected value, except beside that name for the input.
 _PAIRS = (

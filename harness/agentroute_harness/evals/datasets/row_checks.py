@@ -25,6 +25,18 @@ def _texts(cell: Any) -> list[str]:
     return [as_text(part).strip() for part in parts if not is_empty(part)]
 
 
+def _forbidden_texts(cell: Any) -> list[str]:
+    """Read as one text, "voucher, coupon" would forbid neither, and nothing would ever show that."""
+    texts = _texts(cell)
+    for text in texts if list_in(cell) is None else ():
+        if len(parts := re.split(r"(?<!\d)[,，、]|[,，、](?!\d)", text)) > 1:  # noqa: RUF001
+            several = "; ".join(filter(None, map(str.strip, parts)))
+            raise ValueError(
+                f"{text!r:.60} could be one text or several. Write {as_text([text])} or {several}"
+            )
+    return texts
+
+
 def _calls(cell: Any) -> list[WantedCall]:
     entries = list_in(cell)
     if entries is None:
@@ -74,7 +86,7 @@ def _each(cell: Any) -> list[str]:
 
 _MAKERS: dict[str, Callable[[Any], list[Check]]] = {
     "contains": lambda cell: [checks.Contains(_texts(cell))],
-    "not_contains": lambda cell: [checks.NotContains(_texts(cell))],
+    "not_contains": lambda cell: [checks.NotContains(_forbidden_texts(cell))],
     "matches": lambda cell: [checks.Matches(pattern) for pattern in _each(cell)],
     "tools": lambda cell: [checks.CalledTools(_calls(cell))],
     "never_call": lambda cell: [checks.NeverCalled(_calls(cell))],
