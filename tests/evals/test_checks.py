@@ -62,6 +62,7 @@ def failure(output, check, trace=None):
         ({"b", "a"}, checks.Equals(["a", "b"])),
         ("In OSLO, 4.", checks.Contains(["oslo", 4])),
         ("It is $40.00, or 1.50 each", checks.Contains(["$40", "1.5"])),
+        pytest.param("[" * 5000 + "Oslo", checks.Contains("Oslo"), id="brackets"),
         ("14 nights", checks.NotContains("5")),
         ("3-4 days", checks.Contains(["3", "4"])),
         ("order-4", checks.Contains("4")),

@@ -29,7 +29,7 @@ def or_expected(given: Any, case: Case | None, check: Check) -> Any:
 def parsed(value: Any) -> Any:
     try:
         return json.loads(value) if isinstance(value, str) else value
-    except ValueError:
+    except (ValueError, RecursionError):
         return value
 
 
