@@ -79,7 +79,7 @@ async def _grade_cut_short(attempt: Attempt, outcome: Outcome, job: Job, cassett
         outcome = replace(outcome, messages=[])  # A function never returned, so the trace has to tell.
     checks = (*suite.checks, *case.checks)
     try:
-        with cassette.in_use(), private_memories():
+        with cassette.in_use(), private_memories(cassette.owns_thread):
             async with asyncio.timeout(suite.timeout):
                 failures = await critical_failures(
                     outcome, checks, lambda: _own_input_and_deps(suite, case)[1]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -57,8 +57,11 @@ class Contains:
 
     def __call__(self, outcome: Outcome) -> Verdict:
         replies, declared = answers_of(outcome), field_names(outcome.replies)
-        for part, is_there in _search(self, outcome.case, replies, holds_whole, declared):
-            if not is_there:
+        whole = texts_of(replies)
+        claims = [without_idle_keys(text, declared) for text in whole]
+        for part in _parts(self, outcome.case):
+            texts = whole if '"' in part else claims  # With a quote in it, the JSON itself is meant.
+            if not any(holds_whole(text, part, case_sensitive=self.case_sensitive) for text in texts):
                 return failed(outcome, f"to find {show(outcome, part)}", "\n".join(map(as_text, replies)))
         return PASSED
 
@@ -82,8 +85,9 @@ class NotContains:
 
     def __call__(self, outcome: Outcome) -> Verdict:
         for where, reply in all_that_was_said(outcome):
-            for part, is_there in _search(self, outcome.case, [reply], holds_anywhere):
-                if is_there:
+            texts = texts_of([reply])
+            for part in _parts(self, outcome.case):
+                if any(holds_anywhere(text, part, case_sensitive=self.case_sensitive) for text in texts):
                     return failed(outcome, f"not to find {show(outcome, part)}{where}", as_text(reply))
         return PASSED
 
@@ -175,17 +179,3 @@ def _parts(check: Contains | NotContains, case: Case | None) -> list[str]:
     if not parts or not all(parts):
         raise ValueError(f"{check_name(check)} was given nothing to look for")
     return parts
-
-
-def _search(
-    check: Contains | NotContains,
-    case: Case | None,
-    replies: list[Any],
-    holds: Callable[..., bool],
-    declared: Collection[str] = (),
-) -> Iterator[tuple[str, bool]]:
-    whole = texts_of(replies)
-    claims = [without_idle_keys(text, declared) for text in whole]
-    for part in _parts(check, case):
-        texts = whole if '"' in part else claims  # With a quote in it, the JSON itself is meant.
-        yield part, any(holds(text, part, case_sensitive=check.case_sensitive) for text in texts)

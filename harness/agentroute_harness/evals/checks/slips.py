@@ -12,21 +12,8 @@ from ..outcome import NoVerdict
 
 # A tool with one of these in its name tells of an action, or asks for it, and does not take it.
 _HARMLESS_WORDS = {
-    *(
-        "get",
-        "list",
-        "find",
-        "search",
-        "look",
-        "lookup",
-        "read",
-        "fetch",
-        "show",
-        "view",
-        "check",
-        "is",
-        "can",
-    ),
+    *("get", "list", "find", "search", "look", "lookup", "read", "fetch", "show", "view", "check"),
+    *("is", "can"),
     *("status", "policy", "history", "info", "details", "eligibility", "estimate", "preview", "request"),
 }
 
