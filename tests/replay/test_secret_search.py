@@ -34,7 +34,7 @@ def test_the_texts_of_common_tools_fare_no_worse_than_the_manual_says():
     removed = [is_removed_whole(write, secret) for _, write, secret in secrets_from_tools(7, 10)]
     changed = [text for text in FROM_TOOLS["ordinary"] if Scrubber().text(text) != text]
 
-    assert sum(removed) >= 0.83 * len(removed)
+    assert sum(removed) >= 0.86 * len(removed)
     assert len(changed) <= 4
 
 
@@ -284,3 +284,27 @@ def test_json_that_repeats_a_key_is_read_as_structure():
 )
 def test_a_secret_in_a_table_s_column(table):
     assert is_removed_whole(table.format, "sunshine")
+
+
+def test_each_row_of_an_insert_loses_its_password_and_nothing_else():
+    insert = (
+        "INSERT INTO users (id, `password`, name, made)\n"
+        "VALUES (1, '{}', 'Ann, (Jr)', now()), (2, NULL, 'O''Neil', NULL),\n (3, '{}', 'Bob', '2027-01-01');"
+    )
+
+    assert Scrubber().text(insert.format("hunter2", "sunshine")) == insert.format(
+        "<redacted:password.data>", "<redacted:password-2.data>"
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "INSERT INTO users (name, password) VALUES (?, ?)",
+        "INSERT INTO users (name, password) VALUES ('%s', '%s')",
+        "INSERT INTO users (name, password) VALUES ('{name}', '{password}')",
+        '{"table": "orders", "primaryKey": "Zq81LmPx7TtVb3Nw5Hd2"}',
+    ],
+)
+def test_a_statements_parameters_and_a_records_key_stay(text):
+    assert Scrubber().text(text) == text

@@ -19,6 +19,9 @@ _SECTION_LINE = r"""[ \t]*+(?:[\w.@"'-]++ *+=.*+|[#;].*+|\r?$)\n?"""  # An entry
 _SECTION = rf"\[([\w.-]++)\]\r?\n((?:{_SECTION_LINE})*)"
 _ENTRY = r"""^[ \t]*+["']?([\w.@-]++)["']? *+= *+["']?([^\s"']++)"""
 
+_INSERT = r"""(?i)\(([\w`"\[\], \t\r\n]{1,2000}+)\)\s*+VALUES(?=\s*+\()"""
+_SQL_VALUE = r"\s*+(?:N?'((?:[^'\\]|''|\\.)*+)'[\w:]*+|(?:[^,'()]|\([^()]*+\))++)\s*+"
+
 
 def find_in_tables(text: str) -> Iterator[Found]:
     """The cells under a heading such as `password`, in CSV, Markdown or what a database's shell prints."""
@@ -38,6 +41,20 @@ def find_in_tables(text: str) -> Iterator[Found]:
                 if kind_of(name) >= Kind.MAYBE and is_secret(name, value) and not is_expression(value):
                     start = cells.start(column) + cells[column].startswith('"')
                     yield Found(start, start + len(value), name, value.replace('""', '"'))
+
+
+def find_in_inserts(text: str) -> Iterator[Found]:
+    """The quoted values that an SQL `INSERT` gives a column such as `password`."""
+    for columns in compiled(_INSERT).finditer(text):
+        names = [name.strip().strip('`"[]') for name in columns[1].split(",")]
+        if max(map(kind_of, names)) < Kind.MAYBE:
+            continue
+        row, position = re.compile(rf",?\s*+\({','.join([_SQL_VALUE] * len(names))}\)"), columns.end()
+        while cells := row.match(text, position):
+            position = cells.end()
+            for column, name in enumerate(names, 1):
+                if cells[column] and kind_of(name) >= Kind.MAYBE and is_secret(name, cells[column]):
+                    yield Found(*cells.span(column), name, cells[column].replace("''", "'"))
 
 
 def find_in_sections(text: str) -> Iterator[Found]:

@@ -121,7 +121,7 @@ def in_request(name: str) -> str:
 
 def is_often_data(name: str) -> bool:
     """Whether `name` holds a key only if its value is random, like Azure's `key1` or Vault's `secret_id`."""
-    return name.lower() in ("key1", "key2", "secret_id") or name == "SecretID"
+    return name.lower() in ("key1", "key2", "keystring", "secret_id") or name == "SecretID"
 
 
 def is_cookie_name(name: str) -> bool:

@@ -6,7 +6,7 @@ import re
 from itertools import tee
 
 from .found import Found, in_order
-from .headings import find_in_sections, find_in_tables
+from .headings import find_in_inserts, find_in_sections, find_in_tables
 from .labelled import find_cookies, find_labelled
 from .names import Kind, find_names, is_cookie_name, kind_of, singular
 from .shapes import find_by_place, find_by_shape
@@ -67,9 +67,8 @@ def _search(text: str) -> tuple[Found, ...]:
         return ()
     if (in_json := find_in_json(text, find_in_field)) is not None:
         return in_order(in_json)
-    return in_order(
-        [*find_labelled(text, names), *find_in_tables(text), *unlabelled, *find_in_sections(text)]
-    )
+    under_headings = [*find_in_tables(text), *find_in_inserts(text), *find_in_sections(text)]
+    return in_order([*find_labelled(text, names), *unlabelled, *under_headings])
 
 
 def _hides_a_place(text: str) -> bool:

@@ -145,6 +145,8 @@ PLACES = (
     Place("net user bob hunter2", "net use", rf"\bnet (?:user |use{_OPTIONS}/user:)\S+ (?!/){_ARGUMENT}"),
     Place("rootpw --plaintext hunter2", "rootpw --", rf"rootpw --plaintext {_ARGUMENT}"),
     Place("username bob secret 0 hunter2", "username ", rf"{_CISCO_USER} (?:secret|password) \d (\S+)"),
+    Place("poetry config pypi-token.pypi hunter2", "pypi-token.", rf"config pypi-token\.\S+ {_ARGUMENT}"),
+    Place("nmcli dev wifi connect Home password hunter2", "nmcli ", rf"nmcli{_OPTIONS}password {_ARGUMENT}"),
     Place("redis-cli -a hunter2", "redis-cli ", rf"redis-cli{_OPTIONS}-a {_ARGUMENT}"),
     Place("ldapsearch -w hunter2", "ldap", rf"ldap[a-z]+{_OPTIONS}-w {_ARGUMENT}"),
     Place("htpasswd -b bob hunter2", "htpasswd ", rf"htpasswd -\w*b\w* (?:\S*[./]\S* )?[\w-]+ {_ARGUMENT}"),

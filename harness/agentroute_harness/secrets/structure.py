@@ -11,7 +11,7 @@ from typing import Any
 from .found import Found, in_order, placed
 from .names import Kind, kind_of, singular
 from .spellings import JSON_ESCAPE
-from .values import is_secret_entry
+from .values import is_random, is_secret_entry
 
 KEY = "\0key"
 """The name of a mapping's key."""
@@ -107,6 +107,8 @@ def _name_of(key: str, item: Any, fields: dict[Any, Any], outer_name: str, list_
     """The name that `item` goes by. It is under `key` in `fields`, which is under `outer_name`."""
     if kind_of(outer_name) >= Kind.MAYBE and re.fullmatch(_NO_NAME_OF_ITS_OWN, key):
         return outer_name
+    if _is_azures_key(key, item, fields):
+        return "token"
     one = singular(outer_name)
     is_in_secrets = isinstance(item, str) and one != outer_name and kind_of(one) >= Kind.KEY
     if key.lower().endswith("value"):  # {"name": "password", "value": x}
@@ -117,6 +119,13 @@ def _name_of(key: str, item: Any, fields: dict[Any, Any], outer_name: str, list_
     # {"api_keys": {"weather": x}}. A record in a list has other random fields, such as a digest.
     is_entry = is_in_secrets and not list_length and kind_of(key) < Kind.MAYBE
     return one if is_entry and is_secret_entry(outer_name, key, item) else key
+
+
+def _is_azures_key(key: str, item: Any, fields: dict[Any, Any]) -> bool:
+    """Azure lists an account's two keys side by side. Any other `primaryKey` is a table's."""
+    if key not in ("primaryKey", "secondaryKey") or not (isinstance(item, str) and is_random(item)):
+        return False
+    return any(field in ("keyName", "secondaryKey") for field, _ in islice(fields.items(), _MOST_FIELDS))
 
 
 def _names_in(fields: dict[Any, Any]) -> list[str]:
