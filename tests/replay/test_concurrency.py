@@ -122,7 +122,7 @@ def test_the_file_has_the_same_order_whatever_the_latency(using, path, record, f
     texts = []
     for _ in range(2):
         record(lambda: fan_out(agent, jobs), record="all")
-        texts.append(re.sub(r"(meta|order): .*", "", path.read_text()))
+        texts.append(re.sub(r"(meta|order): .*|work:\n(  - .*\n)+", "", path.read_text()))
 
     assert texts[0] == texts[1]
 

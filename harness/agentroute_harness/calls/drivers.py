@@ -14,6 +14,7 @@ from typing import Any, cast
 from agentroute.blocking import run_blocking
 
 from .chain import Await, Flow, Response, Send, T, Wait
+from .starters import waiting
 
 __tracebackhide__ = True
 
@@ -88,7 +89,8 @@ def _block_on(wanted: Wait | Await | Send) -> Any:
     if wanted.until is None:
         time.sleep(wanted.seconds)
     else:
-        concurrent.futures.wait([wanted.until], wanted.seconds)
+        with waiting(wanted.until, is_for_a_reply=True):
+            concurrent.futures.wait([wanted.until], wanted.seconds)
     return None
 
 

@@ -6,9 +6,8 @@ stretch from one of its waits to the next is a piece of `Work`, if it lasts long
 
 from __future__ import annotations
 
+import sys
 import threading
-import time
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -22,17 +21,21 @@ _SHORTEST_STRETCH = 0.015
 
 
 class _Starter(threading.local):
-    """One thread's state. Only that thread uses it."""
+    """One thread's state. Other threads only take their work out of `started`."""
 
     def __init__(self) -> None:
-        self.started: deque[Work] = deque()
+        self.started: set[Work] = set()
         self.stretch: Work | None = None
+        self.is_waiting = False
 
-    def begin_stretch(self) -> None:
-        while self.started and not self.started[0].is_pending:
-            self.started.popleft()
+    def begin_stretch(self, after: object = None) -> None:
         if self.started and self.stretch is None:
-            self.stretch = begin_work(_PLACE)
+            self.stretch = begin_work(_PLACE, detail=id(after))
+
+    def end_stretch(self, *, may_be_event: bool) -> None:
+        stretch, self.stretch = self.stretch, None
+        if stretch:
+            stretch.end(is_event=may_be_event and stretch.seconds >= _SHORTEST_STRETCH)
 
 
 _starter = _Starter()
@@ -40,20 +43,34 @@ _starter = _Starter()
 
 def note_started(work: Work) -> None:
     """Note that the calling thread hands `work` to another."""
-    if _starter.stretch and not any(each.is_pending for each in _starter.started):
-        _starter.stretch.end(is_event=False)  # It is left from earlier work, perhaps another test's.
-        _starter.stretch = None
-    _starter.started.append(work)
+    asyncio = sys.modules.get("asyncio.events")
+    if asyncio and asyncio._get_running_loop():  # A loop's waits are not seen, but its tasks are.
+        return
+    started = _starter.started
+    if not started:  # Any stretch is left from earlier work, perhaps another test's.
+        _starter.end_stretch(may_be_event=False)
+    started.add(work)
+    work.when_over.append(lambda _: started.discard(work))
     _starter.begin_stretch()
 
 
+def note_reply() -> None:
+    """Note that a call of the calling thread has ended. The time that it took is no work of the thread's."""
+    if _starter.stretch:
+        _starter.end_stretch(may_be_event=False)
+        _starter.begin_stretch()
+
+
 @contextmanager
-def waiting() -> Iterator[None]:
-    """Surrounds a wait of the calling thread for another."""
-    stretch, _starter.stretch = _starter.stretch, None
-    if stretch:
-        stretch.end(is_event=time.monotonic() - stretch.began_at >= _SHORTEST_STRETCH)
+def waiting(subject: object, *, is_for_a_reply: bool = False) -> Iterator[None]:
+    """Surrounds a wait of the calling thread for `subject`."""
+    if _starter.is_waiting:  # The inner wait holds a lock which the end of a stretch may need.
+        yield
+        return
+    _starter.is_waiting = True
     try:
+        _starter.end_stretch(may_be_event=not is_for_a_reply)
         yield
     finally:
-        _starter.begin_stretch()
+        _starter.is_waiting = False
+        _starter.begin_stretch(after=subject)

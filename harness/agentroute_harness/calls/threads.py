@@ -16,7 +16,7 @@ from typing import Any
 from ..libraries import place_of, projects_code
 from . import current, jobs
 from .starters import note_started
-from .work import Work, enclosing_work
+from .work import Work, enclosing_work, work_of_thread
 from .work_hooks import begin_work
 
 __tracebackhide__ = True
@@ -30,8 +30,17 @@ def start_thread(original: Any, thread: threading.Thread) -> Any:
     if code and not thread.ident:
         jobs.by_thread[thread] = jobs.Job(id(code))
         if current.may_use_cassette():
-            vars(thread)["run"] = partial(_run_thread, _hand_over(code), thread.run)
+            work_of_thread[thread] = _hand_over(code)
     return original(thread)
+
+
+def end_thread(original: Any, thread: threading.Thread) -> None:
+    """Stands in for the method that a thread calls last. To wrap its `run` would show in each stack."""
+    try:
+        if work := work_of_thread.pop(thread, None):
+            work.end()
+    finally:
+        original(thread)
 
 
 def submit(original: Any, pool: Any, function: Callable[..., Any], /, *args: Any, **options: Any) -> Any:
@@ -62,15 +71,6 @@ def _hand_over(code: CodeType) -> Work:
     work = begin_work(place_of(code))
     note_started(work)
     return work
-
-
-def _run_thread(work: Work, run: Callable[[], None]) -> None:
-    enclosing_work.set(work)
-    try:
-        run()
-    finally:
-        vars(threading.current_thread()).pop("run", None)  # It refers to the thread, in a cycle.
-        work.end()
 
 
 def _run_job(

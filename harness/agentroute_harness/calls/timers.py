@@ -50,7 +50,8 @@ class _Setter(NamedTuple):
     place: str
     is_in_library: bool
     subject: int
-    is_sleep: bool = False
+    sleeps_at: int | None = None
+    """For a sleep, which is work and no deadline: its line."""
 
 
 _serials: WeakKeyDictionary[object, int] = WeakKeyDictionary()
@@ -73,9 +74,9 @@ def call_at(
     asyncio = sys.modules["asyncio"]
     is_valid = callable(callback) and isinstance(when, int | float) and loop.is_running()
     setter = _setter(sys._getframe(), asyncio.current_task(loop)) if is_valid else None
-    if setter is None or setter.is_sleep:
+    if setter is None or setter.sleeps_at is not None:
         if setter and args and asyncio.isfuture(args[0]) and current.may_use_cassette():
-            begin_work(f"sleep in {setter.place}").end_with(args[0])
+            begin_work(f"sleep in {setter.place}", setter.sleeps_at).end_with(args[0])
         return original(loop, when, callback, *args, **options)
     deadline = _begin(when - loop.time(), setter)
 
@@ -98,7 +99,7 @@ def wait(original: Any, condition: Any, timeout: float | None = None) -> Any:
 
 def get(original: Any, simple_queue: Any, block: bool = True, timeout: float | None = None) -> Any:
     """Stands in for `SimpleQueue.get`, which is written in C and so waits on no condition."""
-    if timeout is None or not block:
+    if not block:
         return original(simple_queue, block, timeout)
     items = []
 
@@ -161,7 +162,7 @@ def _follow_alarm(seconds: float) -> None:
 
 def _watch_wait(subject: object, timeout: float | None, wait_for: Callable[[float | None], bool]) -> bool:
     """Block in `wait_for`, which says whether `subject` came within so many seconds."""
-    with waiting():
+    with waiting(subject):
         if isinstance(timeout, int | float) and (setter := _setter(sys._getframe(), subject)):
             return _wait_under(_begin(timeout, setter), wait_for)
         return wait_for(timeout)
@@ -211,7 +212,7 @@ def _setter(frame: FrameType | None, subject: object) -> _Setter | None:
             if is_library(module, code.co_filename):
                 return None if called == "sleep" else _Setter(place, True, id(subject))
             if called == "sleep":
-                return _Setter(place, False, id(subject), is_sleep=True)
+                return _Setter(place, False, id(subject), sleeps_at=frame.f_lineno)
             # A loop over several futures has another in a variable each time, and one that polls has not.
             futures = filter(_is_future, list(frame.f_locals.values()))
             return _Setter(place, False, hash(tuple(map(_serial_of, (subject, *futures)))))

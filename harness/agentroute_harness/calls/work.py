@@ -5,11 +5,13 @@ Work is a task, a thread, a pool's job or a sleep. Its end takes a place in a ca
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Hashable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from time import monotonic_ns  # A test that mocks the clock counts on each call to `monotonic`.
 from typing import Any
+from weakref import WeakKeyDictionary
 
 
 @dataclass(slots=True, weakref_slot=True, eq=False)
@@ -18,21 +20,37 @@ class Work:
 
     place: str
     """The name of its function."""
-    began_at: float = field(default_factory=time.monotonic)
+    detail: Hashable = None
+    """What tells it from other work of that function in straight code, and not in a loop: a sleep's line."""
     is_pending: bool = True
+    is_repeat: bool = False
+    """Whether it is one more round of a loop that makes no call, as of a heartbeat, or a part of one."""
+    has_called: bool = False
     open_calls: set[int] = field(default_factory=set)
     """The numbers of the calls that it waits for."""
-    when_over: Callable[[bool], None] | None = None
-    """Tells the cassette, and whether the end is to have a place in the order."""
+    when_over: list[Callable[[bool], None]] = field(default_factory=list)
+    """Each is told whether the end is to have a place in the order."""
+    _began_at: int = field(default_factory=monotonic_ns)
+
+    @property
+    def seconds(self) -> float:
+        """Since it began."""
+        return (monotonic_ns() - self._began_at) / 1e9
 
     def end(self, *, is_event: bool = True) -> None:
         self.is_pending = False
-        if self.when_over:
-            self.when_over(is_event)
+        while self.when_over:
+            self.when_over.pop()(is_event)
 
     def end_with(self, future: Any) -> None:
         future.add_done_callback(lambda done: self.end(is_event=not done.cancelled()))
 
 
 enclosing_work: ContextVar[Work | None] = ContextVar("enclosing_work", default=None)
-"""The innermost task, thread or job of the project's that the calling code is a part of."""
+"""The innermost task or job of the project's that the calling code is a part of."""
+work_of_thread: WeakKeyDictionary[threading.Thread, Work] = WeakKeyDictionary()
+
+
+def current_work() -> Work | None:
+    """The project's task, job or thread that the calling code is a part of."""
+    return enclosing_work.get() or work_of_thread.get(threading.current_thread())

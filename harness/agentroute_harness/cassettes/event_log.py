@@ -39,7 +39,7 @@ class EventLog:
 
     def begin_call(self) -> int:
         self.expiries.note_call()
-        self.work.note_call_event()
+        self.work.note_call()
         return self.number_event()
 
     def note_arrival(self, span: Span, count: int) -> int:
@@ -54,7 +54,6 @@ class EventLog:
         self._keep(kept, (span.began, ended))
         self._arrivals[id(kept)] = span.arrivals
         self.expiries.note_end(ended)
-        self.work.note_call_event()
         return ended
 
     def worth_keeping(self) -> tuple[list[DeadlineRecord], list[WorkRecord]]:

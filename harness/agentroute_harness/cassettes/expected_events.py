@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
@@ -115,9 +116,10 @@ class ExpectedEvents:
                     if self._awaits_absent_work(order.batch):
                         self._pass_over(order.batch)
                     continue
-                happened = len(self._happened)
+                happened, since = len(self._happened), time.monotonic()
                 yield Wait(_CHECK_SECONDS, signal)
-                quiet_checks = 0 if len(self._happened) > happened else quiet_checks + 1
+                was_woken = time.monotonic() - since < _CHECK_SECONDS / 2
+                quiet_checks = 0 if was_woken or len(self._happened) > happened else quiet_checks + 1
                 if quiet_checks >= 2 and self._to_come and not self._may_yet_come(order.batch, quiet_checks):
                     self.has_stalled, quiet_checks = True, 0
                     if not self._pass_over(order.batch):

@@ -20,6 +20,7 @@ from .changes.containers import is_container
 from .changes.repeating import repeat
 from .errors import NOT_CANCELLED, Difference, ErrorCassette
 from .function_changes import FunctionChanges
+from .head_start import despite_cancellation
 from .matching import Revealed, reveal
 from .method_owners import identity_to_store, made_with
 from .misses import explainer
@@ -100,7 +101,7 @@ class FunctionRecorder(Handler):
             except values.RESTORE_ERRORS as problem:
                 objection = Difference(f"Its recorded outcome cannot be made again: {problem}.")
             else:
-                yield from session.timeline.hold(span)
+                yield from despite_cancellation(session.timeline.hold(span))
                 objection = self._use_up(live, stored, span, revealed)
                 if objection is None:
                     if error:
@@ -112,7 +113,7 @@ class FunctionRecorder(Handler):
         record = FunctionRecord(call.name, self._to_store(live), tool_call_id=live.tool_call_id)
         try:
             value = yield from self._record(call, proceed, live, record)
-            yield from session.timeline.hold_live(span)
+            yield from despite_cancellation(session.timeline.hold_live(span))
             return value
         finally:
             session.timeline.end(span, record)

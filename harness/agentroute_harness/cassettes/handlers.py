@@ -25,6 +25,7 @@ from ..transcript.repeats import MessagePool
 from .addresses import stored_address
 from .cursor import RunCursor
 from .errors import NOT_CANCELLED, Difference, ErrorCassette, ErrorCassetteWrite
+from .head_start import despite_cancellation
 from .matching import reveal
 from .session import CassetteSession
 from .spans import Span
@@ -97,9 +98,9 @@ class Replayer(BlockHandler):
                 span.order = timeline.recorded_order(cursor.source)
                 try:
                     if span.order and cursor.used_up:
-                        await drive_async(timeline.hold(span))
+                        await drive_async(despite_cancellation(timeline.hold(span)))
                     elif not cursor.is_replaying:
-                        await drive_async(timeline.hold_live(span))
+                        await drive_async(despite_cancellation(timeline.hold_live(span)))
                 finally:
                     timeline.end(span, cursor.kept)
 
@@ -137,9 +138,11 @@ class Replayer(BlockHandler):
         is_streamed = call.is_streamed and (failure is None or turn.is_cancelled)
         pauses = timeline.pauses(span) if is_streamed else []
         # A stream's reader may act on its text, and cause what came before its end. So the text goes first.
-        waits_at_end = turn.is_cancelled or pauses or (span.order and call.is_streamed and _is_whole(turn))
+        # An SDK waits as it reads the body, as it does when recording.
+        reads_first = call.is_streamed or not call.is_from_agent
+        waits_at_end = turn.is_cancelled or pauses or (span.order and reads_first and _is_whole(turn))
         if span.order and not waits_at_end:
-            yield from timeline.hold(span)
+            yield from despite_cancellation(timeline.hold(span))
         reply = cursor.play(request, turn, may_be_saved=self._session.is_recording)
         wire = turn.wire and reveal(turn.wire, cursor.revealed)
         response = Response(reply, None, failure, turn.chunks, wire, pauses=pauses)
@@ -148,18 +151,19 @@ class Replayer(BlockHandler):
                 failure.message, kind=failure.kind, status=failure.status, usage=reply.usage
             )
         if waits_at_end:
-            response.before_end = partial(self._end_stream, span, cursor.kept.turns[-1])
+            response.before_end = partial(self._end_in_turn, call, span, cursor.kept.turns[-1])
         else:
             timeline.end(span, cursor.kept.turns[-1])
         return response
 
-    def _end_stream(self, span: Span, turn: Turn) -> Flow[None]:
+    def _end_in_turn(self, call: Call, span: Span, turn: Turn) -> Flow[None]:
         timeline = self._session.timeline
         try:
             if turn.is_cancelled:
                 yield from timeline.await_cancellation(span, turn.reply.seconds)
             elif _is_whole(turn):  # One that was left early ended whenever its reader closed it.
-                yield from timeline.hold(span)
+                hold = timeline.hold(span)
+                yield from despite_cancellation(hold) if call.is_from_agent else hold
         finally:
             timeline.end(span, turn)
 

@@ -59,8 +59,6 @@ class HeadStart:
                 if not self._other_readers():
                     break
                 yield from self._wait_for_readers()
-        except asyncio.CancelledError as error:
-            put_off(error)  # The reply had come first, so it is handed over.
         finally:
             self.note_reply()
             with self._lock:
@@ -103,7 +101,15 @@ def wake(signal: Future[None]) -> None:
         signal.set_result(None)
 
 
-def put_off(error: asyncio.CancelledError) -> None:
+def despite_cancellation(wait: Flow[None]) -> Flow[None]:
+    """Wait for a reply's turn. If the task is cancelled meanwhile, the reply is handed over first."""
+    try:
+        yield from wait
+    except asyncio.CancelledError as error:
+        _put_off(error)
+
+
+def _put_off(error: asyncio.CancelledError) -> None:
     """Have a cancellation strike at the task's next await, unless the task leaves its timeout before that."""
     task = current_task()
     if task is None or str(error).startswith(_BY_ANYIO):

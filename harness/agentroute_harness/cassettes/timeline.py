@@ -16,14 +16,15 @@ from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 
+from ..calls import starters
 from ..calls.chain import Flow, Pause, Wait
 from ..calls.deadlines import Deadline
-from ..calls.work import Work, enclosing_work
+from ..calls.work import Work, current_work
 from ..transcript.model import DeadlineRecord, Order, RunRecord, Transcript, Turn, WorkRecord
 from .activity import Caller, current_caller, current_task
 from .event_log import EventLog
 from .expected_events import ExpectedEvents
-from .head_start import HeadStart, put_off
+from .head_start import HeadStart, despite_cancellation
 from .order import Arrivals, Part, order_of, parts_of
 from .spans import Span, usable_arrivals
 
@@ -83,8 +84,9 @@ class Timeline:
 
     def begin(self, recorded: Part | None = None, seconds: float = _UNKNOWN_LATENCY) -> Span:
         """Note that a call begins. If it replays `recorded`, `seconds` is how long that took."""
-        span = Span(self.log.begin_call(), self.recorded_order(recorded), enclosing_work.get())
+        span = Span(self.log.begin_call(), self.recorded_order(recorded), current_work())
         if span.work:
+            span.work.has_called = True
             span.work.open_calls.add(span.began)
         self._head_start.note_call()
         if span.order:
@@ -100,6 +102,7 @@ class Timeline:
         self._let_arrive(span)
         if span.work:
             span.work.open_calls.discard(span.began)
+        starters.note_reply()
         if kept is not None:
             self._latest_reply = self.log.end_call(span, kept)
         if kept is not None or span.order:
@@ -131,12 +134,16 @@ class Timeline:
     def watch_work(self, work: Work) -> None:
         """Note that the code has begun work of its own. It may call this, or end, on any thread."""
         began = self.log.number()
-        work.when_over = partial(self._end_work, work, began)
+        work.when_over.append(partial(self._end_work, work, began))
         self.log.work.note_begin(work, began)
         self._expected.note_work(work)
 
     def hold(self, span: Span) -> Flow[None]:
-        """Wait until all has happened that came before the recorded end of a call that was answered."""
+        """Wait until all has happened that came before the recorded end of a call that was answered.
+
+        A cancellation ends the wait, as it does that of `hold_live`. An agent's run and a function put it
+        off with `despite_cancellation`. An HTTP client must not, since only a live one has more to await.
+        """
         if span.order:
             self._let_arrive(span)
             yield from self._hold(span.order)
@@ -168,7 +175,7 @@ class Timeline:
             self._let_arrive(span)
             if span.order:
                 yield from self._expected.wait_for_turn(span.order)
-                yield from self._head_start.give()
+                yield from despite_cancellation(self._head_start.give())
             raise
         self.give_up()
 
@@ -204,7 +211,7 @@ class Timeline:
         assert span.order
         if not current_task():  # A thread that is back for more has acted on what it had.
             self._head_start.note_call()
-        yield from self._hold(span.order._replace(ended=number))
+        yield from despite_cancellation(self._hold(span.order._replace(ended=number)))
         self._being_read[span] = current_caller(), count, number
 
     def _hold(self, order: Order) -> Flow[None]:
@@ -218,11 +225,11 @@ class Timeline:
                 yield Wait(0)  # As a live call does, this lets the tasks that are ready go first.
             yield from self._expected.wait_for_turn(order)
             yield from self._expected.use_up_deadline(order)
-        except asyncio.CancelledError as error:
-            # The recorded reply came in time, so it is handed over. A second cancellation goes through.
-            yield from self._expected.wait_for_turn(order)
-            if self._unexpected_expiries == expiries_before:  # Or else this hold ran a deadline out.
-                put_off(error)
+        except asyncio.CancelledError:
+            yield from self._expected.wait_for_turn(order)  # A second cancellation ends this too.
+            # The recorded reply came in time, so it is handed over if this hold has run a deadline out.
+            if self._unexpected_expiries == expiries_before:
+                raise
         if self._expected.has_order:
             yield from self._head_start.give()
 

@@ -31,6 +31,7 @@ from .changes.finding import ChangeFinder
 from .changes.repeating import repeat
 from .cursor import RunCursor
 from .errors import NOT_CANCELLED, Difference, ErrorCassette, look_alike
+from .head_start import despite_cancellation
 from .matching import reveal
 from .session import CassetteSession
 from .spans import Span
@@ -157,7 +158,7 @@ class ToolRecorder(Handler):
             if place:
                 await place.wait()
             if span.order:
-                await drive_async(self._session.timeline.hold(span))
+                await drive_async(despite_cancellation(self._session.timeline.hold(span)))
             return self._use_up(call, cursor, recorded, span)
         finally:
             queue.leave(place)

@@ -160,6 +160,9 @@ async def _copy(response: ClientResponse, capture: Capture) -> None:
         is_awaited = True
         try:
             await StreamReader._wait(self, *args)
+        except TimeoutError as error:  # The client's own time limit, of which the reader is not told.
+            capture.end(error=error)
+            raise
         finally:
             is_awaited = False
             if self.is_eof():

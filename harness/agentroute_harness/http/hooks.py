@@ -69,6 +69,7 @@ _TARGETS: _Targets = {
     ),
     "threading": (
         ("Thread", "start", "calls.threads", "start_thread"),
+        ("Thread", "_delete", "calls.threads", "end_thread"),
         ("Thread", "join", "calls.timers", "join"),
         ("Condition", "wait", "calls.timers", "wait"),
     ),

@@ -241,6 +241,7 @@ class WorkRecord:
 
     place: str
     """The name of its function."""
+    seconds: float
     order: Order | None = None
 
 

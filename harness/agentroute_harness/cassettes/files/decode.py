@@ -78,7 +78,8 @@ class _Decoder:
         self.transcript.functions = list(map(self._function, document.get("functions", ())))
         self.transcript.deadlines = list(map(_deadline, document.get("deadlines", ())))
         self.transcript.work = [
-            WorkRecord(each["place"], Order(*each["order"])) for each in document.get("work", ())
+            WorkRecord(each["place"], each["seconds"], Order(*each["order"]))
+            for each in document.get("work", ())
         ]
 
     def _config(self, entry: AgentEntry) -> RequestConfig:

@@ -197,6 +197,7 @@ class DeadlineEntry(TypedDict):
 
 class WorkEntry(TypedDict):
     place: str
+    seconds: Seconds
     order: OrderEntry
 
 

@@ -44,7 +44,7 @@ def encode(transcript: Transcript, share: Share = lambda kind, value: None) -> d
         http=list(map(_exchange, transcript.http)),
         functions=functions,
         deadlines=list(map(_deadline, transcript.deadlines)),
-        work=[OneLine(place=each.place, order=each.order) for each in transcript.work],
+        work=[OneLine(place=each.place, seconds=each.seconds, order=each.order) for each in transcript.work],
     )
 
 
