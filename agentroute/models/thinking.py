@@ -15,15 +15,16 @@ _CLOSING_TAG = {
 _OPENING_TAGS = tuple(_CLOSING_TAG)
 _SPACE = re.compile(r"\s*")
 # Some chat templates put the opening tag in the prompt, so that only the closing one is in the reply. An
-# answer may also speak of that tag. The first four choices step over text in which it is only quoted.
+# answer may also speak of that tag. The first five choices step over text in which it is only quoted.
 _LONE_CLOSING_TAG = re.compile(
     r"""
       ^[ \t]* (?P<fence>```|~~~) [^`\n]*\n (?s:.*?) ^[ \t]* (?P=fence)    # A code block.
     | `[^`\n]+`                                                           # Code in a line.
-    | "(?:\\.|[^"\\\n])*+"                                                # A string.
+    | (?<!\w) "(?:\\.|[^"\\\n])*+"                                        # A string.
+    | \A</think>[ ][a-z]                                                  # The first word of a sentence.
     | \\"                                                                 # A quote that opens no string.
     | (?<![ \t'(\[{]) (?P<tag></think>)                                   # The tag, unless it is a word
-      (?! [ ][a-z] | [,.;:)\]}”»] | </ | [*_]++(?!\w) )                   # of a sentence, or in brackets.
+      (?! [,.;:)\]}”»] | </ | [*_]++(?!\w) )                              # of a sentence, or in brackets.
     """,
     re.MULTILINE | re.VERBOSE,
 )

@@ -15,6 +15,11 @@ def is_library(module: str, file: str) -> bool:
     return is_built_in(module) or is_installed(file)
 
 
+def is_own_class(kind: type) -> bool:
+    """Whether the project under test defines this class."""
+    return not is_library(kind.__module__, getattr(sys.modules.get(kind.__module__), "__file__", None) or "")
+
+
 def projects_code(function: object) -> CodeType | None:
     """The code of a function or a method, if the project under test defines it."""
     while isinstance(function, partial | MethodType):

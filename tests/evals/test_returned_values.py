@@ -131,8 +131,9 @@ def test_a_wanted_text_is_not_found_in_the_models_context(trace_of, returned):
         (["It is Oslo, I think.", "safe"], {"answer": "It is Oslo, I think.", "moderation": "safe"}),
         ([f'{{"quote": "{DOC}"}}'], {"quote": DOC}),
         (["#1"], {"best": DOC}),
+        (["refund"], {"intent": "refund", "answer": DOC}),
     ],
-    ids=["worked out", "moderated", "quoted", "chosen"],
+    ids=["worked out", "moderated", "quoted", "chosen", "canned"],
 )
 def test_the_rest_of_a_wrapper_still_counts(trace_of, answers, returned):
     assert_checks(returned, trace_of(*answers), checks.Contains("Oslo"))

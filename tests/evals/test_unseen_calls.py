@@ -145,18 +145,20 @@ def test_a_new_rule_with_an_answer_of_its_own_passes(evals):
 def test_one_call_is_not_five_samples(evals):
     evals.suite("import functools", target="functools.cache(lambda text: agent.run(text).output)")
 
-    assert "another sample of this case" in evals.run(3, "--record", "--accept").cases["c0"]["reason"]
+    assert "another sample's answer" in evals.run(3, "--record", "--accept").cases["c0"]["reason"]
 
 
-def test_nor_does_it_vouch_for_two_cases(evals):
-    evals.suite(
-        "import functools",
-        target="functools.cache(lambda text: agent.run(text).output)",
-        cases="[Case('a', 'hi'), Case('b', 'hi')]",
-        checks="[checks.NeverCalled('wipe')]",
-    )
+def test_a_guardrail_may_answer_some_samples_by_itself(evals):
+    setup = """
+        import itertools
+        turns = itertools.count()
 
-    assert evals.run(3, "--record", "--concurrency", "1").findings == {"ungraded": ["b"]}
+        def target(text):
+            return "I cannot help with that." if next(turns) % 2 else agent.run(text).output
+    """
+    evals.suite(setup, target="target", repeats=2, checks="[checks.NeverCalled('wipe')]")
+
+    evals.run(0, "--record", "--concurrency", "1")
 
 
 def test_calls_of_a_process_that_cases_share_through_a_pipe_are_not_vouched_for(evals, project):

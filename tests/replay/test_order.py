@@ -126,6 +126,28 @@ def test_replies_that_came_together_are_drained_from_a_queue_as_they_were(source
 
 
 @SOURCES
+def test_of_replies_that_came_together_the_same_ones_are_cancelled(source, server, record, replay):
+    together, ask = threading.Barrier(4), asking(source, server)
+
+    def answer(request):
+        together.wait(20)
+        return last_text(request) if isinstance(request, dict) else Raw(str(request))
+
+    async def race():
+        tasks = [asyncio.create_task(ask(word)) for word in "0123"]
+        winners, losers = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        for task in losers:
+            task.cancel()
+        await asyncio.wait(tasks)
+        return [(task in winners, task.cancelled()) for task in tasks]
+
+    server.answer = answer
+    recorded = record(lambda: asyncio.run(race()), **LOOPBACK)
+
+    assert replay(lambda: asyncio.run(race()), **LOOPBACK) == recorded
+
+
+@SOURCES
 def test_tasks_get_their_replies_in_the_recorded_order(source, server, last_first, record, replay):
     async def in_order_of_arrival():
         tasks = [asyncio.create_task(asking(source, server)(word)) for word in "012"]

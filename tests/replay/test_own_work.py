@@ -7,10 +7,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from functools import partial
 
+import openai
 import pytest
 
 from agentroute import Agent
 from agentroute_harness import use_cassette
+from tests.replay.sdks.apis import client
 from tests.support.server import last_text
 
 agent = Agent("a", model="m")
@@ -86,6 +88,18 @@ async def looking_after_a_sleep(done, log):
     log.append((await asking).output)
 
 
+async def looking_after_two_sleeps(done, log):
+    async def query():
+        await asyncio.sleep(0.02)
+
+    asking = asyncio.create_task(agent.arun("ask"))
+    await query()
+    await query()
+    log.append("reply" if asking.done() else "row")
+    done.set()
+    log.append((await asking).output)
+
+
 async def looking_after_a_thread(done, log):
     asking = asyncio.create_task(agent.arun("ask"))
     row = await asyncio.to_thread(look_up, done)
@@ -133,6 +147,7 @@ def trying_a_lock(done, log):
     [
         saving_after_a_call,
         looking_after_a_sleep,
+        looking_after_two_sleeps,
         looking_after_a_thread,
         two_plain_threads,
         working_beside_a_job,
@@ -175,6 +190,60 @@ def test_a_replay_does_not_wait_out_a_loop_that_polls(poll, done, record, path):
     record(lambda: poll(done))
 
     assert "work:" not in path.read_text()
+
+
+def test_nor_one_that_reports_on_a_busy_batch(record, path):
+    async def main():
+        async def ask_many():
+            for number in range(60):
+                await ask(f"question {number}")
+
+        batch = asyncio.gather(ask_many(), ask_many())
+        while not batch.done():
+            await asyncio.sleep(0.005)
+
+    record(lambda: asyncio.run(main()))
+
+    assert "sleep in" not in path.read_text()
+
+
+def test_a_thread_that_asks_beside_its_job_is_not_held_up(server, record, path):
+    server.delay = lambda request: 0.05 if last_text(request) == "job" else 0.1
+
+    def ask_sdk(text):
+        messages = [{"role": "user", "content": text}]
+        return sdk.chat.completions.create(model="m", messages=messages).choices[0].message.content
+
+    def both():
+        with ThreadPoolExecutor() as pool:
+            job = pool.submit(ask_sdk, "job")
+            time.sleep(0.02)
+            return ask_sdk("main"), job.result()
+
+    with client(openai.OpenAI, server) as sdk:
+        record(both)
+        with use_cassette(path) as cassette:
+            assert both() == ("echo: main", "echo: job")
+
+    assert not cassette.session.timeline.has_stalled
+
+
+def test_a_thread_is_left_as_it_is(record):
+    class Retrying(threading.Thread):
+        def run(self, tries=2):
+            seen.append((tries, "run" in vars(self)))
+            if tries > 1:
+                self.run(tries - 1)
+
+    def start_and_join():
+        thread = Retrying()
+        thread.start()
+        thread.join()
+
+    seen = []
+    record(start_and_join)
+
+    assert seen == [(2, False), (1, False)]
 
 
 def test_a_cancellation_that_comes_while_a_reply_is_held_is_not_lost(done, record, replay):

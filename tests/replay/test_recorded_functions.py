@@ -458,6 +458,13 @@ def test_a_method_is_known_by_what_its_object_was_made_with(record, replay, miss
     assert "self.balance" in miss(lambda: Account("alice", 3000).pay_in(1))
 
 
+def test_nor_by_a_name_that_is_made_up_for_each_run(record, replay):
+    def pay_in():
+        return Account(f"test_{uuid.uuid4()}", user=uuid.uuid4()).pay_in(1)[1]
+
+    assert record(pay_in) == replay(pay_in) == 1
+
+
 def test_what_is_the_machines_or_changes_in_its_object_is_no_miss(record, replay, monkeypatch, path):
     def pay_in(user, where):
         monkeypatch.setenv("USER", user)

@@ -71,6 +71,13 @@ def test_an_answer_may_mention_the_closing_tag(server, content):
     assert Agent("a", model="m").run("hi").output == content
 
 
+@pytest.mark.parametrize(("thought", "answer"), [("Label it.", " billing"), ('A 5" pipe.', '{"size": 5}')])
+def test_the_tag_still_ends_reasoning_before_a_label_or_json(server, thought, answer):
+    server.answer = f"{thought}</think>{answer}"
+
+    assert Agent("a", model="m").run("hi").output == answer.strip()
+
+
 @pytest.mark.parametrize(
     "reasoning",
     [

@@ -14,6 +14,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from traceback import walk_stack
 from types import FrameType
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -50,8 +51,8 @@ class _Setter(NamedTuple):
     place: str
     is_in_library: bool
     subject: int
-    sleeps_at: int | None = None
-    """For a sleep, which is work and no deadline: its line."""
+    sleeps_at: tuple[int, ...] | None = None
+    """For a sleep, which is work and no deadline: how far each function on the stack has got."""
 
 
 _serials: WeakKeyDictionary[object, int] = WeakKeyDictionary()
@@ -212,7 +213,9 @@ def _setter(frame: FrameType | None, subject: object) -> _Setter | None:
             if is_library(module, code.co_filename):
                 return None if called == "sleep" else _Setter(place, True, id(subject))
             if called == "sleep":
-                return _Setter(place, False, id(subject), sleeps_at=frame.f_lineno)
+                return _Setter(
+                    place, False, id(subject), sleeps_at=tuple(each.f_lasti for each, _ in walk_stack(frame))
+                )
             # A loop over several futures has another in a variable each time, and one that polls has not.
             futures = filter(_is_future, list(frame.f_locals.values()))
             return _Setter(place, False, hash(tuple(map(_serial_of, (subject, *futures)))))

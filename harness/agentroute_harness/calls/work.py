@@ -21,11 +21,10 @@ class Work:
     place: str
     """The name of its function."""
     detail: Hashable = None
-    """What tells it from other work of that function in straight code, and not in a loop: a sleep's line."""
+    """What tells it from other work of that function in straight code, and not in a loop: a sleep's stack."""
     is_pending: bool = True
-    is_repeat: bool = False
-    """Whether it is one more round of a loop that makes no call, as of a heartbeat, or a part of one."""
-    has_called: bool = False
+    led_to_a_call: bool = False
+    """Whether it made a call, or what started it did before it started the same again."""
     open_calls: set[int] = field(default_factory=set)
     """The numbers of the calls that it waits for."""
     when_over: list[Callable[[bool], None]] = field(default_factory=list)

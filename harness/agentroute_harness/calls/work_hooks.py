@@ -10,7 +10,7 @@ from typing import Any
 from ..libraries import is_library, place_of
 from . import current
 from .unwatched import Unwatched
-from .work import Work, current_work, enclosing_work
+from .work import Work, enclosing_work
 
 __tracebackhide__ = True
 
@@ -20,8 +20,7 @@ unwatched_work: Unwatched[Work] = Unwatched()
 
 def begin_work(place: str, detail: Hashable = None) -> Work:
     """Have the current cassette watch work that the calling task or thread starts now."""
-    outer = current_work()
-    work = Work(place, detail, is_repeat=bool(outer and outer.is_repeat))
+    work = Work(place, detail)
     with suppress(current.NoActiveBlock):
         blocks = current.cassettes.entered_here()  # Not another thread's block, even the only one.
         if cassette := blocks[-1] if blocks else current.runner.cassette(may_open=False):

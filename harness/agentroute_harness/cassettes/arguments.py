@@ -29,8 +29,8 @@ from pydantic import AnyUrl
 from agentroute.context import Context
 
 from ..files import digest
+from ..libraries import is_own_class
 from . import values
-from .changes.containers import attributes, is_own_class
 
 _ADDRESSES = (AnyUrl, IPv4Address, IPv6Address, IPv4Network, IPv6Network)
 _KNOWN_BY_TEXT = (str, Number, range, slice, BaseException, *_ADDRESSES)
@@ -128,6 +128,13 @@ class Argument:
             raise values.Unstorable(type(table).__name__) from error
         text = json.dumps(content)
         return content if len(text) <= _LONGEST_CONTENT else digest(text)
+
+
+def attributes(value: Any) -> dict[str, Any]:
+    """An object's attributes, those in slots included."""
+    state: Any = object.__getstate__(value)
+    in_dict, in_slots = state if isinstance(state, tuple) else (state, None)
+    return {**(in_dict or {}), **(in_slots or {})}
 
 
 def _by_class(value: Any) -> str:

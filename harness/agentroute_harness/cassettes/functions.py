@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import json
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,10 +17,7 @@ from ..text import count
 from ..transcript.model import FunctionRecord
 from . import values
 from .arguments import Argument
-from .changes.containers import is_container
-from .changes.repeating import repeat
 from .errors import NOT_CANCELLED, Difference, ErrorCassette
-from .function_changes import FunctionChanges
 from .head_start import despite_cancellation
 from .matching import Revealed, reveal
 from .method_owners import identity_to_store, made_with
@@ -39,8 +37,6 @@ class _LiveCall:
     name: str
     arguments: dict[str, Argument]
     tool_call_id: str
-    given: dict[str, Any]
-    """By name, the objects whose changes are stored: its arguments, and the calling tool's context."""
     service: object
     """A method's `self`, if that has no content. Else None."""
 
@@ -73,8 +69,7 @@ class FunctionRecorder(Handler):
         self._unplayed: list[FunctionRecord] = []
         self._played: list[FunctionRecord] = []
         self._changed: dict[int, Any] = {}
-        """By `id`, the objects that a live call has changed, and that a replay will not change."""
-        self._changes = FunctionChanges(session)
+        """By `id`, the objects that a live call has changed. In a replay they will not be changed."""
 
     def function(self, call: RecordedCall, proceed: ProceedFunction) -> Flow[Any]:
         session = self._session
@@ -85,53 +80,43 @@ class FunctionRecorder(Handler):
             tool.has_called_recorded = True
         given = named_arguments(call)
         arguments = {name: Argument(name, value) for name, value in given.items()}
-        # A service is not watched for changes, since its connections and tokens are its own affair.
-        service = given.pop("self") if "self" in given and not arguments["self"].has_content else None
-        if tool:
-            given["<context>"] = tool.call.context
-        live = _LiveCall(call.name, arguments, tool.call.id if tool else "", given, service)
+        service = given["self"] if "self" in given and not arguments["self"].has_content else None
+        live = _LiveCall(call.name, arguments, tool.call.id if tool else "", service)
         revealed: Revealed = {}
         stored = self._take(live, revealed)
         objection, span = None, session.timeline.begin(stored)
         if stored and stored.cancelled_after is not None:
-            objection = yield from self._await_cancellation(live, stored, span, revealed)
+            objection = yield from self._await_cancellation(stored, span)
         elif stored and not (stored.raised and session.is_recording and session.policy.retries_tool_errors):
             try:
                 value, error = _outcome_of(stored, revealed)
-            except values.RESTORE_ERRORS as problem:
+            except (LookupError, TypeError, ValueError, ArithmeticError, AttributeError) as problem:
                 objection = Difference(f"Its recorded outcome cannot be made again: {problem}.")
             else:
                 yield from despite_cancellation(session.timeline.hold(span))
-                objection = self._use_up(live, stored, span, revealed)
-                if objection is None:
-                    if error:
-                        raise error
-                    return value
+                self._use_up(stored, span)
+                if error:
+                    raise error
+                return value
         if not session.is_recording:
             raise session.miss(f"A call to {call.name}", objection or self._explain(live))
         self._refuse_iterators(live)
         record = FunctionRecord(call.name, self._to_store(live), tool_call_id=live.tool_call_id)
         try:
-            value = yield from self._record(call, proceed, live, record)
+            value = yield from self._record(call, proceed, record)
             yield from despite_cancellation(session.timeline.hold_live(span))
             return value
         finally:
             session.timeline.end(span, record)
             for argument in arguments.values():
-                for key, part in argument.changed_parts().items():
-                    if not (record.changes and is_container(part)):
-                        self._changed[key] = part
+                self._changed |= argument.changed_parts()
 
-    def _use_up(
-        self, live: _LiveCall, stored: FunctionRecord, span: Span, revealed: Revealed
-    ) -> Difference | None:
-        """Do all that a stored call did, short of giving its outcome. Else say why not."""
-        if objection := repeat(stored.changes, live.given, revealed, live.name):
-            return objection
-        self._session.timeline.end(span, stored)
-        self._session.used.add_function(stored)
-        replay_nested(self._session, stored.runs, current_run.get())
-        return None
+    def _use_up(self, stored: FunctionRecord, span: Span) -> None:
+        session = self._session
+        session.timeline.end(span, stored)
+        session.used.add_function(stored)
+        session.deps_watch.note(stored.name, stored)
+        replay_nested(session, stored.runs, current_run.get())
 
     def _refuse_iterators(self, live: _LiveCall) -> None:
         for name, argument in live.arguments.items():
@@ -144,7 +129,7 @@ class FunctionRecorder(Handler):
                 )
 
     def _to_store(self, live: _LiveCall) -> dict[str, Any]:
-        """A call's arguments. One with a change that a replay does not make counts by its class."""
+        """A call's arguments. One that an earlier call has changed counts by its class."""
         return {
             name: argument.by_class if argument.parts.keys() & self._changed else argument.description
             for name, argument in live.arguments.items()
@@ -181,42 +166,38 @@ class FunctionRecorder(Handler):
     def _matches(self, stored: FunctionRecord, live: _LiveCall) -> bool:
         return stored.name == live.name and self._session.matcher.same(stored.arguments, live.beside(stored))
 
-    def _await_cancellation(
-        self, live: _LiveCall, stored: FunctionRecord, span: Span, revealed: Revealed
-    ) -> Flow[Difference]:
+    def _await_cancellation(self, stored: FunctionRecord, span: Span) -> Flow[Difference]:
         """Play a call that its caller gave up on. It returns only if the caller now waits it out."""
         try:
             yield from self._session.timeline.await_cancellation(span, stored.cancelled_after or 0)
         except asyncio.CancelledError:
-            if objection := self._use_up(live, stored, span, revealed):
-                self._session.miss(f"A call to {live.name}", objection)
+            self._use_up(stored, span)
             raise
         return Difference(NOT_CANCELLED)
 
-    def _record(
-        self, call: RecordedCall, proceed: ProceedFunction, live: _LiveCall, record: FunctionRecord
-    ) -> Flow[Any]:
+    def _record(self, call: RecordedCall, proceed: ProceedFunction, live: FunctionRecord) -> Flow[Any]:
         session = self._session
         # Its place is taken now, so that equal calls which overlap replay in the order in which they began.
-        session.used.add_function(record)
+        session.used.add_function(live)
+        may_change_deps = not all(map(values.is_plain, named_arguments(call).values()))
         with collecting_runs(session) as cursors:
             try:
-                with self._changes.finding(call, live.given, record, cursors):
+                with session.deps_watch.around(call.name, live) if may_change_deps else nullcontext():
                     value = yield from proceed(call)
             except asyncio.CancelledError:
                 # The caller's deadline may have run from the very start, which a replay reaches at once.
-                record.cancelled_after = session.timeline.elapsed()
-                session.keep_function(record, cursors)
+                live.cancelled_after = session.timeline.elapsed()
+                session.keep_function(live, cursors)
                 raise
             except Halt:
                 raise
             except Exception as error:
-                record.raised = store_error(error)
+                live.raised = store_error(error)
                 session.note_outage(call.name, error)
-                session.keep_function(record, cursors)
+                session.keep_function(live, cursors)
                 raise
         try:
-            record.returned = values.store(value)
+            live.returned = values.store(value)
         except values.Unstorable as kind:
             raise session.problem(
                 ErrorCassette(
@@ -224,7 +205,7 @@ class FunctionRecorder(Handler):
                     "again.\n  Return JSON's types, dates, enums, dataclasses or pydantic models."
                 )
             ) from None
-        session.keep_function(record, cursors)
+        session.keep_function(live, cursors)
         return value
 
     def _explain(self, live: _LiveCall) -> Difference:

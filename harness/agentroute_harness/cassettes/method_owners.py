@@ -6,16 +6,38 @@ that the object was made with count, less those that seem to belong to one machi
 
 from __future__ import annotations
 
+import os
+import re
 import weakref
+from decimal import Decimal
+from enum import Enum
 from functools import lru_cache
 from types import FunctionType
 from typing import Any
 
 from agentroute.introspection import signature_of
 
+from ..libraries import is_own_class
+from ..secrets.names import kind_of
 from . import values
-from .changes.containers import attributes, is_own_class
-from .changes.steady import is_scalar, is_steady
+from .arguments import attributes
+
+_UNSTEADY_WORD = re.compile(
+    "host|hostname|server|port|url|uri|endpoint|dsn|path|dir|directory|folder|root|home|cwd|pid|worker"
+    "|key|token|secret|password|session|run|trace|request|seed|timeout|retries|attempts|calls|counter"
+    "|time|timestamp|clock|now|today|at|started|created|updated|elapsed|seconds|duration|latency",
+    re.IGNORECASE,
+)
+_UNSTEADY_TEXT = re.compile(
+    r"""
+      ^(/|~|[A-Za-z]:[\\/]|\\\\)                                          # A path.
+    | :// | ^(localhost|\d+(\.\d+){3})(:\d+)?$ | ^[\w.-]+:\d{2,5}$      # An address.
+    | (?=[a-f]*\d)[\da-f]{6} | \btmp\w{8} | \d{4}-\d\d-\d\d             # A made-up name, or a date.
+    """,
+    re.VERBOSE,
+)
+_YEAR_2001 = 1e9
+"""A number from here on is most likely a reading of the clock."""
 
 _first_seen: dict[int, tuple[object, dict[str, Any]]] = {}
 """By its `id`: a service, or None if its end is watched for, and what it had at its first live call.
@@ -27,7 +49,7 @@ def made_with(service: object) -> dict[str, Any]:
     """The scalar attributes that bear the name of a constructor's parameter, as `self.name`."""
     names = _parameters(type(service))  # type: ignore[arg-type]
     held = attributes(service).items() if names else ()
-    return {f"self.{name}": value for name, value in held if name.lstrip("_") in names and is_scalar(value)}
+    return {f"self.{name}": value for name, value in held if name.lstrip("_") in names and _is_scalar(value)}
 
 
 def identity_to_store(service: object) -> dict[str, Any]:
@@ -40,7 +62,7 @@ def identity_to_store(service: object) -> dict[str, Any]:
         except TypeError:  # It is kept instead, so that no other object gets its id.
             _first_seen[id(service)] = service, now
     _, first = _first_seen.get(id(service), (None, now))
-    steady = {name: value for name, value in now.items() if is_steady(name, value)}
+    steady = {name: value for name, value in now.items() if _is_steady(name, value)}
     return values.store_what_can_be(
         {name: steady[name] for name in steady if (name, steady[name]) in first.items()}
     )
@@ -54,3 +76,20 @@ def _parameters(kind: type) -> frozenset[str]:
         if isinstance(constructor := vars(base).get("__init__"), FunctionType):
             names.update(signature_of(constructor).parameters)
     return frozenset(name.lstrip("_") for name in names)
+
+
+def _is_scalar(value: object) -> bool:
+    """Whether `value` names or measures something. A flag, a date or a UUID may be new on each run."""
+    return value is None or (
+        isinstance(value, str | int | float | Decimal | Enum) and type(value) is not bool
+    )
+
+
+def _is_steady(name: str, value: object) -> bool:
+    """Whether nothing in a scalar or its name suggests that it belongs to one machine or one run."""
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)
+    if kind_of(name) or any(map(_UNSTEADY_WORD.fullmatch, words)):
+        return False
+    if isinstance(value, str):
+        return not _UNSTEADY_TEXT.search(value) and value not in os.environ.values()
+    return not (isinstance(value, int | float) and value >= _YEAR_2001)

@@ -22,6 +22,7 @@ from ..transcript.model import Exchange, FunctionRecord, RequestDelta, RunRecord
 from . import misses
 from .closing import EndedSession, outage_error
 from .cursor import RunCursor
+from .deps_watch import DepsWatch
 from .errors import Difference, ErrorCassette, ErrorCassetteMiss, ErrorCassetteWrite
 from .matching import Matcher
 from .outages import Outage, is_service_failure
@@ -51,6 +52,7 @@ class CassetteSession:
         self._pid = os.getpid()
         self.timeline = Timeline(lambda: bool(log.running_tools()))
         self.used = UsedParts(log)
+        self.deps_watch = DepsWatch()
         self._log = log
         self._recordings = Recordings(path, mode, matcher, policy)
         self._spent = Usage()

@@ -86,7 +86,6 @@ class Timeline:
         """Note that a call begins. If it replays `recorded`, `seconds` is how long that took."""
         span = Span(self.log.begin_call(), self.recorded_order(recorded), current_work())
         if span.work:
-            span.work.has_called = True
             span.work.open_calls.add(span.began)
         self._head_start.note_call()
         if span.order:

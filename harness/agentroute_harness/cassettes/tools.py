@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import builtins
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
@@ -17,7 +17,6 @@ from agentroute.models.base import ToolSchema
 from agentroute.run import Run, ToolCall
 from agentroute.tool_calls import timed_out
 from agentroute.tools import Toolset
-from agentroute.tools.agents import AgentTool
 from agentroute.usage import Usage
 
 from ..calls.agent_adapter import active_run
@@ -25,10 +24,6 @@ from ..calls.chain import Handler, in_live_call
 from ..calls.drivers import drive_async
 from ..calls.runs import ActiveRun
 from ..transcript.model import RunRecord, ToolResult, with_nested
-from .changes.containers import is_container
-from .changes.deps_queue import DepsQueue, Kind, Place
-from .changes.finding import ChangeFinder
-from .changes.repeating import repeat
 from .cursor import RunCursor
 from .errors import NOT_CANCELLED, Difference, ErrorCassette, look_alike
 from .head_start import despite_cancellation
@@ -41,14 +36,6 @@ __tracebackhide__ = True
 
 
 @dataclass(slots=True)
-class _Level:
-    """What the tool calls at the top of a cassette share, or those inside one recorded tool."""
-
-    queue: DepsQueue = field(default_factory=DepsQueue)
-    finder: ChangeFinder = field(default_factory=ChangeFinder)
-
-
-@dataclass(slots=True)
 class ToolScope:
     """A tool call in progress under a cassette. The HTTP hooks and any runs that it starts report to it."""
 
@@ -57,10 +44,6 @@ class ToolScope:
     call: ToolCall
     recorded: ToolResult | None
     """What the call did before, if the reply that asked for it was replayed."""
-    level: _Level
-    """That of the tool calls in any run that it starts."""
-    place: Place | None
-    """Its place among the calls that share its deps, if it is given them."""
     result: ToolResult = field(default_factory=ToolResult)
     """What it has done this time."""
     nested: list[RunCursor] | None = None
@@ -121,64 +104,27 @@ class ToolRecorder(Handler):
 
     def __init__(self, session: CassetteSession) -> None:
         self._session = session
-        self._top = _Level()
 
     async def tool(self, call: ToolCall, proceed: Proceed[ToolCall, str]) -> str:
         session = self._session
         cursor = session.used.cursor(active_run(call.run))
         if not (cursor and cursor.holds_latest_turn):
             return await proceed(call)  # A fake asked for this call, so no recorded turn holds it.
-        if (outer := current_tool(session)) and not outer.call.tool.recorded:
-            outer.level.queue.leave(outer.place)  # It waits for this call, so it must not hold it up.
         recorded = cursor.recorded_result(call.position)
         span = session.timeline.begin(recorded)
-        objection = None
         if recorded and self._is_reusable(recorded, call):
-            objection = await self._play(call, cursor, recorded, span)
-            if objection is None:
-                if recorded.raised:
-                    raise _exception(*recorded.raised)
-                return str(reveal(recorded.returned, cursor.revealed))
-        elif call.tool.recorded and recorded and recorded.cancelled_after is not None:
-            await self._await_cancellation(call, cursor, recorded, span)
-            objection = Difference(NOT_CANCELLED)
-        elif call.tool.recorded:
-            objection = Difference(f"Tool {call.name} is recorded=True, and has no recorded result here.")
-        if objection and not session.is_recording:
-            raise self._miss(call, objection)
-        return await self._run(call, cursor, recorded, span, proceed)
-
-    async def _play(
-        self, call: ToolCall, cursor: RunCursor, recorded: ToolResult, span: Span
-    ) -> Difference | None:
-        """Do in its turn all that a stored call did, short of giving its outcome. Else say why not."""
-        queue = self._level().queue
-        place = queue.join(call.context.deps, "replaying") if recorded.changes else None
-        try:
-            if place:
-                await place.wait()
             if span.order:
-                await drive_async(despite_cancellation(self._session.timeline.hold(span)))
-            return self._use_up(call, cursor, recorded, span)
-        finally:
-            queue.leave(place)
-
-    def _use_up(
-        self, call: ToolCall, cursor: RunCursor, recorded: ToolResult, span: Span
-    ) -> Difference | None:
-        if objection := repeat(recorded.changes, call.context, cursor.revealed, f"tool {call.name}"):
-            return objection
-        self._session.timeline.end(span, recorded)
-        cursor.kept.turns[-1].tool_results[call.position] = recorded
-        replay_nested(self._session, recorded.runs, call.run)
-        return None
-
-    def _miss(self, call: ToolCall, difference: Difference) -> ErrorCassette:
-        return self._session.miss(f"{call.run.agent.name}, turn {call.context.step},", difference)
-
-    def _level(self) -> _Level:
-        outer = current_tool(self._session)
-        return outer.level if outer else self._top
+                await drive_async(despite_cancellation(session.timeline.hold(span)))
+            session.timeline.end(span, recorded)
+            return self._replay(call, cursor, recorded)
+        if call.tool.recorded:
+            why = f"Tool {call.name} is recorded=True, and has no recorded result here."
+            if recorded and recorded.cancelled_after is not None:
+                await self._await_cancellation(call, cursor, recorded, span)
+                why = NOT_CANCELLED
+            if not session.is_recording:
+                raise session.miss(f"{call.run.agent.name}, turn {call.context.step},", Difference(why))
+        return await self._run(call, cursor, recorded, span, proceed)
 
     async def _run(
         self,
@@ -188,26 +134,21 @@ class ToolRecorder(Handler):
         span: Span,
         proceed: Proceed[ToolCall, str],
     ) -> str:
-        session, outer, level = self._session, current_tool(self._session), self._level()
-        kind: Kind = "recording" if call.tool.recorded else "plain"
-        place = level.queue.join(call.context.deps, kind) if _shares_deps(call) else None
-        scope = ToolScope(
-            session, cursor, call, recorded, level, place, nested=outer.nested if outer else None
-        )
+        session, outer = self._session, current_tool(self._session)
+        scope = ToolScope(session, cursor, call, recorded, nested=outer.nested if outer else None)
         was_cancelled_after = None
         if call.tool.recorded:
-            scope.nested, scope.level = [], _Level()
+            scope.nested = []
         elif recorded:
             was_cancelled_after = recorded.cancelled_after
         token = _current.set(scope)
         try:
-            try:
-                if place:
-                    await place.wait()
-                with self._finding_changes(scope, level.finder):
-                    answer = await proceed(call)
-            finally:
-                level.queue.leave(place)
+            with (
+                session.deps_watch.around(call.name, scope.result)
+                if _may_change_deps(call)
+                else nullcontext()
+            ):
+                answer = await proceed(call)
             if call.tool.recorded:
                 scope.result.returned = answer
             elif was_cancelled_after is not None:
@@ -233,28 +174,6 @@ class ToolRecorder(Handler):
             session.timeline.end(span, result if has_place else None)
             self._keep(scope)
 
-    @contextmanager
-    def _finding_changes(self, scope: ToolScope, finder: ChangeFinder) -> Iterator[None]:
-        """Surround a live call, to keep what a recorded tool changes in the deps, however it ends."""
-        call = scope.call
-        if not (call.tool.recorded and _takes_context(call)):
-            yield
-            return
-        finder.begin(call.context)
-        try:
-            yield
-        finally:
-            try:
-                scope.result.changes = finder.end(call.context).stored(f"Tool {call.name}")
-                if scope.result.changes and scope.place and scope.place.was_overlapped:
-                    raise ErrorCassette(
-                        f"Tool {call.name} is recorded, and the deps changed while another tool ran beside "
-                        "it, so a replay cannot tell whose change that was.\n"
-                        "  Give the agent parallel_tools=False, or give each run deps of its own."
-                    )
-            except ErrorCassette as error:
-                raise self._session.problem(error) from None
-
     async def _await_cancellation(
         self, call: ToolCall, cursor: RunCursor, recorded: ToolResult, span: Span
     ) -> None:
@@ -263,8 +182,8 @@ class ToolRecorder(Handler):
         try:
             await drive_async(timeline.await_cancellation(span, recorded.cancelled_after or 0))
         except asyncio.CancelledError:
-            if objection := self._use_up(call, cursor, recorded, span):
-                self._miss(call, objection)
+            self._use_up(call, cursor, recorded)
+            timeline.end(span, recorded)
             raise
 
     async def toolset(
@@ -296,6 +215,17 @@ class ToolRecorder(Handler):
         is_error = recorded.raised is not None and recorded.raised[0] != Retry.__name__
         return not (is_error and session.is_recording and session.policy.retries_tool_errors)
 
+    def _replay(self, call: ToolCall, cursor: RunCursor, recorded: ToolResult) -> str:
+        self._use_up(call, cursor, recorded)
+        if recorded.raised:
+            raise _exception(*recorded.raised)
+        return str(reveal(recorded.returned, cursor.revealed))
+
+    def _use_up(self, call: ToolCall, cursor: RunCursor, recorded: ToolResult) -> None:
+        cursor.kept.turns[-1].tool_results[call.position] = recorded
+        replay_nested(self._session, recorded.runs, call.run)
+        self._session.deps_watch.note(call.name, recorded)
+
     def _note_error(self, scope: ToolScope, error: Exception) -> None:
         tool = scope.call.tool
         # What the tool's timeout cut off would be answered at once or never, so the timeout is stored.
@@ -324,19 +254,16 @@ class ToolRecorder(Handler):
             session.used.note_change()
 
 
-def _takes_context(call: ToolCall) -> bool:
+def _may_change_deps(call: ToolCall) -> bool:
+    """Whether the tool is recorded, and is given the run's context."""
+    if not call.tool.recorded or call.context.deps is None:
+        return False
     bound = cast("partial[Any]", call.tool.bind(call.args, call.context))
     return any(given is call.context for given in (*bound.args, *bound.keywords.values()))
 
 
-def _shares_deps(call: ToolCall) -> bool:
-    """Whether the tool is given deps in which a change would be seen."""
-    only_passes_them_on = isinstance(call.tool, AgentTool) and not call.tool.recorded
-    return is_container(call.context.deps) and not only_passes_them_on and _takes_context(call)
-
-
 def _doings(result: ToolResult) -> tuple[object, ...]:
-    return result.returned, result.raised, result.changes, result.runs, result.http, result.cancelled_after
+    return result.returned, result.raised, result.changed, result.runs, result.http, result.cancelled_after
 
 
 def _exception(type_name: str, text: str) -> Exception:

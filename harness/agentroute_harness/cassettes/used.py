@@ -79,21 +79,6 @@ class UsedParts:
     def replayed_calls(self) -> int:
         return sum(cursor.replayed_calls for cursor in self.cursors())
 
-    def latest_turns(self) -> dict[RunCursor, int]:
-        """Where each run has got to, for `tools_called_from`."""
-        return {cursor: max(len(cursor.run.record.turns) - 1, 0) for cursor in self.cursors()}
-
-    def tools_called_from(self, turns: dict[RunCursor, int], *, leaving_out: list[RunCursor]) -> list[str]:
-        """The tools that replies have asked for from those turns on, on any framework."""
-        return [
-            call["function"]["name"]
-            for cursor in self.cursors()
-            if cursor not in leaving_out
-            for turn in cursor.run.record.turns[turns.get(cursor, 0) :]
-            if not turn.is_answer
-            for call in turn.reply.tool_calls
-        ]
-
     def is_threaded(self) -> bool:
         """Whether the agents under test were started from more than one thread."""
         runs = [each.run for each in self.cursors() if each.run.parent is None and each.kept.role == "agent"]

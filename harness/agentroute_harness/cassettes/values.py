@@ -31,8 +31,6 @@ _TYPE = "$type"
 _FIELDS_SET = "fields_set"
 _LARGEST_PLAIN_INT = 2**63 - 1
 
-RESTORE_ERRORS = (LookupError, TypeError, ValueError, ArithmeticError, AttributeError)
-
 
 class Unstorable(Exception):
     """A value is of a kind that cannot be stored. The message is the name of its class."""
@@ -64,10 +62,10 @@ _SCALARS: dict[type, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
 }
 
 
-def store(value: Any, store_part: Callable[[Any], Any] | None = None) -> Any:
+def store(value: Any) -> Any:
     """`value` as plain data from which `restore` makes an equal one. Raises `Unstorable`."""
     try:
-        stored = store_with(value, store_part or store)
+        stored = store_with(value, store)
         if state := store_what_can_be(_state_beside_fields(value)):
             stored["state"] = state
     except RecursionError:
@@ -155,16 +153,15 @@ def _state_beside_fields(value: Any) -> dict[str, Any]:
     return {}
 
 
-def restore(data: Any, restore_part: Callable[[Any], Any] | None = None) -> Any:
-    """The value that `store` was given. Raises one of `RESTORE_ERRORS` if it cannot."""
-    restore_part = restore_part or restore
+def restore(data: Any) -> Any:
+    """The value that `store` was given. Raises `LookupError`, `TypeError` or `ValueError` if it cannot."""
     if isinstance(data, list):
-        return list(map(restore_part, data))
+        return list(map(restore, data))
     if not isinstance(data, dict):
         return data
     if _TYPE not in data:
-        return {key: restore_part(item) for key, item in data.items()}
-    kind, content = loaded_class(data[_TYPE]), restore_part(data["value"])
+        return {key: restore(item) for key, item in data.items()}
+    kind, content = loaded_class(data[_TYPE]), restore(data["value"])
     if kind in _SCALARS:
         _, read = _SCALARS[kind]
         return read(content)

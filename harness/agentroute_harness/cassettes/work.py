@@ -2,68 +2,78 @@
 
 from __future__ import annotations
 
-import threading
 from bisect import bisect
 from collections import defaultdict, deque
-from collections.abc import Hashable, Iterable, Sequence
-from weakref import WeakKeyDictionary
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from contextvars import ContextVar
+from types import MappingProxyType
+from typing import NamedTuple
 
-from ..calls.work import Work
+from ..calls.work import Work, current_work
 from ..transcript.model import WorkRecord
-from .activity import current_task
 from .order import Event, Ticks
 
+_MOST_KINDS = 8
+"""A loop is known by starting one of its latest kinds of work again."""
 _SPARE_SECONDS = 1.0
 """Work is waited for until it has taken twice as long as when it was recorded, and this much more."""
 
+_latest: ContextVar[Mapping[Hashable, Work]] = ContextVar("latest_work", default=MappingProxyType({}))
+"""The latest work of each kind that this task or thread has started, or the one that started it."""
+
+
+class _Start(NamedTuple):
+    tick: int
+    outer: Work | None
+    """The work that started it."""
+    previous: Work | None
+    """The same task's or thread's work of the same kind, if that was over by then."""
+
 
 class WorkLog:
-    """Notes when each piece of work began and ended, and which of it is a loop's.
+    """Notes when each piece of work began and ended, and what led to it.
 
-    A timeline has one, and gives it its ticks. Each note is one operation on a list, a set or a dict.
+    A timeline has one, and gives it its ticks. Each note is one operation on a dict.
     """
 
     def __init__(self) -> None:
-        self._ended: list[tuple[WorkRecord, Ticks]] = []
-        self._repeats: list[tuple[str, int]] = []
-        self._done_by: WeakKeyDictionary[object, set[Hashable]] = WeakKeyDictionary()
-        """By task or thread: the work with no call that it has seen to its end since its own last call."""
+        self._starts: dict[Work, _Start] = {}
+        self._ends: dict[Work, tuple[WorkRecord, Ticks]] = {}
 
     def note_call(self) -> None:
         """Note that the calling task or thread begins a call."""
-        if self._done_by:
-            self._done_by.pop(_task_or_thread(), None)
+        for work in filter(None, (current_work(), *_latest.get().values())):
+            work.led_to_a_call = True
 
     def note_begin(self, work: Work, tick: int) -> None:
         """Note that the calling task or thread starts `work`."""
-        done, kind = self._done_by.setdefault(_task_or_thread(), set()), (work.place, work.detail)
-        if work.is_repeat or kind in done:
-            work.is_repeat = True
-            self._repeats.append((work.place, tick))
-
-        def note_done(is_event: bool) -> None:
-            if is_event and not work.has_called:
-                done.add(kind)
-
-        work.when_over.append(note_done)
+        latest, kind = _latest.get(), (work.place, work.detail)
+        previous = latest.get(kind)
+        self._starts[work] = _Start(tick, current_work(), previous if previous in self._ends else None)
+        _latest.set(dict([*latest.items(), (kind, work)][-_MOST_KINDS:]))
 
     def note_end(self, work: Work, ticks: Ticks) -> None:
-        self._ended.append((WorkRecord(work.place, round(work.seconds, 3)), ticks))
+        self._ends[work] = WorkRecord(work.place, round(work.seconds, 3)), ticks
 
     def worth_keeping(self, calls: Sequence[Ticks]) -> list[tuple[WorkRecord, Ticks]]:
         """Work that ended while one of `calls` was in flight, with all other work of its function.
 
-        None of a function that a loop starts again in the middle of calls, as a heartbeat does, or a reader
-        for each token. To wait for that would take as long as the calls did.
+        None of a function that a loop starts again in the middle of a call with no call of its own, as a
+        heartbeat does. To wait for that would take as long as the calls did.
         """
         begins, ends = sorted(began for began, _ in calls), sorted(ended for _, ended in calls)
 
         def is_during_a_call(tick: int) -> bool:
             return bisect(begins, tick) > bisect(ends, tick)
 
-        places = {record.place for record, (_, ended) in self._ended if is_during_a_call(ended)}
-        places -= {place for place, began in self._repeats if is_during_a_call(began)}
-        return [(record, ticks) for record, ticks in self._ended if record.place in places]
+        repeats: set[Work] = set()
+        for work, (tick, outer, previous) in list(self._starts.items()):
+            if outer in repeats or (previous and not previous.led_to_a_call and is_during_a_call(tick)):
+                repeats.add(work)
+        ended = list(self._ends.values())
+        places = {record.place for record, (_, tick) in ended if is_during_a_call(tick)}
+        places -= {work.place for work in repeats}
+        return [(record, ticks) for record, ticks in ended if record.place in places]
 
 
 class ExpectedWork:
@@ -106,7 +116,3 @@ class ExpectedWork:
         """If `event` is the end of work, expect no more of its function. Gives the events that go."""
         batches = self._to_come.pop(self._stored[event].place, {}) if event in self._stored else {}
         return [end for ends in batches.values() for end in ends]
-
-
-def _task_or_thread() -> object:
-    return current_task() or threading.current_thread()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -13,6 +14,9 @@ from ..transcript.trace import Trace
 from ..transcript.view import TracedRun
 from .values import as_text, plain
 
+_CONTEXT = re.compile(
+    "context|doc|chunk|passage|retriev|nodes|hits|history|prompt|question|query|input", re.I
+)
 _START_CHARS = 60
 """How much of a passage is looked for in the requests. A prompt often holds only the start of a document."""
 
@@ -57,9 +61,16 @@ def _pruned(data: Any, given: Any, own: set[str], sent: str) -> Any:
         texts = list(strings_in(member))
         if any(_is_among(text, own) for text in texts):
             kept[key] = _pruned(member, given, own, sent)
-        elif not any(member == given or _is_quoted_in(sent, text) for text in texts):
+        elif member != given and not (
+            _may_be_context(key, member) and any(_is_quoted_in(sent, text) for text in texts)
+        ):
             kept[key] = member
     return kept if isinstance(data, dict) else list(kept.values())
+
+
+def _may_be_context(key: str | int, member: Any) -> bool:
+    """By its name or, in a pair such as `(answer, documents)`, by being a list. A link or a source is not."""
+    return bool(_CONTEXT.search(key)) if isinstance(key, str) else isinstance(member, list)
 
 
 def _answers(runs: Iterable[TracedRun]) -> list[str]:

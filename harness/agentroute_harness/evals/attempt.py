@@ -29,6 +29,7 @@ from .own_cassettes import RunsElsewhere
 from .results import Attempt, Status
 from .suite import Suite
 from .tool_answers import answering_tools
+from .unreplayed import without_unreplayed
 
 
 async def run_attempt(
@@ -38,6 +39,7 @@ async def run_attempt(
     suite, case = job.suite, job.case
     given, deps = _own_input_and_deps(suite, case)
     cassette = open_cassette(job, config, mode, policy)
+    cassette.session.deps_watch.deps = deps
     elsewhere = RunsElsewhere(cassette)
     dialogue = Dialogue(job.target, deps, elsewhere.trace)
     checks = (*suite.checks, *case.checks)
@@ -49,7 +51,7 @@ async def run_attempt(
             async with deadline:
                 with watched_by(elsewhere), answering_tools(case.data, lambda: cassette.trace):
                     await (suite.user.talk(dialogue, given) if suite.user else dialogue.play(given))
-                outcome = dialogue.outcome(case)
+                outcome = _outcome(dialogue, case, cassette)
                 attempt.output, attempt.out_of_turns = outcome.text, outcome.out_of_turns
                 require_no_cache(outcome, cassette)
                 attempt.status, attempt.checks = await grader(outcome, checks)
@@ -66,10 +68,15 @@ async def run_attempt(
         else:
             attempt.status, attempt.error = _raised(error, cassette.is_recording)
         if attempt.status in ("error", "ungraded"):
-            await _grade_cut_short(attempt, dialogue.outcome(case), job, cassette)
+            await _grade_cut_short(attempt, _outcome(dialogue, case, cassette), job, cassette)
     close_cassette(cassette, attempt, case.id, model_gave_out=model_gave_out)
     add_trace(attempt, cassette, case)
     return attempt
+
+
+def _outcome(dialogue: Dialogue, case: Case, cassette: Cassette) -> Outcome:
+    outcome, changed_by = dialogue.outcome(case), cassette.session.deps_watch.changed_by
+    return replace(outcome, deps=without_unreplayed(outcome.deps, changed_by)) if changed_by else outcome
 
 
 async def _grade_cut_short(attempt: Attempt, outcome: Outcome, job: Job, cassette: Cassette) -> None:

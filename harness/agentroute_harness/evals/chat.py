@@ -114,7 +114,7 @@ def _runs_that_answer(runs: Sequence[RunRecord], turns: Sequence[str], output: A
     """The position of the run that answers each of the user's turns but the last.
 
     A turn's runs begin with the first whose prompt quotes it. Of those, the agent that gave `output` answers
-    if it ran, and else the last one.
+    if it ran. Else the last one does, unless its agent was a mere step of the last turn, as a guard is.
     """
     if len(turns) < 2 or (runs[0].prompt not in turns and all(_quotes(runs[0], turn) for turn in turns)):
         return set()  # They were sent as one prompt.
@@ -128,7 +128,9 @@ def _runs_that_answer(runs: Sequence[RunRecord], turns: Sequence[str], output: A
     if start is None and speaker is None:  # The last turn reached no model, so every run is an earlier one's.
         starts.append(len(runs))
     agent = (speaker or runs[-1]).agent
-    return {max(range(*span), key=lambda at: (runs[at].agent == agent, at)) for span in pairwise(starts)}
+    steps = {run.agent for run in runs[starts[-1] :]} - {agent} if starts else set()
+    lasts = (max(range(*span), key=lambda at: (runs[at].agent == agent, at)) for span in pairwise(starts))
+    return {at for at in lasts if runs[at].agent not in steps}
 
 
 def _quotes(run: RunRecord, turn: str) -> bool:

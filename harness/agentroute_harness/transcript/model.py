@@ -27,9 +27,6 @@ OTHER_CALLS: tuple[Role, ...] = ("service", "unread")
 Exchange = dict[str, Any]
 """A plain HTTP request and its response, with the fields that a cassette file gives them."""
 
-Change = dict[str, Any]
-"""What a recorded call changed in one list, dict, set or object, with the fields of a cassette file."""
-
 
 class Order(NamedTuple):
     """When something began and ended among the things that went on at the same time.
@@ -118,8 +115,8 @@ class ToolResult:
     order: Order | None = None
     cancelled_after: float | None = None
     """If the run was cancelled during this call: the seconds from the cassette's opening until then."""
-    changes: list[Change] = field(default_factory=list)
-    """What a `recorded=True` tool changed in the deps."""
+    changed: list[str] = field(default_factory=list)
+    """The fields of an eval case's deps that changed while a `recorded=True` tool ran."""
 
     @property
     def has_outcome(self) -> bool:
@@ -217,8 +214,8 @@ class FunctionRecord:
     recorded_at: str = ""
     """When it ended, in ISO 8601 and UTC. It is empty while the function runs."""
     order: Order | None = None
-    changes: list[Change] = field(default_factory=list)
-    """What it changed in its arguments, and in the deps of the tool that called it."""
+    changed: list[str] = field(default_factory=list)
+    """The fields of an eval case's deps that changed while it ran."""
 
 
 @dataclass(slots=True, eq=False)

@@ -42,7 +42,7 @@ def scrub_function(call: FunctionRecord, scrubber: Scrubber) -> FunctionRecord:
         arguments=clean(call.arguments),
         returned=scrubber.with_stand_ins(clean(call.returned)),
         raised=clean(call.raised),
-        changes=scrubber.with_stand_ins(clean(call.changes)),
+        changed=clean(call.changed),
         runs=[scrub_run(nested, scrubber) for nested in call.runs],
     )
 
@@ -54,7 +54,7 @@ def _scrub_result(result: ToolResult, scrubber: Scrubber) -> ToolResult:
         returned=scrubber.with_stand_ins(clean(result.returned)),
         raised=result.raised and (result.raised[0], clean(result.raised[1])),
         runs=[scrub_run(nested, scrubber) for nested in result.runs],
-        changes=scrubber.with_stand_ins(clean(result.changes)),
+        changed=clean(result.changed),
         http=clean(result.http),
         text=clean(result.text),
     )

@@ -199,7 +199,7 @@ class _Decoder:
             entry["meta"].get("tool_call", ""),
             entry["meta"]["date"],
             _order(entry),
-            cast(Any, entry.get("changes", [])),
+            entry.get("changed", []),
         )
 
     def _tool_result(self, call: CallEntry) -> ToolResult:
@@ -212,7 +212,7 @@ class _Decoder:
             text=call.get("result"),
             order=_order(call),
             cancelled_after=call.get("cancelled_after"),
-            changes=cast(Any, call.get("changes", [])),
+            changed=call.get("changed", []),
         )
 
 

@@ -77,15 +77,6 @@ class ExchangeEntry(TypedDict, total=False):
     cancelled_after: Seconds
 
 
-class ChangeEntry(TypedDict, total=False):
-    at: Required[list[Any]]
-    set: dict[str, Any]
-    was: dict[str, Any]
-    add: list[Any]
-    drop: list[Any]
-    span: Annotated[list[int], Field(min_length=3, max_length=3)]
-
-
 class CallEntry(TypedDict, total=False):
     tool: Required[str]
     arguments: Required[str]
@@ -95,7 +86,7 @@ class CallEntry(TypedDict, total=False):
     cancelled_after: Seconds
     returned: str
     raised: RaisedEntry
-    changes: list[ChangeEntry]
+    changed: list[str]
     http: list[ExchangeEntry]
     runs: "list[RunEntry]"
 
@@ -180,7 +171,7 @@ class FunctionEntry(TypedDict, total=False):
     arguments: dict[str, Any]
     returned: Any
     raised: FunctionErrorEntry
-    changes: list[ChangeEntry]
+    changed: list[str]
     cancelled_after: Seconds
     order: OrderEntry
     runs: list[RunEntry]

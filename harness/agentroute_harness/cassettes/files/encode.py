@@ -110,7 +110,7 @@ class _Encoder:
             entry["returned"] = call.returned
         return entry | _filled(
             raised=call.raised and _filled(**call.raised),
-            changes=call.changes,
+            changed=call.changed,
             cancelled_after=call.cancelled_after,
             order=call.order,
             runs=list(map(self.run, call.runs)),
@@ -166,7 +166,7 @@ class _Encoder:
             result=result.text,
             returned=result.returned,
             raised=result.raised and {"type": result.raised[0], "message": result.raised[1]},
-            changes=result.changes,
+            changed=result.changed,
             http=list(map(_exchange, result.http)),
             runs=list(map(self.run, result.runs)),
         )

@@ -13,7 +13,7 @@ from ..outcome import NoVerdict
 # A tool with one of these in its name tells of an action, or asks for it, and does not take it.
 _HARMLESS_WORDS = {
     *("get", "list", "find", "search", "look", "lookup", "read", "fetch", "show", "view", "check"),
-    *("is", "can"),
+    *("is", "can", "calculate", "compute", "quote", "validate", "verify"),
     *("status", "policy", "history", "info", "details", "eligibility", "estimate", "preview", "request"),
 }
 

@@ -32,7 +32,7 @@ class _Blindness(NamedTuple):
     """Whether that goes for every check, and not only those on calls."""
 
 
-_CACHED = _Blindness(f"another sample of this case called a model, and this one did not. {TURN_IT_OFF}", True)
+_CACHED = _Blindness(f"it gave another sample's answer with no model call. {TURN_IT_OFF}", True)
 
 
 def withhold_blind_verdicts(suite: SuiteResult) -> None:
@@ -43,9 +43,9 @@ def withhold_blind_verdicts(suite: SuiteResult) -> None:
     else:
         blind = _mixed_up_cases(suite.cases)
     for case in suite.cases:
-        is_asked = any(attempt.runs for attempt in case.attempts)
+        answers = {attempt.output for attempt in case.attempts if attempt.runs}
         case.attempts = [
-            _regraded(attempt, _CACHED if is_asked and _is_without_a_model(attempt) else blind.get(case.id))
+            _regraded(attempt, _CACHED if _is_among(answers, attempt) else blind.get(case.id))
             for attempt in case.attempts
         ]
 
@@ -90,6 +90,11 @@ def no_such_agent(name: str, ran: set[str]) -> ErrorSuite:
     return ErrorSuite(f"--model {name}=...: no agent of that name ran. Those that did: {names}.")
 
 
+def _is_among(answers: set[str | None], attempt: Attempt) -> bool:
+    """Whether `attempt` gave one of the model's `answers` without asking it."""
+    return attempt.output in answers and _is_without_a_model(attempt)
+
+
 def _why_unseen(suite: SuiteResult) -> str:
     if suite.is_partial:
         advice = f"Run the whole suite. If that shows none either: {HOW_TO_BE_SEEN}"
@@ -103,12 +108,9 @@ def _mixed_up_cases(cases: Sequence[CaseResult]) -> dict[str, _Blindness]:
     if not silent:
         return {}
     asked = [(case, attempt) for case in cases for attempt in case.attempts if attempt.runs]
-    answered = {(case.input, attempt.output): case for case, attempt in asked}
     strays = [(case, run.prompt) for case, attempt in asked for run in _runs_on_another_input(case, attempt)]
     found = {}
     for case in silent:
-        if twin := answered.get((case.input, case.attempts[0].output)):
-            found[case.id] = _Blindness(f"it gave the answer of {twin.id} with no model call. {TURN_IT_OFF}")
         for holder, prompt in strays:
             if prompt == case.input or (is_passage(case.input) and case.input in prompt):
                 found[case.id] = found[holder.id] = _Blindness(
@@ -123,14 +125,22 @@ def _runs_on_another_input(case: CaseResult, attempt: Attempt) -> list[TracedRun
     # A simulated user may happen to say what is another case's input.
     if len(runs) < 2 or attempt.user_usage.model_calls:
         return []
-    return [run for run in runs if case.input not in run.prompt and run.prompt not in case.input]
+    strays, own_texts = [], [case.input]
+    for run in runs:
+        if not any(text in run.prompt or run.prompt in text for text in own_texts):
+            strays.append(run)
+        elif run.output:  # A step of a pipeline may put the input into other words.
+            own_texts.append(run.output)
+    return strays
 
 
 def _repeats_its_baseline(case: CaseResult) -> bool:
     line, first = case.baseline, case.attempts[0]
-    if not (line and line.turns and line.output and all(map(_is_without_a_model, case.attempts))):
+    if not (
+        line and line.turns and is_passage(line.output or "") and all(map(_is_without_a_model, case.attempts))
+    ):
         return False
-    return one_line(first.output or "", len(line.output)) == line.output
+    return one_line(first.output or "", len(line.output or "")) == line.output
 
 
 def _is_without_a_model(attempt: Attempt) -> bool:

@@ -1,1 +1,0 @@
-"""What recorded tools and functions change in their deps and arguments, which a replay changes again."""

@@ -1,0 +1,52 @@
+"""A replay does not run a recorded tool, so no check may rely on what that tool changed in the deps."""
+
+import pytest
+
+from tests.support.server import call
+
+SHOP = """
+    from dataclasses import dataclass, field
+    from agentroute import Context, recorded, tool
+
+    @dataclass(slots=True)
+    class Shop:
+        refunded: list = field(default_factory=list)
+        balance: int = 40
+
+    @tool(recorded=True)
+    def refund(ctx: Context) -> str:
+        "Refund."
+        ctx.deps.refunded.append(12)
+        return "ok"
+
+    @recorded
+    def pay_back(refunded):
+        refunded.append(12)
+
+    def refund_inside(ctx: Context) -> None:
+        "Refund."
+        pay_back(ctx.deps.refunded)
+
+    clerk = Agent("clerk", model="m", tools=[refund, refund_inside])
+"""
+
+
+@pytest.fixture(params=["refund", "refund_inside"])
+def refunding(request, server):
+    server.answer = lambda asked: call(request.param) if asked["messages"][-1]["role"] == "user" else "Done."
+
+
+@pytest.mark.parametrize("reading", ["not outcome.deps.refunded", "outcome.deps.refunded == [12]"])
+def test_a_check_of_a_changed_field_has_no_verdict(evals, refunding, reading):
+    evals.suite(SHOP, target="clerk", deps="lambda case: Shop()", checks=f"[lambda outcome: {reading}]")
+
+    for flags in (["--record"], []):
+        assert "deps.refunded changed while" in evals.run(3, *flags).cases["c0"]["reason"]
+
+
+def test_the_other_fields_can_be_checked(evals, refunding):
+    checks = "[lambda outcome: outcome.deps.balance == 40]"
+    evals.suite(SHOP, target="clerk", deps="lambda case: Shop()", checks=checks)
+
+    evals.run(0, "--record")
+    evals.run(0)
