@@ -147,6 +147,24 @@ def test_of_replies_that_came_together_the_same_ones_are_cancelled(source, serve
     assert replay(lambda: asyncio.run(race()), **LOOPBACK) == recorded
 
 
+def test_a_status_comes_in_its_turn_though_the_body_is_not_read(server, last_first, record, replay):
+    async def main():
+        seen = []
+
+        async def ask(word):
+            body = {"model": "m", "messages": [{"role": "user", "content": word}]}
+            async with http.post(f"{server.url}/chat/completions", json=body):
+                seen.append(word)
+                await asyncio.sleep(0.02)  # The body comes meanwhile.
+            last_first(word)
+
+        async with aiohttp.ClientSession() as http:
+            await asyncio.gather(*map(ask, "012"))
+        return seen
+
+    assert record(lambda: asyncio.run(main())) == replay(lambda: asyncio.run(main())) == list("210")
+
+
 @SOURCES
 def test_tasks_get_their_replies_in_the_recorded_order(source, server, last_first, record, replay):
     async def in_order_of_arrival():

@@ -465,6 +465,12 @@ def test_nor_by_a_name_that_is_made_up_for_each_run(record, replay):
     assert record(pay_in) == replay(pay_in) == 1
 
 
+def test_an_objects_key_is_not_stored_whatever_it_is_called(record, written):
+    record(lambda: Account("alice", user="x7Kq2mZpLw9Rt").pay_in(1))
+
+    assert "x7Kq2mZp" not in written()
+
+
 def test_what_is_the_machines_or_changes_in_its_object_is_no_miss(record, replay, monkeypatch, path):
     def pay_in(user, where):
         monkeypatch.setenv("USER", user)

@@ -138,9 +138,9 @@ class Replayer(BlockHandler):
         is_streamed = call.is_streamed and (failure is None or turn.is_cancelled)
         pauses = timeline.pauses(span) if is_streamed else []
         # A stream's reader may act on its text, and cause what came before its end. So the text goes first.
-        # An SDK waits as it reads the body, as it does when recording.
-        reads_first = call.is_streamed or not call.is_from_agent
-        waits_at_end = turn.is_cancelled or pauses or (span.order and reads_first and _is_whole(turn))
+        # An SDK's call is played before it waits, since a cancellation may end that wait.
+        plays_first = call.is_streamed or not call.is_from_agent
+        waits_at_end = turn.is_cancelled or pauses or (span.order and plays_first and _is_whole(turn))
         if span.order and not waits_at_end:
             yield from despite_cancellation(timeline.hold(span))
         reply = cursor.play(request, turn, may_be_saved=self._session.is_recording)

@@ -18,13 +18,14 @@ from typing import Any
 from agentroute.introspection import signature_of
 
 from ..libraries import is_own_class
+from ..secrets.looks import Look, look_of
 from ..secrets.names import kind_of
 from . import values
 from .arguments import attributes
 
 _UNSTEADY_WORD = re.compile(
     "host|hostname|server|port|url|uri|endpoint|dsn|path|dir|directory|folder|root|home|cwd|pid|worker"
-    "|key|token|secret|password|session|run|trace|request|seed|timeout|retries|attempts|calls|counter"
+    "|key|token|secret|password|signing|salt|pin|session|run|trace|request|seed|timeout|retries|attempts|calls|counter"
     "|time|timestamp|clock|now|today|at|started|created|updated|elapsed|seconds|duration|latency",
     re.IGNORECASE,
 )
@@ -91,5 +92,6 @@ def _is_steady(name: str, value: object) -> bool:
     if kind_of(name) or any(map(_UNSTEADY_WORD.fullmatch, words)):
         return False
     if isinstance(value, str):
-        return not _UNSTEADY_TEXT.search(value) and value not in os.environ.values()
+        may_be_secret = look_of(value) >= Look.JUMBLE
+        return not (may_be_secret or _UNSTEADY_TEXT.search(value) or value in os.environ.values())
     return not (isinstance(value, int | float) and value >= _YEAR_2001)

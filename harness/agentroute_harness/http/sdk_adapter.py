@@ -130,6 +130,9 @@ def answer_call(
         return capture
     answer, reply_id = _written(call, outcome)
     note(outcome, reply_id)
+    if outcome.before_end and not (call.is_streamed or outcome.failure):  # Its status is held back too.
+        answer.pauses = ()
+        yield from outcome.before_end()
     return answer
 
 
