@@ -16,6 +16,8 @@ from weakref import WeakKeyDictionary
 
 from agentroute.intercept import Layer
 
+from .jobs import passed_to_jobs
+
 if TYPE_CHECKING:
     from .chain import Handler
     from .deadlines import Deadline
@@ -178,8 +180,7 @@ scripts: OpenBlocks[Handler] = OpenBlocks("Script blocks", within=cassettes)
 faults: OpenBlocks[Handler] = OpenBlocks("Faults blocks", within=cassettes)
 watchers: ContextVar[tuple[Handler, ...]] = ContextVar("agentroute watchers", default=())
 """Handlers for this task alone: logs that follow its runs, and an eval case's tool answers."""
-passed_to_jobs: list[ContextVar[Any]] = [watchers]
-"""What a pool's job takes from the code that submits it, though a pool passes on no context."""
+passed_to_jobs.append(watchers)
 awaited_scripts: list[Handler] = []
 """Scripts that were drawn for an example and not entered yet. Until they are, no model may be called."""
 

@@ -9,10 +9,15 @@ from __future__ import annotations
 import itertools
 import threading
 from collections.abc import Hashable
+from contextvars import ContextVar
 from dataclasses import dataclass, field
+from typing import Any
 from weakref import WeakKeyDictionary
 
 _numbers = itertools.count(1)
+
+passed_to_jobs: list[ContextVar[Any]] = []
+"""What a pool's job takes from the code that submits it, though a pool passes on no context."""
 
 
 @dataclass(slots=True, eq=False)

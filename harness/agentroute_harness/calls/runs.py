@@ -13,8 +13,7 @@ from agentroute.models.base import Message
 
 from ..transcript.model import RequestConfig, RequestDelta, Role, RunRecord
 from ..transcript.repeats import MessagePool
-from .current import passed_to_jobs
-from .jobs import Job, current_job
+from .jobs import Job, current_job, passed_to_jobs
 
 Place = tuple[int, int]
 """A moment in a run: the number of a turn, from 1, and the position of a tool call in its reply."""

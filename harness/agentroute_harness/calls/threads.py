@@ -52,7 +52,7 @@ def submit(original: Any, pool: Any, function: Callable[..., Any], /, *args: Any
     code = projects_code(_without_context(function))
     job = jobs.Job((id(pool), id(code)))
     work = _hand_over(code) if code else None
-    values = {variable: variable.get() for variable in current.passed_to_jobs} | {enclosing_work: work}
+    values = {variable: variable.get() for variable in jobs.passed_to_jobs} | {enclosing_work: work}
     jobs.pending.add(job)
     try:
         future = original(pool, partial(_run_job, job, blocks, values, partial(function, *args, **options)))

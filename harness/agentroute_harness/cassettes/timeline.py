@@ -54,7 +54,7 @@ class Timeline:
         self._latest_reply = 0
         """The number of the latest end of a call, or arrival of a live stream."""
         self._unexpected_expiries = 0
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()  # The collector may end an abandoned stream at any moment.
 
     @property
     def has_stalled(self) -> bool:
