@@ -21,7 +21,13 @@ EXAMPLES = Path(__file__).parent / "examples"
 
 
 # These set real deadlines of about a tenth of a second, which a stalled machine misses while recording.
-RACE_THE_CLOCK = {"test_cancellation.py", "test_deadlines.py", "test_order.py", "test_stream_order.py"}
+RACE_THE_CLOCK = {
+    "test_cancellation.py",
+    "test_deadlines.py",
+    "test_order.py",
+    "test_own_work.py",
+    "test_stream_order.py",
+}
 
 
 def pytest_collection_modifyitems(items):

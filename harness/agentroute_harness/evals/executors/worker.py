@@ -128,9 +128,8 @@ class Worker:
             try:
                 job = self._job(task)
                 attempt = await run_attempt(job, self._config, task.mode, self._policy)
-            except (
-                ErrorSuite
-            ) as error:  # To raise it would cancel the other cases' calls, which are paid for.
+            except ErrorSuite as error:
+                # To raise it would cancel the other cases' calls, which are paid for.
                 self._refuse(error)
                 return
             attempt.columns_read = [name for name, is_read in column_use(job.case.data).items() if is_read]
