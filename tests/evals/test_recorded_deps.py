@@ -36,7 +36,10 @@ def refunding(request, server):
     server.answer = lambda asked: call(request.param) if asked["messages"][-1]["role"] == "user" else "Done."
 
 
-@pytest.mark.parametrize("reading", ["not outcome.deps.refunded", "outcome.deps.refunded == [12]"])
+@pytest.mark.parametrize(
+    "reading",
+    ["not outcome.deps.refunded", "outcome.deps.refunded is not None", "'12' not in str(outcome.deps)"],
+)
 def test_a_check_of_a_changed_field_has_no_verdict(evals, refunding, reading):
     evals.suite(SHOP, target="clerk", deps="lambda case: Shop()", checks=f"[lambda outcome: {reading}]")
 
@@ -50,3 +53,23 @@ def test_the_other_fields_can_be_checked(evals, refunding):
 
     evals.run(0, "--record")
     evals.run(0)
+
+
+def test_a_key_that_is_deleted_is_a_change(evals, server):
+    setup = """
+        from agentroute import Context, tool
+
+        @tool(recorded=True)
+        def cancel(ctx: Context) -> str:
+            "Cancel."
+            del ctx.deps["order"]
+            return "ok"
+
+        clerk = Agent("clerk", model="m", tools=[cancel])
+    """
+    server.answer = lambda asked: call("cancel") if asked["messages"][-1]["role"] == "user" else "Done."
+    checks = "[lambda outcome: 'order' in outcome.deps]"
+    evals.suite(setup, target="clerk", deps="lambda case: {'order': 1}", checks=checks)
+
+    for flags in (["--record"], []):
+        assert "deps.order changed while cancel" in evals.run(3, *flags).cases["c0"]["reason"]

@@ -228,6 +228,19 @@ def test_a_thread_that_asks_beside_its_job_is_not_held_up(server, record, path):
     assert not cassette.session.timeline.has_stalled
 
 
+def test_a_live_reply_is_not_held_by_a_thread_that_keeps_ending_work(record):
+    def ask_and_produce():
+        with ThreadPoolExecutor() as pool:
+            asking = [pool.submit(agent.run, prompt) for prompt in "ab"]
+            for _ in range(400):
+                pool.submit(lambda: None).result()
+                time.sleep(0.02)
+                if all(each.done() for each in asking):
+                    return True
+
+    assert record(ask_and_produce)
+
+
 def test_a_thread_is_left_as_it_is(record):
     class Retrying(threading.Thread):
         def run(self, tries=2):

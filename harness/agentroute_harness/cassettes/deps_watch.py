@@ -2,15 +2,27 @@
 
 from __future__ import annotations
 
+from collections import UserDict, UserList, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import is_dataclass
+from itertools import islice
+from types import SimpleNamespace
 from typing import Any
 
+from pydantic import BaseModel
+
+from ..libraries import is_own_class
 from ..transcript.model import FunctionRecord, ToolResult
-from .arguments import Argument, attributes
+from .arguments import attributes
 
 WHOLE = "*"
 """The one field of deps that have no named ones, such as a list."""
+_MOST_VALUES = 20_000
+"""How many of the values inside one field are looked into, the outer ones first."""
+
+_Copies = list[tuple[Any, Any]]
+"""Containers and objects, each with a shallow copy of what it held."""
 
 
 class DepsWatch:
@@ -27,24 +39,69 @@ class DepsWatch:
     @contextmanager
     def around(self, name: str, record: ToolResult | FunctionRecord) -> Iterator[None]:
         """Surround a live call, however it ends, to have `record` name the fields that change meanwhile."""
-        before = self._described()
+        before = fields_of(self.deps)
+        copies = {field: _copies_within(value) for field, value in before.items()}
         try:
             yield
         finally:
-            after = self._described()
-            record.changed = sorted(key for key in before | after if before.get(key) != after.get(key))
+            after = fields_of(self.deps)
+            changed = before.keys() ^ after.keys()
+            for field in before.keys() & after.keys():
+                if _differ([before[field]], [after[field]]) or any(map(_has_changed, copies[field])):
+                    changed.add(field)
+            record.changed = sorted(changed)
             self.note(name, record)
 
     def note(self, name: str, record: ToolResult | FunctionRecord) -> None:
         self.changed_by |= dict.fromkeys(record.changed, name)
 
-    def _described(self) -> dict[str, Any]:
-        if self.deps is None:
-            return {}
-        return {name: [Argument("deps", value).description] for name, value in fields_of(self.deps).items()}
-
 
 def fields_of(deps: Any) -> dict[str, Any]:
-    held = dict(deps) if isinstance(deps, dict) else attributes(deps)
-    is_named = (held or isinstance(deps, dict)) and all(isinstance(name, str) for name in held)
+    if deps is None:
+        return {}
+    if isinstance(deps, tuple) and hasattr(deps, "_asdict"):
+        return dict(deps._asdict())
+    held = _contents(deps.data if isinstance(deps, UserDict) else deps)
+    is_named = isinstance(held, dict) and all(isinstance(name, str) for name in held)
     return held if is_named else {WHOLE: deps}
+
+
+def _copies_within(value: Any) -> _Copies:
+    copies: _Copies = []
+    reached, seen = [value], set()
+    for each in reached:  # It grows meanwhile.
+        if id(each) not in seen and (held := _contents(each)) is not None:
+            seen.add(id(each))
+            copies.append((each, held))
+            reached += islice(held.values() if isinstance(held, dict) else held, _MOST_VALUES - len(reached))
+    return copies
+
+
+def _contents(value: Any) -> Any:
+    """A shallow copy, made in one step since a tool may write meanwhile. None for a library's object."""
+    if isinstance(value, dict):
+        return dict.copy(value)
+    if isinstance(value, list | tuple | deque):
+        return list(value)
+    if isinstance(value, set):
+        return set(value)
+    is_data = is_dataclass(type(value)) or isinstance(
+        value, BaseModel | SimpleNamespace | UserDict | UserList
+    )
+    return attributes(value) if is_data or is_own_class(type(value)) else None
+
+
+def _has_changed(copy: tuple[Any, Any]) -> bool:
+    holder, before = copy
+    now = _contents(holder)
+    if isinstance(now, dict) and not isinstance(holder, dict):
+        # An attribute that only appears has most likely been loaded, by an ORM or a `cached_property`.
+        now = {name: now[name] for name in now.keys() & before.keys()}
+    return _differ(before, now)
+
+
+def _differ(before: Any, now: Any) -> bool:
+    try:
+        return bool(before != now)
+    except Exception:  # Only values that are not the same object are compared, and an array cannot be.
+        return True

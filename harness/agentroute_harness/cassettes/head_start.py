@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import threading
 import time
+from collections.abc import Iterable
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 
@@ -55,10 +56,10 @@ class HeadStart:
         try:
             if ahead:
                 yield Wait(_LONGEST_IN_LINE, ahead)
-            for _ in range(_MOST_ROUNDS):  # A live stream's piece may arrive meanwhile.
-                if not self._other_readers():
-                    break
+            for _ in range(_MOST_ROUNDS):  # A live stream's piece may arrive on this loop meanwhile.
                 yield from self._wait_for_readers()
+                if not _is_on_this_loop(self._other_readers()):
+                    break
         finally:
             self.note_reply()
             with self._lock:
@@ -77,7 +78,7 @@ class HeadStart:
     def _wait_for_readers(self) -> Flow[None]:
         known, my_thread = self._readers.copy(), threading.get_ident()
         readers = self._other_readers()
-        if current_task() and any(thread == my_thread for thread, _ in readers):
+        if _is_on_this_loop(readers):
             # Each task, gather or queue between a call and its reader takes a step or two of the loop.
             for _ in range(_LOOP_STEPS):
                 if not has_ready_callbacks():
@@ -86,7 +87,9 @@ class HeadStart:
         # A loop's thread looks idle between any two of its steps, so it has to look so several times running.
         idle_checks = 0
         while idle_checks < _IDLE_CHECKS:
-            threads = {thread for thread, _ in readers.keys() & self._other_readers()} - {my_thread}
+            # Only those from before count. A thread that keeps ending work would be waited for without end.
+            unchanged = readers.items() & self._other_readers().items()
+            threads = {thread for (thread, _), _ in unchanged} - {my_thread}
             if not threads:
                 break
             yield Wait(_POLL_SECONDS)
@@ -94,6 +97,10 @@ class HeadStart:
         for reader, since in known.items():
             if self._readers.get(reader) == since:
                 self._readers.pop(reader, None)
+
+
+def _is_on_this_loop(readers: Iterable[Caller]) -> bool:
+    return bool(current_task()) and any(thread == threading.get_ident() for thread, _ in readers)
 
 
 def wake(signal: Future[None]) -> None:

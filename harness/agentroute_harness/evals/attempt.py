@@ -29,7 +29,7 @@ from .own_cassettes import RunsElsewhere
 from .results import Attempt, Status
 from .suite import Suite
 from .tool_answers import answering_tools
-from .unreplayed import without_unreplayed
+from .unreplayed import GuardedDeps
 
 
 async def run_attempt(
@@ -76,7 +76,7 @@ async def run_attempt(
 
 def _outcome(dialogue: Dialogue, case: Case, cassette: Cassette) -> Outcome:
     outcome, changed_by = dialogue.outcome(case), cassette.session.deps_watch.changed_by
-    return replace(outcome, deps=without_unreplayed(outcome.deps, changed_by)) if changed_by else outcome
+    return replace(outcome, deps=GuardedDeps(outcome.deps, changed_by)) if changed_by else outcome
 
 
 async def _grade_cut_short(attempt: Attempt, outcome: Outcome, job: Job, cassette: Cassette) -> None:
