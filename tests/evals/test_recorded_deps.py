@@ -5,7 +5,7 @@ import pytest
 from tests.support.server import call
 
 SHOP = """
-    from dataclasses import dataclass, field
+    from dataclasses import asdict, dataclass, field
     from agentroute import Context, recorded, tool
 
     @dataclass(slots=True)
@@ -38,7 +38,13 @@ def refunding(request, server):
 
 @pytest.mark.parametrize(
     "reading",
-    ["not outcome.deps.refunded", "outcome.deps.refunded is not None", "'12' not in str(outcome.deps)"],
+    [
+        "not outcome.deps.refunded",
+        "outcome.deps.refunded is not None",
+        "'12' not in str(outcome.deps)",
+        "asdict(outcome.deps)",
+        "vars(outcome.deps)",
+    ],
 )
 def test_a_check_of_a_changed_field_has_no_verdict(evals, refunding, reading):
     evals.suite(SHOP, target="clerk", deps="lambda case: Shop()", checks=f"[lambda outcome: {reading}]")

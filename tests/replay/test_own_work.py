@@ -237,6 +237,7 @@ def test_a_live_reply_is_not_held_by_a_thread_that_keeps_ending_work(record):
                 time.sleep(0.02)
                 if all(each.done() for each in asking):
                     return True
+        return False
 
     assert record(ask_and_produce)
 

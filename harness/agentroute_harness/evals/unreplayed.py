@@ -18,15 +18,17 @@ class GuardedDeps:
     method or `len` may rest on one that did.
     """
 
+    __slots__ = ("__changed_by", "__readable")
+
     def __init__(self, deps: Any, changed_by: Mapping[str, str]) -> None:
         self.__changed_by = changed_by
         fields = {} if WHOLE in changed_by else fields_of(deps)
         self.__readable = {name: value for name, value in fields.items() if name not in changed_by}
 
     def __getitem__(self, name: Any) -> Any:
-        if name in self.__readable:
-            return self.__readable[name]
-        self.__refuse(name)
+        if name not in self.__readable:
+            self.__refuse(name)
+        return self.__readable[name]
 
     def __getattr__(self, name: str) -> Any:
         return self[name]
@@ -43,3 +45,5 @@ class GuardedDeps:
         )
 
     __iter__ = __len__ = __contains__ = __eq__ = __hash__ = __bool__ = __repr__ = __refuse
+    # For `isinstance` and `dataclasses.asdict`.
+    __class__ = __dataclass_fields__ = property(__refuse)  # type: ignore[assignment]
