@@ -46,4 +46,4 @@ class GuardedDeps:
 
     __iter__ = __len__ = __contains__ = __eq__ = __hash__ = __bool__ = __repr__ = __refuse
     # For `isinstance` and `dataclasses.asdict`.
-    __class__ = __dataclass_fields__ = property(__refuse)  # type: ignore[assignment]
+    __class__ = __dataclass_fields__ = property(__refuse)
