@@ -9,7 +9,7 @@ from pathlib import Path
 from ..files import safe_name, shown
 from ..text import count, one_line
 from .baseline.entry import BaselineCase, SeenRecording
-from .baseline.file import Lines, baseline_path, read_baseline, write_baseline
+from .baseline.file import Lines, baseline_path, read_baseline, without_whole_digests, write_baseline
 from .gate.list_prices import prices_to_keep
 from .gate.weighing import Weighing, failed_checks, providers_of
 from .job import CASSETTE_FOLDER, interim_name
@@ -76,7 +76,7 @@ def _accept_suite(suite: Suite, plan: Plan, run: RunResult) -> None:
     """Write one baseline. Other models' sections stay, as do other cases after a partial run."""
     path = baseline_path(suite)
     former_path = plan.former_baselines.get(suite, path)
-    stored = read_baseline(former_path, mend=True)
+    stored = without_whole_digests(read_baseline(former_path, mend=True), suite)
     for section, result in zip(plan.sections, run.suites, strict=False):
         if section.suite is suite:
             stored.models.pop(section.former_model or "", None)

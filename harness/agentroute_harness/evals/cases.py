@@ -5,14 +5,13 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import Any
 
 from ..files import digest, without_secret
+from ..secrets import MARK, Scrubber, only_check_digits
 from .errors import ErrorSuite
 from .values import as_text, plain
-
-if TYPE_CHECKING:
-    from ..secrets import Scrubber
 
 _Check = Callable[..., Any]
 """An `outcome.Check`. An outcome holds its case, so that name cannot be imported here."""
@@ -50,9 +49,18 @@ class Case:
         object.__setattr__(self, "tags", (self.tags,) if isinstance(self.tags, str) else tuple(self.tags))
         object.__setattr__(self, "checks", check_list(self.checks))
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
-        """Changes when the input or the expected value does, which makes this a new case."""
+        """Changes when the input or the expected value does, which makes this a new case.
+
+        It is stored, so it leaves out any password in them, which could be guessed from a digest.
+        """
+        texts = json.dumps(self.texts(Scrubber()))
+        return digest(only_check_digits(texts)) if MARK in texts else self.whole_digest
+
+    @cached_property
+    def whole_digest(self) -> str:
+        """A digest of the input and the expected value, passwords included. It must not be stored."""
         return digest(json.dumps(plain([self.input, self.expected]), sort_keys=True))
 
     def texts(self, scrubber: Scrubber) -> tuple[str, str | None]:

@@ -8,7 +8,13 @@ from pathlib import Path
 
 from ..config import Config
 from ..files import digest, safe_name
-from .baseline.file import BaselineFile, baseline_path, read_baseline, unclaimed_baselines
+from .baseline.file import (
+    BaselineFile,
+    baseline_path,
+    read_baseline,
+    unclaimed_baselines,
+    without_whole_digests,
+)
 from .baseline.renames import former_baseline, former_ids, under_new_ids
 from .cases import Case
 from .errors import ErrorSuite
@@ -76,7 +82,8 @@ def make_plan(suites: Iterable[Suite], selection: Selection, config: Config, *, 
         path = baseline_path(suite)
         if not path.exists() and (former := former_baseline(suite, config.root)):
             path = plan.former_baselines[suite] = former
-        for section in _sections(suite, selection, read_baseline(path, mend=mend)):
+        stored = without_whole_digests(read_baseline(path, mend=mend), suite)
+        for section in _sections(suite, selection, stored):
             _add_jobs(section, chosen, path.stem, config.cassettes)
             plan.sections.append(section)
     if not plan.sections:

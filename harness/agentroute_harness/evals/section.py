@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..secrets import Scrubber
-from .baseline.file import BaselineFile, Lines
+from .baseline.file import BaselineFile, Lines, without_whole_digests
 from .job import Job, Setup
 from .results import Attempt, CaseResult, JudgeResult, SuiteResult
 from .row_data import column_use
@@ -52,6 +52,7 @@ class Section:
 
     def lines_in(self, stored: BaselineFile) -> Lines | None:
         """Its lines in any version of its baseline. A changed model takes over those of the one before."""
+        stored = without_whole_digests(stored, self.suite)
         if self.setup.key in stored.models or not self.is_own_model:
             return stored.models.get(self.setup.key)
         return next((stored.models[own] for own in stored.own if own in stored.models), None)

@@ -10,7 +10,15 @@
 
 from .credentials import without_credentials
 from .found import MARK
-from .placeholders import PLACEHOLDER
+from .placeholders import PLACEHOLDER, only_check_digits
 from .scrubber import Scrubber
+from .search import with_secrets_cut_out
 
-__all__ = ["MARK", "PLACEHOLDER", "Scrubber", "without_credentials"]
+__all__ = [
+    "MARK",
+    "PLACEHOLDER",
+    "Scrubber",
+    "only_check_digits",
+    "with_secrets_cut_out",
+    "without_credentials",
+]

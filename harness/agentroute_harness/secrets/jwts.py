@@ -6,8 +6,7 @@ import base64
 import re
 from collections.abc import Callable
 
-from .found import spliced
-from .search import find_secrets
+from .search import with_secrets_cut_out
 from .shapes import KEY_SHAPES
 
 STAND_IN_SIGNATURE = ".redacted"
@@ -26,9 +25,5 @@ def unsigned(token: str, scrub: Callable[[str], str] | None = None) -> str:
         claims = base64.urlsafe_b64decode(written + "==").decode()
     except ValueError:
         return header
-    clean = (scrub or _without_secrets)(claims)
+    clean = (scrub or with_secrets_cut_out)(claims)
     return f"{header}.{base64.urlsafe_b64encode(clean.encode()).decode().rstrip('=')}"
-
-
-def _without_secrets(claims: str) -> str:
-    return spliced(claims, (found._replace(value="") for found in find_secrets(claims)))

@@ -82,6 +82,11 @@ def check_digits(value: str) -> str:
     return hashlib.sha256(value.encode(errors="replace")).hexdigest()[:4]
 
 
+def only_check_digits(scrubbed: str) -> str:
+    """`scrubbed` without the rest of each placeholder, whose label depends on the machine's variables."""
+    return PLACEHOLDER.sub(lambda place: f"<{parse_placeholder(place[0]).check}>", scrubbed)
+
+
 @lru_cache(maxsize=1024)
 def parse_placeholder(text: str) -> Placeholder:
     """The parts of a text that `PLACEHOLDER` matches."""

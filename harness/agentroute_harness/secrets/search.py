@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from itertools import tee
 
-from .found import Found, in_order
+from .found import Found, in_order, spliced
 from .headings import find_in_inserts, find_in_sections, find_in_tables
 from .labelled import find_cookies, find_labelled
 from .names import Kind, find_names, is_cookie_name, kind_of, singular
@@ -31,6 +31,11 @@ def find_secrets(text: str) -> tuple[Found, ...]:
             _searched.clear()
         found = _searched[key] = _search(text)
     return found
+
+
+def with_secrets_cut_out(text: str) -> str:
+    """`text` with nothing in place of the secrets that it shows by itself, so the same on every machine."""
+    return spliced(text, (found._replace(value="") for found in find_secrets(text)))
 
 
 def find_in_field(name: str, value: str | float, list_length: int = 0) -> tuple[Found, ...]:

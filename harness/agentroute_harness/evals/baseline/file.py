@@ -67,6 +67,15 @@ def read_baseline(path: Path, *, mend: bool = False) -> BaselineFile:
         ) from None
 
 
+def without_whole_digests(stored: BaselineFile, suite: Suite) -> BaselineFile:
+    """`stored`, changed so that a case with a password has its fingerprint. Format 1 had its whole digest."""
+    fingerprints = {case.whole_digest: case.fingerprint for case in suite.loaded_cases}
+    for lines in stored.models.values():
+        for line in lines.values():
+            line.fingerprint = fingerprints.get(line.fingerprint, line.fingerprint)
+    return stored
+
+
 def has_conflict(path: Path) -> bool:
     """Whether there is a baseline at `path` with merge conflict markers."""
     return path.exists() and bool(first_conflict_line(read_text(path)))

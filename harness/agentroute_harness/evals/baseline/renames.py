@@ -10,7 +10,7 @@ from pathlib import Path
 from ..discovery import find_suites
 from ..errors import ErrorSuite
 from ..suite import Suite
-from .file import BaselineFile, Lines, baseline_path, unclaimed_baselines
+from .file import BaselineFile, Lines, baseline_path, unclaimed_baselines, without_whole_digests
 
 
 def former_baseline(suite: Suite, root: Path) -> Path | None:
@@ -69,6 +69,7 @@ def under_new_ids(lines: Lines, old_ids: dict[str, str]) -> Lines:
 
 
 def _holds_cases_of(stored: BaselineFile, suite: Suite) -> bool:
+    stored = without_whole_digests(stored, suite)
     held = {line.fingerprint for lines in stored.models.values() for line in lines.values()}
     return 2 * len(held & {case.fingerprint for case in suite.loaded_cases}) > len(held)
 

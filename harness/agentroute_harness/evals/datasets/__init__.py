@@ -17,6 +17,7 @@ from agentroute.models.base import ModelChoice
 from agentroute.models.resolve import resolve_chain
 
 from ...files import digest, read_bytes, read_text, shown, without_secret
+from ...secrets import with_secrets_cut_out
 from ..cases import Case, is_chat
 from ..errors import ErrorSuite
 from ..judge import Judge
@@ -151,7 +152,7 @@ def _given_id(cell: Any) -> str:
 
 def _id_from(given: Any, repeats: Counter[str]) -> str:
     """Not the row's number: inserting a row would then hand each later case another's recording."""
-    text = as_text(given)
+    text = with_secrets_cut_out(as_text(given))  # A password could be guessed from its digest.
     words = re.findall("[a-z0-9]+", without_secret(text[:300]).lower())
     name = f"{'-'.join(words[:4])[:30]}-{digest(text)[:6]}".lstrip("-")
     repeats[name] += 1

@@ -30,7 +30,7 @@ class Task:
     number: int
     suite: str
     case_id: str
-    fingerprint: str
+    case_digest: str
     setup: Setup
     """Without its model, if that is one of the suite's own, which need not pickle."""
     own_model: int | None
@@ -47,7 +47,7 @@ class Task:
         if setup.model is not None and not isinstance(setup.model, str):
             own_model = list(job.suite.models).index(setup.model)
             setup = replace(setup, model=None)
-        names = job.suite.name, job.case.id, job.case.fingerprint
+        names = job.suite.name, job.case.id, job.case.whole_digest
         return cls(number, *names, setup, own_model, job.repeat, job.further, job.former_name, mode, files)
 
     def job(self, suite: Suite, position: int) -> Job:

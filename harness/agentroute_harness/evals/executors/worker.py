@@ -139,7 +139,7 @@ class Worker:
     def _job(self, task: Task) -> Job:
         if found := self._cases.get((task.suite, task.case_id)):
             job = task.job(*found)
-            if job.case.fingerprint == task.fingerprint:
+            if job.case.whole_digest == task.case_digest:
                 return job
         raise ErrorSuite(
             f"Suite {task.suite}: case {task.case_id} is not the same in every process. Each worker imports "
