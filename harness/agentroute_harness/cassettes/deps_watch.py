@@ -1,4 +1,4 @@
-"""Noticing which fields of an eval case's deps a recorded call changes, since a replay leaves them alone."""
+"""Noticing which fields of the deps a recorded call changes, since a replay leaves them alone."""
 
 from __future__ import annotations
 
@@ -28,32 +28,45 @@ _Copies = list[tuple[Any, Any]]
 class DepsWatch:
     """The fields that recorded calls have changed, now or when they were recorded.
 
-    A session has one, and only an eval gives it `deps`. Each change is one operation on a dict.
+    A session has one. Each change is one operation on a dict.
     """
 
     def __init__(self) -> None:
-        self.deps: object = None
+        self.case_deps: object = None
+        """An eval case's deps. Without any, each call's own deps or arguments are watched."""
         self.changed_by: dict[str, str] = {}
         """By field, the name of a call that changed it."""
+        self.left_unchanged: dict[str, str] = {}
+        """The same, for only the calls that were replayed."""
 
     @contextmanager
-    def around(self, name: str, record: ToolResult | FunctionRecord) -> Iterator[None]:
+    def around(self, name: str, record: ToolResult | FunctionRecord, given: object) -> Iterator[None]:
         """Surround a live call, however it ends, to have `record` name the fields that change meanwhile."""
-        before = fields_of(self.deps)
+        watched = given if self.case_deps is None else self.case_deps
+        before = fields_of(watched)
         copies = {field: _copies_within(value) for field, value in before.items()}
         try:
             yield
         finally:
-            after = fields_of(self.deps)
+            after = fields_of(watched)
             changed = before.keys() ^ after.keys()
             for field in before.keys() & after.keys():
                 if _differ([before[field]], [after[field]]) or any(map(_has_changed, copies[field])):
                     changed.add(field)
             record.changed = sorted(changed)
-            self.note(name, record)
+            self.changed_by |= dict.fromkeys(record.changed, name)
 
-    def note(self, name: str, record: ToolResult | FunctionRecord) -> None:
+    def note_replayed(self, name: str, record: ToolResult | FunctionRecord) -> None:
         self.changed_by |= dict.fromkeys(record.changed, name)
+        self.left_unchanged |= dict.fromkeys(record.changed, name)
+
+    def describe_left_unchanged(self) -> str:
+        """For the report of a failed test, a line for each change that its replay did not make."""
+        return "\n".join(
+            f"{name} is recorded, so it did not run. When it did, it changed "
+            + ("the deps." if field == WHOLE else f"`{field}`.")
+            for field, name in self.left_unchanged.items()
+        )
 
 
 def fields_of(deps: Any) -> dict[str, Any]:

@@ -115,7 +115,7 @@ class FunctionRecorder(Handler):
         session = self._session
         session.timeline.end(span, stored)
         session.used.add_function(stored)
-        session.deps_watch.note(stored.name, stored)
+        session.deps_watch.note_replayed(stored.name, stored)
         replay_nested(session, stored.runs, current_run.get())
 
     def _refuse_iterators(self, live: _LiveCall) -> None:
@@ -179,10 +179,11 @@ class FunctionRecorder(Handler):
         session = self._session
         # Its place is taken now, so that equal calls which overlap replay in the order in which they began.
         session.used.add_function(live)
-        may_change_deps = not all(map(values.is_plain, named_arguments(call).values()))
+        given = named_arguments(call)
+        may_change_deps = not all(map(values.is_plain, given.values()))
         with collecting_runs(session) as cursors:
             try:
-                with session.deps_watch.around(call.name, live) if may_change_deps else nullcontext():
+                with session.deps_watch.around(call.name, live, given) if may_change_deps else nullcontext():
                     value = yield from proceed(call)
             except asyncio.CancelledError:
                 # The caller's deadline may have run from the very start, which a replay reaches at once.

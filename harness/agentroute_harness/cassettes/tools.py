@@ -144,7 +144,7 @@ class ToolRecorder(Handler):
         token = _current.set(scope)
         try:
             with (
-                session.deps_watch.around(call.name, scope.result)
+                session.deps_watch.around(call.name, scope.result, call.context.deps)
                 if _may_change_deps(call)
                 else nullcontext()
             ):
@@ -224,7 +224,7 @@ class ToolRecorder(Handler):
     def _use_up(self, call: ToolCall, cursor: RunCursor, recorded: ToolResult) -> None:
         cursor.kept.turns[-1].tool_results[call.position] = recorded
         replay_nested(self._session, recorded.runs, call.run)
-        self._session.deps_watch.note(call.name, recorded)
+        self._session.deps_watch.note_replayed(call.name, recorded)
 
     def _note_error(self, scope: ToolScope, error: Exception) -> None:
         tool = scope.call.tool

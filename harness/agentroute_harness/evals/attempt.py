@@ -39,7 +39,7 @@ async def run_attempt(
     suite, case = job.suite, job.case
     given, deps = _own_input_and_deps(suite, case)
     cassette = open_cassette(job, config, mode, policy)
-    cassette.session.deps_watch.deps = deps
+    cassette.session.deps_watch.case_deps = deps
     elsewhere = RunsElsewhere(cassette)
     dialogue = Dialogue(job.target, deps, elsewhere.trace)
     checks = (*suite.checks, *case.checks)
@@ -75,8 +75,10 @@ async def run_attempt(
 
 
 def _outcome(dialogue: Dialogue, case: Case, cassette: Cassette) -> Outcome:
-    outcome, changed_by = dialogue.outcome(case), cassette.session.deps_watch.changed_by
-    return replace(outcome, deps=GuardedDeps(outcome.deps, changed_by)) if changed_by else outcome
+    outcome, watch = dialogue.outcome(case), cassette.session.deps_watch
+    if watch.case_deps is None or not watch.changed_by:
+        return outcome
+    return replace(outcome, deps=GuardedDeps(outcome.deps, watch.changed_by))
 
 
 async def _grade_cut_short(attempt: Attempt, outcome: Outcome, job: Job, cassette: Cassette) -> None:

@@ -56,6 +56,8 @@ class Transcripts:
         # A report that is plain text, as that of a miss is, says all there is to say.
         if trace and trace.runs and not isinstance(report.longrepr, str):
             report.sections.append((_TITLE, _shortened(repr(trace))))
+            if scope.opened and (unchanged := scope.opened.session.deps_watch.describe_left_unchanged()):
+                report.sections.append(("Changes that a replay does not make", unchanged))
         # The teardown's report repeats what the failed test printed and logged.
         if self._scrubbers in item.stash or ((report.longrepr or report.sections) and may_have_used_a_key()):
             from .failures import hide_secrets

@@ -116,7 +116,7 @@ class ToolResult:
     cancelled_after: float | None = None
     """If the run was cancelled during this call: the seconds from the cassette's opening until then."""
     changed: list[str] = field(default_factory=list)
-    """The fields of an eval case's deps that changed while a `recorded=True` tool ran."""
+    """The fields of the deps that changed while a `recorded=True` tool ran."""
 
     @property
     def has_outcome(self) -> bool:
@@ -215,7 +215,7 @@ class FunctionRecord:
     """When it ended, in ISO 8601 and UTC. It is empty while the function runs."""
     order: Order | None = None
     changed: list[str] = field(default_factory=list)
-    """The fields of an eval case's deps that changed while it ran."""
+    """The fields of an eval case's deps that changed while it ran. With no such deps, its arguments."""
 
 
 @dataclass(slots=True, eq=False)

@@ -39,6 +39,8 @@ from .layout import journal_of
 __tracebackhide__ = True
 
 _NO_CONFIG = RequestConfig([])
+_FINISHED = {"finished": True}
+"""The line that a test leaves when it has run to its end, and failed."""
 
 
 class Journal:
@@ -81,6 +83,8 @@ class Journal:
         self.runs = list(self._numbers)
         self.http = _exchanges_in(lines)
         self.functions = _functions_in(lines)
+        if _FINISHED in lines:
+            self._forget_calls_that_changed_things()
 
     @contextmanager
     def room_for(self, request: RequestDelta) -> Iterator[None]:
@@ -126,7 +130,7 @@ class Journal:
             else:
                 # A failed write has been reported already, and the note can be done without.
                 with suppress(OSError):
-                    self.file.append([{"finished": True}] if finished and self.file.path.exists() else [])
+                    self.file.append([_FINISHED] if finished and self.file.path.exists() else [])
         finally:
             self._release()
 
@@ -135,12 +139,18 @@ class Journal:
             self.file.open()
             lines = self.file.read()
             # An interrupted --rerecord carries on, but one whose test failed is asked for new answers.
-            if renewing and lines[-1:] == [{"finished": True}]:
+            if renewing and lines[-1:] == [_FINISHED]:
                 self.file.path.unlink()
                 return []
         except OSError as error:
             raise self._failure(error) from None
         return lines
+
+    def _forget_calls_that_changed_things(self) -> None:
+        """The test may have failed on such a change, and would pass if the call were replayed without it."""
+        self.functions = [call for call in self.functions if not call.changed]
+        for turn in (turn for run in self.runs for turn in run.turns):
+            turn.tool_results = [ToolResult() if result.changed else result for result in turn.tool_results]
 
     def _release(self) -> None:
         with suppress(OSError):
