@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import select
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -63,6 +64,20 @@ def in_a_pool(done):
 )
 def test_local_work_that_was_quicker_than_a_model_is_so_again(race, done, record, replay):
     assert record(lambda: race(done)) == replay(lambda: race(done)) == ["row", "reply"]
+
+
+def test_work_that_ended_before_a_cold_client_had_sent_its_call_is_quicker_again(done, record, replay):
+    def race(is_cold):
+        def start_up_and_ask():
+            while is_cold and not lookup.done():
+                select.select([], [], [], 0.05)
+            return agent.run("quick").output
+
+        with ThreadPoolExecutor() as pool:
+            lookup = pool.submit(look_up, done)
+            return [job.result() for job in as_completed([lookup, pool.submit(start_up_and_ask)])]
+
+    assert record(lambda: race(True)) == replay(lambda: race(False)) == ["row", "reply"]
 
 
 async def ask(prompt="ask"):

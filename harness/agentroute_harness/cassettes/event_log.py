@@ -39,8 +39,9 @@ class EventLog:
 
     def begin_call(self) -> int:
         self.expiries.note_call()
-        self.work.note_call()
-        return self.number_event()
+        began = self.number_event()
+        self.work.note_call(began)
+        return began
 
     def note_arrival(self, span: Span, count: int) -> int:
         """Note that a call's stream has got as far as `count`, and give that event's number."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect
 from collections import defaultdict, deque
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from types import MappingProxyType
 from typing import NamedTuple
@@ -15,6 +15,8 @@ from .order import Event, Ticks
 
 _MOST_KINDS = 8
 """A loop is known by starting one of its latest kinds of work again."""
+_SHORTEST_RIVAL = 0.005
+"""In seconds. Quicker work is over before a replayed call can be."""
 _SPARE_SECONDS = 1.0
 """Work is waited for until it has taken twice as long as when it was recorded, and this much more."""
 
@@ -30,6 +32,17 @@ class _Start(NamedTuple):
     """The same task's or thread's work of the same kind, if that was over by then."""
 
 
+class _Overlap:
+    """Counts how many of some stretches of time go on at a given tick."""
+
+    def __init__(self, stretches: Sequence[Ticks]) -> None:
+        self._begins = sorted(began for began, _ in stretches)
+        self._ends = sorted(ended for _, ended in stretches)
+
+    def at(self, tick: int) -> int:
+        return bisect(self._begins, tick) - bisect(self._ends, tick)
+
+
 class WorkLog:
     """Notes when each piece of work began and ended, and what led to it.
 
@@ -39,10 +52,15 @@ class WorkLog:
     def __init__(self) -> None:
         self._starts: dict[Work, _Start] = {}
         self._ends: dict[Work, tuple[WorkRecord, Ticks]] = {}
+        self._lead_ups: dict[Work, Ticks] = {}
+        """For work that made a call, the time from its own beginning to that of its first call."""
 
-    def note_call(self) -> None:
+    def note_call(self, tick: int) -> None:
         """Note that the calling task or thread begins a call."""
-        for work in filter(None, (current_work(), *_latest.get().values())):
+        caller = current_work()
+        if caller in self._starts:
+            self._lead_ups.setdefault(caller, (self._starts[caller].tick, tick))
+        for work in filter(None, (caller, *_latest.get().values())):
             work.led_to_a_call = True
 
     def note_begin(self, work: Work, tick: int) -> None:
@@ -56,24 +74,37 @@ class WorkLog:
         self._ends[work] = WorkRecord(work.place, round(work.seconds, 3)), ticks
 
     def worth_keeping(self, calls: Sequence[Ticks]) -> list[tuple[WorkRecord, Ticks]]:
-        """Work that ended while one of `calls` was in flight, with all other work of its function.
+        """Work that ended while one of `calls` was in flight or on its way, with all other of its function.
 
         None of a function that a loop starts again in the middle of a call with no call of its own, as a
         heartbeat does. To wait for that would take as long as the calls did.
         """
-        begins, ends = sorted(began for began, _ in calls), sorted(ended for _, ended in calls)
-
-        def is_during_a_call(tick: int) -> bool:
-            return bisect(begins, tick) > bisect(ends, tick)
-
+        in_flight = _Overlap(calls)
         repeats: set[Work] = set()
         for work, (tick, outer, previous) in list(self._starts.items()):
-            if outer in repeats or (previous and not previous.led_to_a_call and is_during_a_call(tick)):
+            if outer in repeats or (previous and not previous.led_to_a_call and in_flight.at(tick)):
                 repeats.add(work)
         ended = list(self._ends.values())
-        places = {record.place for record, (_, tick) in ended if is_during_a_call(tick)}
+        places = {record.place for record, (_, tick) in ended if in_flight.at(tick)}
+        places |= {work.place for work in self._ended_during_a_lead_up()}
         places -= {work.place for work in repeats}
         return [(record, ticks) for record, ticks in ended if record.place in places]
+
+    def _ended_during_a_lead_up(self) -> Iterator[Work]:
+        """Work that beat another's first call, whose client was slow to start and may not be again."""
+        lead_ups = self._lead_ups.copy()
+        all_lead_ups = _Overlap(list(lead_ups.values()))
+        for work, (record, (_, tick)) in list(self._ends.items()):
+            if work not in lead_ups and record.seconds >= _SHORTEST_RIVAL:
+                # The work that started it has most likely waited for it.
+                own = _Overlap([lead_ups[outer] for outer in self._outer_work(work) if outer in lead_ups])
+                if all_lead_ups.at(tick) > own.at(tick):
+                    yield work
+
+    def _outer_work(self, work: Work) -> Iterator[Work]:
+        while work in self._starts and (outer := self._starts[work].outer):
+            yield outer
+            work = outer
 
 
 class ExpectedWork:
