@@ -78,10 +78,6 @@ _TARGETS: _Targets = {
         ("", "setitimer", "calls.timers", "set_interval_timer"),
     ),
     "concurrent.futures.thread": (("ThreadPoolExecutor", "submit", "calls.threads", "submit"),),
-    "langgraph.pregel._runner": (
-        ("", "run_with_retry", "calls.graph_nodes", "run_node"),
-        ("", "arun_with_retry", "calls.graph_nodes", "run_node_async"),
-    ),
     "jwt.api_jws": (("PyJWS", "_verify_signature", "http.for_jwt", "verify"),),
     "jose.jws": (("", "_verify_signature", "http.for_jwt", "verify"),),
     "queue": (
@@ -115,7 +111,7 @@ _TARGETS: _Targets = {
     "pycurl": (_CURL_OPTION, ("Curl", "setopt_string", "http.native_clients", "set_curl_option")),
     "curl_cffi.curl": (_CURL_OPTION,),
 }
-_ASYNC = ("send_async", "request", "look_up_in_loop", "run_node_async")
+_ASYNC = ("send_async", "request", "look_up_in_loop")
 
 
 def install(when: Callable[[], bool]) -> None:
