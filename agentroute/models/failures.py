@@ -53,7 +53,9 @@ _BALANCE = _Cause(
     r"|insufficient (account )?(balance|funds|quota)|balance is (too low|insufficient|exhausted)|\bbilling\b"
     r"|payment (required|method|instrument)|(spend|spending|usage|key|monthly) (limit|cap)"
     r"|budget (has been |limit )?exceeded|exceeded (your |the |its )?budget|in good standing|arrears"
-    r"|\bsubscription\b|upgrade your plan|trial (has )?(ended|expired)|top[ -]up|recharge|unpaid|overdue",
+    r"|\bsubscription\b|upgrade your plan|trial (has )?(ended|expired)|top[ -]up|recharge|unpaid|overdue"
+    r"|\b(prepaid|account) balance|add (funds|credit)|\bru?a?n out of .{0,20}(tokens|messages|requests)"
+    r"|(free|trial) (messages|tokens|requests)|upgrade to (pro|a paid)",
     topics=r"\b(balance|credits?|funds?|wallet|card|plan|usage|budget|invoices?|pay(ment)?s?|paid|past due)\b"
     r"|余额|额度|欠费|充值|残高|saldo|guthaben|solde",
 )
@@ -66,7 +68,8 @@ _AUTH = _Cause(
     words=r"(invalid|incorrect|missing|expired|revoked|wrong|no|valid) (x-)?api[ _-]?key"
     r"|api[ _-]?key.{0,40}(invalid|not valid|not found|expired|revoked|disabled|blocked|missing|leaked)"
     r"|security token|(invalid|expired) (access|bearer|auth\w*) token|invalid credentials"
-    r"|authentication (failed|required)|\bunauthori[sz]ed\b",
+    r"|authentication (failed|required)|\bunauthori[sz]ed\b"
+    r"|\bx-api-key\b|authorization header",
     topics=r"\bo?auth(entic|ori[sz]|\b)|credential|\b(your|this|the|expired) key\b|\binvalid token\b"
     r"|\b(expired|revoked)\b|\b(log|sign) ?in\b|令牌|密钥|鉴权",
 )
@@ -95,7 +98,7 @@ _RATE_LIMIT = _Cause(
     labels="""rate_limit_exceeded rate_limit_error rate_limited resource_exhausted throttling_exception
         too_many_requests too_many_requests_exception slow_down""",
     words=r"rate[ -]?limit|too many (concurrent )?requests|\bthrottl|\bquota\b|resource.{0,10}exhausted"
-    r"|(tokens|requests) per (min|day)",
+    r"|(tokens|requests) per (min|day)|\b(daily|hourly|weekly) (\w+ )?limit",
     topics=r"\b(hourly|daily|weekly|monthly|concurren\w+|connections|wait|slow down)\b|限流|频繁|并发",
 )
 _TIMEOUT = _Cause(
@@ -114,7 +117,8 @@ _UNAVAILABLE = _Cause(
     words=r"overloaded|(at|over|out of|no|insufficient) capacity|high demand|server (is )?busy"
     r"|(temporarily|service|currently) unavailable|internal (server )?error|try again later|out of memory"
     r"|more system memory|runner.{0,30}(terminated|stopped)|loading model|connection (reset|refused|closed)"
-    r"|\bdegraded\b|no healthy upstream|under maintenance|upstream connect error|^\W?<(!doctype )?html",
+    r"|\bdegraded\b|no healthy upstream|under maintenance|upstream connect error|^\W?<(!doctype )?html"
+    r"|can't connect to the server|\bfirewall\b|\bcuda\b|worker (died|crashed)",
     topics=r"\b(service|server|upstream|backend|endpoint|deployments?|db|database|gpu|outage|maintenance)\b"
     r"|\b(capacity|busy|unavailable|crashed|load(ed|ing)?|temporar\w+|shortly|later|our (end|side))\b"
     r"|try again in|负载|繁忙|稍后|维护",

@@ -79,3 +79,39 @@ def test_a_key_that_is_deleted_is_a_change(evals, server):
 
     for flags in (["--record"], []):
         assert "deps.order changed while cancel" in evals.run(3, *flags).cases["c0"]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("thing", "change"),
+    [
+        ("Order()", "thing.is_refunded = True"),
+        ("types.SimpleNamespace()", "thing.is_refunded = True"),
+        ("mock.Mock()", "thing.send('Refunded')"),
+        ("queue.Queue()", "thing.put(12)"),
+        ("io.StringIO()", "thing.write('Refunded')"),
+        ("bytearray()", "thing.append(12)"),
+    ],
+)
+def test_a_change_to_any_usual_stand_in_leaves_no_verdict(evals, server, thing, change):
+    setup = f"""
+        import io, queue, types
+        from unittest import mock
+        from agentroute import Context, tool
+
+        class Order:
+            is_refunded = False
+
+        @tool(recorded=True)
+        def refund(ctx: Context) -> str:
+            "Refund."
+            thing = ctx.deps["thing"]
+            {change}
+            return "ok"
+
+        clerk = Agent("clerk", model="m", tools=[refund])
+    """
+    server.answer = lambda asked: call("refund") if asked["messages"][-1]["role"] == "user" else "Done."
+    checks = "[lambda outcome: outcome.deps['thing'] is not None]"
+    evals.suite(setup, target="clerk", deps=f"lambda case: {{'thing': {thing}}}", checks=checks)
+
+    assert "deps.thing changed while" in evals.run(3, "--record").cases["c0"]["reason"]

@@ -277,3 +277,21 @@ def test_early_fixtures_and_indirect_parameters_replay(project, server):
     server.stop()
 
     assert "4 calls replayed" in project.pytest().expect(0).text
+
+
+def test_a_test_that_skips_after_a_call_skips_in_a_replay_too(project, server):
+    project.write(
+        "test_it.py",
+        """
+        import pytest
+        from agentroute import Agent
+
+        def test_it():
+            if "echo" in Agent("a", model="m").run("Hello").output:
+                pytest.skip()
+        """,
+    )
+
+    for flags in (["--record"], []):
+        assert "1 skipped" in project.pytest(*flags).expect(0).text
+    assert len(server.requests) == 1

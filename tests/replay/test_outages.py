@@ -12,7 +12,7 @@ from agentroute_harness import ErrorCassette
 from tests.replay.http.clients import TLS
 from tests.replay.sdks.apis import client
 from tests.replay.sdks.conftest import api
-from tests.support.server import Raw, Server, fail, sse
+from tests.support.server import Raw, Server, call, fail, sse
 
 __all__ = ["api"]
 
@@ -173,3 +173,61 @@ def test_a_failure_that_the_code_retried_is_no_outage(site, record):
     site.script(fail(503))
 
     assert record(persistent, record="all", **LOOPBACK) == 200
+
+
+UNHEARD_OF = "The message was turned down for a reason that no list has"
+
+
+@pytest.mark.parametrize("by", ["agent", "sdk"])
+@pytest.mark.parametrize("at_turn", [1, 2])
+def test_a_rejection_of_what_was_answered_before_is_an_outage_in_any_words(server, record, path, by, at_turn):
+    def ask():
+        with suppress(ErrorModel, openai.APIError), openai.OpenAI(base_url=server.url, api_key="k") as sdk:
+            if by == "agent":
+                Agent("a", model="m", tools=[tool(name="look")(lambda: "24C")]).run("Hello")
+                return
+            messages = [{"role": "user", "content": "Hello"}]
+            reply = sdk.chat.completions.create(model="m", messages=messages).choices[0].message
+            result = {"role": "tool", "tool_call_id": reply.tool_calls[0].id, "content": "24C"}
+            sdk.chat.completions.create(model="m", messages=[*messages, reply.to_dict(), result])
+
+    server.script(call("look"), "Warm.")
+    record(ask)
+    good = path.read_text()
+    server.script(*[call("look")] * (at_turn - 1), fail(400, UNHEARD_OF))
+
+    with pytest.raises(ErrorCassette, match="holds a good answer"):
+        record(ask, record="all")
+    assert path.read_text() == good
+
+    server.script(*[call("look")] * (2 - at_turn), "Mild.")
+    record(ask, record="all")
+    assert "Mild." in path.read_text()
+
+
+@pytest.mark.parametrize("status", [400, 403, 422, 432])
+def test_a_sites_refusal_of_what_it_answered_before_is_an_outage_in_any_words(site, record, path, status):
+    def look():
+        return httpx.get(site.url, verify=TLS).status_code
+
+    site.answer = Raw("24C")
+    record(look, **LOOPBACK)
+    good, site.answer = path.read_text(), Raw(UNHEARD_OF, status)
+
+    with pytest.raises(ErrorCassette, match="holds a good answer"):
+        record(look, record="all", **LOOPBACK)
+    assert path.read_text() == good
+
+    site.answer = Raw("25C")
+    assert record(look, record="all", **LOOPBACK) == 200
+
+
+def test_a_page_that_is_gone_is_recorded_anew(site, record):
+    def look():
+        return httpx.get(site.url, verify=TLS).status_code
+
+    site.answer = Raw("24C")
+    record(look, **LOOPBACK)
+    site.answer = Raw("No such page", 404)
+
+    assert record(look, record="all", **LOOPBACK) == 404

@@ -154,7 +154,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         server = self.server.owner
-        request = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        request = self._body()
         if not server._is_up:
             self.close_connection = True
             return
@@ -174,6 +174,15 @@ class _Handler(BaseHTTPRequestHandler):
             if data := piece.encode() if isinstance(piece, str) else piece:
                 self.wfile.write(b"%x\r\n%b\r\n" % (len(data), data))
         self.wfile.write(b"0\r\n\r\n")
+
+    def _body(self):
+        if "Transfer-Encoding" not in self.headers:
+            return self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = b""
+        while size := int(self.rfile.readline(), 16):
+            body += self.rfile.read(size + 2)[:-2]
+        self.rfile.readline()
+        return body
 
     do_GET = do_PUT = do_DELETE = do_POST
 

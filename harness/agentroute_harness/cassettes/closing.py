@@ -11,7 +11,7 @@ from ..files import shown
 from ..transcript.model import Exchange, Transcript
 from .errors import ErrorCassette, ErrorCassetteWrite
 from .matching import Matcher
-from .outages import Outage, http_outages, would_replace_an_answer
+from .outages import Outage, has_refusal, http_outages, would_replace_an_answer
 from .policy import CassetteResult, Ending
 from .recordings import Recordings
 from .saving import drop_needless_marks, merged
@@ -84,6 +84,8 @@ class EndedSession:
         if recordings.mode == "none" or ending in ("failed", "stopped", "imported"):
             return None
         used, _ = self.used.transcript(self.http, keeps_unplayed=False)
+        if has_refusal(used):
+            recordings.load_what_must_be_kept()
         outages = http_outages(recordings.stored or Transcript(), used) + self.tool_outages
         if outages and ending in ("graded down", "crashed"):
             return outages[0].description

@@ -6,7 +6,10 @@ from collections import UserDict, UserList, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import is_dataclass
+from inspect import getattr_static
+from io import BytesIO, StringIO
 from itertools import islice
+from queue import Queue
 from types import SimpleNamespace
 from typing import Any
 
@@ -96,6 +99,14 @@ def _contents(value: Any) -> Any:
         return dict.copy(value)
     if isinstance(value, list | tuple | deque):
         return list(value)
+    if isinstance(value, bytearray):
+        return [bytes(value)]
+    if isinstance(value, StringIO | BytesIO):
+        return [value.closed or value.getvalue()]
+    if isinstance(value, Queue):
+        return list(value.queue)
+    if type(value).__module__ == "unittest.mock" and hasattr(value, "mock_calls"):
+        return [len(value.mock_calls)]
     if isinstance(value, set):
         return set(value)
     is_data = is_dataclass(type(value)) or isinstance(
@@ -108,9 +119,13 @@ def _has_changed(copy: tuple[Any, Any]) -> bool:
     holder, before = copy
     now = _contents(holder)
     if isinstance(now, dict) and not isinstance(holder, dict):
-        # An attribute that only appears has most likely been loaded, by an ORM or a `cached_property`.
-        now = {name: now[name] for name in now.keys() & before.keys()}
+        now = {name: value for name, value in now.items() if name in before or not _is_loaded(holder, name)}
     return _differ(before, now)
+
+
+def _is_loaded(holder: object, name: str) -> bool:
+    """Whether an attribute that appears is only one that an ORM or a `cached_property` has filled in."""
+    return name.startswith("_") or hasattr(getattr_static(type(holder), name, None), "__get__")
 
 
 def _differ(before: Any, now: Any) -> bool:

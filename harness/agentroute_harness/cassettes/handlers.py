@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -20,7 +21,7 @@ from ..calls.drivers import drive_async
 from ..calls.jobs import Job
 from ..calls.log import copy_of
 from ..calls.runs import ActiveRun
-from ..transcript.model import RequestDelta, Turn
+from ..transcript.model import Failure, RequestDelta, Turn
 from ..transcript.repeats import MessagePool
 from .addresses import stored_address
 from .cursor import RunCursor
@@ -282,6 +283,8 @@ class Recorder(Handler):
         if response.failure and response.failure.kind == "cancelled":
             # The caller's deadline may have run from the very start, which a replay reaches at once.
             response.reply.seconds = self._session.timeline.elapsed()
+        if response.failure and response.failure.kind == "rejected" and self._was_answered(cursor, request):
+            response = _as_outage(response, response.failure)
         try:
             response.url = stored_address(call.url(), self._session.matcher.scrubber)
             self._session.record(cursor, request, call, response)
@@ -291,3 +294,26 @@ class Recorder(Handler):
         except ErrorCassette as error:  # The call must still be charged, so this goes up as a response.
             return Response(response.reply, error, paid=response.paid)
         return response
+
+    def _was_answered(self, cursor: RunCursor, request: RequestDelta) -> bool:
+        """Whether a run that is wholly live began just as one did that the file holds with no failure."""
+        if cursor.played:
+            return False
+        first = cursor.kept.turns[0].request if cursor.kept.turns else request
+        return any(
+            not any(turn.failure for turn in run.turns)
+            and self._session.matcher.same_ask(run.turns[0].request, first, {})
+            for run in self._session.runs_in_file()
+        )
+
+
+def _as_outage(response: Response, failure: Failure) -> Response:
+    """Whatever its words, to turn down a request that was answered before says nothing about the agent."""
+    error = ErrorModel(
+        f"{failure.message}\n  The file holds a good answer. To record the failure, delete it.",
+        kind="unavailable",
+        status=failure.status,
+        transient=False,
+        usage=response.reply.usage,
+    )
+    return replace(response, error=error, failure=None, wire=None)

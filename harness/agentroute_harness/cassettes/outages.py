@@ -12,6 +12,8 @@ from ..transcript.failures import is_passing_failure
 from ..transcript.model import Exchange, Transcript, tool_results_of
 
 _CONNECTION = re.compile(r"TransportError|ConnectionError|ClientConnectionError|Timeout|gaierror")
+_BAD_KEY = re.compile(r"(?i)unauthori[sz]ed|bad credentials|api.?key|not subscribed|billing (account|is)")
+_ABOUT_THE_RESOURCE = (404, 409, 410)
 _REQUEST_FIELDS = ("method", "url", "query", "send")
 
 
@@ -38,13 +40,19 @@ def is_service_failure(error: BaseException | None) -> bool:
 def http_outages(old: Transcript, used: Transcript) -> list[Outage]:
     """The live requests in `used` that failed, and that no retry made good."""
     replayed, exchanges = set(map(id, _exchanges(old))), list(_exchanges(used))
-    failed = [each for each in exchanges if id(each) not in replayed and _is_outage(each)]
-    made_good = [_request_of(each) for each in exchanges if not is_passing_failure(each)] if failed else []
+    live = [each for each in exchanges if id(each) not in replayed]
+    failed = [each for each in live if _is_outage(each) or _was_answered(each, old)]
+    made_good = [_request_of(each) for each in exchanges if _is_answer(each)] if failed else []
     return [
         Outage(_address(each), f"{_address(each)} failed: {_reason(each)}")
         for each in failed
         if _request_of(each) not in made_good
     ]
+
+
+def has_refusal(used: Transcript) -> bool:
+    """Whether `http_outages` needs the old file to judge a response in `used`."""
+    return any(map(_is_refusal, _exchanges(used)))
 
 
 def would_replace_an_answer(outage: Outage, old: Transcript, used: Transcript) -> bool:
@@ -73,8 +81,26 @@ def _is_own_service_failure(error: BaseException) -> bool:
 
 
 def _is_outage(exchange: Exchange) -> bool:
+    if exchange.get("status") != 403:
+        return is_passing_failure(exchange)
     # A 403 is as often the answer to a bad request as to a bad key, so only its words can tell.
-    return is_passing_failure(exchange | {"status": 400} if exchange.get("status") == 403 else exchange)
+    return is_passing_failure(exchange | {"status": 400}) or bool(_BAD_KEY.search(exchange.get("body", "")))
+
+
+def _is_refusal(exchange: Exchange) -> bool:
+    return exchange.get("status", 0) >= 400 and exchange["status"] not in _ABOUT_THE_RESOURCE
+
+
+def _is_answer(exchange: Exchange) -> bool:
+    return not (_is_refusal(exchange) or is_passing_failure(exchange))
+
+
+def _was_answered(exchange: Exchange, old: Transcript) -> bool:
+    """Whether this refuses a request that `old` has only answers to. Its words then do not matter."""
+    if not _is_refusal(exchange):
+        return False
+    earlier = [each for each in _exchanges(old) if _request_of(each) == _request_of(exchange)]
+    return bool(earlier) and all(map(_is_answer, earlier))
 
 
 def _outcomes(transcript: Transcript) -> Iterator[tuple[str, object, bool]]:

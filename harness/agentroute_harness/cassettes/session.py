@@ -18,6 +18,7 @@ from ..calls.runs import ActiveRun
 from ..config import Mode
 from ..files import shown
 from ..text import one_line
+from ..transcript.contents import every_run
 from ..transcript.model import Exchange, FunctionRecord, RequestDelta, RunRecord, Transcript, Turn
 from . import misses
 from .closing import EndedSession, outage_error
@@ -159,6 +160,12 @@ class CassetteSession:
         self.open()
         with self.lock:
             return self._recordings.index.free()
+
+    def runs_in_file(self) -> list[RunRecord]:
+        """The runs of the file as it was found, also where it is being renewed."""
+        with self.lock:
+            self._recordings.load_what_must_be_kept()
+            return list(every_run(self.stored)) if self.stored else []
 
     def has_new_agent_turns(self) -> bool:
         """Whether an agent under test has had a reply that was not recorded in format 1."""

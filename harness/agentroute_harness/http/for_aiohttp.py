@@ -11,6 +11,7 @@ from types import SimpleNamespace
 from typing import Any, cast
 
 from aiohttp import (
+    BytesPayload,
     ClientConnectionError,
     ClientPayloadError,
     ClientResponse,
@@ -48,6 +49,8 @@ async def _middleware(session: Any, decompresses: bool, req: Any, handler: Any) 
     if found is None:
         return await handler(req)
     body = await req.body.as_bytes() if req.body != b"" else b""
+    if body and not isinstance(req.body, BytesPayload):  # Reading it has used up one that cannot seek.
+        await req.update_body(BytesPayload(body, content_type=req.body.content_type))
     outcome = await found.answer_async(body)
     if outcome is None:
         return await handler(req)

@@ -54,7 +54,7 @@ class CassetteScope:
         # A test that is expected to fail has run to its end, and needs its cassette to fail the same way.
         if self.has_failed or report.passed or (report.when == "call" and hasattr(report, "wasxfail")):
             return
-        self.ending = "skipped in part" if report.skipped and self.is_in_test_body else "failed"
+        self.ending = "skipped in part" if report.skipped and report.when == "call" else "failed"
 
     def open_if_asked_for(self, by_a_test: bool = False) -> None:
         """Make the cassette now if the marker or the fixture asks for it, so that it sees all HTTP."""

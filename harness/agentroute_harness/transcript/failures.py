@@ -9,13 +9,15 @@ from contextlib import suppress
 from .model import Exchange
 
 _LONGEST_ERROR = 2000
+_ERROR_FIELD = re.compile("error|status", re.IGNORECASE)
 # Some services report these with a 400 or a 200. The list is short, since a tool's API may be about billing.
 _ACCOUNT_TROUBLE = re.compile(
     r"credit balance is too low|(insufficient|out of|not enough)[ _](api[ _])?(quota|credits)"
     r"|(quota|usage[ _]limit|rate.?limit)[ _](is |has been )?(exceeded|reached)|exceeded your.{0,20}quota"
     r"|api.?key.{0,20}(invalid|not valid|expired)|invalid.(api|access).?key|\brate_?limited\b"
     r"|over_(query|daily)_limit|too many requests|invalid_auth\b|token_(expired|revoked)|throttl(ed|ing)"
-    r"|(temporarily|service).unavailable",
+    r"|(temporarily|service).unavailable|exceeds your.{0,30}(plan|usage)|prepaid balance"
+    r"|(api|access|subscription).?(key|token).{0,20}(invalid|disabled|revoked)",
     re.IGNORECASE,
 )
 
@@ -30,7 +32,7 @@ def is_passing_failure(exchange: Exchange) -> bool:
 
 def _error_in(body: str) -> str:
     """What a response that claims success has under a top-level field such as `error`, as GraphQL's do."""
-    if len(body) <= _LONGEST_ERROR and "error" in body.lower():
+    if len(body) <= _LONGEST_ERROR and _ERROR_FIELD.search(body):
         with suppress(ValueError, RecursionError, AttributeError):
-            return " ".join(str(said) for name, said in json.loads(body).items() if "error" in name.lower())
+            return " ".join(str(said) for name, said in json.loads(body).items() if _ERROR_FIELD.search(name))
     return ""

@@ -1,11 +1,14 @@
 """Bodies that are compressed, large or read in pieces, and hosts that are left alone."""
 
+import asyncio
 import gzip
 import io
 import json
+import os
 import sys
 import zlib
 
+import aiohttp
 import brotli
 import pytest
 import requests
@@ -114,6 +117,27 @@ def test_an_upload_that_is_read_in_pieces_is_sent_whole(site, record, replay, cl
 
     assert record(upload, **LOCAL) == replay(upload, **LOCAL)
     assert site.requests == [b"one two three"]
+
+
+@pytest.mark.parametrize("is_form", [False, True])
+def test_an_upload_from_a_pipe_is_sent_whole_by_aiohttp(site, record, replay, is_form):
+    async def upload():
+        reading, writing = os.pipe()
+        with open(writing, "wb") as pipe:
+            pipe.write(b"one two three")
+        with open(reading, "rb") as pipe:
+            form = aiohttp.FormData()
+            form.add_field("text", pipe, filename="words.txt")
+            async with (
+                aiohttp.ClientSession() as http,
+                http.put(site.url, data=form if is_form else pipe) as sent,
+            ):
+                return sent.status
+
+    site.answer = Raw("ok")
+
+    assert record(lambda: asyncio.run(upload()), **LOCAL) == replay(lambda: asyncio.run(upload()), **LOCAL)
+    assert b"one two three" in site.requests[0]
 
 
 def test_an_operation_that_aws_names_in_a_header_must_match(site, record, replay, miss):

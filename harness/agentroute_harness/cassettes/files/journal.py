@@ -253,4 +253,5 @@ def _is_reusable(exchange: Exchange) -> bool:
     """
     handed_out = exchange.get("body", "") + str(exchange.get("headers", {}).get("set-cookie"))
     is_unfinished = "cut" in exchange or "cancelled_after" in exchange
-    return not (is_passing_failure(exchange) or is_unfinished or MARK in handed_out)
+    has_failed = exchange.get("status", 0) >= 400 or is_passing_failure(exchange)
+    return not (has_failed or is_unfinished or MARK in handed_out)
