@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Collection
 from functools import partial
-from types import CodeType, FunctionType, MethodType
+from types import CodeType, FrameType, FunctionType, MethodType
 
 _LIBRARY_PACKAGES = {"agentroute", "agentroute_harness", *sys.stdlib_module_names}
 _LIBRARY_FOLDERS = ("site-packages", "dist-packages")
@@ -27,6 +28,16 @@ def projects_code(function: object) -> CodeType | None:
     if type(function) is not FunctionType:
         return None
     return None if is_library(function.__module__ or "", function.__code__.co_filename) else function.__code__
+
+
+def projects_caller(go_betweens: Collection[str]) -> CodeType | None:
+    """The code that called the caller through the modules in `go_betweens`, if it is the project's."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame and frame.f_globals.get("__name__") in go_betweens:
+        frame = frame.f_back
+    if frame is None or is_library(frame.f_globals.get("__name__", ""), frame.f_code.co_filename):
+        return None
+    return frame.f_code
 
 
 def place_of(code: CodeType) -> str:

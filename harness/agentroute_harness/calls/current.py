@@ -77,8 +77,8 @@ class Runner:
         """
         return None
 
-    def prepare_for_function(self) -> None:
-        """A `recorded` function is being called: open the current test's cassette, if it is to have one."""
+    def open_if_kept(self) -> None:
+        """Open the current test's cassette before its first model call, if it has one or may get one."""
 
     def handlers(self) -> Sequence[Handler]:
         """The current test's other handlers, such as that of its `script` fixture."""
@@ -145,8 +145,8 @@ class OpenBlocks(Generic[T]):
         return self._open.copy()
 
     def entered_here(self) -> Sequence[T]:
-        """The blocks that this task or thread is inside for certain, outermost first."""
-        return self._entered.get()
+        """The blocks that this task or thread has entered or was started in, outermost first."""
+        return self._entered.get() or _started_in(self.everywhere())
 
     def here(self) -> Sequence[T]:
         """The blocks that apply to this task or thread, outermost first."""
@@ -155,8 +155,7 @@ class OpenBlocks(Generic[T]):
         # A plain thread has no context, and must not slip past a block to a real model.
         if len(everywhere := self._within_reach()) <= 1:
             return everywhere
-        started_in = inherited.get(threading.current_thread(), ())
-        if blocks := [block for block in everywhere if block in started_in]:
+        if blocks := _started_in(everywhere):
             return blocks
         raise NoActiveBlock(self._ambiguity)
 
@@ -168,6 +167,11 @@ class OpenBlocks(Generic[T]):
                 outer = self._within.here()
                 return [each for each in blocks if id(each) not in homes or homes[id(each)] in outer]
         return blocks
+
+
+def _started_in(blocks: list[T]) -> list[T]:
+    started_in = inherited.get(threading.current_thread(), ())
+    return [block for block in blocks if block in started_in]
 
 
 inherited: WeakKeyDictionary[threading.Thread, Sequence[object]] = WeakKeyDictionary()

@@ -18,7 +18,7 @@ __tracebackhide__ = True
 
 def call_function(call: RecordedCall) -> Any:
     """Take a call through the current script or cassette. For an async function, this gives an awaitable."""
-    current.runner.prepare_for_function()
+    current.runner.open_if_kept()
     proceed: ProceedFunction = _run
     for handler in reversed(current_handlers(may_open=False)):
         proceed = partial(handler.function, proceed=proceed)

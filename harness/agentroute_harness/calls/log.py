@@ -15,11 +15,13 @@ from itertools import groupby
 from agentroute.models.base import Message, Reply
 
 from ..secrets import Scrubber
-from ..transcript.model import OTHER_CALLS, Role, ToolResult, Turn
+from ..transcript.model import OTHER_CALLS, Role, RunRecord, ToolResult, Turn
+from ..transcript.scrubbing import scrub_run
 from ..transcript.trace import Trace
 from ..transcript.view import answers_to
 from . import current
 from .chain import BlockHandler, Call, Flow, Handler, Proceed, Response
+from .log_listeners import log_listeners
 from .runs import AFTER_THE_RUN, ActiveRun, Place
 
 __tracebackhide__ = True
@@ -82,11 +84,31 @@ class RunLog(Handler):
         self._scrubber = scrubber
         self._runs: dict[int, ActiveRun] = {}
         self._thread = threading.current_thread()
+        self._searched: dict[int, object] = {}
+        """How far each run had got when it was last searched for secrets."""
+        self._announce()
 
     def begin(self, run: ActiveRun) -> None:
         for key in run.api_keys:
             self._scrubber.expect_key(key)
         self._runs[run.number] = run
+        self._announce()
+
+    def _announce(self) -> None:
+        for listener in log_listeners:
+            listener(self)
+
+    def informed_scrubber(self) -> Scrubber:
+        """The log's scrubber, once it has met the secrets of every run so far. A replay searches none."""
+        progress = {run: _progress(run.record) for run in self._runs.copy().values()}
+        changed = [run for run in progress if self._searched.get(run.number) != progress[run]]
+        if changed:
+            records = [run.record for run in changed]
+            for record in records:
+                scrub_run(record, self._scrubber)
+            Trace.of(records, self._scrubber).scrubbed()  # It also has a prompt that got no reply.
+            self._searched |= {run.number: progress[run] for run in changed}
+        return self._scrubber
 
     def trace(self, role: Role = "agent") -> Trace:
         roles = (role, *OTHER_CALLS) if role == "agent" else (role,)
@@ -117,6 +139,12 @@ class RunLog(Handler):
             ordered.append(run := stack.pop())
             stack += list(_ordered_siblings(below[run.number], run.thread))[::-1]
         return ordered
+
+
+def _progress(record: RunRecord) -> object:
+    """A value that changes whenever a run gains a text."""
+    results = record.turns[-1].tool_results if record.turns else []
+    return len(record.turns), [result.text for result in results], record.error
 
 
 class _Watcher(BlockHandler):

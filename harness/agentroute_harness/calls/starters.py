@@ -11,7 +11,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from .work import Work
+from .work import Work, current_work
 from .work_hooks import begin_work
 
 __tracebackhide__ = True
@@ -30,7 +30,7 @@ class _Starter(threading.local):
 
     def begin_stretch(self, after: object = None) -> None:
         if self.started and self.stretch is None:
-            self.stretch = begin_work(_PLACE, detail=id(after))
+            self.stretch = begin_work(_PLACE, detail=id(after), is_busy=True)
 
     def end_stretch(self, *, may_be_event: bool) -> None:
         stretch, self.stretch = self.stretch, None
@@ -43,8 +43,7 @@ _starter = _Starter()
 
 def note_started(work: Work) -> None:
     """Note that the calling thread hands `work` to another."""
-    asyncio = sys.modules.get("asyncio.events")
-    if asyncio and asyncio._get_running_loop():  # A loop's waits are not seen, but its tasks are.
+    if _is_in_loop():  # A loop's waits are not seen, but its tasks are.
         return
     started = _starter.started
     if not started:  # Any stretch is left from earlier work, perhaps another test's.
@@ -68,9 +67,16 @@ def waiting(subject: object, *, is_for_a_reply: bool = False) -> Iterator[None]:
         yield
         return
     _starter.is_waiting = True
+    if (work := current_work()) and not _is_in_loop():  # A loop waits only for a thread to start.
+        work.is_busy = False
     try:
         _starter.end_stretch(may_be_event=not is_for_a_reply)
         yield
     finally:
         _starter.is_waiting = False
         _starter.begin_stretch(after=subject)
+
+
+def _is_in_loop() -> bool:
+    asyncio = sys.modules.get("asyncio.events")
+    return bool(asyncio and asyncio._get_running_loop())

@@ -10,16 +10,19 @@ from collections.abc import Callable
 from contextlib import suppress
 from contextvars import Context, ContextVar
 from functools import partial
-from types import BuiltinMethodType, CodeType
+from types import BuiltinMethodType
 from typing import Any
 
-from ..libraries import place_of, projects_code
+from ..libraries import place_of, projects_caller, projects_code
 from . import current, jobs
 from .starters import note_started
 from .work import Work, enclosing_work, work_of_thread
 from .work_hooks import begin_work
 
 __tracebackhide__ = True
+
+# Their frames lie between the hook and a coroutine that hands a function to a thread.
+_GO_BETWEENS = (__name__, "agentroute_harness.http.hooks", "asyncio.base_events", "asyncio.threads")
 
 
 def start_thread(original: Any, thread: threading.Thread) -> Any:
@@ -30,7 +33,7 @@ def start_thread(original: Any, thread: threading.Thread) -> Any:
     if code and not thread.ident:
         jobs.by_thread[thread] = jobs.Job(id(code))
         if current.may_use_cassette():
-            work_of_thread[thread] = _hand_over(code)
+            work_of_thread[thread] = _hand_over(place_of(code))
     return original(thread)
 
 
@@ -51,7 +54,8 @@ def submit(original: Any, pool: Any, function: Callable[..., Any], /, *args: Any
         return original(pool, function, *args, **options)
     code = projects_code(_without_context(function))
     job = jobs.Job((id(pool), id(code)))
-    work = _hand_over(code) if code else None
+    place = place_of(code) if code else _place_of_library_job()
+    work = _hand_over(place, is_busy=True) if place else None
     values = {variable: variable.get() for variable in jobs.passed_to_jobs} | {enclosing_work: work}
     jobs.pending.add(job)
     try:
@@ -67,8 +71,14 @@ def submit(original: Any, pool: Any, function: Callable[..., Any], /, *args: Any
     return future
 
 
-def _hand_over(code: CodeType) -> Work:
-    work = begin_work(place_of(code))
+def _place_of_library_job() -> str | None:
+    """A library's function, such as a database query, is known by the project's that hands it over."""
+    code = projects_caller(_GO_BETWEENS)
+    return code and f"job of {place_of(code)}"
+
+
+def _hand_over(place: str, *, is_busy: bool = False) -> Work:
+    work = begin_work(place, is_busy=is_busy)
     note_started(work)
     return work
 

@@ -77,7 +77,7 @@ def call_at(
     setter = _setter(sys._getframe(), asyncio.current_task(loop)) if is_valid else None
     if setter is None or setter.sleeps_at is not None:
         if setter and args and asyncio.isfuture(args[0]) and current.may_use_cassette():
-            begin_work(f"sleep in {setter.place}", setter.sleeps_at).end_with(args[0])
+            begin_work(f"sleep in {setter.place}", setter.sleeps_at, is_busy=True).end_with(args[0])
         return original(loop, when, callback, *args, **options)
     deadline = _begin(when - loop.time(), setter)
 

@@ -1,17 +1,24 @@
 """The project's own work, which may race a call as a database lookup does a model.
 
-Work is a task, a thread, a pool's job or a sleep. Its end takes a place in a cassette's order of events.
+Work is a task, a thread, a pool's job, a sleep or the wait for a permit. Its end takes a place in a
+cassette's order of events.
 """
 
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from time import monotonic_ns  # A test that mocks the clock counts on each call to `monotonic`.
-from typing import Any
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
+
+if TYPE_CHECKING:
+    from .chain import Flow
+
+_PERMIT = "permit in "
 
 
 @dataclass(slots=True, weakref_slot=True, eq=False)
@@ -22,19 +29,29 @@ class Work:
     """The name of its function."""
     detail: Hashable = None
     """What tells it from other work of that function in straight code, and not in a loop: a sleep's stack."""
+    is_busy: bool = False
+    """Whether it takes its time by itself, as a sleep or a job does, and waits for nothing that we see."""
+    outer: Work | None = None
+    """The work that started it."""
+    number: int = 0
+    """Its place among the work of its function that the cassette has seen begin, from 1."""
     is_pending: bool = True
-    led_to_a_call: bool = False
-    """Whether it made a call, or what started it did before it started the same again."""
+    has_effect: bool = False
+    """Whether it made a call or fed a queue, or what started it did before it started the same again."""
+    last_waited: int = 0
+    """When it last took from a queue or asked for a permit, in nanoseconds."""
+    wait_for_turn: Callable[[], Flow[None]] | None = None
+    """For a permit in a replay, what to wait for before asking for it."""
     open_calls: set[int] = field(default_factory=set)
     """The numbers of the calls that it waits for."""
     when_over: list[Callable[[bool], None]] = field(default_factory=list)
     """Each is told whether the end is to have a place in the order."""
-    _began_at: int = field(default_factory=monotonic_ns)
+    began_at: int = field(default_factory=monotonic_ns)
 
     @property
     def seconds(self) -> float:
         """Since it began."""
-        return (monotonic_ns() - self._began_at) / 1e9
+        return (monotonic_ns() - self.began_at) / 1e9
 
     def end(self, *, is_event: bool = True) -> None:
         self.is_pending = False
@@ -47,9 +64,44 @@ class Work:
 
 enclosing_work: ContextVar[Work | None] = ContextVar("enclosing_work", default=None)
 """The innermost task or job of the project's that the calling code is a part of."""
+latest_work: ContextVar[Mapping[Hashable, Work]] = ContextVar("latest_work", default=MappingProxyType({}))
+"""The latest work of each kind that this task or thread has started, or the one that started it."""
 work_of_thread: WeakKeyDictionary[threading.Thread, Work] = WeakKeyDictionary()
 
 
 def current_work() -> Work | None:
     """The project's task, job or thread that the calling code is a part of."""
     return enclosing_work.get() or work_of_thread.get(threading.current_thread())
+
+
+def lineage(work: Work | None) -> Iterator[Work]:
+    """`work`, the work that started it, and so on."""
+    while work:
+        yield work
+        work = work.outer
+
+
+def note_effect() -> None:
+    """Note that the calling code does what others may depend on, so that what led to it is no heartbeat."""
+    for work in filter(None, (current_work(), *latest_work.get().values())):
+        work.has_effect = True
+
+
+def note_wait() -> None:
+    """Note that the calling code takes from a queue or asks for a permit, and so may wait for others."""
+    if work := current_work():
+        work.last_waited = monotonic_ns()
+
+
+def permit_place(function: str, asker: Work) -> str:
+    """The name by which a cassette knows the permits that `asker` gets in `function`."""
+    return f"{_PERMIT}{function} for {asker.place} {asker.number}"
+
+
+def is_permit(place: str) -> bool:
+    return place.startswith(_PERMIT)
+
+
+def family_of(place: str) -> str:
+    """What all the permits in one function share, whoever gets them. Any other place is its own."""
+    return place.partition(" for ")[0]

@@ -1,4 +1,4 @@
-"""Showing a cassette the work that the project begins, and the hook that sees its tasks."""
+"""Showing a cassette the work that the project begins, and the hooks on asyncio's tasks and queues."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any
 from ..libraries import is_library, place_of
 from . import current
 from .unwatched import Unwatched
-from .work import Work, enclosing_work
+from .work import Work, current_work, enclosing_work, note_effect, note_wait
 
 __tracebackhide__ = True
 
@@ -18,9 +18,9 @@ unwatched_work: Unwatched[Work] = Unwatched()
 """Only a test's cassette takes this, since what began before a block is no part of it."""
 
 
-def begin_work(place: str, detail: Hashable = None) -> Work:
+def begin_work(place: str, detail: Hashable = None, *, is_busy: bool = False) -> Work:
     """Have the current cassette watch work that the calling task or thread starts now."""
-    work = Work(place, detail)
+    work = Work(place, detail, is_busy, current_work())
     with suppress(current.NoActiveBlock):
         blocks = current.cassettes.entered_here()  # Not another thread's block, even the only one.
         if cassette := blocks[-1] if blocks else current.runner.cassette(may_open=False):
@@ -35,7 +35,7 @@ def create_task(original: Any, loop: Any, coro: Any, *args: Any, **options: Any)
     code = _projects_coroutine(coro) if current.may_use_cassette() else None
     if code is None:
         return original(loop, coro, *args, **options)
-    work = begin_work(place_of(code))
+    work = begin_work(place_of(code), is_busy=code.co_name == "to_thread")
     token = enclosing_work.set(work)
     try:
         task = original(loop, coro, *args, **options)  # It copies this context.
@@ -43,6 +43,18 @@ def create_task(original: Any, loop: Any, coro: Any, *args: Any, **options: Any)
         enclosing_work.reset(token)
     work.end_with(task)
     return task
+
+
+def put(original: Any, queue: object, item: object) -> Any:
+    """Stands in for `asyncio.Queue.put_nowait`, through which each item is added."""
+    note_effect()
+    return original(queue, item)
+
+
+def get(original: Any, queue: object) -> Any:
+    """Stands in for `asyncio.Queue.get_nowait`, through which each item is taken."""
+    note_wait()
+    return original(queue)
 
 
 def _projects_coroutine(coroutine: object) -> CodeType | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from agentroute.models.base import ModelChoice, Price
@@ -21,7 +21,7 @@ from ..calls.override import ModelOverride, OneAgentsModel
 from ..calls.prices import GivenPrices
 from ..calls.spend import SpendGuard
 from ..calls.timers import take_unwatched
-from ..calls.work import Work
+from ..calls.work import Work, is_permit
 from ..config import (
     Config,
     Mode,
@@ -149,6 +149,9 @@ class Cassette:
 
     def watch_work(self, work: Work) -> None:
         if nested_runs(self.session) is None and not in_live_call.get():  # Nor is what a custom model does.
+            if is_permit(work.place) and self.path.exists():  # Its turn may be before the first call.
+                with suppress(ErrorCassette):  # That call says what is wrong.
+                    self.session.open()
             self.session.timeline.watch_work(work)
 
     def cover_http(self) -> None:

@@ -9,6 +9,7 @@ from agentroute.models.base import Reply
 from ..calls.chain import Call, Response
 from ..calls.log import copy_of
 from ..calls.runs import ActiveRun, Conversation
+from ..calls.work import current_work
 from ..files import digest
 from ..secrets import MARK
 from ..text import steady_text
@@ -17,6 +18,8 @@ from .matching import Matcher, Revealed, as_recorded, reveal
 
 __tracebackhide__ = True
 
+WORK_MARK = "#"
+"""In a run's origin, it comes before the number of the task, thread or job that began the run."""
 _MOST_FIELDS = 20
 
 
@@ -83,7 +86,10 @@ class RunCursor:
                 )
             self.kept.session = run.session_id and digest(run.session_id)
             # A digest for each part, so that one which differs on every run leaves the others to go by.
-            self.kept.origin = " ".join(digest(comparable(steady_text(part)))[:6] for part in parts)
+            marks = [digest(comparable(steady_text(part)))[:6] for part in parts]
+            if work := current_work():
+                marks.append(f"{WORK_MARK}{work.number}")
+            self.kept.origin = " ".join(marks)
             self._is_identified = True
         return self.kept
 

@@ -7,6 +7,7 @@ import itertools
 from ..transcript.model import DeadlineRecord, Transcript, WorkRecord
 from .expiries import ExpiryLog
 from .order import Arrivals, Part, Ticks, is_call, write_order
+from .pace import PaceLog
 from .spans import Span
 from .work import WorkLog
 
@@ -20,6 +21,7 @@ class EventLog:
     def __init__(self) -> None:
         self.expiries = ExpiryLog()
         self.work = WorkLog()
+        self.pace = PaceLog()
         self._numbers = itertools.count(1)
         self._latest_event = 0
         self._ticks: dict[int, Ticks] = {}
@@ -37,10 +39,12 @@ class EventLog:
         self._latest_event = number = next(self._numbers)
         return number
 
-    def begin_call(self) -> int:
+    def begin_call(self, *, is_answered: bool) -> int:
         self.expiries.note_call()
         began = self.number_event()
         self.work.note_call(began)
+        if is_answered:
+            self.pace.note_call(began)
         return began
 
     def note_arrival(self, span: Span, count: int) -> int:
@@ -55,6 +59,8 @@ class EventLog:
         self._keep(kept, (span.began, ended))
         self._arrivals[id(kept)] = span.arrivals
         self.expiries.note_end(ended)
+        if is_call(kept):
+            self.pace.note_reply(ended, span.work)
         return ended
 
     def worth_keeping(self) -> tuple[list[DeadlineRecord], list[WorkRecord]]:
@@ -67,7 +73,10 @@ class EventLog:
         return [record for record, _ in deadlines], [record for record, _ in work]
 
     def write_into(self, transcript: Transcript, *, is_shared: bool, is_threaded: bool) -> None:
-        write_order(transcript, self._ticks, self._arrivals, is_shared=is_shared, is_threaded=is_threaded)
+        leads = self.pace.leads(self.work.busy_times())
+        write_order(
+            transcript, self._ticks, self._arrivals, leads, is_shared=is_shared, is_threaded=is_threaded
+        )
 
     def _keep(self, part: Part, ticks: Ticks) -> None:
         self._parts.append(part)

@@ -43,7 +43,8 @@ class ExpectedEvents:
         self._lock = threading.Lock()
         self._to_come: dict[int, deque[int]] = {}
         """For each batch, the numbers of its events from the first that has not happened yet."""
-        self._happened: set[tuple[int, int]] = set()
+        self._happened: dict[Event, int] = {}
+        """Each with its time, in nanoseconds."""
         self._waiters: dict[tuple[int, int], Future[None]] = {}
         """The held replies, by the batch and the number of their end."""
         self._watcher: Order | None = None
@@ -127,6 +128,24 @@ class ExpectedEvents:
         finally:
             self._stop_waiting(order)
 
+    def wait_for_permit(self, place: str) -> Flow[None]:
+        """Wait until it is the turn of a permit. One that was never given comes after all that were."""
+        with self._lock:
+            event = self._work.next_end(place)
+        if event:
+            yield from self.wait_for_turn(Order(event[0], 0, event[1]))
+            return
+        patient_until = time.monotonic() + 2 * _CHECK_SECONDS
+        while self._has_permits_to_come(place) and (self._waiters or time.monotonic() < patient_until):
+            yield Wait(_TIME_TO_BEGIN)
+
+    def leave_lead(self, reply: Order) -> Flow[None]:
+        """If other work was going on when this reply came, wait until that has run as long again."""
+        if self.has_order and (since := self._happened.get((reply.batch, reply.lead_since))):
+            seconds = reply.lead_milliseconds / 1e3 - (time.monotonic_ns() - since) / 1e9
+            if seconds > 0:
+                yield from self.wait_until_closed(seconds)
+
     def use_up_deadline(self, reply: Order) -> Flow[None]:
         """If a deadline ran out after this reply, wait until it has only the time left that it had then."""
         # A thread that has handed a call to another may set its deadline a moment after that call begins.
@@ -168,6 +187,10 @@ class ExpectedEvents:
             self._is_closed = True
             for signal in self._awaiting_cancellation:
                 wake(signal)
+
+    def _has_permits_to_come(self, place: str) -> bool:
+        with self._lock:
+            return self.has_order and self._work.has_family_to_come(place)
 
     def _awaits_absent_work(self, batch: int) -> bool:
         """Work need not come again, as when its result is now in a cache. That is no change of the code."""
@@ -214,7 +237,7 @@ class ExpectedEvents:
         )
 
     def _happen(self, batch: int, number: int) -> None:
-        self._happened.add((batch, number))
+        self._happened[batch, number] = time.monotonic_ns()
         to_come = self._to_come.get(batch)
         while to_come and (batch, to_come[0]) in self._happened:
             to_come.popleft()

@@ -91,7 +91,7 @@ class Replayer(BlockHandler):
     async def run(self, run: Run, proceed: intercept.Proceed[Run, Result[Any]]) -> Result[Any]:
         """A run ends in its turn too, since its memory or its validators may take longer than another's."""
         timeline = self._session.timeline
-        span = timeline.begin()
+        span = timeline.begin(is_answered=False)
         try:
             return await proceed(run)
         finally:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from ..secrets import MARK
 from ..transcript.model import RequestDelta, RunRecord, Turn, opening_text
-from .cursor import RunCursor
+from .cursor import WORK_MARK, RunCursor
 from .matching import Matcher
 
 
@@ -67,21 +67,27 @@ class RunIndex:
             candidates += self._free.get(key, ())
         if len(candidates) > 1:
             live = cursor.identified()
-            origin = set(live.origin.split())
-            candidates.sort(
-                key=lambda run: (
-                    run.session != live.session,
-                    -len(origin.intersection(run.origin.split())),
-                    run.origin != live.origin,
-                    run.agent != live.agent,
-                    self._rank[run],
-                )
-            )
+            candidates.sort(key=lambda run: (*_differences(run, live), self._rank[run]))
         return candidates
 
     def _key(self, prompt: str) -> str | None:
         """What a prompt is filed under: None if it has a secret in it, since it may then match any."""
         return None if MARK in prompt else self._matcher.without_ignored(prompt)
+
+
+def _differences(run: RunRecord, live: RunRecord) -> tuple[int, ...]:
+    """How unlike two runs are that begin alike, with what tells most first."""
+    origin, _, work = run.origin.partition(WORK_MARK)
+    live_origin, _, live_work = live.origin.partition(WORK_MARK)
+    parts, live_parts = origin.split(), live_origin.split()
+    shared = len(set(parts) & set(live_parts))
+    return (
+        run.session != live.session,
+        -shared,
+        parts != live_parts,
+        run.agent != live.agent,
+        work != live_work,
+    )
 
 
 def _continues(candidate: RunRecord, played: list[Turn]) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
+from typing import NamedTuple
 
 from ..transcript.model import (
     DeadlineRecord,
@@ -28,6 +29,14 @@ Event = tuple[int, int]
 
 Arrivals = dict[int, int]
 """By a count of a stream's pieces: the position in that sequence at which so many had arrived."""
+
+
+class Lead(NamedTuple):
+    """How far some of the code's own work had got when a reply started other work."""
+
+    since: int
+    """The position of the event with which it began."""
+    milliseconds: int
 
 
 def parts_of(transcript: Transcript) -> Iterator[Part]:
@@ -56,6 +65,7 @@ def write_order(
     transcript: Transcript,
     ticks: Mapping[int, Ticks],
     arrivals: Mapping[int, Arrivals],
+    leads: Mapping[int, Lead],
     *,
     is_shared: bool,
     is_threaded: bool,
@@ -65,6 +75,7 @@ def write_order(
     Args:
         ticks: For each part that the session used, by its `id`.
         arrivals: Likewise, for each of those that was streamed.
+        leads: By the tick of a reply.
         is_shared: Whether the transcript also holds other sessions' parts, whose order must be kept.
         is_threaded: Whether runs began on several threads. Those may overlap next time if they did not now.
     """
@@ -73,7 +84,10 @@ def write_order(
     calls = [span for part, span in used if is_call(part)]
     runs = [span for run in transcript.runs if not run.caller and (span := _span_of(run, ticks))]
     is_concurrent = (
-        is_threaded or _overlap(calls) or _overlap(runs) or bool(transcript.deadlines or transcript.work)
+        is_threaded
+        or _overlap(calls)
+        or _overlap(runs)
+        or bool(transcript.deadlines or transcript.work or leads)
     )
     if not is_shared:
         for part in parts:
@@ -84,7 +98,9 @@ def write_order(
         events = [tick for part, span in used for tick in (*span, *arrivals.get(id(part), {}).values())]
         rank = {tick: at for at, tick in enumerate(sorted(events), 1)}
         for part, (began, ended) in used:
-            _set_order(part, Order(batch, rank[began], rank[ended]))
+            since, milliseconds = leads.get(ended, (0, 0))
+            lead = (rank[since], milliseconds) if since in rank else ()
+            _set_order(part, Order(batch, rank[began], rank[ended], *lead))
             if isinstance(part, Turn):
                 part.arrivals = {count: rank[tick] for count, tick in arrivals.get(id(part), {}).items()}
             if isinstance(part, DeadlineRecord):
@@ -132,6 +148,6 @@ def _set_order(part: Part, order: Order | None) -> None:
     if not isinstance(part, dict):
         part.order = order
     elif order:
-        part["order"] = list(order)
+        part["order"] = order.as_stored()
     else:
         part.pop("order", None)

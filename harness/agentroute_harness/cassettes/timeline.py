@@ -19,7 +19,7 @@ from functools import partial
 from ..calls import starters
 from ..calls.chain import Flow, Pause, Wait
 from ..calls.deadlines import Deadline
-from ..calls.work import Work, current_work
+from ..calls.work import Work, current_work, is_permit
 from ..transcript.model import DeadlineRecord, Order, RunRecord, Transcript, Turn, WorkRecord
 from .activity import Caller, current_caller, current_task
 from .event_log import EventLog
@@ -82,9 +82,16 @@ class Timeline:
                     events[order.batch] += self._stored_arrivals[id(part)].values()
         self._expected.expect(events, stored)
 
-    def begin(self, recorded: Part | None = None, seconds: float = _UNKNOWN_LATENCY) -> Span:
-        """Note that a call begins. If it replays `recorded`, `seconds` is how long that took."""
-        span = Span(self.log.begin_call(), self.recorded_order(recorded), current_work())
+    def begin(
+        self, recorded: Part | None = None, seconds: float = _UNKNOWN_LATENCY, *, is_answered: bool = True
+    ) -> Span:
+        """Note that a call begins. If it replays `recorded`, `seconds` is how long that took.
+
+        `is_answered` is false for a run, and for a tool that a replay runs too.
+        """
+        span = Span(
+            self.log.begin_call(is_answered=is_answered), self.recorded_order(recorded), current_work()
+        )
         if span.work:
             span.work.open_calls.add(span.began)
         self._head_start.note_call()
@@ -136,6 +143,8 @@ class Timeline:
         work.when_over.append(partial(self._end_work, work, began))
         self.log.work.note_begin(work, began)
         self._expected.note_work(work)
+        if is_permit(work.place) and self._expected.has_order:
+            work.wait_for_turn = partial(self._expected.wait_for_permit, work.place)
 
     def hold(self, span: Span) -> Flow[None]:
         """Wait until all has happened that came before the recorded end of a call that was answered.
@@ -187,6 +196,7 @@ class Timeline:
         self._expected.close()
 
     def _end_work(self, work: Work, began: int, is_event: bool) -> None:
+        self.log.pace.note_end(work, is_cancelled=not is_event)
         if is_event:
             self._head_start.note_reply()
             self.log.work.note_end(work, (began, self.log.number_event()))
@@ -210,7 +220,7 @@ class Timeline:
         assert span.order
         if not current_task():  # A thread that is back for more has acted on what it had.
             self._head_start.note_call()
-        yield from despite_cancellation(self._hold(span.order._replace(ended=number)))
+        yield from despite_cancellation(self._hold(span.order._replace(ended=number, lead_since=0)))
         self._being_read[span] = current_caller(), count, number
 
     def _hold(self, order: Order) -> Flow[None]:
@@ -223,6 +233,7 @@ class Timeline:
             if current_task():
                 yield Wait(0)  # As a live call does, this lets the tasks that are ready go first.
             yield from self._expected.wait_for_turn(order)
+            yield from self._expected.leave_lead(order)
             yield from self._expected.use_up_deadline(order)
         except asyncio.CancelledError:
             yield from self._expected.wait_for_turn(order)  # A second cancellation ends this too.

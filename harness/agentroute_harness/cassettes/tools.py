@@ -111,7 +111,7 @@ class ToolRecorder(Handler):
         if not (cursor and cursor.holds_latest_turn):
             return await proceed(call)  # A fake asked for this call, so no recorded turn holds it.
         recorded = cursor.recorded_result(call.position)
-        span = session.timeline.begin(recorded)
+        span = session.timeline.begin(recorded, is_answered=call.tool.recorded)
         if recorded and self._is_reusable(recorded, call):
             if span.order:
                 await drive_async(despite_cancellation(session.timeline.hold(span)))

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from bisect import bisect
-from collections import defaultdict, deque
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from contextvars import ContextVar
-from types import MappingProxyType
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
 from typing import NamedTuple
 
-from ..calls.work import Work, current_work
+from ..calls.work import Work, current_work, family_of, is_permit, latest_work, lineage, note_effect
 from ..transcript.model import WorkRecord
 from .order import Event, Ticks
 
@@ -20,14 +19,9 @@ _SHORTEST_RIVAL = 0.005
 _SPARE_SECONDS = 1.0
 """Work is waited for until it has taken twice as long as when it was recorded, and this much more."""
 
-_latest: ContextVar[Mapping[Hashable, Work]] = ContextVar("latest_work", default=MappingProxyType({}))
-"""The latest work of each kind that this task or thread has started, or the one that started it."""
-
 
 class _Start(NamedTuple):
     tick: int
-    outer: Work | None
-    """The work that started it."""
     previous: Work | None
     """The same task's or thread's work of the same kind, if that was over by then."""
 
@@ -42,6 +36,9 @@ class _Overlap:
     def at(self, tick: int) -> int:
         return bisect(self._begins, tick) - bisect(self._ends, tick)
 
+    def any_end(self, after: int, before: int) -> bool:
+        return bisect(self._ends, after) < bisect(self._ends, before)
+
 
 class WorkLog:
     """Notes when each piece of work began and ended, and what led to it.
@@ -52,6 +49,7 @@ class WorkLog:
     def __init__(self) -> None:
         self._starts: dict[Work, _Start] = {}
         self._ends: dict[Work, tuple[WorkRecord, Ticks]] = {}
+        self._numbers: defaultdict[str, Iterator[int]] = defaultdict(lambda: count(1))
         self._lead_ups: dict[Work, Ticks] = {}
         """For work that made a call, the time from its own beginning to that of its first call."""
 
@@ -60,15 +58,15 @@ class WorkLog:
         caller = current_work()
         if caller in self._starts:
             self._lead_ups.setdefault(caller, (self._starts[caller].tick, tick))
-        for work in filter(None, (caller, *_latest.get().values())):
-            work.led_to_a_call = True
+        note_effect()
 
     def note_begin(self, work: Work, tick: int) -> None:
         """Note that the calling task or thread starts `work`."""
-        latest, kind = _latest.get(), (work.place, work.detail)
+        work.number = next(self._numbers[work.place])
+        latest, kind = latest_work.get(), (work.place, work.detail)
         previous = latest.get(kind)
-        self._starts[work] = _Start(tick, current_work(), previous if previous in self._ends else None)
-        _latest.set(dict([*latest.items(), (kind, work)][-_MOST_KINDS:]))
+        self._starts[work] = _Start(tick, previous if previous in self._ends else None)
+        latest_work.set(dict([*latest.items(), (kind, work)][-_MOST_KINDS:]))
 
     def note_end(self, work: Work, ticks: Ticks) -> None:
         self._ends[work] = WorkRecord(work.place, round(work.seconds, 3)), ticks
@@ -81,14 +79,27 @@ class WorkLog:
         """
         in_flight = _Overlap(calls)
         repeats: set[Work] = set()
-        for work, (tick, outer, previous) in list(self._starts.items()):
-            if outer in repeats or (previous and not previous.led_to_a_call and in_flight.at(tick)):
+        for work, (tick, previous) in list(self._starts.items()):
+            if work.outer in repeats or (previous and not previous.has_effect and in_flight.at(tick)):
                 repeats.add(work)
         ended = list(self._ends.values())
         places = {record.place for record, (_, tick) in ended if in_flight.at(tick)}
         places |= {work.place for work in self._ended_during_a_lead_up()}
-        places -= {work.place for work in repeats}
-        return [(record, ticks) for record, ticks in ended if record.place in places]
+        # A permit matters if its asker had to wait for a call to end.
+        places = {place for place in places if not is_permit(place)} | {
+            record.place for record, ticks in ended if is_permit(record.place) and in_flight.any_end(*ticks)
+        }
+        families = set(map(family_of, places)) - {family_of(work.place) for work in repeats}
+        return [(record, ticks) for record, ticks in ended if family_of(record.place) in families]
+
+    def busy_times(self) -> Iterator[tuple[int, int]]:
+        """When each piece of work began and ended that took its time by itself, and that no loop repeats."""
+        starts = self._starts.copy()
+        repeated = {work.place for work, start in starts.items() if start.previous}
+        with_calls = {work for caller in self._lead_ups.copy() for work in lineage(caller)}
+        for work, (record, _) in self._ends.copy().items():
+            if work.is_busy and work.place not in repeated and work not in with_calls:
+                yield work.began_at, work.began_at + int(record.seconds * 1e9)
 
     def _ended_during_a_lead_up(self) -> Iterator[Work]:
         """Work that beat another's first call, whose client was slow to start and may not be again."""
@@ -97,14 +108,9 @@ class WorkLog:
         for work, (record, (_, tick)) in list(self._ends.items()):
             if work not in lead_ups and record.seconds >= _SHORTEST_RIVAL:
                 # The work that started it has most likely waited for it.
-                own = _Overlap([lead_ups[outer] for outer in self._outer_work(work) if outer in lead_ups])
+                own = _Overlap([lead_ups[outer] for outer in lineage(work) if outer in lead_ups])
                 if all_lead_ups.at(tick) > own.at(tick):
                     yield work
-
-    def _outer_work(self, work: Work) -> Iterator[Work]:
-        while work in self._starts and (outer := self._starts[work].outer):
-            yield outer
-            work = outer
 
 
 class ExpectedWork:
@@ -117,11 +123,14 @@ class ExpectedWork:
         self._stored: dict[Event, WorkRecord] = {}
         self._to_come: defaultdict[str, dict[int, deque[Event]]] = defaultdict(dict)
         """By function and batch, the stored ends that have not come again."""
+        self._families: Counter[str] = Counter()
+        """How many of those each family of places has."""
         self._pending: defaultdict[str, set[Work]] = defaultdict(set)
 
     def expect(self, stored: Iterable[WorkRecord]) -> None:
         self._stored = {(each.order.batch, each.order.ended): each for each in stored if each.order}
         self._to_come.clear()
+        self._families = Counter(family_of(each.place) for each in self._stored.values())
         for event in sorted(self._stored):
             self._to_come[self._stored[event].place].setdefault(event[0], deque()).append(event)
 
@@ -131,7 +140,9 @@ class ExpectedWork:
     def note_end(self, work: Work, *, is_event: bool) -> list[Event]:
         """The events that have happened now that `work` is over: the next such one of each batch."""
         self._pending[work.place].discard(work)
-        return [ends.popleft() for ends in self._to_come[work.place].values() if ends and is_event]
+        events = [ends.popleft() for ends in self._to_come[work.place].values() if ends and is_event]
+        self._families[family_of(work.place)] -= len(events)
+        return events
 
     def is_under_way(self, event: Event) -> bool:
         """Whether `event` is the end of work, and some of its function is going on by itself."""
@@ -140,10 +151,24 @@ class ExpectedWork:
         longest = 2 * stored.seconds + _SPARE_SECONDS
         return any(not work.open_calls and work.seconds < longest for work in self._pending[stored.place])
 
+    def next_end(self, place: str) -> Event | None:
+        """The end that work at `place` is to have next. None too if tests that share a file both had one."""
+        ends = [ends[0] for ends in self._to_come.get(place, {}).values() if ends]
+        return ends[0] if len(ends) == 1 else None
+
+    def has_family_to_come(self, place: str) -> bool:
+        return self._families[family_of(place)] > 0
+
     def is_absent(self, event: Event) -> bool:
-        return event in self._stored and not self.is_under_way(event)
+        """A permit never is, since whoever is to ask for it may be on the way."""
+        stored = self._stored.get(event)
+        return stored is not None and not is_permit(stored.place) and not self.is_under_way(event)
 
     def pass_over(self, event: Event) -> list[Event]:
-        """If `event` is the end of work, expect no more of its function. Gives the events that go."""
-        batches = self._to_come.pop(self._stored[event].place, {}) if event in self._stored else {}
-        return [end for ends in batches.values() for end in ends]
+        """If `event` is the end of work, expect no more of its family. Gives the events that go."""
+        if event not in self._stored:
+            return []
+        family = family_of(self._stored[event].place)
+        del self._families[family]
+        places = [place for place in self._to_come if family_of(place) == family]
+        return [end for place in places for ends in self._to_come.pop(place).values() for end in ends]

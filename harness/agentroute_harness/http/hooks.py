@@ -67,7 +67,18 @@ _TARGETS: _Targets = {
         ("BaseEventLoop", "call_at", "calls.timers", "call_at"),
         ("BaseEventLoop", "create_task", "calls.work_hooks", "create_task"),
     ),
+    "asyncio": (("", "as_completed", "calls.permits", "start_in_order"),),
+    "asyncio.locks": (
+        ("Semaphore", "acquire", "calls.permits", "acquire_async"),
+        ("Lock", "acquire", "calls.permits", "acquire_async"),
+    ),
+    "asyncio.queues": (
+        ("Queue", "put_nowait", "calls.work_hooks", "put"),
+        ("Queue", "get_nowait", "calls.work_hooks", "get"),
+    ),
     "threading": (
+        ("Semaphore", "acquire", "calls.permits", "acquire"),
+        ("Semaphore", "__enter__", "calls.permits", "acquire"),
         ("Thread", "start", "calls.threads", "start_thread"),
         ("Thread", "_delete", "calls.threads", "end_thread"),
         ("Thread", "join", "calls.timers", "join"),
@@ -111,7 +122,7 @@ _TARGETS: _Targets = {
     "pycurl": (_CURL_OPTION, ("Curl", "setopt_string", "http.native_clients", "set_curl_option")),
     "curl_cffi.curl": (_CURL_OPTION,),
 }
-_ASYNC = ("send_async", "request", "look_up_in_loop")
+_ASYNC = ("send_async", "request", "look_up_in_loop", "acquire_async")
 
 
 def install(when: Callable[[], bool]) -> None:

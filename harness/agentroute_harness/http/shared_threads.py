@@ -13,6 +13,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from ..calls import current
+from ..calls.work import note_wait
 
 _used: WeakKeyDictionary[current.OpenCassette, set[object]] = WeakKeyDictionary()
 """The loopback ports that each cassette's code has called, and the queues into which it has put work."""
@@ -40,6 +41,7 @@ def put(original: Any, queue: object, item: object) -> Any:
 
 def get(original: Any, queue: object) -> Any:
     """Stands in for the method with which a queue gives one up."""
+    note_wait()
     _disown_if_shared(queue)
     return original(queue)
 

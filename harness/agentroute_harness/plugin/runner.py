@@ -79,7 +79,7 @@ class PytestRunner(CassetteRunner):
             raise current.NoActiveBlock(FORKED)
         return scope.cassette() if may_open else scope.opened
 
-    def prepare_for_function(self) -> None:
+    def open_if_kept(self) -> None:
         scope = self.scopes[-1] if self.scopes else None
         if scope and not (scope.opened or scope.is_live or current.cassettes.everywhere()):
             scope.open_if_kept()

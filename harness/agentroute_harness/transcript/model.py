@@ -38,6 +38,13 @@ class Order(NamedTuple):
     batch: int
     began: int
     ended: int
+    lead_since: int = 0
+    """Where other work began that was going on as this ended, and that is to keep its lead."""
+    lead_milliseconds: int = 0
+    """How long that work had been going on by then."""
+
+    def as_stored(self) -> list[int]:
+        return list(self if self.lead_since else self[:3])
 
 
 @dataclass(slots=True)

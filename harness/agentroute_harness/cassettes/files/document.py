@@ -21,7 +21,7 @@ MAX_NESTING = 2 * MAX_DEPTH
 """How deep a file may nest: as deep as any JSON that it stores, with room for the runs around that."""
 
 Seconds = Annotated[float, Field(ge=0, lt=LARGEST_TALLY)]
-OrderEntry = Annotated[list[int], Field(min_length=3, max_length=3)]
+OrderEntry = Annotated[list[int], Field(min_length=3, max_length=5)]
 SharedEntry = TypedDict("SharedEntry", {"$shared": str})
 
 

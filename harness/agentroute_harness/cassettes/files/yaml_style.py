@@ -114,6 +114,8 @@ def _flow(value: Any) -> str:
         return _flow_text(value)
     if isinstance(value, dict):
         return "{" + ", ".join(f"{_flow_key(key)}: {_flow(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, Order):
+        value = value.as_stored()
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(_flow, value)) + "]"
     if isinstance(value, int) and abs(value) > _LARGEST_INTEGER:
