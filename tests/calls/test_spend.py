@@ -15,6 +15,7 @@ from agentroute_harness import Cassette, ErrorSpendCap, use_cassette
 from agentroute_harness.calls.spend import SpendCap
 from agentroute_harness.cassettes.policy import CassettePolicy
 from tests.replay.sdks.apis import client
+from tests.support.server import last_text, say
 
 HELLO = {"model": "m", "messages": [{"role": "user", "content": "Hello"}]}
 
@@ -56,6 +57,42 @@ def test_the_cap_holds_agents_and_sdk_tasks_together(server, path, is_streamed):
 
     assert len(server.requests) == 3
     assert sum(isinstance(result, ErrorSpendCap) for result in results) == 37
+
+
+def by_the_token(request):
+    """The model "cheap" costs next to nothing. Any other costs $0.001 for 1,000 tokens."""
+    read = 1 + len(last_text(request)) // 4
+    written = 1000 if last_text(request).startswith("Essay") else 1
+    cost = (read + written) * (1e-12 if request["model"] == "cheap" else 1e-6)
+    return say("Done.", cost=cost, usage={"prompt_tokens": read, "completion_tokens": written})
+
+
+@pytest.mark.parametrize(
+    ("first_model", "prompt"),
+    [("cheap", "Essay"), ("m", "Essay"), ("m", "long " * 800)],
+    ids=["another model", "a short answer", "a short prompt"],
+)
+def test_a_cheap_call_does_not_open_the_cap_to_dear_ones(server, path, first_model, prompt):
+    async def many():
+        calls = [Agent("a", model="m").arun(f"{prompt} {number}") for number in range(40)]
+        await asyncio.gather(*calls, return_exceptions=True)
+
+    server.answer, server.delay = by_the_token, lambda request: 0.05
+    with capped(path, 0.003) as cassette:
+        Agent("router", model=first_model).run("Hi")
+        asyncio.run(many())
+
+    assert 0.003 <= cassette.spent.total_cost_usd < 0.0045
+
+
+def test_far_from_the_cap_calls_go_together(server, path):
+    together = threading.Barrier(20)
+    with capped(path, 1.0) as cassette:
+        Agent("a", model="m").run("Hello")
+        server.answer = lambda request: f"{together.wait(20)}"
+        asyncio.run(ask_together(*map(str, range(20))))
+
+    assert cassette.spent.model_calls == 21
 
 
 def test_a_caller_never_waits_for_its_own_open_stream(server, path):
@@ -130,7 +167,7 @@ def cancelled(server, **options):
 
 
 class Silent:
-    name = "silent"
+    name = "m"
 
     async def complete(self, request):
         await asyncio.Event().wait()

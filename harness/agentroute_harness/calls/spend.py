@@ -7,16 +7,16 @@ import os
 import threading
 import time
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from agentroute import intercept
 from agentroute.intercept import Layer
-from agentroute.models.base import message_text
-from agentroute.models.prices import apply_price, apply_price_table
 from agentroute.run import ToolCall
 from agentroute.usage import Usage
 
 from ..text import count, money
 from .chain import Call, Flow, Handler, Proceed, Response, Wait, in_live_call
+from .cost_estimates import CostEstimates, prompt_tokens
 from .errors import ErrorCassette, ErrorSpendCap
 
 __tracebackhide__ = True
@@ -26,8 +26,6 @@ _ABANDONED_SECONDS = 30
 """After this long a call in flight may be a stream that nobody reads, and holds no other call back."""
 _UNREAD_SECONDS = 1
 """A stream that has not moved for this long may not be read until other calls have begun."""
-_CHARS_PER_TOKEN = 4
-_USUAL_OUTPUT_TOKENS = 1000
 _DEAR_CALL = 0.25
 _CALLS_IN_THE_DARK = 4
 """How many calls may be broken off or left unread under a cap while nothing shows what one costs."""
@@ -44,6 +42,10 @@ class Caller:
     @classmethod
     def of(cls, call: Call) -> Caller:
         return cls(call, None if call.blocks_thread else asyncio.current_task())
+
+    @cached_property
+    def tokens(self) -> int:
+        return prompt_tokens(self.call)
 
     def is_stalled_by(self, waiter: Caller) -> bool:
         """Whether this caller can make no progress while `waiter` waits."""
@@ -71,7 +73,7 @@ class SpendCap:
         self._processes = processes
         self._pid = os.getpid()
         self._spent = Usage()
-        self._dearest: float | None = None
+        self._estimates = CostEstimates()
         self._has_guessed = False
         self._unpriced_model = "MODEL"
         self._stopped_by: ErrorCassette | None = None
@@ -100,7 +102,8 @@ class SpendCap:
         if paid.unpriced_calls:
             self._unpriced_model = call.model
         if paid != Usage():
-            self._dearest = max(self._dearest or 0.0, paid.total_cost_usd)
+            with self._lock:
+                self._estimates.note_bill(call, paid)
             self.charge(paid)
         elif response.may_be_billed and self.limit is not None:
             self._has_guessed = True
@@ -166,20 +169,23 @@ class SpendCap:
 
     def _guess(self, call: Call, limit: float) -> float:
         """What a call may well cost, whose bill has not arrived."""
-        signs = [cost for cost in (self._dearest, _estimated_cost(call)) if cost is not None]
-        return max(signs, default=limit / _CALLS_IN_THE_DARK)
+        likely = self._estimates.likely(call)
+        return limit / _CALLS_IN_THE_DARK if likely is None else likely
 
     def _guess_of_open(self, stream: Call, limit: float) -> float:
         """Its bill is yet to come. So with nothing to go by, a high cap has room for more than a few."""
         return self._guess(stream, min(limit, _DEAR_CALL * _CALLS_IN_THE_DARK))
 
     def _may_be_used_up(self, limit: float, spent: Usage, caller: Caller) -> bool:
-        if spent.model_calls:
-            in_flight = len(self._in_flight) * spent.total_cost_usd / spent.model_calls
-        elif any(other.has_unread_stream(caller) for other in self._in_flight):
-            in_flight = sum(self._guess_of_open(other.call, limit) for other in self._in_flight)
-        else:
-            return True  # The first call goes alone, to show what one costs.
+        has_unread_stream = any(other.has_unread_stream(caller) for other in self._in_flight)
+        in_flight = 0.0
+        for other in self._in_flight:
+            if (cost := self._estimates.cautious(other.call.model, other.tokens)) is not None:
+                in_flight += cost
+            elif has_unread_stream:
+                in_flight += self._guess_of_open(other.call, limit)
+            else:
+                return True  # A model's first call goes alone, to show what one costs.
         # The other processes are taken to have as many calls in flight as this one.
         return spent.total_cost_usd + in_flight * self._processes >= limit
 
@@ -254,12 +260,3 @@ class SpendGuard(Handler):
             self._cap.raise_if_stopped()
             await asyncio.sleep(_POLL_SECONDS)
         return await proceed(call)
-
-
-def _estimated_cost(call: Call) -> float | None:
-    """What a call costs if its reply is of a usual length. None if its model has no known price."""
-    chars = len(call.config.instructions) + sum(len(message_text(message)) for message in call.messages)
-    usage = Usage(1 + chars // _CHARS_PER_TOKEN, _USUAL_OUTPUT_TOKENS, unpriced_calls=1)
-    apply_price(usage, call.known_price())
-    apply_price_table(usage, call.model, None)
-    return usage.cost
