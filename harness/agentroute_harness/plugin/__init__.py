@@ -10,6 +10,8 @@ from . import fixtures, options
 from .collection import SuiteCollection
 from .fake_fixtures import faults, pytest_runtest_call, script
 from .full_disk import FullDisk
+from .met_secrets import MetSecrets
+from .output import ScrubbedOutput
 from .recording import RecordingRun
 from .runner import PytestRunner
 from .snapshots import scrub_snapshots
@@ -19,6 +21,8 @@ from .wide_fixtures import WideFixtures
 
 # Offered from here, before any conftest is read, so that a project's own `script` fixture wins.
 __all__ = ["faults", "pytest_runtest_call", "script"]
+
+_SECRETS: pytest.StashKey[MetSecrets] = pytest.StashKey()
 
 
 def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
@@ -39,10 +43,17 @@ def _keep_our_bytecode(pluginmanager: pytest.PytestPluginManager) -> None:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_load_initial_conftests(early_config: pytest.Config, parser: pytest.Parser) -> Generator[None]:
+    _met_secrets(early_config)  # A conftest may open a cassette as it is imported.
     try:
         return (yield)
     finally:
         options.add_short_flags(parser, early_config)
+
+
+def _met_secrets(config: pytest.Config) -> MetSecrets:
+    if _SECRETS not in config.stash:
+        config.stash[_SECRETS] = MetSecrets(config)
+    return config.stash[_SECRETS]
 
 
 @pytest.hookimpl(trylast=True)
@@ -55,6 +66,8 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "live: call real models, with no cassette.")
     runner = PytestRunner(config)
     recording = RecordingRun(runner)
+    secrets = _met_secrets(config)
+    secrets.scopes = runner.scopes
     # Registered last, so that our `cassette` fixture is found before another plugin's.
     plugins = {
         "runner": runner,
@@ -62,11 +75,13 @@ def pytest_configure(config: pytest.Config) -> None:
         "wide-fixtures": WideFixtures(runner),
         "full-disk": FullDisk(),
         "summary": Summary(runner, recording),
+        "secrets": secrets,
+        "output": ScrubbedOutput(config, secrets),
         "suites": SuiteCollection(runner),
         "fixtures": fixtures,
     }
     # After the runner, so that the transcript which it adds to a report can be replaced.
-    plugins["transcripts"] = Transcripts(runner)
+    plugins["transcripts"] = Transcripts(runner, secrets)
     for name, plugin in plugins.items():
         config.pluginmanager.register(plugin, f"agentroute-{name}")
-    scrub_snapshots(config)
+    scrub_snapshots(config, secrets)

@@ -1,13 +1,10 @@
-"""What a failing test shows: a miss without library frames, and no secret."""
+"""What a failing test shows: a miss without library frames."""
 
 from __future__ import annotations
-
-from typing import Any
 
 import pytest
 
 from ..cassettes.errors import ErrorCassette
-from ..secrets import Scrubber, without_credentials
 from .scopes import CassetteScope
 
 
@@ -25,19 +22,3 @@ def amend_report(report: pytest.TestReport, call: pytest.CallInfo[None], scope: 
         scope.has_reported_problem = True
         report.outcome, report.longrepr = "failed", f"{type(problem).__name__}: {problem}"
         vars(report).pop("wasxfail", None)
-
-
-def hide_secrets(report: pytest.TestReport, scrubber: Scrubber | None) -> None:
-    """Only known secrets are replaced, since the source code in a traceback is full of look-alikes."""
-
-    def hidden(part: Any) -> Any:
-        if isinstance(part, str):
-            return without_credentials(scrubber.without_known(part) if scrubber else part)
-        if type(part) in (list, tuple):
-            return type(part)(map(hidden, part))
-        # Changed in place, so that the report keeps its colours, location and summary line.
-        if hasattr(part, "toterminal") and hasattr(part, "__dict__"):
-            vars(part).update({name: hidden(value) for name, value in vars(part).items()})
-        return part
-
-    report.longrepr, report.sections = hidden(report.longrepr), hidden(report.sections)

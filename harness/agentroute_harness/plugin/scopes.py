@@ -36,6 +36,8 @@ class CassetteScope:
         self.is_in_test_body = False
         """While this holds, any report is a subtest's."""
         self.has_reported_problem = False
+        self.fixture: pytest.FixtureDef[Any] | None = None
+        """The wide fixture that this sets up or tears down. None for a test."""
         self.serves_cassettes = False
         """Whether this is a wide fixture of some test that has the `cassette` fixture or marker."""
         self.serves_only_live_tests = False

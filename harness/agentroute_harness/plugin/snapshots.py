@@ -9,10 +9,10 @@ from typing import Any
 import pytest
 
 from ..calls import current
-from .transcripts import may_have_used_a_key
+from .met_secrets import MetSecrets, may_have_used_a_key
 
 
-def scrub_snapshots(config: pytest.Config) -> None:
+def scrub_snapshots(config: pytest.Config, secrets: MetSecrets) -> None:
     """Have each snapshot scrubbed before it is compared or written, for as long as this pytest run lasts."""
     # syrupy has no hook for this. If it renames the method, snapshots are written as they are.
     assertion = getattr(sys.modules.get("syrupy.assertion"), "SnapshotAssertion", None)
@@ -25,19 +25,21 @@ def scrub_snapshots(config: pytest.Config) -> None:
         if not isinstance(serialized, str) or not may_have_used_a_key():
             return serialized
 
-        return _without_secrets(serialized)
+        return _without_secrets(serialized, secrets)
 
     patch = pytest.MonkeyPatch()
     patch.setattr(assertion, "_serialize", serialize_scrubbed)
     config.add_cleanup(patch.undo)
 
 
-def _without_secrets(snapshot: str) -> str:
+def _without_secrets(snapshot: str, secrets: MetSecrets) -> str:
     from ..cassettes.cassette import Cassette
-    from ..secrets import PLACEHOLDER, without_credentials
+    from ..secrets import PLACEHOLDER
     from ..secrets.jwts import STAND_IN
 
+    snapshot = secrets.for_snapshot()(snapshot)
+    # It may be a block that another test's fixture holds open.
     if isinstance(cassette := current.cassette(may_open=False), Cassette):
         snapshot = cassette.scrubber.without_known(snapshot)
     # With no label, it reads the same where the recording had the secret and a replay has a stand-in.
-    return re.sub(f"{PLACEHOLDER.pattern}|{STAND_IN}", "<redacted>", without_credentials(snapshot))
+    return re.sub(f"{PLACEHOLDER.pattern}|{STAND_IN}", "<redacted>", snapshot)

@@ -87,6 +87,7 @@ class WideFixtures:
         # Any test that uses the fixture may be the one to set it up, so all of them have a say.
         is_wanted = name in self._fixtures_beside_ours
         scope = self._runner.scopes[-1]
+        scope.fixture = fixturedef
         scope.open_if_asked_for(is_wanted)
         scope.serves_cassettes = is_wanted or name in self._fixtures_of_marked_tests
         # A test may also ask for a fixture as it runs, so the one that does has a say too.
