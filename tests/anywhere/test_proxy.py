@@ -31,6 +31,7 @@ from agentroute_harness import (
     call,
     use_cassette,
 )
+from agentroute_harness.calls.chain import in_live_call
 from agentroute_harness.proxy.variables import full_url, upstreams
 from tests.support.server import Raw, Server, say, streamed
 
@@ -76,9 +77,12 @@ def send(base, text="Hello", *, chunked=False, key="a-key-of-the-child", **field
     body = json.dumps({"model": "m", "messages": [{"role": "user", "content": text}], **fields}).encode()
     connection = http.client.HTTPConnection(url.netloc, timeout=30)
     headers = {"Authorization": f"Bearer {key}"}
-    connection.request(
-        "POST", f"{url.path}/chat/completions", [body[:9], body[9:]] if chunked else body, headers
-    )
+    token = in_live_call.set(True)  # A child's own client has no hooks.
+    try:
+        pieces = [body[:9], body[9:]] if chunked else body
+        connection.request("POST", f"{url.path}/chat/completions", pieces, headers)
+    finally:
+        in_live_call.reset(token)
     return closing(connection)
 
 
@@ -266,6 +270,18 @@ def test_the_command_says_what_it_could_not_do(project):
     assert "no model call came through" in project.command(*start, "--record", "--", "true").expect(0).stderr
     assert "echo: Hello" in project.read("c.yaml")
     project.command(*start, "--record", "--max-spend", "1", "--", "true").expect(3)
+
+
+@pytest.mark.parametrize("is_full_at_first", [True, False])
+def test_on_a_full_disk_the_command_exits_with_3_whatever_the_childs_code(project, is_full_at_first):
+    if not hasattr(pytest.importorskip("resource"), "prlimit"):
+        pytest.skip("sets a limit of another process")
+    fill = "import os, resource; resource.prlimit(os.{}(), resource.RLIMIT_FSIZE, (0, -1))"
+    child = f"{ASK}\n{fill.format('getppid')}\nask('Hello')\nsys.exit(1)"
+    main = f"from agentroute_harness.cli import main\n{fill.format('getpid') * is_full_at_first}\nmain()"
+    command = ["proxy", "--cassette", "c.yaml", "--record", "--", sys.executable, "-c", child]
+
+    assert "c.yaml cannot be" in project.python("-Bc", main, *command).expect(3).stderr
 
 
 def test_a_service_that_is_stopped_keeps_its_recording(project, server):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _thread
+import asyncio
 import os
 import signal
 import threading
@@ -10,8 +11,9 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from types import FrameType
-from typing import Self
+from typing import Any, Self
 
 from .errors import ErrorCassette
 from .spend import SpendCap
@@ -20,6 +22,9 @@ __tracebackhide__ = True
 
 _POLL_SECONDS = 0.005
 NOTICE = "\nWaiting for the calls in flight, so that they are kept. Ctrl-C again stops at once.\n"
+INTERRUPTED = "The recording was interrupted. What was paid for is kept."
+
+_landing = threading.Event()
 
 
 def to_stderr(text: str) -> None:
@@ -28,82 +33,191 @@ def to_stderr(text: str) -> None:
         os.write(2, text.encode())
 
 
+def is_landing(*, within: float = 0) -> bool:
+    """Whether a Ctrl-C has been pressed once, and calls that were in flight then have yet to land.
+
+    With `within`, it waits so many seconds for that to be so.
+    """
+    return _landing.wait(within) if within else _landing.is_set()
+
+
+def wait_while_landing(has_landed: Callable[[], bool] = lambda: False) -> None:
+    """After a first Ctrl-C, block until `has_landed`, or until every call has."""
+    while is_landing() and not has_landed():
+        time.sleep(_POLL_SECONDS)
+
+
 class PatientCtrlC:
-    """A `with` block in which the first Ctrl-C calls `wind_down`, in place of raising KeyboardInterrupt.
+    """A `with` block in which the first Ctrl-C calls `wind_down`, and the interrupt is put off.
 
     `wind_down` runs in the signal handler. It returns False if there is nothing to wait for, and the
-    interrupt is then raised as usual. Otherwise it is raised at the next Ctrl-C, or at the end of the block.
-    The block does nothing off the main thread, or where the program has a handler of its own.
+    interrupt then comes as usual. Otherwise it comes at the next Ctrl-C, or at the end of the block.
+    A handler of the program's own is called at once, and only what it raises is put off. The block does
+    nothing off the main thread, or where Ctrl-C is ignored.
     """
 
     def __init__(self, wind_down: Callable[[], bool], say: Callable[[str], None] = to_stderr) -> None:
         self._wind_down, self._say = wind_down, say
         self._pid = os.getpid()
         self.was_pressed = False
-        self._is_installed = False
-        self._is_owed = False
-        """Whether an interrupt has been put off, and not raised yet."""
+        self._earlier: Any = None
+        """The handler whose place this has taken."""
+        self._owed: Callable[[], object] | None = None
+        """The interrupt that has been put off."""
 
     def __enter__(self) -> Self:
-        is_main = threading.current_thread() is threading.main_thread()
-        if is_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-            signal.signal(signal.SIGINT, self._on_signal)
-            self._is_installed = True
+        handler: object = signal.getsignal(signal.SIGINT)
+        if _is_main_thread() and callable(handler) and handler is not self:
+            self._earlier = signal.signal(signal.SIGINT, self)
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         try:
-            if self._is_owed and kind is None:
-                self._interrupt()
+            # An error may well have come of the Ctrl-C, which a terminal sends to subprocesses too.
+            if kind is None or issubclass(kind, Exception):
+                self.interrupt_if_owed()
         finally:
-            self._is_owed = False
-            if self._is_installed:
-                signal.signal(signal.SIGINT, signal.default_int_handler)
+            self._owed = None
+            handler: object = signal.getsignal(signal.SIGINT)
+            if handler is self:  # Or else the program has installed one of its own since.
+                signal.signal(signal.SIGINT, self._earlier)
 
-    def _on_signal(self, number: int, frame: FrameType | None) -> None:
+    def __call__(self, number: int, frame: FrameType | None) -> None:
+        """Handle the signal."""
         self.was_pressed = True
         if frame and _is_in_finalizer(frame):  # Python would drop the interrupt, and the paying go on.
             threading.Timer(_POLL_SECONDS, press_ctrl_c).start()
-            return
-        if self._is_owed or os.getpid() != self._pid or not self._wind_down():
-            self._interrupt()
-        self._is_owed = True
-        self._say(NOTICE)
+        elif self._owed:
+            self._on_second_press()
+        elif interrupt := self._interrupt_for(number, frame):
+            if os.getpid() == self._pid and self._wind_down():
+                self._owed = interrupt
+                self._say(NOTICE)
+            else:
+                interrupt()
 
-    def _interrupt(self) -> None:
-        self._is_owed = False
-        raise KeyboardInterrupt
+    def interrupt_if_owed(self) -> None:
+        interrupt, self._owed = self._owed, None
+        if interrupt:
+            interrupt()
+
+    def _on_second_press(self) -> None:
+        self.interrupt_if_owed()
+        raise KeyboardInterrupt  # asyncio's handler only cancels a task, which may be in a blocking call.
+
+    def _interrupt_for(self, number: int, frame: FrameType | None) -> Callable[[], object] | None:
+        """What this Ctrl-C would have done to the program. None if its own handler lets it go on."""
+        owner = getattr(getattr(self._earlier, "func", None), "__self__", None)
+        if self._earlier is signal.default_int_handler or isinstance(owner, asyncio.Runner):
+            return partial(self._earlier, number, frame)
+        try:
+            self._earlier(number, frame)
+        except BaseException as error:
+            return partial(_raise, error)
+        return None
 
 
-class LandingCtrlC(PatientCtrlC):
-    """For a process that makes its own live calls, under `cap`.
+class _Landing(PatientCtrlC):
+    """The one handler of all the `LandingCtrlC` blocks that are open, since they may end in any order.
 
     The first Ctrl-C holds back new calls and tools. A thread then waits for the calls in flight, and sends
     the second Ctrl-C itself.
     """
 
-    def __init__(self, cap: SpendCap, say: Callable[[str], None] = to_stderr) -> None:
+    def __init__(self, say: Callable[[str], None]) -> None:
         super().__init__(self._hold, say)
-        self._cap = cap
+        self.blocks = 0
+        """How many of them are on the main thread, which alone can remove a handler."""
+        self._caps: list[SpendCap] = []
+        self._held: list[SpendCap] = []
+
+    @classmethod
+    def installed(cls) -> _Landing | None:
+        handler = signal.getsignal(signal.SIGINT)
+        return handler if isinstance(handler, cls) and handler._pid == os.getpid() else None
+
+    def add(self, cap: SpendCap) -> None:
+        self._caps.append(cap)
+        if self._owed:
+            self._held.append(cap)
+            cap.is_held = True
+
+    def remove(self, cap: SpendCap) -> None:
+        self._caps.remove(cap)
+
+    def interrupt_if_owed(self) -> None:
+        if self._owed:
+            for cap in self._held:  # The threads that it holds back have to end too.
+                cap.stop(ErrorCassette(INTERRUPTED))
+        super().interrupt_if_owed()
+
+    def _on_second_press(self) -> None:
+        if is_landing():
+            _landing.clear()
+            super()._on_second_press()
+        self.interrupt_if_owed()
 
     def _hold(self) -> bool:
-        if self._cap.is_held or not self._cap.has_calls_in_flight:
+        if self._held or not any(cap.has_calls_in_flight for cap in self._caps):
+            _landing.clear()
             return False
-        self._cap.is_held = True
+        self._held = self._caps.copy()
+        for cap in self._held:
+            cap.is_held = True
+        _landing.set()
         threading.Thread(target=self._interrupt_once_landed, name="agentroute-ctrl-c", daemon=True).start()
         return True
 
     def _interrupt_once_landed(self) -> None:
         time.sleep(_POLL_SECONDS)
-        while self._cap.has_calls_in_flight:
-            time.sleep(_POLL_SECONDS)
-        if self._is_owed:
+        wait_while_landing(lambda: not any(cap.has_calls_in_flight for cap in self._held))
+        _landing.clear()
+        if self._owed:
             press_ctrl_c()
 
-    def _interrupt(self) -> None:
-        if self._cap.is_held:  # The threads that it holds back have to end too.
-            self._cap.stop(ErrorCassette("The recording was interrupted."))
-        super()._interrupt()
+
+class LandingCtrlC:
+    """A `with` block in which the first Ctrl-C waits for the live calls that are made under `cap`.
+
+    Off the main thread, it does so only while another such block is open on the main one.
+    """
+
+    def __init__(self, cap: SpendCap, say: Callable[[str], None] = to_stderr) -> None:
+        self._cap = cap
+        self._handler = _Landing.installed() or _Landing(say)
+
+    @property
+    def was_pressed(self) -> bool:
+        return self._handler.was_pressed
+
+    def interrupt_if_owed(self) -> None:
+        """Put the interrupt off no longer. A cassette still waits for a subprocess's calls as it closes."""
+        self._handler.interrupt_if_owed()
+
+    def __enter__(self) -> Self:
+        handler, self._is_on_main_thread = self._handler, _is_main_thread()
+        handler.add(self._cap)
+        if self._is_on_main_thread:
+            handler.blocks += 1
+            if handler.blocks == 1:
+                handler.__enter__()
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        handler = self._handler
+        handler.remove(self._cap)
+        if self._is_on_main_thread:
+            handler.blocks -= 1
+            if not handler.blocks:
+                handler.__exit__(kind)
+
+
+def _raise(error: BaseException) -> None:
+    raise error
+
+
+def _is_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
 
 
 def _is_in_finalizer(frame: FrameType) -> bool:

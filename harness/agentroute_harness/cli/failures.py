@@ -24,7 +24,7 @@ class NoVerdict(click.ClickException):
 @contextmanager
 def bad_input_exits() -> Iterator[None]:
     """Turn the harness's own errors into a scrubbed message and exit code 2, or 3 for a full disk."""
-    from ..cassettes.errors import ErrorCassette
+    from ..cassettes.errors import ErrorCassette, ErrorCassetteWrite
     from ..config import ErrorConfig
     from ..evals.errors import ErrorSuite
     from ..secrets import Scrubber
@@ -36,6 +36,7 @@ def bad_input_exits() -> Iterator[None]:
         raise
     except (ErrorConfig, ErrorSuite, ErrorCassette, OSError) as error:
         message = visible(Scrubber().text(str(error)))
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        if is_full or isinstance(error, ErrorCassetteWrite):
             raise NoVerdict(message) from None
         raise BadInput(message) from None

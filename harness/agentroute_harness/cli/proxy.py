@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import signal
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,7 @@ from .failures import BadInput, NoVerdict, bad_input_exits
 from .flags import record_mode, recording_options
 
 if TYPE_CHECKING:
+    from ..calls.spend import SpendCap
     from ..cassettes.policy import CassetteResult, Ending
 
 _BY_SIGNAL = 128
@@ -45,7 +47,8 @@ def proxy(
 ) -> None:
     """Run COMMAND, in any language, with its model calls answered from a cassette.
 
-    Exits with the command's code. If that is 0 and a call could not be replayed or recorded, exits with 3.
+    Exits with the command's code. If that is 0 and a call could not be replayed or recorded, exits with 3,
+    as it does whenever a recording cannot be written.
     """
     mode = record_mode(record, rerecord)
     if model is not None and not model.strip():
@@ -53,6 +56,7 @@ def proxy(
 
     from ..calls.spend import SpendCap
     from ..cassettes.cassette import Cassette
+    from ..cassettes.errors import ErrorCassetteWrite
     from ..cassettes.policy import CassettePolicy
     from ..config import load_config
     from ..text import command_line
@@ -70,12 +74,15 @@ def proxy(
         try:
             cassette.session.open()
             with cassette.in_use():
-                code, was_signalled = _run(command)
+                code, was_signalled = _run(command, policy.spend)
             has_called = bool(cassette.replayed or cassette.spent.model_calls)
             ending = _ending(code, was_signalled=was_signalled, has_called=has_called)
         finally:
             result = cassette.close(ending)
-    click.echo(cassette.scrubber.text(_summary(result)), err=True)
+    with suppress(OSError):  # It may go to a file on the same full disk.
+        click.echo(cassette.scrubber.text(_summary(result)), err=True)
+    if isinstance(result.error, ErrorCassetteWrite):  # If the command failed, that came of this.
+        raise SystemExit(NoVerdict.exit_code)
     if code == 0 and _has_no_verdict(result, model, max_spend):
         raise SystemExit(NoVerdict.exit_code)
     raise SystemExit(code)
@@ -90,8 +97,9 @@ def _ending(code: int, *, was_signalled: bool, has_called: bool) -> Ending:
     return "passed" if has_called else "skipped in part"
 
 
-def _run(command: tuple[str, ...]) -> tuple[int, bool]:
+def _run(command: tuple[str, ...], spend: SpendCap) -> tuple[int, bool]:
     """The command's exit code, and whether it was asked to stop, which is how a service ends."""
+    from ..calls.ctrl_c import LandingCtrlC, wait_while_landing
     from ..proxy.children import covering
 
     signals: list[int] = []
@@ -106,8 +114,17 @@ def _run(command: tuple[str, ...]) -> tuple[int, bool]:
         if not (number == signal.SIGINT and _has_terminal()):  # A terminal sends Ctrl-C to the command too.
             process.send_signal(number)
 
-    earlier = {number: signal.signal(number, pass_on) for number in (signal.SIGINT, signal.SIGTERM)}
+    handlers = {signal.SIGINT: signal.default_int_handler, signal.SIGTERM: pass_on}
+    earlier = {number: signal.signal(number, handler) for number, handler in handlers.items()}
     try:
+        try:
+            with LandingCtrlC(spend):
+                process.wait()
+                wait_while_landing()
+        except KeyboardInterrupt:
+            signal.signal(signal.SIGINT, pass_on)
+            pass_on(signal.SIGINT, None)
+            spend.is_held = False  # It refuses further calls. What has landed is saved, as for any stop.
         code = process.wait()
     finally:
         for number, handler in earlier.items():

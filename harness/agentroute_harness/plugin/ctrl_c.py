@@ -29,12 +29,13 @@ class CtrlC:
         self, config: pytest.Config, cap: SpendCap, shared_folder: Callable[[], Path | None]
     ) -> None:
         self._config, self._cap, self._shared_folder = config, cap, shared_folder
+        self._landing: LandingCtrlC | None = None
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self) -> Generator[None, object, object]:
         folder = self._shared_folder()
         if folder is None:
-            with LandingCtrlC(self._cap, self._say):
+            with LandingCtrlC(self._cap, self._say) as self._landing:
                 return (yield)
         sign = folder / "interrupted"
         if not hasattr(self._config, "workerinput"):
@@ -42,12 +43,18 @@ class CtrlC:
                 return (yield)
         has_ended = threading.Event()
         running = FileLock(folder / f"{os.getpid()}.running")
-        with running, LandingCtrlC(self._cap, lambda notice: None) as ctrl_c:
-            threading.Thread(target=_watch, args=(sign, ctrl_c, has_ended), daemon=True).start()
+        with running, LandingCtrlC(self._cap, lambda notice: None) as self._landing:
+            threading.Thread(target=_watch, args=(sign, self._landing, has_ended), daemon=True).start()
             try:
                 return (yield)
             finally:
                 has_ended.set()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_makereport(self) -> None:
+        """A test whose subprocess has had the Ctrl-C too has neither passed nor failed."""
+        if self._landing:
+            self._landing.interrupt_if_owed()
 
     def _wait_for_workers(self, sign: Path) -> bool:
         """This blocks xdist, which would report each worker that ends as a crash, and replace it."""
@@ -66,7 +73,7 @@ class CtrlC:
             to_stderr(notice)
 
 
-def _watch(sign: Path, ctrl_c: PatientCtrlC, has_ended: threading.Event) -> None:
+def _watch(sign: Path, ctrl_c: LandingCtrlC, has_ended: threading.Event) -> None:
     """Pass on a Ctrl-C that only the controller got. A terminal sends it to every process."""
     while not sign.exists():
         if has_ended.wait(_POLL_SECONDS):

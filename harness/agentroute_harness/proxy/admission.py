@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextvars import Context, copy_context
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from ..calls import current
 from ..calls.chain import BlockHandler, in_live_call
+from ..calls.ctrl_c import INTERRUPTED
+from ..calls.errors import ErrorCassette
 from ..calls.handlers import current_handlers
+from ..cassettes.cassette import Cassette
 from ..cassettes.tools import nested_runs
 from ..http import services
 from ..http.ignored import is_listed
@@ -53,7 +57,15 @@ def admit(
         handlers = cassette.handlers if cassette else current_handlers(may_open=False)
         if block := next((each for each in handlers if isinstance(each, BlockHandler)), None):
             block.at_finish(child.disown if is_worker else lambda: proxy.dismiss(token))
+            if cassette:
+                block.at_finish(partial(_spare_file_if_interrupted, cassette))
     return child
+
+
+def _spare_file_if_interrupted(cassette: Cassette) -> None:
+    """A child that a Ctrl-C has ended says nothing of which recordings are still needed."""
+    if cassette.session.policy.spend.is_held:
+        cassette.keep_problem(ErrorCassette(INTERRUPTED))
 
 
 def _is_remote(address: str) -> bool:

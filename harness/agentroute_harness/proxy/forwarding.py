@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import atexit
 import json
+import threading
 from collections.abc import Mapping
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from agentroute.intercept import Halt
 
+from ..calls.chain import BlockHandler, Flow
+from ..calls.ctrl_c import wait_while_landing
+from ..calls.handlers import current_handlers
 from ..http.for_httpx import send_captured
 from ..http.messages import Answer, Capture
 from ..http.traffic import route, split_url
@@ -45,8 +49,26 @@ def forwarded(
         return error_answer(400, type(error).__name__, str(error)), None
     if isinstance(outcome, Answer):
         return outcome, None
+    if outcome:
+        _let_land(outcome)
     passing = Capture(HttpRequest(method, split_url(url), headers, body), keep=lambda capture: None)
     return _send(method, url, headers, body, outcome or passing)
+
+
+def _let_land(capture: Capture) -> None:
+    """Have the block wait for this reply as it ends. A Ctrl-C ends the child, and so the block, at once."""
+    keep, is_kept = capture.keep, threading.Event()
+
+    def keep_and_tell(ended: Capture) -> Flow[None] | None:
+        try:
+            return keep(ended)
+        finally:
+            is_kept.set()
+
+    capture.keep = keep_and_tell
+    for handler in current_handlers(may_open=False):
+        if isinstance(handler, BlockHandler):
+            handler.at_finish(partial(wait_while_landing, is_kept.is_set))
 
 
 def error_answer(status: int, kind: str, message: str) -> Answer:

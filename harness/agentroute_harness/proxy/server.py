@@ -9,12 +9,14 @@ import secrets
 import select
 import socket
 import threading
+from collections import deque
 from contextlib import suppress
 from contextvars import Context
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..calls import current
+from ..calls.ctrl_c import is_landing
 from ..cassettes.cassette import Cassette
 from ..http import services
 from ..http.messages import Answer
@@ -26,6 +28,8 @@ from .variables import full_url
 _TARGET = re.compile(r"/(?P<token>\w+)/(?P<variable>\w+)(?P<rest>[/?].*|)")
 _HANG_UP_SECONDS = 5
 """How long a child has to leave a stream at the point where its recording stops."""
+_CTRL_C_SECONDS = 0.25
+"""How much sooner than this process a child may act on a Ctrl-C that both get."""
 
 
 @dataclass(slots=True)
@@ -156,7 +160,11 @@ def _send(connection: socket.socket, method: str, answer: Answer, *, is_live: bo
     try:
         for piece in pieces if is_live or answer.pauses else [b"".join(pieces)]:
             connection.sendall(piece)
-    except Exception:  # The cassette knows of it, and breaking off is the only way to tell the child.
+    except Exception as error:  # The cassette knows of it, and only breaking off can tell the child.
+        # If a Ctrl-C has ended the child, the reply is paid for all the same.
+        if is_live and isinstance(error, OSError) and is_landing(within=_CTRL_C_SECONDS):
+            with suppress(Exception):
+                deque(pieces, maxlen=0)
         return False
     if answer.ending and not select.select([connection], [], [], _HANG_UP_SECONDS)[0]:
         answer.ending()  # The child still waits for more than was recorded, and this keeps the miss.

@@ -1,0 +1,170 @@
+"""The first Ctrl-C lets paid calls land, whatever handles the signal and whichever process makes them."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager, suppress
+
+import pytest
+
+from tests.support.server import last_text, say, streamed
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+
+CHILD = """
+import json, os, sys, urllib.request
+
+body = {"model": "m", "messages": [{"role": "user", "content": sys.argv[1]}], "stream": "stream" in sys.argv}
+url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+urllib.request.urlopen(url, json.dumps(body).encode()).read()
+"""
+HEAD = """
+import asyncio, signal, subprocess, sys
+from agentroute import Agent
+from agentroute_harness import Case, Suite, checks, use_cassette
+
+agent = Agent("a", model="m")
+
+async def ask(name, *prompts):
+    with use_cassette(f"{name}.yaml", record="missing"):
+        await asyncio.gather(*map(agent.arun, prompts))
+
+async def together(*awaitables):
+    await asyncio.gather(*awaitables)
+
+def child(*words, check=True):
+    subprocess.run([sys.executable, "child.py", *words], check=check)
+    return "Done."
+"""
+PROXY = ["-m", "agentroute_harness.cli", "proxy", "--cassette", "c.yaml", "--record", "--", sys.executable]
+PYTEST = ["-m", "pytest", "-p", "agentroute", "app.py"]
+
+
+class SlowModel:
+    """Answers once `release` is set. The answer to "b" comes later than the others."""
+
+    def __init__(self):
+        self.asked, self.release = threading.Semaphore(0), threading.Event()
+
+    def __call__(self, request):
+        self.asked.release()
+        if not request.get("stream"):
+            self.release.wait(60)
+            time.sleep(0.3 if last_text(request) == "b" else 0)
+            return "Landed."
+        response = streamed(say("Landed, piece by piece."))
+        response.body = self._slowly(response.body)
+        return response
+
+    def _slowly(self, events):
+        for event in events:
+            yield event
+            self.release.wait(60)
+            time.sleep(0.02)
+
+
+@pytest.fixture
+def model(server, project, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    project.write("child.py", CHILD)
+    server.answer = model = SlowModel()
+    yield model
+    model.release.set()
+
+
+@contextmanager
+def interrupted(project, model, command, calls, send=os.killpg):
+    """A process that has had one Ctrl-C. As in a terminal, that goes to its children too."""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "stdin": subprocess.DEVNULL}
+    options = {"cwd": project.root, "text": True, "start_new_session": True}
+    with subprocess.Popen([sys.executable, *command], **options, **pipes) as process:
+        try:
+            assert all(model.asked.acquire(timeout=60) for _ in range(calls))
+            send(process.pid, signal.SIGINT)
+            shown = ""
+            while "Waiting for the calls in flight" not in shown:
+                line = process.stdout.readline()
+                assert line, shown
+                shown += line
+            time.sleep(0.5)  # For a child to die, and for its parent to notice.
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def in_a_block(code):
+    return f"with use_cassette('c.yaml', record='missing'): {code}"
+
+
+PROGRAMS = {
+    "asyncio.run": ("asyncio.run(ask('one', 'a', 'b'))", ["app.py"], 2),
+    "blocks side by side": ("asyncio.run(together(ask('one', 'a'), ask('two', 'b')))", ["app.py"], 2),
+    "nested blocks": (in_a_block("asyncio.run(ask('inner', 'a'))"), ["app.py"], 1),
+    "a handler that exits": (
+        "signal.signal(signal.SIGINT, lambda *_: sys.exit(9)); asyncio.run(ask('one', 'a'))",
+        ["app.py"],
+        1,
+    ),
+    "a block's child": (in_a_block("child('a')"), ["app.py"], 1),
+    "the command": ("", [*PROXY, "child.py", "a"], 1),
+    "the command's stream": ("", [*PROXY, "child.py", "stream"], 1),
+    "a test's child": ("def test_it(cassette): child('a')", [*PYTEST, "--rerecord"], 1),
+    "a test's stream": ("def test_it(cassette): child('stream', check=False)", [*PYTEST, "--record"], 1),
+    "under xdist": ("def test_it(cassette): child('a')", [*PYTEST, "--record", "-p", "xdist", "-n", "1"], 1),
+    "a case's child": (
+        "suite = Suite('s', target=child, cases=[*map(Case, 'ab', 'ab')], checks=[checks.Contains('Done')])",
+        ["-m", "agentroute_harness.cli", "eval", "app.py", "--record"],
+        2,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_the_first_lets_the_calls_land(project, server, model, name):
+    code, command, calls = PROGRAMS[name]
+    project.write("app.py", f"{HEAD}\n{code}\n")
+    with interrupted(project, model, command, calls) as process:
+        model.release.set()
+        text = process.communicate(timeout=60)[0]
+    assert process.returncode != 0 and "1 failed" not in text, text
+
+    project.python(*command).expect(0)
+    assert len(server.requests) == calls
+
+
+@pytest.mark.parametrize("name", ["asyncio.run", "a block's child", "the command", "a test's child"])
+def test_a_second_stops_at_once(project, model, name):
+    code, command, calls = PROGRAMS[name]
+    project.write("app.py", f"{HEAD}\n{code}\n")
+    with interrupted(project, model, command, calls) as process:
+        os.killpg(process.pid, signal.SIGINT)
+        text = process.communicate(timeout=30)[0]
+    assert process.returncode not in (0, 1), text
+
+
+def test_with_no_terminal_the_command_passes_it_on_once_they_have_landed(project, model):
+    project.write("service.py", f"{CHILD}\nimport time\ntime.sleep(60)")
+    with interrupted(project, model, [*PROXY, "service.py", "a"], 1, os.kill) as process:
+        model.release.set()
+        text = process.communicate(timeout=30)[0]
+
+    assert process.returncode == 128 + signal.SIGINT
+    assert "1 recorded for $0.001" in text and "Landed." in project.read("c.yaml")
+
+
+def test_a_handler_that_lets_the_program_go_on_is_left_to_do_so(project, server):
+    code = """
+signal.signal(signal.SIGINT, handler := lambda *_: print("Noted."))
+with use_cassette("c.yaml", record="missing"):
+    signal.raise_signal(signal.SIGINT)
+    print(agent.run("a").output)
+assert signal.getsignal(signal.SIGINT) is handler
+"""
+    project.write("app.py", HEAD + code)
+
+    assert project.python("app.py").expect(0).stdout == "Noted.\necho: a\n"
