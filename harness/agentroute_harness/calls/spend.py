@@ -18,6 +18,7 @@ from ..text import count, money
 from .chain import Call, Flow, Handler, Proceed, Response, Wait, in_live_call
 from .cost_estimates import CostEstimates, prompt_tokens
 from .errors import ErrorCassette, ErrorSpendCap
+from .forks import fork_ledger
 
 __tracebackhide__ = True
 
@@ -86,7 +87,7 @@ class SpendCap:
 
     @property
     def is_forked(self) -> bool:
-        """Whether this is a copy in a forked child, whose spending the command never learns of."""
+        """Whether this is a copy in a forked child, whose spending the command learns of only later."""
         return os.getpid() != self._pid
 
     def spent(self) -> Usage:
@@ -104,6 +105,7 @@ class SpendCap:
         if paid != Usage():
             with self._lock:
                 self._estimates.note_bill(call, paid)
+            fork_ledger.note(paid)
             self.charge(paid)
         elif response.may_be_billed and self.limit is not None:
             self._has_guessed = True

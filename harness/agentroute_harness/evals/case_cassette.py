@@ -7,6 +7,7 @@ from functools import partial
 from importlib import import_module
 
 from ..calls.errors import ErrorBodyLimit
+from ..calls.forks import fork_ledger
 from ..calls.override import OneAgentsModel
 from ..cassettes.cassette import Cassette
 from ..cassettes.causes import Cause
@@ -55,6 +56,8 @@ def close_cassette(cassette: Cassette, attempt: Attempt, name: str, *, model_gav
     A crash of the user's code drops no recording, since the mended code will want it. If `model_gave_out`,
     as with a reply that was cut off or a loop, that is the case's result, and takes the old one's place.
     """
+    if forked := fork_ledger.take():  # It may be another case's, and counts in the run's total all the same.
+        cassette.session.count_spent(forked)
     ending = _ENDINGS.get(attempt.status, "stopped")
     result = cassette.close("graded down" if ending == "crashed" and model_gave_out else ending)
     if isinstance(result.error, ErrorBodyLimit | ErrorFileLimit):  # Bad input, which no recording cures.

@@ -9,6 +9,7 @@ from typing import NoReturn
 from agentroute.usage import Usage
 
 from ..calls import current
+from ..calls.forks import fork_ledger
 from ..calls.spend import SpendCap
 from ..cassettes.cassette import Cassette
 from ..cassettes.policy import CassettePolicy
@@ -19,6 +20,7 @@ from ..config import Config
 @contextmanager
 def no_stray_calls(config: Config) -> Iterator[None]:
     """Refuse model calls that belong to no case, such as those made while a suite is imported."""
+    fork_ledger.count_here()
     outer, current.runner = current.runner, _EvalRunner(config)
     try:
         yield

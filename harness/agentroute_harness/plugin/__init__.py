@@ -9,6 +9,7 @@ import pytest
 from . import fixtures, options
 from .collection import SuiteCollection
 from .fake_fixtures import faults, pytest_runtest_call, script
+from .forks import ForkedSpend
 from .full_disk import FullDisk
 from .met_secrets import MetSecrets
 from .output import ScrubbedOutput
@@ -73,6 +74,7 @@ def pytest_configure(config: pytest.Config) -> None:
         "runner": runner,
         "recording": recording,
         "wide-fixtures": WideFixtures(runner),
+        "forks": ForkedSpend(runner),
         "full-disk": FullDisk(),
         "summary": Summary(runner, recording),
         "secrets": secrets,

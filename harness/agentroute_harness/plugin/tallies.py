@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
+
+from agentroute.usage import Usage
 
 from ..cassettes.causes import Cause
 from ..cassettes.errors import ErrorCassetteMiss, ErrorCassetteWrite
@@ -22,3 +25,8 @@ def tally_of(result: CassetteResult, test: str) -> dict[str, Any]:
         "write_failure": str(error) if isinstance(error, ErrorCassetteWrite) else None,
         "cause": asdict(Cause.of(error, test)) if isinstance(error, ErrorCassetteMiss) else None,
     }
+
+
+def tally_of_forks(spent: Usage) -> dict[str, Any]:
+    """Of a forked process's cassette, only the spending is known."""
+    return tally_of(CassetteResult(Path(), True, False, None, None, 0, spent, 0, None), "")
