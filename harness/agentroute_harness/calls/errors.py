@@ -19,6 +19,9 @@ class ErrorCassette(Halt):
             print(error)  # A miss, the spend cap, or a file that cannot be read.
     """
 
+    is_recordable = True
+    """False where recording would not help, as for a file that is a Git LFS pointer."""
+
 
 class ErrorSpendCap(ErrorCassette):
     """Recording has reached its spend cap. What was paid for is kept, and the same command carries on.

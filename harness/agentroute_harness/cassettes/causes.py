@@ -23,6 +23,8 @@ class Cause:
     calls: int
     cost: float | None
     """With `calls`, the forecast for recording them again. None when unknown."""
+    is_recordable: bool = True
+    """Whether recording cures it. If not, `what` says what does."""
 
     @classmethod
     def of(cls, miss: ErrorCassetteMiss, name: str) -> Cause:

@@ -89,7 +89,10 @@ def kind_of_error(cause: Exception) -> type[ErrorCassette]:
 
 
 def cannot_read(path: str | Path, cause: Exception, advice: str) -> ErrorCassette:
-    return kind_of_error(cause)(f"{shown(Path(path))} cannot be read: {cause}.\n  {advice}".rstrip())
+    """With no `advice`, the file is sound and is not to be recorded anew: `cause` says what to do."""
+    error = kind_of_error(cause)(f"{shown(Path(path))} cannot be read: {cause}.\n  {advice}".rstrip())
+    error.is_recordable = bool(advice)
+    return error
 
 
 def look_alike(base: type[Exception], name: str, text: str) -> Exception:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
+from itertools import product
 
 from ..calls.errors import ErrorBodyLimit
 from ..calls.forks import fork_ledger
@@ -12,9 +13,11 @@ from ..calls.override import OneAgentsModel
 from ..cassettes.cassette import Cassette
 from ..cassettes.causes import Cause
 from ..cassettes.errors import ErrorCassetteMiss, ErrorFileLimit, ErrorSpendCap
+from ..cassettes.matching import Revealed
 from ..cassettes.policy import CassettePolicy, Ending
 from ..config import Config, Mode
 from ..files import digest, shown
+from ..secrets import MARK
 from ..transcript.contents import every_run
 from ..transcript.model import Transcript, Turn
 from .cases import Case
@@ -30,6 +33,8 @@ _ENDINGS: dict[str, Ending] = {
     "ungraded": "graded down",
     "error": "crashed",
 }
+_WITHHELD = "(not shown until the case has run)"
+"""In place of an expected value. It may be a secret that only the rest of the run would have found."""
 
 
 def open_cassette(job: Job, config: Config, mode: Mode, policy: CassettePolicy) -> Cassette:
@@ -74,7 +79,8 @@ def close_cassette(cassette: Cassette, attempt: Attempt, name: str, *, model_gav
         # Without the file's name, the cases that lack one shared part have one cause.
         unreadable = f"{shown(cassette.path)} cannot be read"
         what = str(attempt.error).replace(unreadable, "A cassette cannot be read")
-        attempt.cause = Cause(" ".join(what.split()), "", "", [name], 0, None)
+        is_recordable = result.error is None or result.error.is_recordable
+        attempt.cause = Cause(" ".join(what.split()), "", "", [name], 0, None, is_recordable)
     attempt.spent, attempt.unplayed = result.spent, result.unplayed
     transcript = result.transcript or Transcript()
     attempt.recording, attempt.cassette_format = identify(transcript)
@@ -83,15 +89,29 @@ def close_cassette(cassette: Cassette, attempt: Attempt, name: str, *, model_gav
 
 def add_trace(attempt: Attempt, cassette: Cassette, case: Case) -> None:
     """Give `attempt` the runs and figures of its closed cassette, and take the secrets out of its texts."""
+    is_unfinished = attempt.status in ("stale", "outage", "capped")
+    if is_unfinished:
+        _learn_from_recorded_prompts(cassette)
     trace, scrub = cassette.trace.scrubbed(), cassette.scrubber.text
     attempt.runs, attempt.usage, attempt.seconds = trace.runs, trace.usage, trace.seconds
     attempt.judge_usage = cassette.trace_of("judge").usage
     attempt.user_usage = cassette.trace_of("user").usage
     attempt.output = attempt.output and scrub(attempt.output)
     attempt.error = attempt.error and scrub(attempt.error)
-    attempt.case_texts = case.texts(cassette.scrubber)
+    given, expected = case.texts(cassette.scrubber)
+    attempt.case_texts = given, (expected and _WITHHELD) if is_unfinished else expected
     for check in attempt.checks:
         check.reason = scrub(check.reason)
+
+
+def _learn_from_recorded_prompts(cassette: Cassette) -> None:
+    """A recording shows where a prompt has a secret that only a later turn gave away."""
+    matcher = cassette.session.matcher
+    recorded = {run.prompt for run in cassette.session.runs_in_file() if MARK in run.prompt}
+    for old, run in product(sorted(recorded), cassette.trace.runs):
+        found: Revealed = {}
+        if matcher.same(old, run.prompt, found):
+            matcher.accept(found, {})
 
 
 def identify(transcript: Transcript) -> tuple[str, int]:

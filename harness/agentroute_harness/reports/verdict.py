@@ -141,7 +141,8 @@ def _why_red(run: RunResult) -> str:
 
 def _to_record(run: RunResult, rules: Collection[str]) -> Iterator[Advice]:
     if run.stale:
-        yield Advice("To record what is stale:", run.record_command, _price(run))
+        if any(cause.is_recordable for cause in run.stale):
+            yield Advice("To record what is stale:", run.record_command, _price(run))
     elif "doubt" in rules:
         yield Advice("To take those samples:", run.record_command, _price(run))
     elif unplayed := run_totals(run).unplayed:

@@ -14,7 +14,7 @@ def add_forecast(run: RunResult) -> None:
     qualify = len(run.suites) > 1
     stale = [(suite, cause) for suite in run.suites for cause in _stale(suite, qualify)]
     run.stale = group_causes(cause for _, cause in stale)
-    parts = [cause for suite, cause in stale if not suite.candidate]
+    parts = [cause for suite, cause in stale if cause.is_recordable and not suite.candidate]
     parts += _candidates_samples(run)
     parts += (part for suite in run.suites for part in _further_samples(suite, qualify))
     priced = [part.cost for part in parts if part.cost is not None]
@@ -30,9 +30,10 @@ def _stale(suite: SuiteResult, qualify: bool) -> Iterator[Cause]:
             if attempt.cause:
                 cause = replace(attempt.cause, affected=[_name(suite, case, qualify)])
                 # With no recording to go by, the baseline or the suite's other cases give the forecast.
-                if not cause.calls and case.baseline:
+                lacks_forecast = cause.is_recordable and not cause.calls
+                if lacks_forecast and case.baseline:
                     cause.calls, cause.cost = round(case.baseline.turns), case.baseline.cost
-                elif not cause.calls and (decided := figures.passed + figures.failed):
+                elif lacks_forecast and (decided := figures.passed + figures.failed):
                     cause.calls, cause.cost = round(figures.turns / decided), figures.cost_per_case
                 yield cause
 

@@ -11,6 +11,7 @@ from ...cassettes.policy import CassettePolicy
 from ...config import Config
 from ...files import digest
 from ..attempt import run_attempt
+from ..errors import ErrorSuite
 from ..job import Job
 from ..judge import Judge
 from ..judge.evidence import JudgeEvidence, evidence_of
@@ -83,6 +84,8 @@ class Backlog:
         attempt = run_blocking(lambda: run_attempt(job, self._config, "none", CassettePolicy(), grader=keep))
         if attempt.passed:
             return found[0]
+        if attempt.cause and not attempt.cause.is_recordable:
+            raise ErrorSuite(f"{job.case.id}: {attempt.error}")
         if attempt.status == "error":
             self.raised += 1
         else:

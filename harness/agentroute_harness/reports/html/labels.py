@@ -21,7 +21,7 @@ MEANINGS = {
     "noise": "It differs from the baseline by no more than chance explains.",
     "flaky": "It passed in some samples and failed in others.",
     "out of turns": "The simulated user ran out of turns before it was done.",
-    "stale": "Its recording no longer matches. Run with --record.",
+    "stale": "Its recording no longer matches, or cannot be read.",
     "ungraded": "A judge, a simulated user or a check gave no usable answer.",
     "outage": "The provider, the account, the disk or the harness failed.",
     "capped": "--max-spend cut it short.",
