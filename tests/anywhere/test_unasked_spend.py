@@ -19,10 +19,15 @@ from tests.support.server import Server
 BODY = {"model": "m", "messages": [{"role": "user", "content": "Hello"}]}
 
 
-def by_http_client(host, port):
-    with closing(http.client.HTTPConnection(host, port)) as connection:
-        connection.request("POST", "/v1/chat/completions", json.dumps(BODY))
-        return json.load(connection.getresponse())["choices"][0]["message"]["content"]
+def by_own_http(host, port):
+    body = json.dumps(BODY).encode()
+    with socket.create_connection((host, port)) as sock:
+        sock.sendall(
+            b"POST /v1/chat/completions HTTP/1.1\r\nContent-Length: %d\r\n\r\n%b" % (len(body), body)
+        )
+        with http.client.HTTPResponse(sock) as response:
+            response.begin()
+            return json.load(response)["choices"][0]["message"]["content"]
 
 
 def by_socket(host, port):
@@ -75,7 +80,7 @@ def port(address):
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
 @pytest.mark.parametrize(
-    "connect", [by_http_client, by_socket, by_connect_ex, by_asyncio, by_grpc, by_async_grpc, by_pycurl]
+    "connect", [by_own_http, by_socket, by_connect_ex, by_asyncio, by_grpc, by_async_grpc, by_pycurl]
 )
 def test_a_client_with_no_hook_is_refused_even_if_it_hides_that(connect, host, server, port, path):
     with (
@@ -99,7 +104,7 @@ def test_other_connections_and_listening_are_left_alone(server, port, path):
 
     database = Server()
     with use_cassette(path, record_hosts=[database.url.split("/")[2]]):
-        assert by_http_client("127.0.0.1", port) == "echo: Hello"
+        assert by_own_http("127.0.0.1", port) == "echo: Hello"
     database.stop()
     with use_cassette(path, record_hosts=["localhost"]):
         asyncio.run(listen())
@@ -113,7 +118,7 @@ def test_a_hooked_client_may_connect_for_a_request_that_passes_through(client, s
     assert server.paths == ["/traces"]
 
 
-@pytest.mark.parametrize("client", [by_http_client, by_pycurl])
+@pytest.mark.parametrize("client", [by_own_http, by_pycurl])
 def test_a_recorded_function_may_use_any_client(client, server, address, port, path):
     ask = recorded(client)
     for record in ("missing", "none"):

@@ -52,6 +52,16 @@ _GRPC_METHODS = (
 _CURL_OPTION = ("Curl", "setopt", "http.native_clients", "set_curl_option")
 _TARGETS: _Targets = {
     **_CLIENTS,
+    # Not among the clients, since these have to see whether one of those is calling them.
+    "http.client": (
+        ("HTTPConnection", "endheaders", "http.for_http_client", "end_headers"),
+        ("HTTPConnection", "send", "http.for_http_client", "send"),
+        ("HTTPConnection", "getresponse", "http.for_http_client", "get_response"),
+    ),
+    "httplib2": (
+        ("HTTPConnectionWithTimeout", "connect", "http.for_http_client", "put_off_connecting"),
+        ("HTTPSConnectionWithTimeout", "connect", "http.for_http_client", "put_off_connecting"),
+    ),
     "socket": (
         ("", "getaddrinfo", "http.guard", "look_up"),
         ("socket", "connect", "http.guard", "connect"),
@@ -196,18 +206,18 @@ class _Finder:
             return getattr(import_module(f"..{adapter}", __package__), function)(original, *args, **kwargs)
 
         def hook(*args: Any, **kwargs: Any) -> Any:
-            with _inside_client() if is_client else nullcontext():
+            with inside_client() if is_client else nullcontext():
                 return call(*args, **kwargs)
 
         async def async_hook(*args: Any, **kwargs: Any) -> Any:
-            with _inside_client() if is_client else nullcontext():
+            with inside_client() if is_client else nullcontext():
                 return await call(*args, **kwargs)
 
         return wraps(original)(async_hook if function in _ASYNC else hook)
 
 
 @contextmanager
-def _inside_client() -> Iterator[None]:
+def inside_client() -> Iterator[None]:
     token = in_hooked_client.set(True)
     try:
         yield

@@ -39,6 +39,9 @@ from .shared_threads import note_use
 
 __tracebackhide__ = True
 
+own_proxies: set[str] = set()
+"""The host and port of this process's proxy, which itself records what is sent to it."""
+
 
 @dataclass(slots=True)
 class Route:
@@ -152,6 +155,8 @@ def route(
     if in_live_call.get() or _is_called_by_vcrpy():
         return None
     found = Route(None, method.upper(), split_url(url), list(headers), is_in_context=True)
+    if found.url.netloc in own_proxies:
+        return None
     if current_run.get() or may_be_paid(found.method, found.url):  # With or without a cassette.
         note_request_credentials(url, found.headers)
     if header(found.headers, "upgrade").lower() == "websocket":

@@ -20,6 +20,7 @@ from ..calls.ctrl_c import is_landing
 from ..cassettes.cassette import Cassette
 from ..http import services
 from ..http.messages import Answer
+from ..http.traffic import own_proxies
 from ..providers.messages import header
 from .forwarding import error_answer, forwarded
 from .reading import ChildRequest, Refusal, read_body, read_head
@@ -65,7 +66,9 @@ class Proxy:
     def __init__(self) -> None:
         self.children: dict[str, Child] = {}
         self._listener = socket.create_server(("127.0.0.1", 0), backlog=socket.SOMAXCONN)
-        self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
+        address = f"127.0.0.1:{self._listener.getsockname()[1]}"
+        self.url = f"http://{address}"
+        own_proxies.add(address)
         atexit.register(self._listener.close)
         threading.Thread(target=self._accept, name="agentroute proxy", daemon=True).start()
 

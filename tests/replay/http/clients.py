@@ -2,9 +2,12 @@
 
 import asyncio
 import gzip
+import http.client
 import ssl
 import urllib.error
 import urllib.request
+from contextlib import closing
+from urllib.parse import urljoin, urlsplit
 
 import aiohttp
 import httpx
@@ -61,6 +64,25 @@ def with_urllib(method, url, body=None, headers=None, proxy=None):
     return response.status, response.headers, gzip.decompress(content) if is_packed else content
 
 
+def with_http_client(method, url, body=None, headers=None, proxy=None):
+    parts = urlsplit(url)
+    target, address = url.partition(parts.netloc)[2] or "/", urlsplit(proxy or url).netloc
+    if parts.scheme == "https":
+        connection = http.client.HTTPSConnection(address, context=TLS)
+        if proxy:
+            connection.set_tunnel(parts.netloc)
+    else:
+        connection, target = http.client.HTTPConnection(address), url if proxy else target
+    with closing(connection):
+        connection.request(method, target, body, headers or {})
+        with connection.getresponse() as response:
+            content = response.read()
+    if response.status == 302:
+        return with_http_client("GET", urljoin(url, response.headers["location"]), proxy=proxy)
+    is_packed = response.headers["content-encoding"] == "gzip"
+    return response.status, response.headers, gzip.decompress(content) if is_packed else content
+
+
 def with_aiohttp(method, url, body=None, headers=None, proxy=None):
     async def fetch():
         async with (
@@ -80,5 +102,6 @@ CLIENTS = {
     "requests": with_requests,
     "urllib3": with_urllib3,
     "urllib": with_urllib,
+    "http.client": with_http_client,
     "aiohttp": with_aiohttp,
 }

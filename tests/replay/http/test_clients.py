@@ -155,7 +155,7 @@ def test_multipart_matches_whatever_its_boundary(record, replay, miss, site, upl
 
 
 @pytest.mark.parametrize("body", [lambda: io.BytesIO(b"one two"), lambda: iter([b"one ", b"two"])])
-@pytest.mark.parametrize("client", ["httpx", "urllib3", "urllib"])
+@pytest.mark.parametrize("client", ["httpx", "urllib3", "urllib", "http.client"])
 def test_a_body_that_can_be_read_only_once(record, replay, site, client, body):
     def send():
         return CLIENTS[client]("POST", site.url, body(), {"Content-Length": "7"})[0]
