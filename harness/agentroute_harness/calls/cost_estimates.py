@@ -11,6 +11,7 @@ from agentroute.usage import Usage
 from .chain import Call
 
 _CHARS_PER_TOKEN = 4
+_TOKENS_PER_ATTACHMENT = 1500
 _USUAL_OUTPUT_TOKENS = 1000
 
 
@@ -51,6 +52,8 @@ class CostEstimates:
 
 
 def prompt_tokens(call: Call) -> int:
-    """About how many tokens a call's text takes."""
+    """About how many tokens a call's messages take."""
     chars = len(call.config.instructions) + sum(len(message_text(message)) for message in call.messages)
-    return 1 + chars // _CHARS_PER_TOKEN
+    contents = [message["content"] for message in call.messages if isinstance(message.get("content"), list)]
+    attachments = sum("text" not in part for content in contents for part in content)
+    return 1 + chars // _CHARS_PER_TOKEN + attachments * _TOKENS_PER_ATTACHMENT
