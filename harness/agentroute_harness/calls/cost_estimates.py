@@ -54,6 +54,6 @@ class CostEstimates:
 def prompt_tokens(call: Call) -> int:
     """About how many tokens a call's messages take."""
     chars = len(call.config.instructions) + sum(len(message_text(message)) for message in call.messages)
-    contents = [message["content"] for message in call.messages if isinstance(message.get("content"), list)]
-    attachments = sum("text" not in part for content in contents for part in content)
+    contents = (message.get("content") for message in call.messages)
+    attachments = sum("text" not in part for parts in contents if isinstance(parts, list) for part in parts)
     return 1 + chars // _CHARS_PER_TOKEN + attachments * _TOKENS_PER_ATTACHMENT
