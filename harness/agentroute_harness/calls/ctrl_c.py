@@ -67,7 +67,7 @@ class PatientCtrlC:
 
     def __enter__(self) -> Self:
         handler: object = signal.getsignal(signal.SIGINT)
-        if _is_main_thread() and callable(handler) and handler is not self:
+        if handler is not self and callable(handler) and _is_main_thread():
             self._earlier = signal.signal(signal.SIGINT, self)
         return self
 
