@@ -6,6 +6,7 @@ python -m benchmarks.secrets [recall] [tools] [ordinary] [speed] [--show]
 import argparse
 import sysconfig
 import time
+import tomllib
 from collections import Counter
 from pathlib import Path
 from pydoc_data.topics import topics
@@ -15,6 +16,7 @@ from agentroute_harness.secrets.search import find_secrets
 
 from .secret_forms import FROM_TOOLS, labelled_secrets, ordinary_json, secrets_from_tools
 
+LOOK_ALIKES = tomllib.loads(Path(__file__).with_name("secrets_look_alikes.toml").read_text(encoding="utf-8"))
 HOSTILE = [
     "password=",
     "password: '",
@@ -42,6 +44,9 @@ HOSTILE += [
     "[token]\na=b\n",
     'token: ["a", ',
     "password for ",
+    " a  password\n",
+    "password:\n",
+    '"cGFzc3dvcmQgPSBodW50ZXIy",',
 ]
 
 
@@ -81,16 +86,18 @@ def recall(seed, show):
 
 
 def tools(seed):
-    count, forms, texts = 40, FROM_TOOLS["secrets"], FROM_TOOLS["ordinary"]
+    count, forms = 40, FROM_TOOLS["secrets"]
     examples = secrets_from_tools(seed, count)
     missed = Counter(form for form, write, secret in examples if not is_removed_whole(write, secret))
     print(f"tools: {1 - missed.total() / (count * len(forms)):.1%} removed, in {len(forms)} forms")
     for form, times in missed.items():
         print(f"  {times} of {count} missed: {form!r}")
-    changed = [text for text in texts if find_secrets(text)]
-    print(f"tools: {len(changed)} of {len(texts)} ordinary texts changed")
-    for text in changed:
-        print(f"  {Scrubber().text(text)!r}")
+    from_agents = LOOK_ALIKES["unchanged"] + LOOK_ALIKES["changed"]
+    for corpus, texts in (("tools", FROM_TOOLS["ordinary"]), ("coding and support", from_agents)):
+        changed = [text for text in texts if find_secrets(text)]
+        print(f"{corpus}: {len(changed)} of {len(texts)} ordinary texts changed")
+        for text in changed:
+            print(f"  {Scrubber().text(text)!r}")
 
 
 def standard_library():

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from agentroute_harness.secrets import PLACEHOLDER, Scrubber
 from agentroute_harness.secrets.restoring import fill, restore
 from benchmarks.secret_forms import FROM_TOOLS, labelled_secrets, ordinary_json, secrets_from_tools
-from benchmarks.secrets import is_removed_whole
+from benchmarks.secrets import LOOK_ALIKES, is_removed_whole
 
 
 def characters(count, alphabet=string.ascii_letters + string.digits):
@@ -35,7 +35,7 @@ def test_the_texts_of_common_tools_fare_no_worse_than_the_manual_says():
     changed = [text for text in FROM_TOOLS["ordinary"] if Scrubber().text(text) != text]
 
     assert sum(removed) >= 0.86 * len(removed)
-    assert len(changed) <= 4
+    assert len(changed) <= 2
 
 
 @pytest.mark.parametrize(
@@ -55,6 +55,11 @@ def test_the_texts_of_common_tools_fare_no_worse_than_the_manual_says():
         ("anthropic", "sk-" + "ant-api03-" + characters(90)),
         ("aws", "AKIA" + characters(16, string.ascii_uppercase)),
         ("npm", "npm_" + characters(36)),
+        ("voyage", "pa-" + characters(43)),
+        ("elevenlabs", "sk_" + digest(48)),
+        ("apify", "apify_" + "api_" + characters(36)),
+        ("jina", "jina_" + characters(60)),
+        ("jina", "jina_" + digest(32) + "x-_" + characters(25)),
     ],
 )
 @pytest.mark.parametrize("text", ["{}", "Use {}.", '["a\\n{}"]', "next=%2F%3Fk%3D{}&x=1"])
@@ -200,6 +205,11 @@ def test_a_look_alike_is_unchanged(text):
     assert Scrubber().text(text) == text
 
 
+@pytest.mark.parametrize("text", LOOK_ALIKES["unchanged"])
+def test_what_a_coding_or_support_agent_sees_is_unchanged(text):
+    assert Scrubber().text(text) == text
+
+
 PIECES = [
     "password",
     "token",
@@ -279,6 +289,10 @@ def test_json_that_repeats_a_key_is_read_as_structure():
         "id,name,password\n1,ann,{}\n2,bob,********\nThat is all, folks",
         'user;"Password";role\r\n"a;b";"{}";admin\r\n',
         "| User | Password |\n|---|---|\n| ann | {} |\n",
+        ",user,password\n0,ann,{}\n",
+        '{{"user": {{"0": "ann"}}, "password": {{"0": "{}"}}}}',
+        "USER   PASSWORD\nann    {}\n",
+        "    user    password      age\n--  ------  ----------  -----\n 0  ann     {}        3\n",
         " id | password | role\n----+----------+-----\n  1 | {} | admin\n(1 row)",
     ],
 )

@@ -192,6 +192,18 @@ def test_a_listing_of_thousands_of_secrets():
     )
 
 
+def test_a_text_is_tested_only_for_the_secrets_that_are_new():
+    scrubber = Scrubber()
+    scrubber.text(f"password={SECRET}")
+    before = scrubber.count
+    assert not scrubber.may_hold_new_secret(SECRET, before)
+
+    scrubber.text('password="quo\\"ted-77"')
+
+    assert scrubber.may_hold_new_secret(json.dumps('quo"ted-77'), before)
+    assert not scrubber.may_hold_new_secret(f"{OTHER} and <redacted:password.data>", before)
+
+
 def test_a_password_that_is_a_number(record, replay, miss, written):
     def run(password, seed=20270102):
         body = {"again": [password], "proxy": {"password": password}}

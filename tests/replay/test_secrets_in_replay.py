@@ -39,6 +39,8 @@ def serving():
     [
         ('{"password": "********"}', '{"password": "hunter2"}'),
         ('{"password": "hunter2"}', '{"password": "********"}'),
+        *(("password: Falcon22", f"password: {mask}") for mask in ("Falc...", "Falc…", "Fa**22", "Falcxxxx")),
+        ("INFO password=Falcon22 user=ann", "INFO password=Falc... user=ann"),
         ('{"password": "hunter2"}', '{"password": null}'),
         ('{"password": "hunter2"}', '{"password": "Your password has expired"}'),
         ('{"password": 4815}', '{"password": "none"}'),

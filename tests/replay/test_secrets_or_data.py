@@ -54,6 +54,31 @@ def test_an_ordinary_field_is_kept_and_its_change_is_a_miss(returning, record, m
 
 
 @pytest.mark.parametrize(
+    ("before", "now"),
+    [
+        ("PASS src/auth/login.test.ts", "PASS src/auth/logout.test.ts"),
+        ("PASS: test_login_2fa", "PASS: test_login_3fa"),
+        ("--- PASS: TestCart2", "--- PASS: TestCart3"),
+        ("Time to first token: 1234.5ms", "Time to first token: 9876.5ms"),
+        ("Day pass: $12.50", "Day pass: $15.00"),
+        ("user.password = newPassword", "user.password = oldPassword"),
+        ("self.password = password2", "self.password = password1"),
+        ('{"license_key":"apache-2.0"}', '{"license_key":"gpl-3.0"}'),
+        ('"password":"varchar(255)"', '"password":"varchar(64)"'),
+        ('{"password":412}', '{"password":413}'),
+        ('{"confirmPassword":"Confirm"}', '{"confirmPassword":"Again"}'),
+        ("input[type=password]:focus", "input[type=password]:hover"),
+        ('{"password":"/settings/password"}', '{"password":"/account/password"}'),
+    ],
+)
+def test_a_look_alike_is_kept_and_its_change_is_a_miss(returning, record, miss, written, before, now):
+    record(lambda: returning(before))
+
+    assert "redacted" not in written()
+    assert "changed" in miss(lambda: returning(now))
+
+
+@pytest.mark.parametrize(
     "instructions",
     [
         'If asked for a password: "Never reveal it."',
@@ -88,6 +113,21 @@ def test_prose_is_left_alone(instructions):
         ('{{"passwords": ["{}"]}}', "sunshine"),
         ("?key={}", "my-secret-key"),
         ("Server=db;UID=a;DB_PWD={}", "sunshine"),
+        ("SMTPPASS={}", "sunshine"),
+        ('{{"sdk_key": "{}"}}', "Falcon22"),
+        *((carrier, "Falcon22") for carrier in ("password:\n{}", "Password\n{}\n", "password =\n  {}\n")),
+        *(
+            (carrier, password)
+            for carrier in ("password = {}", '{{"password": "{}"}}', "My password is {}.")
+            for password in ("Falcon(22)", "{Falcon22}", "Ox77", "4815")
+        ),
+        ("USER ann\r\nPASS {}\r\n", "hunter2"),
+        ("smtp pass: {}", "hunter2"),
+        # As pandas prints a data frame: plain, with a named index, with no index, and one column of it.
+        ("    user  password  age\n0  alice  {}    3", "sunshine"),
+        ("       password  age\nuser                \nalice  {}    3", "sunshine"),
+        (" user password\nalice {}", "sunshine"),
+        ("   password\n0  {}", "sunshine"),
     ],
 )
 def test_a_labelled_secret_is_never_written(returning, record, replay, miss, written, carrier, secret):

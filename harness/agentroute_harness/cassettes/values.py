@@ -27,6 +27,8 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 
+from ..secrets.names import kind_of
+
 _TYPE = "$type"
 _FIELDS_SET = "fields_set"
 _LARGEST_PLAIN_INT = 2**63 - 1
@@ -132,6 +134,8 @@ def _content(value: Any, store_part: Callable[[Any], Any]) -> Any:
         return [[store_part(key), store_part(item)] for key, item in value.items()]
     if kind in (set, frozenset):
         return sorted(map(store_part, value), key=repr)  # A set's own order differs between processes.
+    if _is_named_tuple(kind) and any(map(kind_of, value._fields)):  # A secret is found by its name.
+        return {name: store_part(item) for name, item in value._asdict().items()}
     if kind is tuple or _is_named_tuple(kind):
         return list(map(store_part, value))
     if isinstance(value, BaseModel):
@@ -168,7 +172,7 @@ def restore(data: Any) -> Any:
     if kind in (dict, OrderedDict, set, frozenset, tuple) or issubclass(kind, Enum | PurePath):
         return kind(content)
     if _is_named_tuple(kind):
-        return kind(*content)
+        return kind(**content) if isinstance(content, dict) else kind(*content)
     state = dict(restore(data.get("state", {})))
     if issubclass(kind, BaseModel):
         _require_fields(kind, content, set(kind.model_fields))

@@ -16,6 +16,8 @@ from ..providers.accounts import learn_account_ids, learn_quoted_accounts
 from ..providers.content import as_text, form_parts, restored_bytes, stored_bytes, text_or_digest
 from ..providers.messages import Headers, HttpRequest, HttpResponse, header
 from ..secrets import MARK, Scrubber
+from ..secrets.encoded import is_text
+from ..secrets.placeholders import hides_a_weak_secret
 from ..secrets.values import is_random, is_secret_cookie
 from ..transcript.model import Exchange
 from .compression import WINDOW_BITS, Decompressor, NotCompressed, UnstorableBody
@@ -32,8 +34,11 @@ _DROPPED_HEADER = re.compile(
     r"|access-control-.*"
     r"|(?:.*-)?(?:organization|project|workspace|account)(?:-id)?"
 )
+_DIGEST_HEADER = r"content-md5|(?:content-|repr-)?digest|x-amz-checksum-.*|x-goog-hash|x-checksum.*"
+_SHORTEST_DIGEST = 16
 _PROVIDER_HOST = r"(?:.*\.)?(?:openrouter\.ai|openai\.com|anthropic\.com)"
 _OAUTH_FIELDS = ("grant_type", "client_id", "client_secret", "redirect_uri", "code_verifier", "id_token")
+_BETWEEN_PARTS = b"\r\n--"
 _BOT_COOKIES = ("__cf_bm=", "_cfuvid=")
 
 
@@ -122,11 +127,15 @@ def store_response(capture: Capture, scrubber: Scrubber) -> Exchange:
             learn_quoted_accounts(text, scrubber)
         if capture.status >= 400:
             learn_account_ids(text, scrubber, request.url.geturl() + request.body.decode("latin-1"))
-        return stored | {"body": scrubber.body(text)}
-    if media.startswith("text/") or media.endswith(("json", "xml")):
+        stored["body"] = scrubber.body(text)
+    elif media.startswith("text/") or media.endswith(("json", "xml")) or _is_text_with_secret(content):
         # Latin-1 stands for the bytes one to one, whatever they mean.
-        return stored | {"body": scrubber.body(content.decode("latin-1")), "charset": "latin-1"}
-    return stored | {"binary": stored_bytes(content, scrubber)}
+        stored |= {"body": scrubber.body(content.decode("latin-1")), "charset": "latin-1"}
+    else:
+        return stored | {"binary": stored_bytes(content, scrubber)}
+    if hides_a_weak_secret(stored["body"]):
+        stored["headers"] = _without_measures(headers, len(stored_content(stored)), scrubber)
+    return stored
 
 
 def stored_content(exchange: Exchange) -> bytes:
@@ -180,8 +189,29 @@ def _kept_headers(headers: Headers, scrubber: Scrubber) -> Iterable[tuple[str, s
             yield name, scrubber.parameter(name, value)
 
 
+def _without_measures(headers: dict[str, Any], length: int, scrubber: Scrubber) -> dict[str, Any]:
+    """`headers` without the body's real length and digests, against which a password could be guessed."""
+    kept = {name: value for name, value in headers.items() if not re.fullmatch(_DIGEST_HEADER, name)}
+    if "content-length" in kept:
+        kept["content-length"] = str(length)
+    if isinstance(tag := kept.get("etag"), str) and len(tag) >= _SHORTEST_DIGEST:  # It may be sent back.
+        kept["etag"] = scrubber.learn(tag, "etag")
+    return kept
+
+
+def _is_text_with_secret(content: bytes) -> bool:
+    """Whether `content` is text in an encoding other than UTF-8, and has a secret in it."""
+    is_other_text = is_text(content) and as_text(content) is None
+    return is_other_text and bool(Scrubber().locate(content.decode("latin-1")))
+
+
 def _sent(content: bytes, content_type: str) -> dict[str, Any]:
     """What is stored of a request's body, under the name of its kind."""
+    # Other encodings are stored as a digest, against which a password could be guessed.
+    content = _BETWEEN_PARTS.join(
+        part.decode("latin-1").encode() if _is_text_with_secret(part) else part
+        for part in content.split(_BETWEEN_PARTS)
+    )
     if (parts := form_parts(content, content_type)) is not None:
         return {"parts": _grouped(parts)}
     text = as_text(content)

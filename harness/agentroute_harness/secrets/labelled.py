@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
-from .code import is_expression, is_in_code, may_be_variable, may_name_a_field
+from .code import is_expression, is_in_code, is_numbered_variable, may_be_variable, may_name_a_field
 from .found import Found, placed
 from .joints import find_joint
 from .looks import Look, look_of
@@ -17,7 +17,7 @@ from .names import Kind, find_names, in_request, is_cookie_name, kind_of, singul
 from .patterns import any_row, compiled
 from .reading import IN_QUERY, Value, read_value
 from .spellings import STRING_ESCAPE, decode_string
-from .values import is_secret, is_secret_cookie, is_secret_item, unwrapped
+from .values import SHORTEST_PIN, is_secret, is_secret_cookie, is_secret_item, unwrapped
 
 _DEEPEST = 4
 _LINE_NUMBER = r"(?:\A|\n) *\d+[\t→]"  # As `cat -n` writes it.
@@ -31,8 +31,8 @@ _ITEM = rf"""{_STRING}|(?<=- )([^\s"']+)(?=\r?$)"""
 
 # How the line of a message ends just before the word that could be taken for a value.
 MESSAGES = {
-    "If asked for a password: refuse": r"(?i:\b(?:an?|the|your|their|any|no) \w+:\W*)",
-    "PASS: TestLogin": r"(?:\bPASS|\b(?:[Ff]irst|[Ss]econd) pass): +",
+    "If asked for a password: refuse": r"(?i:\b(?:an?|the|your|their|any|no|unexpected) \w+:\W*)",
+    "GET /settings/password: 200": r"\b(?:GET|POST|PUT|PATCH|DELETE) /\S+: ",
     "failed to get secret: NotFound": r"\b(?:[Ff]ailed to|[Uu]nable to|[Cc]annot|[Cc]ould not) [a-z ]+: ",
 }
 _MESSAGE = rf"{any_row(MESSAGES)}\Z"
@@ -129,19 +129,27 @@ def _is_secret_here(text: str, name: str, value: Value, lead: str, *, is_setting
         name = in_request(name)
     if not is_secret(name, value.text) or (value.is_bare and is_expression(value.text)):
         return False
-    is_unmistakable = is_secret(name, value.text, is_setting=False)
     rest = text[value.end : value.end + 40]
+    is_pin = value.is_number and len(value.text) >= SHORTEST_PIN
+    is_said = is_pin and lead.endswith(" is ") and kind_of(name) is Kind.PASSWORD  # "My password is 4815"
+    is_unmistakable = is_said or is_secret(name, value.text, is_setting=False)
     if not is_setting or _is_message(lead, value.text, rest):
-        is_quoted_code = re.search(r"[`(){}]|=\W*\w|^[:-]", value.text)
-        return is_unmistakable and not is_quoted_code and kind_of(name) > Kind.PARAMETER
+        is_quoted_code = re.search(r"`|[({](?!\w*\d\d[)}])|^[^({]*[)}]|=\W*\w|^[:-]", value.text)
+        is_next_field = lead.endswith(", ") and is_numbered_variable(value.text)  # ("password", "password2")
+        is_after_a_path = re.search(r"/password(?:\W,)? $", lead)
+        return (
+            is_unmistakable
+            and not (is_quoted_code or is_next_field or is_after_a_path)
+            and kind_of(name) > Kind.PARAMETER
+        )
     is_shell_variable = re.search(r"\b[A-Z\d_]+=$", lead) and "," not in value.text[-1] + rest[:1]
+    is_in_a_literal = re.search(r"""["'] ?: *$""", lead)  # {"password": variable}
     if value.is_number or is_shell_variable:
-        return True
+        return is_pin or not is_in_a_literal
     if not value.is_bare:
         return not (may_name_a_field(value.text) and is_in_code(text, value.start))
     if is_unmistakable and not may_be_variable(value.text):
         return True
-    is_in_a_literal = re.search(r"""["'] ?: *$""", lead)  # {"password": variable}
     return not (is_in_a_literal or is_in_code(text, value.start))
 
 

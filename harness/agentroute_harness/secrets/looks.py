@@ -28,37 +28,54 @@ class Look(IntEnum):
 
 _STATES = one_of("""
     none null nil nan undefined true false yes no on off n/a na unknown empty blank unset set default auto ok
-    str string bytes text int integer number bool boolean any object varchar required optional missing present
+    required optional missing present
     invalid valid expired revoked incorrect wrong correct weak strong medium changed unchanged updated reset
     hidden redacted masked filtered removed omitted encrypted hashed enabled disabled pending todo tbd prompt
     fail passed failed success error accepted rejected denied provided configured read write include omit
     same-origin approved declined access_token refresh_token client_secret api_key token pwd
-    too_short too_long on_create compat via
+    too_short too_long on_create compat via skipped mismatch included current latest generated encoded
 """)
 _ROOT_FOLDERS = one_of(r"run etc var srv home users usr opt tmp mnt app root work\w*")
+_TYPES = one_of(r"""
+    str string bytes bytea blob (?:var)?binary (?:tiny|medium|long|ci)?text int integer number bool boolean
+    any object uuid keyword n?varchar2? n?char character(?:\svarying)? (?:char|text|password)field
+""")
+_AFTER_A_TYPE = r"(?:\?|\[\]|(?: \| \w+| not| null| unique)*)"
+_UNITS = one_of("% [mnµu]?s sec min h px r?em [kmg]i?b bytes bits chars tokens usd eur gbp")
+_STANDARDS = one_of("""
+    sha md utf base aes rsa pbkdf argon rfc pkcs oauth tls ssl hmac-sha [hre]s(?=256|384|512) ed(?=25519)
+    (?:apache|[al]?gpl|bsd|mpl|epl|cc-by(?:-[a-z]{2})*)(?=-)
+""")
+_NO_CHOSEN_WORD = r"(?![a-z]+\d\d)"  # As in `{Falcon22}`.
 
 # Each is for a whole value, in either case.
 NO_VALUES = {
     "expired": rf"{_STATES}\??",
     "-?-": r"[\W_]{,4}",
     "########": r"(.)\1*+(?<!\w)|x+",
-    "sk-****abcd": r"[\w:-]{,8}(?:\*{3}|•{3}|●{3})[\w*•●-]*+",
-    "<your key>": r"<[^<>]*>(?::<[^<>]*>)?",
+    "sk-****abcd": r"[\w:-]{,8}(?:\*{3}|[•●]{2})[\w*•●-]*+|\w{1,4}(?:\*\*|#{4,}|x{4,})\w{,4}",
+    "Falc...": r"(?:\w{,6}|\w{2,4}-[\w-]{,8})(?:\.{3}|…|\[(?:redacted|hidden|masked)\])\w{,4}",
+    "<your key>": rf"<{_NO_CHOSEN_WORD}[^<>]*>(?::<[^<>]*>)?",
+    "varchar(255)": rf"(?:java\.lang\.|xsd?:|optional\[)?{_TYPES}\]?(?: ?\((?:\d+|max)\))?{_AFTER_A_TYPE}",
+    "SHA-256": rf"{_STANDARDS}[-#.]?\d(?:\d{{,2}}|\d{{4}})(?:id|[-.][a-z\d.-]+)?",
     "(not set)": r"\([a-z _-]+\)|\[[a-z _-]+\]",
     "your-api-key": r"(?:your|insert|enter|replace)[_-][a-z_-]+|[a-z_-]+[_-]here",
     "${DB_PASS}": r"[$#%]\{.*\}|\$\(.*\)",
     "{{ vault_key }}": r"\{\{.*\}\}|<%.*%>",
-    "{password!r}": r"\{\d?\}|\{[a-z_][\w.]*+(?:\}|[!:(\[].*)",
+    "{password!r}": rf"\{{\d?\}}|\{{{_NO_CHOSEN_WORD}[a-z_][\w.]*+(?:\}}|[!:(\[].*)",
     "%(password)s": r"(?:%(?:\(\w+\))?[sr]\W?)+",
     "%DB_PASS%": r"%[a-z_]+%|@[a-z_.]+@",
     "$DB_PASS": r"\$(?:env:\w+|\d|[a-z_]+|(?-i:[A-Z][A-Z_\d]+))",
-    "OPENAI_API_KEY": r"(?-i:(?:[A-Z]+_)+(?:KEY|SECRET|TOKEN|PASSWORD))",
+    "OPENAI_API_KEY": r"(?-i:(?:[A-Z]+_)+(?:KEY|SECRET|TOKEN|PASSWORD)(?:_V\d)?)",
     "vault:shop/db#password": rf"{one_of('arn:aws urn vault op env file ssm')}:[\w/:.#-]+|https?://\S+",
     "!secret db": r"![a-z]+ .*",
-    "/run/secrets/db": rf"(?:~|\.\.?|/{_ROOT_FOLDERS})(?:/[\w.-]*)++",
-    "^1.7.1": r"(?:[\^~v]|[<>]?=)?\d{1,3}\.\d{1,3}\.\d{1,3}(?:-[a-z]+[.\d]*)?",
-    "16 bytes": r"\d+ bytes",
-    "required|min:8": r"(?:required|nullable|sometimes)\|[\w:|,]+",
+    "~/.config/db": rf"(?:~|\.\.?|/{_ROOT_FOLDERS})(?:/[\w.-]*)++",
+    "/users/:id/password": r"(?-i:(?:/(?:[a-z_.-]{2,}|v\d|[:{]\w+\}?))++)/?",
+    "login.password.label": r"(?-i:(?:[a-z_]+\.)+(?:label|title|placeholder|hint|error|required))",
+    "^1.7.1": r"(?:[\^~v]|[<>]?=)?\d{1,3}(?:\.\d{1,3}){1,2}(?:-[a-z]+[.\d]*)?|workspace:\S+",
+    "412.7ms": rf"[$€£]\d[\d,]*\.\d+|\d+(?:,\d{{3}})+(?:\.\d+)?|(?:\d{{1,3}}|\d+\.\d+|\d+(?= |ms)) ?{_UNITS}",
+    "required|min:8": r"(?:required|nullable|sometimes|min:\d+)\|[\w:|,]+|\^[(\[.\\].*\$",
+    "#ff00aa": r"#[\da-f]{6};?",
     "2026-03-01": r"\d{4}-\d\d-\d\d(?:[T ][\d:.+Z-]+)?",
     "0x" + "5e" * 20: r"0x[\da-f]{40}",  # A coin's address.
 }
@@ -67,7 +84,8 @@ _NO_VALUE = f"(?i){any_row(NO_VALUES)}"
 # A form's caption, in the languages that a prompt is most often asked to translate it into.
 _CAPTION = (
     r"(?i:\b(?:pass ?words?|passwd|pass ?phrase|passwort|kennwort|mot de passe|contraseña|senha|wachtwoord"
-    r"|lösenord|hasło|heslo|şifre|parola|salasana|adgangskode|passord|api key|client secret|secret key)\b)"
+    r"|lösenord|hasło|heslo|şifre|parola|salasana|adgangskode|passord|palavra-passe"
+    r"|api (?:key|token)|api-schlüssel|client secret|secret key)\b)"
 )
 _SMALL_WORDS = one_of("is are was be been has must should can cannot not the to too of for at or if a")
 SIGNS_OF_A_SENTENCE = {
@@ -88,8 +106,7 @@ WORDS = {
     "HTTPAuth": r"(?=[A-Za-z]{,40}[a-z]{3})[a-z]*+(?:[A-Z]{1,8}+[a-z]{2,14}+)++",
 }
 _PIECE = rf"{any_row(WORDS)}\d{{,2}}|\d{{,19}}|[A-Za-z]{{3}}"
-_STANDARD = one_of("sha md utf base aes rsa pbkdf argon rfc pkcs oauth tls ssl x v")
-_NUMBER_OR_TERM = rf"(?i)[^a-z]{{,19}}|{_STANDARD}[-#.]?\d[\d.-]*|\d+-[a-z-]+"  # 4815, SHA-256, 30-minute
+_NUMBER_OR_TERM = r"(?i)[^a-z]{,19}|[xv]\.?\d[\d.-]*|\d+[a-z]{,2}-[a-z-]+"  # 4815, X.509, 30-minute
 
 
 def look_of(value: str) -> Look:
@@ -103,7 +120,8 @@ def _look_of(value: str) -> Look:
         return Look.NO_VALUE
     if _is_prose(value):
         return Look.PROSE
-    if len(value) <= 5 or " " in value or re.fullmatch(_NUMBER_OR_TERM, value):
+    is_short_word = len(value) < 4 or (len(value) < 6 and not re.search(r"[A-Za-z]\d", value))
+    if is_short_word or " " in value or re.fullmatch(_NUMBER_OR_TERM, value):
         return Look.WORDS
     if re.search(r"\w[!@#$^&*?]+\w", value):
         return Look.JUMBLE
@@ -114,6 +132,6 @@ def _look_of(value: str) -> Look:
 
 def _is_prose(value: str) -> bool:
     is_in_another_script = re.search(r"[^ -~]", value) and not re.search(r"[A-Za-z\d]", value)
-    if is_in_another_script or re.fullmatch(f"{_CAPTION}[:?]?", value):
+    if is_in_another_script or re.fullmatch(f"{_CAPTION}[:?*]?", value):
         return True
     return " " in value and bool(re.search(_SENTENCE, value)) and not re.match(_MADE_UP_IN_THREE_WORDS, value)

@@ -30,8 +30,13 @@ class Kind(IntEnum):
 _ABOUT_A_PASSWORD = one_of("""
     forgot forgotten lost reset change show hide has is no need needs require requires ask prompt enter get
     remember allow enable invalid wrong incorrect missing trade top existing pull
+    edit save view copy toggle generate update verify validate check hash weak strong empty
 """)
-_OTHER_PASSES = one_of("boarding first second last day season forward render ski bus multi single low high")
+_OTHER_PASSES = one_of(r"""
+    boarding first second last day week(?:end)? month annual \w+ly season ski bus rail travel parking gym
+    family student museum game battle tests qa
+    forward backward render sub multi single low high band by com encom over under sur tres ask get kee x
+""")
 _CURSORS = one_of("""
     page paging pagination next prev previous continue continuation cursor scroll skip sync delta resume
     start starting forward backward cancelation cancellation idempotency
@@ -42,10 +47,10 @@ _PUBLIC_KEYS = one_of("""
 """)
 _SECRET_KEYS = one_of("""
     api access private subscription account encryption signing master licence license auth shared consumer app
-    application client service admin hmac jwt aes write deploy server webhook unseal
+    application client service admin hmac jwt aes write deploy server webhook unseal sdk
 """)
 _SECRET_TOKENS = one_of("api access refresh auth session bearer security private")
-_PASSWORD_OWNERS = one_of("db pg ssh sql require store key user admin root bind")
+_LIKELY_KEYS = one_of("integration ingest management developer activation stream fernet cipher crypto sas")
 _PAT_ISSUERS = "(?:git ?hub|git ?lab|gh|devops|devops ext|docker|docker ?hub|bitbucket|jira|airtable)"
 _UNMISTAKABLE = "(?:password|api ?key|secret ?key|access token|client secret)"
 _PROPERTIES = one_of("id name hint prefix ref arn file path policy fingerprint header")
@@ -54,15 +59,15 @@ _PROPERTIES = one_of("id name hint prefix ref arn file path policy fingerprint h
 KINDS = {
     Kind.DATA: {
         "forgot_password": rf"\b{_ABOUT_A_PASSWORD} (?:your )?(?:password|secret)",
-        "boarding_pass": rf"\b{_OTHER_PASSES} pass",
-        "proxy_pass": rf"{one_of('proxy fastcgi uwsgi scgi grpc memcached')} pass",
+        "boarding_pass": rf"\b{_OTHER_PASSES} ?pass",
+        "proxy_pass": rf"{one_of('proxy fastcgi uwsgi scgi grpc memcached')} ?pass",
         "next_page_token": rf"{_CURSORS} ?token",
         "public_key": rf"\b(?:{_PUBLIC_KEYS}|web socket) key",
         "OLDPWD": "old ?pwd",
     },
     Kind.PASSWORD: {
         "password": rf"pass ?{one_of('word wd wort phrase code')}|^pwd|masterauth|authtok",
-        "smtp_pass": rf"(?: |{_PASSWORD_OWNERS})(?:pass|pwd|pw)",
+        "smtp_pass": ".(?:pass|pwd|pw)",
         "client_secret": "(?:client|api) ?secret|secret ?key",
         "wifi_psk": r"\bpsk|pre ?shared ?key",
         "card_pin": rf"{one_of('card atm sim user login account security')} pin",
@@ -74,6 +79,7 @@ KINDS = {
     },
     Kind.MAYBE: {
         "token": rf"{one_of('token authorization credentials? jwt bearer')}|\bauth|\bapp ?id",
+        "integration_key": f"{_LIKELY_KEYS} ?key",
         "gitlab_pat": rf"{_PAT_ISSUERS} (?:pat|oauth)",  # Any other `_pat` is more often a pattern.
         "password_mysql": rf"{_UNMISTAKABLE} (?!\w*{_PROPERTIES}$)\w+",
     },
@@ -92,6 +98,8 @@ _HINTS = """
     pass pw psk _pin _pat secret key token auth cred sig jwt bearer cookie session appid app_id
 """
 _REST_OF_NAME = r"(?:[a-z0-9_-]|\.(?=[a-z])){0,40}+(?![a-z0-9_-])"
+_PASS_OWNERS = one_of("my and new temp db mysql smtp mail ftp ssh vpn wi-?fi admin root user login")
+_AFTER_AN_OWNER = rf"(?i)\b(?:(?:user(?:name)?|login|email)[:= ]+\S+\W+|{_PASS_OWNERS} )\Z"
 _NAME_CHARACTERS = ascii_letters + digits + "_.-"
 
 
@@ -141,11 +149,15 @@ def find_names(text: str) -> Iterator[tuple[str, int, int]]:
         start = end - len(name)
         if name.lower() == "key" and before.endswith(" "):  # As in "API key".
             name = max(name, f"{before[-20:-1].rpartition(' ')[2]}_key", key=kind_of)
-        if _is_label(name, before):
+        if _is_label(name, before, text[end : end + 20]):
             yield name, start, end
 
 
-def _is_label(name: str, before: str) -> bool:
+def _is_label(name: str, before: str, after: str) -> bool:
+    if name.lower() == "pass" and not re.match(r"""["'\]]* *[=>]""", after):
+        # A test's verdict, or a ticket such as "Day pass".
+        is_other_word = name == "PASS" or re.search(r"\b[A-Za-z]+ \Z", before)
+        return not is_other_word or bool(re.search(_AFTER_AN_OWNER, before))
     if kind_of(name) is Kind.PARAMETER and not before.endswith(("?", "&", "&amp;")):
         # Outside a query, only a setting such as `stripe_key` is one. A record's own `key` is data.
         is_label = bool(re.search(r"(?i)\w[_.-]?key$", name)) and not before.endswith(('"', "'"))

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect
 from collections.abc import Iterable
+from itertools import accumulate
 
 from .found import Found
 from .known import is_whole_word, places_of
@@ -13,6 +15,11 @@ from .spellings import spellings
 from .values import is_plain_word
 
 _CALLS_IT_A_PASSWORD = r"""(?i)(?:pass(?:word|phrase|code)|\bpin)\b[^=\n]{0,30} (?:is|was|to):? [*`"'\\]*$"""
+_ABOUT_SIGNING_IN = (
+    r"(?i)pass(?:word|phrase|code)|\b(?:pin|secret|credentials?|us(?:e|ed|ing)|tr(?:y|ied)|enter\w*|type)\b"
+    r"|\b(?:log|sign)\w*[ -]?[io]n|connect|authenticat|unlock|\b(?:it|that)(?: is| was|'s) $"
+)
+_END_OF_SENTENCE = r"[.!?]\s|\n\n"  # Not each line's end, since a heading speaks for the lines under it.
 
 
 class Origins:
@@ -22,8 +29,8 @@ class Origins:
     """
 
     def __init__(self) -> None:
-        self.followed_words: set[str] = set()
-        """Passwords that are plain words, and are replaced everywhere all the same."""
+        self.followed_words: dict[str, None] = {}
+        """Passwords that are plain words, and are looked for without a label all the same. In order."""
         self._is_from_model: dict[str, bool] = {}
         self._answers: set[str] = set()
         self._arguments: set[str] = set()
@@ -47,14 +54,16 @@ class Origins:
         # Replacing an everyday word all over would spoil the data, and show what the password is.
         is_new_word = is_plain_word(secret) and secret not in self.followed_words
         if is_new_word and not self.is_from_model(secret) and not self._is_everyday_word(secret):
-            self.followed_words.add(secret)
+            self.followed_words[secret] = None
 
     def is_secret_without_label(self, known: Found, text: str) -> bool:
         """Whether a known secret is one where it stands in `text`. A plain word may be there by chance."""
-        if not is_plain_word(known.value) or known.value in self.followed_words:
+        if not is_plain_word(known.value):
             return True
-        is_called_one = re.search(_CALLS_IT_A_PASSWORD, text[max(known.start - 60, 0) : known.start])
-        return bool(is_called_one) and not self.is_from_model(known.value)
+        before, after = text[max(known.start - 80, 0) : known.start], text[known.end : known.end + 80]
+        if known.value in self.followed_words and not _is_ordinary_use(before, known.value, after):
+            return True
+        return bool(re.search(_CALLS_IT_A_PASSWORD, before)) and not self.is_from_model(known.value)
 
     def is_from_model(self, value: str) -> bool:
         """Whether the model wrote `value` before anything told it."""
@@ -84,5 +93,21 @@ class Origins:
         return False
 
 
+def _is_ordinary_use(before: str, word: str, after: str) -> bool:
+    """Whether a plain word is a part of its sentence. A reader could guess it if it were taken out."""
+    if re.search(r"(?i)\b(?:an?|the) $", before):
+        return True
+    sentence = re.split(_END_OF_SENTENCE, before)[-1], re.split(_END_OF_SENTENCE, after)[0]
+    is_about_signing_in = any(re.search(_ABOUT_SIGNING_IN, half) for half in sentence)
+    if re.fullmatch(r"(?:19|20)\d\d", word):  # A year can be guessed in a date or a field too.
+        return not is_about_signing_in or bool(re.search(r"(?i)\b(?:in|since|of|until|from) $|\d\W$", before))
+    is_among_words = re.search(r"(?<![\w/-])[A-Za-z]+,? $", before) or re.match(r",? [a-z]", after)
+    return bool(is_among_words) and not is_about_signing_in
+
+
 def _first_with(value: str, texts: Iterable[str]) -> str | None:
-    return next((text for text in list(texts) if any(form in text for form in spellings(value))), None)
+    # One search of them all, since a long chat may bring a new secret with each message.
+    listed = list(texts)
+    joined = "".join(listed)
+    places = [place for form in spellings(value) if (place := joined.find(form)) >= 0]
+    return listed[bisect(list(accumulate(map(len, listed))), min(places))] if places else None

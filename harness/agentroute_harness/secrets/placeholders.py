@@ -82,6 +82,11 @@ def check_digits(value: str) -> str:
     return hashlib.sha256(value.encode(errors="replace")).hexdigest()[:4]
 
 
+def hides_a_weak_secret(scrubbed: str) -> bool:
+    """Whether `scrubbed` has lost a value that might be guessed, so that its length must not be stored."""
+    return any(not parse_placeholder(written).check for written in PLACEHOLDER.findall(scrubbed))
+
+
 def only_check_digits(scrubbed: str) -> str:
     """`scrubbed` without the rest of each placeholder, whose label depends on the machine's variables."""
     return PLACEHOLDER.sub(lambda place: f"<{parse_placeholder(place[0]).check}>", scrubbed)

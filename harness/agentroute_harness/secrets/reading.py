@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from .code import is_numbered_variable
 from .joints import COLOUR
 from .looks import Look, look_of
 from .names import Kind, kind_of
@@ -50,6 +51,7 @@ IN_QUERY = r"(?:[?&]|&amp;)[\w.-]+=$"
 _IN_ELEMENT = "[^=-]>$"
 # Punctuation, grep's prefix or `export` may come before a name that still begins its line.
 _BEGINS_LINE = r"^(?:[\w./-]+:\d+:)?[^A-Za-z]*+(?:(?:export|set|ENV|ARG) )?[\w./:\\-]+\W*$"
+_NEXT_STATEMENT = r"""\w{,14}=|return|pass\b|break|continue|raise|["']{3}"""
 
 # What may stand between a joint and its value.
 PREFIXES = {
@@ -58,9 +60,7 @@ PREFIXES = {
     "api_key=base64:hunter2-hunter2-hunter2": r"(?:base64:|Bearer%20)(?=\S{16})",
     'password=SecretStr("hunter2")': r"""(?:Some|Secret\w*|sensitive)\((?=["'])""",
     "password: <b>hunter2</b>": r"(?:<\w[^<>]{,200}+>){1,4}+(?=[^<]{1,200}+</)",
-    "password:\n  hunter2": (
-        rf"""(?<=:)\r?\n +(?=[^\s:]++\r?$)(?!return|pass\b|break|continue|raise|["']{{3}})(?:{COLOUR})?"""
-    ),
+    "password:\n  hunter2": rf"""(?<=[:=])\r?\n +(?=[^\s:]++\r?$)(?!{_NEXT_STATEMENT})(?:{COLOUR})?""",
 }
 # What ends a bare value, though no space comes first. A password may hold any one of these characters.
 NEXT_FIELDS = {
@@ -168,7 +168,8 @@ def read_value(text: str, name: str, start: int, lead: str) -> Value | None:
 
 def _without_other_words(words: str, name: str, lead: str) -> str:
     """As much of `words` as is the value. Only a password may be several, and then no command or sentence."""
-    if re.fullmatch(r"[A-Za-z_.]+,", words):  # An argument, in a call over several lines.
+    if words.endswith(",") and (re.fullmatch(r"[A-Za-z_.]+,", words) or is_numbered_variable(words)):
+        # An argument, in a call over several lines.
         return ""
     first, _, others = words.partition(" ")
     if not others:

@@ -8,6 +8,7 @@ from itertools import islice
 
 from .code import is_expression
 from .credentials import variable_for
+from .encoded import INSIDE, with_files_changed, with_files_decoded
 from .found import MARK, Found
 from .jwts import STAND_IN
 from .names import Kind, kind_of
@@ -37,13 +38,16 @@ def fill(
     `values` has those known so far, and gains the new ones. `locate` finds the secrets in a text. A secret in
     `ignored` may differ from the recorded one.
     """
+    in_json = parse_json(recorded) is not None
+    if INSIDE in recorded:
+        recorded = with_files_decoded(recorded)
+        live = with_files_decoded(live, spared={found.value for found in locate(live)})
     first, *rest = _HOLE.split(recorded)
     if not live.startswith(first) or not live.endswith(rest[-1] if rest else live):
         return False
     secrets: dict[int, list[Found]] = {}
     for found in locate(live):
         secrets.setdefault(found.start, []).append(found)
-    in_json = parse_json(recorded) is not None
     start = len(first)
     for index in range(0, len(rest), 2):
         hole, after = parse_placeholder(rest[index].strip('"')), rest[index + 1]
@@ -73,6 +77,8 @@ def restore(text: str, values: Mapping[str, str], *, in_json: bool = False) -> s
 
     A secret that only a server knew stays a placeholder, in a form that leaves JSON, XML and numbers valid.
     """
+    if INSIDE in text:
+        text = with_files_changed(text, lambda file: restore(file, values))
     in_json = in_json or parse_json(text) is not None
     in_xml = bool(re.match(r"\s*<(?!redacted:)", text))
 

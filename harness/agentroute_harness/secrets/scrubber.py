@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from .credentials import environment_secrets, note_credential, variable_for
+from .encoded import INSIDE, has_files, with_files_changed
 from .found import MARK, Found, spliced
 from .jwts import STAND_IN_SIGNATURE, is_jwt, unsigned
 from .known import KnownSecrets
@@ -18,6 +19,7 @@ from .names import Kind, kind_of
 from .origins import Origins
 from .placeholders import PLACEHOLDER, check_digits, data_placeholder, parse_placeholder
 from .search import find_in_field, find_secrets
+from .spellings import spellings
 from .streams import without_split_secrets
 from .structure import map_fields
 from .values import is_plain_word, is_secret_parameter
@@ -119,7 +121,13 @@ class Scrubber:
     def without_known(self, text: str) -> str:
         """`text` with only the secrets that are already known replaced."""
         self._learn_environment()
-        return self._scrubbed(text, (), _Source.CONVERSATION)
+        return spliced(text, self._placeholders(text, (), _Source.CONVERSATION))
+
+    def may_hold_new_secret(self, text: str, since: int) -> bool:
+        """Whether `text` may hold a secret that was learnt after `count` was `since`. It is a quick test."""
+        new = self.count - since
+        latest = (*list(self._known.placeholders)[-new:], *list(self._origins.followed_words)[-new:])
+        return new > 0 and any(spelling in text for value in latest for spelling in spellings(value))
 
     def until_stable(self, scrub: Callable[[T], T], value: T) -> T:
         """Apply `scrub` until it meets no new secret: one met late may also stand earlier, unlabelled."""
@@ -144,7 +152,7 @@ class Scrubber:
 
     def learn_recorded(self, value: str, placeholder: str) -> None:
         """Note the secret that this run has where its recording has `placeholder`."""
-        if value:
+        if value and value not in self._known.placeholders:
             self._learn_environment()
             self._known.add(value, parse_placeholder(placeholder), is_exact=True)
 
@@ -166,7 +174,7 @@ class Scrubber:
         for written in arguments:
             for found in find_secrets(written):
                 if kind_of(found.name) >= Kind.KEY and self._admit(found, _Source.CONVERSATION):
-                    self._origins.followed_words.add(found.value)
+                    self._origins.followed_words[found.value] = None
         for written in (text, *arguments):
             for found in self._known.find(written):
                 if self._known.placeholders[found.value].is_data:
@@ -181,7 +189,7 @@ class Scrubber:
             self._environment = secrets if keys == self._keys else None  # Another thread may add a key.
 
     def _conversation(self, value: Any) -> Any:
-        if isinstance(value, list | tuple):
+        if isinstance(value, list | tuple) and any(isinstance(item, dict) for item in value):  # Messages.
             return [self._conversation(item) for item in value]
         role = value.get("role") if isinstance(value, dict) else None
         if role == "assistant":
@@ -199,7 +207,7 @@ class Scrubber:
     def _fields(self, value: Any, source: _Source, text: str = "") -> Any:
         text = text or _as_text(value)
         # Searching it as one text is far less work than walking it, and most data holds no secret.
-        if find_secrets(text) or MARK in text or self._known.find(text):
+        if find_secrets(text) or MARK in text or has_files(text) or self._known.find(text):
             return map_fields(value, partial(self._field, source))
         return value
 
@@ -210,7 +218,12 @@ class Scrubber:
     def _scrubbed(self, leaf: T, found: Iterable[Found], source: _Source, name: str = "") -> T | str:
         """The one path: a string or a number with what a search `found`, and what is known, replaced."""
         placeholders = self._placeholders(leaf, found, source, name)
-        return spliced(str(leaf), placeholders) if placeholders else leaf
+        clean = spliced(str(leaf), placeholders) if placeholders else leaf
+        if not isinstance(clean, str):
+            return clean
+        return with_files_changed(
+            clean, lambda file: self._scrubbed(file, find_secrets(file), source), INSIDE
+        )
 
     def _placeholders(
         self, leaf: Any, found: Iterable[Found], source: _Source, name: str = ""

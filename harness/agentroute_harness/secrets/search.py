@@ -6,12 +6,12 @@ import re
 from itertools import tee
 
 from .found import Found, in_order, spliced
-from .headings import find_in_inserts, find_in_sections, find_in_tables
+from .headings import find_under_headings
 from .labelled import find_cookies, find_labelled
 from .names import Kind, find_names, is_cookie_name, kind_of, singular
 from .shapes import find_by_place, find_by_shape
 from .structure import find_in_json, parse_json
-from .values import is_random, is_secret, is_secret_item, unwrapped
+from .values import SHORTEST_PIN, is_random, is_secret, is_secret_item, unwrapped
 
 _SHORTEST_TEXT = 7  # As in `pw=1234`.
 _MOST_REMEMBERED = 10_000
@@ -42,8 +42,9 @@ def find_in_field(name: str, value: str | float, list_length: int = 0) -> tuple[
     """The secrets in the value of a field, or in an item of the list that is its value."""
     if not isinstance(value, str):
         digits = str(value)
-        is_pin = kind_of(name) >= Kind.KEY and digits.isdecimal() and is_secret(name, digits)
-        return (Found(0, len(digits), name, digits, is_number=True),) if is_pin else ()
+        is_pin = kind_of(name) >= Kind.KEY and digits.isdecimal() and len(digits) >= SHORTEST_PIN
+        is_found = is_pin and is_secret(name, digits)
+        return (Found(0, len(digits), name, digits, is_number=True),) if is_found else ()
     if is_cookie_name(name):
         return tuple(find_cookies(value))
     label = singular(name) if list_length else name
@@ -72,8 +73,7 @@ def _search(text: str) -> tuple[Found, ...]:
         return ()
     if (in_json := find_in_json(text, find_in_field)) is not None:
         return in_order(in_json)
-    under_headings = [*find_in_tables(text), *find_in_inserts(text), *find_in_sections(text)]
-    return in_order([*find_labelled(text, names), *unlabelled, *under_headings])
+    return in_order([*find_labelled(text, names), *unlabelled, *find_under_headings(text)])
 
 
 def _hides_a_place(text: str) -> bool:

@@ -18,6 +18,7 @@ KEY_SHAPES = {
     "age": r"AGE-SECRET-KEY-1[0-9A-Z]{58}",
     "airtable": r"pat[A-Za-z0-9]{14}\.[0-9a-f]{64}",
     "anthropic": r"sk-ant-[\w-]{20,}",
+    "apify": r"apify_api_[A-Za-z0-9]{30,}",
     "atlassian": r"ATATT3[\w=-]{50,}",
     "aws": r"(?:AKIA|ASIA|ABIA|ACCA)[0-9A-Z]{16}\b",
     "aws_bedrock": r"ABSK[A-Za-z0-9+/]{80,}=*",
@@ -33,6 +34,7 @@ KEY_SHAPES = {
     "docker": r"dckr_(?:pat|oat)_[\w-]{20,}",
     "doppler": r"dp\.(?:pt|st|sa|ct)\.[\w.-]{40,}",
     "e2b": r"e2b_[0-9a-f]{40}",
+    "elevenlabs": r"sk_[0-9a-f]{48}\b",
     "figma": r"figd_[\w-]{38,}",
     "firecrawl": r"fc-[0-9a-f]{32}\b",
     "fireworks": r"fw_[A-Za-z0-9]{22,}\b",
@@ -43,7 +45,7 @@ KEY_SHAPES = {
     "grafana": r"glsa_\w{32,}|glc_[\w+/]{32,}=*",
     "groq": r"gsk_[A-Za-z0-9]{30,}",
     "huggingface": r"hf_[A-Za-z0-9]{30,}",
-    "jina": r"jina_[0-9a-f]{32}[\w-]{20,}",
+    "jina": r"jina_(?=[\w-]{0,60}\d)[A-Za-z0-9]{32}[\w-]{20,}",
     "jwt": r"eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]+",
     "langsmith": r"lsv2_(?:pt|sk)_\w{32,}|ls__[0-9a-f]{32}",
     "linear": r"lin_api_[A-Za-z0-9]{32,}",
@@ -78,6 +80,7 @@ KEY_SHAPES = {
     "telegram": r"(?:bot)?\d{8,10}:[\w-]{35}(?![\w-])",
     "twilio": r"SK[0-9a-f]{32}\b",
     "vault": r"hv[sb]\.[\w-]{24,}",
+    "voyage": r"pa-(?=[\w-]{0,42}[A-Z])[\w-]{43}(?![\w-])",
     "xai": r"xai-[A-Za-z0-9]{40,}",
 }
 """By service. Each shape has at least 18 characters, all of them in `_KEY_CHARACTERS`."""

@@ -17,8 +17,12 @@ KEY = "\0key"
 """The name of a mapping's key."""
 
 _MOST_FIELDS = 100
+_STORED_TUPLE = "builtins:tuple"  # The `$type` under which a recorded function's tuple is stored.
 _STRING_OR_NUMBER = r'"(?:[^"\\]++|\\.)*+"|-?\d[\d.eE+-]*+'
-_NO_NAME_OF_ITS_OWN = r"[Kk]ey|[\w.-]+\.(?:com|org|io|net)"  # {"Jwt": {"Key": x}}, {"oauth": {"a.com": x}}
+# {"Jwt": {"Key": x}}, {"password": {"default": x}}, a data frame's {"password": {"0": x}},
+# {"oauth": {"a.com": x}}
+_NO_NAME_OF_ITS_OWN = r"[Kk]ey|default|const|examples?|\d+|[\w.-]+\.(?:com|org|io|net)"
+_COLUMN_OR_ORDER = r"(?i)(?:\w+_)?(?:id|name|user|username|email|role|at|asc|desc|password\d?)"
 
 
 def find_in_json(text: str, find: Callable[[str, Any, int], Iterable[Found]]) -> list[Found] | None:
@@ -63,8 +67,9 @@ def map_fields(
             for key, item in value.items()
         }
     if isinstance(value, list | tuple):
+        is_nested = list_length > 0 or name == _STORED_TUPLE
         return [
-            map_fields(item, change, *_name_of_item(value, at, name, is_nested=list_length > 0))
+            map_fields(item, change, *_name_of_item(value, at, name, is_nested=is_nested))
             for at, item in enumerate(value)
         ]
     if isinstance(value, str | int | float) and not isinstance(value, bool):
@@ -98,8 +103,9 @@ def _name_of_item(items: Sequence[Any], at: int, name: str, *, is_nested: bool) 
     if isinstance(before, str):
         if before.startswith("--") and not str(items[at]).startswith("-"):  # ["--password", x]
             return before, 0
-        if is_nested and len(items) == 2:  # [["password", x]]
-            return before, len(items)
+        if is_nested and len(items) == 2:  # [["password", x]], unless that is a row of headings
+            is_setting = kind_of(before) >= Kind.KEY and not re.fullmatch(_COLUMN_OR_ORDER, str(items[at]))
+            return before, 0 if is_setting else len(items)
     return name, len(items)
 
 
@@ -107,6 +113,12 @@ def _name_of(key: str, item: Any, fields: dict[Any, Any], outer_name: str, list_
     """The name that `item` goes by. It is under `key` in `fields`, which is under `outer_name`."""
     if kind_of(outer_name) >= Kind.MAYBE and re.fullmatch(_NO_NAME_OF_ITS_OWN, key):
         return outer_name
+    if (
+        key == "value"
+        and ("$type", _STORED_TUPLE) in islice(fields.items(), 1)
+        and not kind_of(singular(outer_name))
+    ):
+        return _STORED_TUPLE
     if _is_azures_key(key, item, fields):
         return "token"
     one = singular(outer_name)

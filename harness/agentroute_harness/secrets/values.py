@@ -11,6 +11,8 @@ from .names import Kind, in_request, is_often_data, kind_of, singular
 
 SCHEME = r"(?i:bearer|basic|token|bot|key|api-?key|ssws|oauth) +"
 """What comes before the credential in an Authorization header."""
+SHORTEST_PIN = 4
+"""A shorter number in JSON or a table is a count, as in `{"password": 412, "sso": 96}`."""
 
 
 class _Needs(NamedTuple):
@@ -32,6 +34,7 @@ _WEAK_KEY = (
     r"(?i)(?:^|[_-])(?:key|secret|pass|password|live|test)(?:[_-]|$)|^\w+:\w+$"  # my-secret, ann:otter
 )
 _PUBLIC_ENTRY = r"(?i)(?:id|name|user|url|uri|host|address|issuer|audience|public_?key)$"
+_ROUTE_OR_PACKAGE = r"@\w+/|/(?:api|v\d|auth|settings|accounts?|profile|users?|me)/"
 _WITH_A_DEFAULT = r"\$\{[\w.-]+:(?![?+])[-=]?([^${}]+)\}"
 
 
@@ -41,7 +44,9 @@ def is_secret(name: str, value: str, *, is_setting: bool = True) -> bool:
     if not kind or len(value) < _NEEDS[kind].length or (" " in value and kind is not Kind.PASSWORD):
         return False
     look = look_of(value)
-    if not is_setting or is_often_data(name):
+    if value.istitle() and value.lower().replace("-", "") in re.sub(r"[\W_]", "", name.lower()):
+        return False  # A caption, as in `"confirmPassword": "Confirm"`.
+    if not is_setting or is_often_data(name) or re.match(_ROUTE_OR_PACKAGE, name):
         return look >= _NEEDS[kind].elsewhere
     if kind is Kind.PASSWORD and look is Look.PROSE:
         return "phrase" in name.lower()

@@ -53,12 +53,7 @@ class JournalFile:
         self.path.unlink(missing_ok=True)
 
     def read(self) -> list[Any]:
-        try:
-            return parse_lines(read_bytes(self.path, MAX_JOURNAL_BYTES))
-        except FileNotFoundError:
-            return []
-        except ValueError as error:
-            raise cannot_read(self.path, error, "Delete it.") from None
+        return parse_lines(self._content())
 
     def append(self, lines: list[Any]) -> None:
         """Write `lines`, after any that could not be written before.
@@ -72,6 +67,14 @@ class JournalFile:
             self.has_lost_lines = not self.reserve.keep(self._scrubbed_text(self._unwritten).encode("ascii"))
             raise
         self._remove_late_secrets()
+
+    def _content(self) -> bytes:
+        try:
+            return read_bytes(self.path, MAX_JOURNAL_BYTES)
+        except FileNotFoundError:
+            return b""
+        except ValueError as error:
+            raise cannot_read(self.path, error, "Delete it.") from None
 
     def _write(self) -> None:
         if not self._unwritten:
@@ -90,11 +93,15 @@ class JournalFile:
 
     def _remove_late_secrets(self) -> None:
         """A secret that is recognised only now may stand in an earlier line, unlabelled."""
-        if self._checked_for != self._scrubber.count:
-            count, lines = self._scrubber.count, self.read()
+        count = self._scrubber.count
+        if self._checked_for == count:
+            return
+        content = self._content()
+        if self._scrubber.may_hold_new_secret(content.decode("latin-1"), since=self._checked_for):
+            lines = parse_lines(content)
             if (text := self._scrubbed_text(lines)) != _text(lines):
                 replace_file(self.path, text, is_private=True)
-            self._checked_for = count
+        self._checked_for = count
 
     def _scrubbed_text(self, lines: list[Any]) -> str:
         text = _text(lines)
