@@ -16,7 +16,11 @@ _SEPARATOR = r"[,;](?! )|[|\t]"  # A comma with a space after it is in a sentenc
 _RULED_LINE = r"[-+|: ]++\r?\n"
 _HEADINGS = rf'^[ |,]*+"?\w[\w -]*+"? *+({_SEPARATOR})(?:[\w "-]++\1?)++ *+\r?\n(?:{_RULED_LINE})?'
 # A data frame may have a line for the name of its index.
-_SPACED_HEADINGS = r"^( *+[A-Za-z_][\w.-]*+(?: ++\w[\w.-]*+)*+)[ \\]*+\r?\n(?:(-[- ]++)\r?\n|\w++ ++\r?\n)?"
+_SPACED_HEADINGS = (
+    r"^( *+[A-Za-z_][\w.-]*+(?: ++[A-Za-z_][\w.-]*+)*+)[ \\]*+\r?\n(?:(-[- ]++)\r?\n|\w++ ++\r?\n)?"
+)
+_LONGEST_ROW = 1000
+_ACCOUNT_HEADING = r"(?i)user|login|e-?mail|account|host"
 
 _SECTION_LINE = r"""[ \t]*+(?:[\w.@"'-]++ *+=.*+|[#;].*+|\r?$)\n?"""  # An entry, a comment or nothing.
 _SECTION = rf"\[([\w.-]++)\]\r?\n((?:{_SECTION_LINE})*)"
@@ -65,7 +69,9 @@ def _aligned_cells(text: str) -> Iterator[Found]:
     position = 0
     while headings := compiled(_SPACED_HEADINGS).search(text, position):
         position, names = headings.end(), list(re.finditer(r"\w\S*", headings[1]))
-        if max(kind_of(name[0]) for name in names) < Kind.MAYBE or is_in_code(text, position):
+        if not _has_secret_column([name[0] for name in names]) or is_in_code(text, position):
+            continue
+        if _is_under_another_row(text, headings.start(), names):
             continue
         if "  " in headings[1].strip():  # Then one space is inside a heading.
             names = [
@@ -73,6 +79,8 @@ def _aligned_cells(text: str) -> Iterator[Found]:
             ]
         # A list of settings begins in columns too, so such a table needs capitals or a ruled line.
         may_begin_under = headings[1].isupper() or headings[2]
+        # Elsewhere, words may line up by chance.
+        is_surely_a_table = may_begin_under or headings[1].startswith(" ")
         while row := compiled(r"([^\r\n]++)\r?\n?").match(text, position):
             words = list(re.finditer(r"\S+", row[1]))
             by_end = {word.end(): word for word in words}
@@ -81,9 +89,22 @@ def _aligned_cells(text: str) -> Iterator[Found]:
             if len(words) < 2 or not all(cell for _, cell in cells):
                 break
             for name, cell in cells:
-                if cell:
+                if cell and (is_surely_a_table or is_secret(name, cell[0], is_setting=False)):
                     yield Found(position + cell.start(), position + cell.end(), name, cell[0])
             position = row.end()
+
+
+def _has_secret_column(names: list[str]) -> bool:
+    """A column called `pass` is more often a score or a ticket, unless another names an account."""
+    has_account = any(re.search(_ACCOUNT_HEADING, name) for name in names)
+    return any(kind_of(name) >= Kind.MAYBE and (has_account or name.lower() != "pass") for name in names)
+
+
+def _is_under_another_row(text: str, line_start: int, words: list[re.Match[str]]) -> bool:
+    """Whether the `words` of a line stand in the columns of the line before, and so are no headings."""
+    before = text[max(line_start - _LONGEST_ROW, 0) : line_start].removesuffix("\n").rpartition("\n")[2]
+    ends = {word.end() for word in re.finditer(r"\S+", before)}
+    return len(words) > 1 and all(word.end() in ends for word in words)
 
 
 def _inserted_cells(text: str) -> Iterator[Found]:
