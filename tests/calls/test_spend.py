@@ -85,8 +85,39 @@ def test_a_cheap_call_does_not_open_the_cap_to_dear_ones(server, path, first_mod
     assert 0.003 <= cassette.spent.total_cost_usd < 0.0045
 
 
+@pytest.mark.parametrize("settings", [{}, {"max_tokens": 4000}])
+def test_a_short_reply_does_not_open_the_cap_to_long_and_dearer_ones(server, path, settings):
+    def answer(request):
+        read, written = (20, 4000) if last_text(request).startswith("Essay") else (5000, 20)
+        cost = (3 * read + 15 * written) / 1e6
+        return say("Done.", cost=cost, usage={"prompt_tokens": read, "completion_tokens": written})
+
+    async def many():
+        calls = [Agent("a", model="m", settings=settings).arun(f"Essay {number}") for number in range(40)]
+        await asyncio.gather(*calls, return_exceptions=True)
+
+    server.answer, server.delay = answer, lambda request: 0.05
+    with capped(path, 0.25) as cassette:
+        Agent("a", model="m").run("Sum this up")
+        asyncio.run(many())
+
+    assert 0.25 <= cassette.spent.total_cost_usd < 0.25 + 0.061
+
+
+def test_the_first_calls_of_models_with_prices_go_together(server, path):
+    async def each_model():
+        await asyncio.gather(*(Agent("a", model=f"m{n}", price=(3, 15)).arun("Hello") for n in range(5)))
+
+    together = threading.Barrier(5)
+    server.answer = lambda request: f"{together.wait(20)}"
+    with capped(path, 100.0) as cassette:
+        asyncio.run(each_model())
+
+    assert cassette.spent.model_calls == 5
+
+
 def test_far_from_the_cap_calls_go_together(server, path):
-    together = threading.Barrier(20)
+    together, server.answer = threading.Barrier(20), by_the_token
     with capped(path, 1.0) as cassette:
         Agent("a", model="m").run("Hello")
         server.answer = lambda request: f"{together.wait(20)}"

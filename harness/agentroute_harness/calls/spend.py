@@ -16,7 +16,7 @@ from agentroute.usage import Usage
 
 from ..text import count, money
 from .chain import Call, Flow, Handler, Proceed, Response, Wait, in_live_call
-from .cost_estimates import CostEstimates, prompt_tokens
+from .cost_estimates import CostEstimates, listed_cost, prompt_tokens
 from .errors import ErrorCassette, ErrorSpendCap
 from .forks import fork_ledger
 
@@ -47,6 +47,10 @@ class Caller:
     @cached_property
     def tokens(self) -> int:
         return prompt_tokens(self.call)
+
+    @cached_property
+    def listed_cost(self) -> float | None:
+        return listed_cost(self.call, self.tokens)
 
     def is_stalled_by(self, waiter: Caller) -> bool:
         """Whether this caller can make no progress while `waiter` waits."""
@@ -182,8 +186,10 @@ class SpendCap:
         has_unread_stream = any(other.has_unread_stream(caller) for other in self._in_flight)
         in_flight = 0.0
         for other in self._in_flight:
-            if (cost := self._estimates.cautious(other.call.model, other.tokens)) is not None:
+            if (cost := self._estimates.cautious(other.call, other.tokens)) is not None:
                 in_flight += cost
+            elif other.call.model != caller.call.model and other.listed_cost is not None:
+                in_flight += other.listed_cost
             elif has_unread_stream:
                 in_flight += self._guess_of_open(other.call, limit)
             else:
