@@ -6,6 +6,7 @@ Its caller writes a request piece by piece. The pieces are kept from the socket 
 from __future__ import annotations
 
 import http.client
+import io
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -27,6 +28,8 @@ from .traffic import Route, route
 __tracebackhide__ = True
 
 _CHUNKED_RESPONSE = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
+_FAILURES_TO_RESPOND = (TimeoutError, ConnectionResetError, http.client.HTTPException)
+"""What code expects of `getresponse`, and not of `request`."""
 
 
 @dataclass(slots=True)
@@ -52,6 +55,15 @@ class _HeldRequest:
         return bytes(self.written[self.head_length :])
 
 
+class _NoSocket:
+    """A connection's `sock` until a replayed response is taken, since code may set a timeout on it."""
+
+    def _ignore(self, *args: object) -> None:
+        pass
+
+    settimeout = setsockopt = shutdown = close = _ignore
+
+
 def end_headers(original: Any, connection: Any, *args: Any, **options: Any) -> Any:
     """Stands in for `endheaders`, which is the first to write."""
     if in_hooked_client.get() or _is_urllib3s(connection) or not connection._buffer:
@@ -64,7 +76,7 @@ def end_headers(original: Any, connection: Any, *args: Any, **options: Any) -> A
 
 def send(original: Any, connection: Any, data: Any) -> None:
     if held := getattr(connection, "agentroute_request", None):
-        held.written += bytes_of(data)
+        held.written += data.read().encode("latin-1") if isinstance(data, io.TextIOBase) else bytes_of(data)
         if (body := held.whole_body()) is not None:
             _answer(connection, held, body)
     elif not getattr(connection, "agentroute_response", None):  # Else it is past the length that was stated.
@@ -76,7 +88,13 @@ def get_response(original: Any, connection: Any) -> Any:
         _answer(connection, held, held.body_so_far())
     if (response := vars(connection).pop("agentroute_response", None)) is None:
         return original(connection)
-    _make_idle(connection)
+    if isinstance(connection.sock, _NoSocket):
+        connection.sock = None
+    if isinstance(response, ConnectionError):
+        connection.close()
+    if isinstance(response, Exception):
+        raise response
+    _set_state(connection, "Idle")  # `close` would do so too, but drop a socket that could be used again.
     return response
 
 
@@ -107,33 +125,44 @@ def _origin(connection: Any) -> str:
 
 
 def _answer(connection: Any, held: _HeldRequest, body: bytes) -> None:
-    """Have the response ready for `getresponse`, or else send the request as it was written."""
+    """Have the response or its error ready for `getresponse`, or else send the request as it was written."""
     connection.agentroute_request = None
-    with inside_client():
-        outcome: Answer | Capture | None = held.route.answer(body)
-        if outcome is None:
-            connection.send(bytes(held.written))
-        elif isinstance(outcome, Capture):
-            send_live = partial(_send_live, connection, held.target)
-            connection.agentroute_response = sent_and_copied(outcome, send_live)
-        elif outcome.is_timeout:
-            raise TimeoutError("timed out")
-        else:
-            connection.agentroute_response = response_of(outcome, held.route.method)
+    try:
+        with inside_client():
+            if (outcome := held.route.answer(body)) is not None:
+                connection.agentroute_response = _response(connection, held, outcome)
+    except _FAILURES_TO_RESPOND as error:
+        connection.agentroute_response = error
+    if connection.agentroute_response is None:
+        with inside_client():
+            http.client.HTTPConnection.send(connection, bytes(held.written))
+    else:
+        connection.sock = connection.sock or _NoSocket()
 
 
-def _send_live(connection: Any, target: str, request: HttpRequest) -> Live:
-    _make_idle(connection)
-    target = target_of(target, request) if request.is_changed else target
-    headers = dict(without(request.headers, "transfer-encoding"))
-    connection.request(request.method, target, request.body or None, headers)
-    live = connection.getresponse()
+def _response(connection: Any, held: _HeldRequest, outcome: Answer | Capture) -> http.client.HTTPResponse:
+    if isinstance(outcome, Capture):
+        return sent_and_copied(outcome, partial(_send_live, connection, held), connection.response_class)
+    if outcome.is_timeout:
+        raise TimeoutError("timed out")
+    return response_of(outcome, held.route.method, kind=connection.response_class)
+
+
+def _send_live(connection: Any, held: _HeldRequest, request: HttpRequest) -> Live:
+    """Calls only the base class's methods, since a subclass has had its say as the request was written."""
+    target = target_of(held.target, request) if request.is_changed else held.target
+    headers = without(request.headers, "transfer-encoding", "content-length")
+    if request.body or len(headers) < len(request.headers):
+        headers.append(("Content-Length", str(len(request.body))))
+    lines = [f"{request.method} {target} {connection._http_vsn_str}", *map(": ".join, headers), "", ""]
+    http.client.HTTPConnection.send(connection, "\r\n".join(lines).encode("latin-1") + request.body)
+    _set_state(connection, "Request-sent")
+    live = http.client.HTTPConnection.getresponse(connection)
     return live, iter(partial(read_strictly, live), b"")
 
 
-def _make_idle(connection: Any) -> None:
-    """Have it take a new request. `close` would do so too, but drop a socket that could be used again."""
-    connection._HTTPConnection__state = "Idle"
+def _set_state(connection: Any, state: str) -> None:
+    connection._HTTPConnection__state = state
 
 
 def _is_urllib3s(connection: object) -> bool:

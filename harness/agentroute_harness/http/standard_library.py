@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import http.client
 import io
 from collections.abc import Callable, Iterator
+from http.client import HTTPResponse, IncompleteRead
 from types import SimpleNamespace
 from typing import Any, cast
 
@@ -46,14 +46,16 @@ def bytes_of(body: Any) -> bytes:
         return b"".join(map(bytes_of, body))
 
 
-def read_strictly(live: http.client.HTTPResponse) -> bytes:
+def read_strictly(live: HTTPResponse) -> bytes:
     chunk = live.read1(BLOCK)
     if not chunk and live.length:
-        raise http.client.IncompleteRead(b"", live.length)
+        raise IncompleteRead(b"", live.length)
     return chunk
 
 
-def sent_and_copied(capture: Capture, send: Callable[[HttpRequest], Live]) -> http.client.HTTPResponse:
+def sent_and_copied(
+    capture: Capture, send: Callable[[HttpRequest], Live], kind: type[HTTPResponse] = HTTPResponse
+) -> HTTPResponse:
     """Send the capture's request, and give a response whose body is copied as the client reads it."""
     with capture.sending():
         live, chunks = send(capture.request)
@@ -69,21 +71,27 @@ def sent_and_copied(capture: Capture, send: Callable[[HttpRequest], Live]) -> ht
 
     capture.begin(live.status, live.reason, live.headers.items())
     answer = Answer(capture.status, capture.reason, capture.headers_for_client, capture.copying(chunks))
-    return response_of(answer, capture.request.method, close)
+    return response_of(answer, capture.request.method, close, kind)
 
 
 def response_of(
-    answer: Answer, method: str, on_close: Callable[[], None] = lambda: None
-) -> http.client.HTTPResponse:
-    return parse_response(answer.as_http(method), method, on_close)
+    answer: Answer,
+    method: str,
+    on_close: Callable[[], None] = lambda: None,
+    kind: type[HTTPResponse] = HTTPResponse,
+) -> HTTPResponse:
+    return parse_response(answer.as_http(method), method, on_close, kind)
 
 
 def parse_response(
-    wire: Iterator[bytes], method: str, on_close: Callable[[], None] = lambda: None
-) -> http.client.HTTPResponse:
+    wire: Iterator[bytes],
+    method: str,
+    on_close: Callable[[], None] = lambda: None,
+    kind: type[HTTPResponse] = HTTPResponse,
+) -> HTTPResponse:
     """The response that a server sends as `wire`."""
     file = io.BufferedReader(_Reader(wire, on_close))
-    response = http.client.HTTPResponse(cast(Any, SimpleNamespace(makefile=lambda _: file)), method=method)
+    response = kind(cast(Any, SimpleNamespace(makefile=lambda _: file)), method=method)
     response.begin()
     return response
 

@@ -97,3 +97,57 @@ def test_a_connection_goes_from_replayed_requests_to_new_ones(record, site, conn
     record(lambda: fetch("/a", "/b", "/c"), **LOCAL)
 
     assert (site.connections, site.paths) == (2, ["/a", "/b", "/c"])
+
+
+def test_a_timeout_is_raised_where_the_response_is_asked_for(record, replay, site):
+    def fetch():
+        with closing(http.client.HTTPConnection(urlsplit(site.url).netloc)) as connection:
+            connection.timeout = 0.05
+            connection.request("GET", "/slow")
+            connection.sock.settimeout(0.05)
+            with pytest.raises(TimeoutError):
+                connection.getresponse()
+
+    site.delay = lambda request: 0.5
+
+    record(fetch, **LOCAL)
+    replay(fetch, **LOCAL)
+
+    assert site.paths == ["/slow"]
+
+
+def test_a_connection_is_used_again_after_the_server_has_dropped_it(record, replay, site, connect):
+    def fetch():
+        with connect() as connection:
+            connection.request("GET", "/")
+            with pytest.raises(http.client.RemoteDisconnected):
+                connection.getresponse()
+            connection.request("GET", "/")
+            return connection.getresponse().read()
+
+    def hang_up(request):
+        raise ConnectionResetError
+
+    site.script(hang_up, Raw("back"))
+
+    assert record(fetch, **LOCAL) == replay(fetch, **LOCAL) == b"back"
+
+
+def test_a_subclass_has_its_say_once(record, replay, site):
+    class Response(http.client.HTTPResponse):
+        def text(self):
+            return self.read().decode()
+
+    class Connection(http.client.HTTPConnection):
+        response_class = Response
+
+        def putrequest(self, method, url, **options):
+            super().putrequest(method, f"/api{url}", **options)
+
+    def fetch():
+        with closing(Connection(urlsplit(site.url).netloc)) as connection:
+            connection.request("GET", "/a")
+            return connection.getresponse().text()
+
+    assert record(fetch, **LOCAL) == replay(fetch, **LOCAL) == '{"temp_c": 24}'
+    assert site.paths == ["/api/a"]
