@@ -104,6 +104,69 @@ def test_a_semaphore_that_the_code_no_longer_has_costs_no_call(record, replay):
     assert record(lambda: asyncio.run(main(asyncio.Semaphore()))) == replay(lambda: asyncio.run(main(None)))
 
 
+def test_tasks_that_are_cancelled_just_after_getting_a_permit(record, replay, path):
+    async def main():
+        semaphore = asyncio.Semaphore(2)
+
+        async def one(prompt):
+            async with semaphore:
+                return await ask(prompt)
+
+        tasks = [asyncio.create_task(one(prompt)) for prompt in ("slow", "q1", "q2", "q3")]
+        done, pending = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        for task in pending:
+            task.cancel()
+        await asyncio.gather(*pending, return_exceptions=True)
+        return [task.result() for task in done]
+
+    recorded = record(lambda: asyncio.run(main()))
+    stored = path.read_text()
+
+    assert replay(lambda: asyncio.run(main())) == record(lambda: asyncio.run(main())) == recorded
+    assert path.read_text() == stored
+
+
+def test_replays_that_share_a_semaphore_each_keep_their_order(tmp_path, server):
+    server.delay = lambda request: 0.15 if last_text(request).endswith(".0") else 0.03
+
+    async def case(name, semaphore, mode):
+        arrived = []
+
+        async def one(number):
+            async with semaphore:
+                arrived.append(await ask(f"{name}.{number}"))
+
+        with use_cassette(tmp_path / f"{name}.yaml", record=mode):
+            await asyncio.gather(*map(one, range(4)))
+            return await ask(" ".join(arrived))
+
+    async def suite(mode):
+        semaphore = asyncio.Semaphore(3)
+        return await asyncio.gather(*(case(name, semaphore, mode) for name in "abcdef"))
+
+    assert asyncio.run(suite("missing")) == asyncio.run(suite("none"))
+
+
+def test_a_busy_loop_s_permits_are_not_all_stored(record, replay, path):
+    async def main():
+        lock, total = asyncio.Lock(), 0
+
+        async def call():
+            async with lock:
+                return await ask("q")
+
+        async def count():
+            nonlocal total
+            for _ in range(5000):
+                async with lock:
+                    total += 1
+
+        return await asyncio.gather(call(), count()), total
+
+    assert record(lambda: asyncio.run(main())) == replay(lambda: asyncio.run(main()))
+    assert 0 < path.read_text().count("permit") <= 101
+
+
 def test_the_first_permits_of_a_test_are_in_order_too(project, server):
     project.write(
         "test_app.py",

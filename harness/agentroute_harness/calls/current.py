@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 from weakref import WeakKeyDictionary
@@ -76,6 +76,10 @@ class Runner:
         Without `may_open` it makes no cassette, and raises only where a model call would escape.
         """
         return None
+
+    def opening_lock(self) -> AbstractContextManager[object]:
+        """To be held so that no other thread opens the cassette meanwhile."""
+        return nullcontext()
 
     def open_if_kept(self) -> None:
         """Open the current test's cassette before its first model call, if it has one or may get one."""

@@ -20,6 +20,8 @@ __tracebackhide__ = True
 
 # Their frames lie between the code that asks for a permit and the hook.
 _GO_BETWEENS = (__name__, "agentroute_harness.http.hooks", "asyncio.locks", "contextlib")
+_MOST_WITHOUT_A_CALL = 100
+"""More permits than this guard a busy loop, which to watch would slow many times over."""
 
 
 def acquire(original: Any, semaphore: object, *args: Any, **options: Any) -> Any:
@@ -62,8 +64,11 @@ def start_in_order(original: Any, awaitables: Any, **options: Any) -> Any:
 def _begin_permit(lock: object) -> Work | None:
     """None unless the project's own code asks for it, in a task, a thread or a job of its own."""
     asker = current_work()
-    if not (asker and (code := projects_caller(_GO_BETWEENS))):
+    if not asker or asker.permits_since_a_call >= _MOST_WITHOUT_A_CALL:
         return None
+    if not (code := projects_caller(_GO_BETWEENS)):
+        return None
+    asker.permits_since_a_call += 1
     note_wait()
     current.runner.open_if_kept()  # The first permits are given before the first call.
     return begin_work(permit_place(place_of(code), asker), detail=id(lock))

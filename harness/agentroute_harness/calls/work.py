@@ -40,6 +40,8 @@ class Work:
     """Whether it made a call or fed a queue, or what started it did before it started the same again."""
     last_waited: int = 0
     """When it last took from a queue or asked for a permit, in nanoseconds."""
+    permits_since_a_call: int = 0
+    """How many it has asked for since it, or work that it started, last made a call."""
     wait_for_turn: Callable[[], Flow[None]] | None = None
     """For a permit in a replay, what to wait for before asking for it."""
     open_calls: set[int] = field(default_factory=set)

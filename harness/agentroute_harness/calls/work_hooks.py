@@ -21,7 +21,7 @@ unwatched_work: Unwatched[Work] = Unwatched()
 def begin_work(place: str, detail: Hashable = None, *, is_busy: bool = False) -> Work:
     """Have the current cassette watch work that the calling task or thread starts now."""
     work = Work(place, detail, is_busy, current_work())
-    with suppress(current.NoActiveBlock):
+    with suppress(current.NoActiveBlock), current.runner.opening_lock():
         blocks = current.cassettes.entered_here()  # Not another thread's block, even the only one.
         if cassette := blocks[-1] if blocks else current.runner.cassette(may_open=False):
             cassette.watch_work(work)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import threading
 import time
 from collections import deque
@@ -14,8 +15,9 @@ from ..calls.work import Work
 from ..transcript.model import Order, Transcript
 from .activity import busy_threads, is_any_task_asleep
 from .deadlines import ExpectedDeadlines
-from .head_start import wake
+from .head_start import put_off, wake
 from .order import Event
+from .shared_locks import LockClaims
 from .work import ExpectedWork
 
 __tracebackhide__ = True
@@ -53,6 +55,7 @@ class ExpectedEvents:
         self._awaiting_cancellation: set[Future[None]] = set()
         self._deadlines = ExpectedDeadlines()
         self._work = ExpectedWork()
+        self._claims = LockClaims(lambda: self.has_order)
         self._is_closed = False
 
     @property
@@ -128,15 +131,16 @@ class ExpectedEvents:
         finally:
             self._stop_waiting(order)
 
-    def wait_for_permit(self, place: str) -> Flow[None]:
+    def wait_for_permit(self, permit: Work) -> Flow[None]:
         """Wait until it is the turn of a permit. One that was never given comes after all that were."""
+        yield from self._claims.claim(permit)
         with self._lock:
-            event = self._work.next_end(place)
+            event = self._work.next_end(permit.place)
         if event:
-            yield from self.wait_for_turn(Order(event[0], 0, event[1]))
+            yield from self._wait_for_recorded_permit(Order(event[0], 0, event[1]))
             return
         patient_until = time.monotonic() + 2 * _CHECK_SECONDS
-        while self._has_permits_to_come(place) and (self._waiters or time.monotonic() < patient_until):
+        while self._has_permits_to_come(permit.place) and (self._waiters or time.monotonic() < patient_until):
             yield Wait(_TIME_TO_BEGIN)
 
     def leave_lead(self, reply: Order) -> Flow[None]:
@@ -183,10 +187,21 @@ class ExpectedEvents:
     def close(self) -> None:
         """Release whatever still waits."""
         self.give_up()
+        self._claims.release_all()
         with self._lock:
             self._is_closed = True
             for signal in self._awaiting_cancellation:
                 wake(signal)
+
+    def _wait_for_recorded_permit(self, order: Order) -> Flow[None]:
+        try:
+            yield from self.wait_for_turn(order)
+        except asyncio.CancelledError as error:
+            # When recorded the permit came before the cancellation, since a semaphore wakes a task sooner.
+            yield from self.wait_for_turn(order)
+            if self.has_stalled or not self.has_order:
+                raise
+            put_off(error)
 
     def _has_permits_to_come(self, place: str) -> bool:
         with self._lock:
@@ -227,7 +242,7 @@ class ExpectedEvents:
     def _may_yet_come(self, batch: int, quiet_checks: int) -> bool:
         """Whether the next event may be waiting for something that takes real time, like a slow tool."""
         with self._lock:
-            if self._awaiting_cancellation or self._deadlines.is_any_running():
+            if self._awaiting_cancellation or self._deadlines.is_any_running() or self._claims.is_waiting:
                 return True
             is_working = self._work.is_under_way(self._next_event(batch))
         # When recorded, it came before this reply did. So it cannot be later than the latency that was saved.
@@ -238,6 +253,7 @@ class ExpectedEvents:
 
     def _happen(self, batch: int, number: int) -> None:
         self._happened[batch, number] = time.monotonic_ns()
+        self._claims.note_event()
         to_come = self._to_come.get(batch)
         while to_come and (batch, to_come[0]) in self._happened:
             to_come.popleft()

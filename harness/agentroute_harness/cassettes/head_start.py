@@ -113,10 +113,10 @@ def despite_cancellation(wait: Flow[None]) -> Flow[None]:
     try:
         yield from wait
     except asyncio.CancelledError as error:
-        _put_off(error)
+        put_off(error)
 
 
-def _put_off(error: asyncio.CancelledError) -> None:
+def put_off(error: asyncio.CancelledError) -> None:
     """Have a cancellation strike at the task's next await, unless the task leaves its timeout before that."""
     task = current_task()
     if task is None or str(error).startswith(_BY_ANYIO):

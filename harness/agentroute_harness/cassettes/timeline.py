@@ -144,7 +144,7 @@ class Timeline:
         self.log.work.note_begin(work, began)
         self._expected.note_work(work)
         if is_permit(work.place) and self._expected.has_order:
-            work.wait_for_turn = partial(self._expected.wait_for_permit, work.place)
+            work.wait_for_turn = partial(self._expected.wait_for_permit, work)
 
     def hold(self, span: Span) -> Flow[None]:
         """Wait until all has happened that came before the recorded end of a call that was answered.

@@ -58,6 +58,8 @@ class WorkLog:
         caller = current_work()
         if caller in self._starts:
             self._lead_ups.setdefault(caller, (self._starts[caller].tick, tick))
+        for work in lineage(caller):
+            work.permits_since_a_call = 0
         note_effect()
 
     def note_begin(self, work: Work, tick: int) -> None:

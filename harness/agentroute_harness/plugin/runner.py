@@ -6,6 +6,7 @@ import os
 import sys
 import time
 from collections.abc import Generator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -78,6 +79,10 @@ class PytestRunner(CassetteRunner):
 
             raise current.NoActiveBlock(FORKED)
         return scope.cassette() if may_open else scope.opened
+
+    def opening_lock(self) -> AbstractContextManager[object]:
+        unopened = [scope for scope in self.scopes[-1:] if not scope.opened and scope.pid == os.getpid()]
+        return unopened[0].lock if unopened else nullcontext()
 
     def open_if_kept(self) -> None:
         scope = self.scopes[-1] if self.scopes else None

@@ -46,7 +46,7 @@ class CassetteScope:
         self._is_checked = False
         self._is_plain = False
         """Whether it was found to have no cassette to replay."""
-        self._lock = threading.Lock()
+        self.lock = threading.RLock()
 
     @property
     def has_failed(self) -> bool:
@@ -69,14 +69,14 @@ class CassetteScope:
 
     def open_if_kept(self) -> None:
         """Make the cassette now, if there is one to replay or one may be recorded."""
-        with self._lock:
+        with self.lock:
             if self.opened is None and not self._is_plain:
                 cassette = self._open_cassette()
                 self._is_plain = not (cassette.is_recording or cassette.path.exists())
                 self.opened = None if self._is_plain else cassette
 
     def cassette(self) -> Cassette:
-        with self._lock:
+        with self.lock:
             if self.opened is None:
                 self.opened = self._open_cassette()
             return self.opened
