@@ -191,3 +191,16 @@ def test_a_request_in_latin_1_leaves_no_digest_of_its_password(site, record, rep
     assert hashlib.sha256(content).hexdigest() not in written()
     assert "Falcon22" not in written()
     assert miss(lambda: send(content.replace(b"5432", b"5433")))
+
+
+@pytest.mark.parametrize("place", ["params", "json"])
+def test_a_cursor_with_a_token_inside_still_leads_to_the_next_page(site, record, replay, place):
+    cursor = base64.b64encode(b'{"token": "Zq81LmPx7TtVb3Nw5Hd2", "page": 2}').decode()
+
+    def both_pages():
+        first = site.send("POST").json()
+        return site.send("POST", **{place: {"after": first["next_cursor"]}}).text
+
+    site.script(Raw({"next_cursor": cursor}), Raw("page 2"))
+
+    assert record(both_pages) == replay(both_pages) == "page 2"
