@@ -12,8 +12,9 @@ INSIDE = f"{MARK}inside>"
 """Stands before base64 whose text has placeholders, which could not be seen otherwise."""
 
 _BASE64 = r"[A-Za-z0-9+/_-]{16,}+=*+"
-# In a data URL, or as a whole string, which is how a tool's bytes reach the model.
-_FILE = rf"""(\A|[";])(?:{INSIDE})?(base64,|(?<!;)(?={_BASE64}(?:\\*"|\Z)))({_BASE64})"""
+# In a data URL, or as a whole string, which is how a tool's bytes reach the model. A text is searched with
+# a quote put before it, since a pattern that may also begin at the start is several times slower.
+_FILE = rf"""([";])(?:{INSIDE})?(base64,|(?<!;)(?={_BASE64}(?:\\*"|\Z)))({_BASE64})"""
 _NOT_IN_TEXT = rb"[\x00-\x08\x0e-\x1a]"
 
 
@@ -24,7 +25,7 @@ def is_text(content: bytes) -> bool:
 
 def has_files(text: str) -> bool:
     """Whether `text` holds a text file in base64."""
-    return any(_decoded(file[3]) for file in re.finditer(_FILE, text))
+    return any(_decoded(file[3]) for file in re.finditer(_FILE, f'"{text}'))
 
 
 def with_files_changed(text: str, change: Callable[[str], str], mark: str = "") -> str:
@@ -36,7 +37,7 @@ def with_files_changed(text: str, change: Callable[[str], str], mark: str = "") 
         encode = base64.urlsafe_b64encode if re.search("[_-]", file[3]) else base64.b64encode
         return file[1] + mark + file[2] + encode(new.encode(errors="surrogateescape")).decode()
 
-    return re.sub(_FILE, changed, text)
+    return re.sub(_FILE, changed, f'"{text}')[1:]
 
 
 def with_files_decoded(text: str, spared: Collection[str] = ()) -> str:
@@ -46,7 +47,7 @@ def with_files_decoded(text: str, spared: Collection[str] = ()) -> str:
         content = "" if file[3] in spared else _decoded(file[3])
         return f"{file[1]}{file[2]}\n{content}\n" if content else file[0]
 
-    return re.sub(_FILE, decoded, text)
+    return re.sub(_FILE, decoded, f'"{text}')[1:]
 
 
 def _decoded(written: str) -> str:
