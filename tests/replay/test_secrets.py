@@ -192,6 +192,15 @@ def test_a_listing_of_thousands_of_secrets():
     )
 
 
+def test_a_password_is_not_the_model_s_own_because_two_replies_spell_it():
+    scrubber = Scrubber()
+    scrubber.data([{"role": "assistant", "content": half} for half in ("Falcon22", "Otter77")])
+
+    for password in ("Falcon22Otter77", "Otter77Falcon22"):
+        assert password not in scrubber.body(f"password = {password}")
+        assert password not in scrubber.text(f"password = {password}")
+
+
 def test_a_text_is_tested_only_for_the_secrets_that_are_new():
     scrubber = Scrubber()
     scrubber.text(f"password={SECRET}")

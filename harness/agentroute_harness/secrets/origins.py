@@ -108,6 +108,9 @@ def _is_ordinary_use(before: str, word: str, after: str) -> bool:
 def _first_with(value: str, texts: Iterable[str]) -> str | None:
     # One search of them all, since a long chat may bring a new secret with each message.
     listed = list(texts)
-    joined = "".join(listed)
+    joined = "\0".join(listed)  # With a separator, so that no match spans two texts.
     places = [place for form in spellings(value) if (place := joined.find(form)) >= 0]
-    return listed[bisect(list(accumulate(map(len, listed))), min(places))] if places else None
+    if not places:
+        return None
+    ends = list(accumulate(len(text) + 1 for text in listed))
+    return listed[bisect(ends, min(places))]
