@@ -39,7 +39,11 @@ class CostEstimates:
         tokens = paid.input_tokens + paid.output_tokens or prompt_tokens(call) + _USUAL_OUTPUT_TOKENS
         weighted = tokens + (_OUTPUT_WEIGHT - 1) * paid.output_tokens
         cost, before = paid.total_cost_usd, self._highest.get(call.model, _Highest())
-        self._highest[call.model] = _Highest(*map(max, before, (cost, cost / tokens, cost / weighted)))
+        self._highest[call.model] = _Highest(
+            for_a_call=max(before.for_a_call, cost),
+            for_a_token=max(before.for_a_token, cost / tokens),
+            for_a_weighted_token=max(before.for_a_weighted_token, cost / weighted),
+        )
 
     def likely(self, call: Call) -> float | None:
         """The model's dearest call, or this one at its price if that is more. None if neither is known."""

@@ -201,7 +201,7 @@ def _without_measures(headers: dict[str, Any], length: int, scrubber: Scrubber) 
 
 def _is_text_with_secret(content: bytes) -> bool:
     """Whether `content` is text in an encoding other than UTF-8, and has a secret in it."""
-    is_other_text = is_text(content) and as_text(content) is None
+    is_other_text = as_text(content) is None and is_text(content)  # The quicker test first.
     return is_other_text and bool(Scrubber().locate(content.decode("latin-1")))
 
 

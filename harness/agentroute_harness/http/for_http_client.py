@@ -127,17 +127,16 @@ def _origin(connection: Any) -> str:
 def _answer(connection: Any, held: _HeldRequest, body: bytes) -> None:
     """Have the response or its error ready for `getresponse`, or else send the request as it was written."""
     connection.agentroute_request = None
-    try:
-        with inside_client():
+    with inside_client():
+        try:
             if (outcome := held.route.answer(body)) is not None:
                 connection.agentroute_response = _response(connection, held, outcome)
-    except _FAILURES_TO_RESPOND as error:
-        connection.agentroute_response = error
-    if connection.agentroute_response is None:
-        with inside_client():
+        except _FAILURES_TO_RESPOND as error:
+            connection.agentroute_response = error
+        if connection.agentroute_response is None:
             http.client.HTTPConnection.send(connection, bytes(held.written))
-    else:
-        connection.sock = connection.sock or _NoSocket()
+        else:
+            connection.sock = connection.sock or _NoSocket()
 
 
 def _response(connection: Any, held: _HeldRequest, outcome: Answer | Capture) -> http.client.HTTPResponse:
