@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import zlib
 from collections.abc import Iterable
+from decimal import Context, Decimal
 from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl
@@ -224,10 +225,18 @@ def _sent(content: bytes, content_type: str) -> dict[str, Any]:
 
 def _json(text: str) -> dict[str, Any] | list[Any] | None:
     try:
-        parsed = load_json(text, parse_constant=str)
-    except ValueError:
+        parsed = load_json(text, parse_constant=str, parse_float=_exact_number)
+    except (ValueError, ArithmeticError):
         return None
     return parsed if isinstance(parsed, dict | list) else None
+
+
+def _exact_number(written: str) -> float | str:
+    """A float, or text if a float would lose digits and so match another amount."""
+    number = float(written)
+    if repr(number) == written or Decimal(repr(number)) == Decimal(written):
+        return number
+    return str(Decimal(written).normalize(Context(prec=len(written))))
 
 
 def _unpacked(content: bytes, encoding: str) -> bytes | None:

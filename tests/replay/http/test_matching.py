@@ -31,6 +31,24 @@ def test_a_number_is_not_a_truth_value(site, record, replay, miss, recorded, liv
 
 
 @pytest.mark.parametrize(
+    ("recorded", "same", "other"),
+    [
+        ("1.000000000000000001", "1.0000000000000000010", "1.000000000000000002"),
+        ("90071992547409.93", "90071992547409.93", "90071992547409.94"),
+        ("0.1", "0.10", "0.1000000000000000055511151231257827"),
+        ("1e999", "1E+999", "2e999"),
+    ],
+)
+def test_digits_that_a_float_cannot_hold_must_match(site, record, replay, miss, recorded, same, other):
+    def pay(amount):
+        body = f'{{"amount": {amount}}}'
+        return httpx.post("http://api.example/", content=body, proxy=site.root, verify=TLS).status_code
+
+    assert record(lambda: pay(recorded)) == replay(lambda: pay(same))
+    assert "JSON field amount changed" in miss(lambda: pay(other))
+
+
+@pytest.mark.parametrize(
     ("name", "recorded", "live"),
     [
         ("X-Tenant-Id", "alice", "bob"),
