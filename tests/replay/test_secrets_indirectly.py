@@ -204,3 +204,52 @@ def test_a_cursor_with_a_token_inside_still_leads_to_the_next_page(site, record,
     site.script(Raw({"next_cursor": cursor}), Raw("page 2"))
 
     assert record(both_pages) == replay(both_pages) == "page 2"
+
+
+def test_a_password_that_is_labelled_later_leaves_an_encoded_file_in_the_journal(server, record, readable):
+    notes = tool(lambda: b"Log in as ann with Falcon22 today", name="notes")
+    config = tool(lambda: INI.format("Falcon22"), name="config")
+    server.script(call("notes"), call("config"), "Done.")
+
+    def as_a_kill_would_leave_it():
+        Agent("a", model="m", tools=[notes, config]).run("go")
+        return readable()
+
+    journal = record(as_a_kill_would_leave_it)
+
+    assert "Log in as ann" in journal
+    assert "Falcon22" not in journal
+
+
+@pytest.mark.parametrize("password", ["Falcon22", "sunshine", "p@ss/w0rd!", "48151623"], ids=range(4))
+@pytest.mark.parametrize(
+    "edited", ["Sign in as ann with {}.", "Log in as bob with {} today.", "Log in as ann, using {}."]
+)
+def test_a_miss_hides_a_password_that_only_the_rest_of_the_run_gives_away(
+    using, record, miss, password, edited
+):
+    agent = using(tool(lambda password: "ok", name="log_in"), {"password": password})
+    record(lambda: agent.run(f"Log in as ann with {password}."))
+
+    message = miss(lambda: agent.run(edited.format(password)))
+
+    assert "The prompt changed" in message
+    assert "{+" in message
+    assert password not in message
+
+
+@pytest.mark.parametrize("now", ["********", "None", "your own key"])
+def test_a_miss_shows_what_took_a_password_s_place(using, record, miss, now):
+    agent = using(tool(lambda password: "ok", name="log_in"), {"password": "Falcon22"})
+    record(lambda: agent.run("Get in as ann with Falcon22 today"))
+
+    assert now in miss(lambda: agent.run(f"Get in as ann with {now} today"))
+
+
+def test_a_miss_shows_new_ids_where_the_password_had_a_label(using, record, miss):
+    def run(text):
+        return using(tool(lambda: text, name="read")).run("go")
+
+    record(lambda: run("order A1001x, password = Falcon22"))
+
+    assert "B2002y" in miss(lambda: run("order B2002y"))

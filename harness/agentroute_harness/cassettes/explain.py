@@ -12,6 +12,7 @@ from agentroute.models.base import Message, message_text
 
 from ..files import digest
 from ..secrets import PLACEHOLDER
+from ..secrets.edits import likely_passwords
 from ..text import count, one_line
 from ..transcript.model import RequestConfig, RequestDelta, RunRecord, opening_text
 from .errors import Difference
@@ -19,6 +20,7 @@ from .leeway import comparable_requests
 from .matching import Matcher
 from .wordiff import word_diff
 
+_ANY_SECRET = "<redacted:secret>"
 _SECRET_CHANGED = (
     "If it differs between machines, put it in an environment variable whose name ends in _SECRET. "
     "If it is new on each run, cover it with ignore=, or mark its tool with recorded=True."
@@ -82,9 +84,7 @@ class Explainer:
         texts = [
             value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) for value in (old, new)
         ]
-        old_text, new_text = (
-            PLACEHOLDER.sub("<redacted:secret>", self._matcher.comparable(text)) for text in texts
-        )
+        old_text, new_text = self._without_secrets(*texts)
         if old_text == new_text:
             return Difference(f"{what}, inside a value that looks like a secret.", cure=_SECRET_CHANGED)
         diff = word_diff(old_text, new_text)
@@ -96,6 +96,13 @@ class Explainer:
                 cure = f'That looks like {kind}, new on each run: {marking}pass ignore=[r"{pattern}"].'
                 return Difference(what, diff.line, cure)
         return Difference(what, diff.line)
+
+    def _without_secrets(self, old: str, new: str) -> tuple[str, str]:
+        old, new = self._matcher.comparable(old), self._matcher.comparable(new)
+        for password, placeholder in likely_passwords(old, new).items():
+            self._matcher.scrubber.learn_recorded(password, placeholder)  # For the transcript and the report.
+            new = new.replace(password, placeholder)
+        return PLACEHOLDER.sub(_ANY_SECRET, old), PLACEHOLDER.sub(_ANY_SECRET, new)
 
     def _setup(self, old: RequestConfig, new: RequestConfig) -> Difference | None:
         same = self._matcher.same

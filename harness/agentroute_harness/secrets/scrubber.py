@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from .credentials import environment_secrets, note_credential, variable_for
-from .encoded import INSIDE, has_files, with_files_changed
+from .encoded import INSIDE, has_files, with_files_changed, with_files_decoded
 from .found import MARK, Found, spliced
 from .jwts import STAND_IN_SIGNATURE, is_jwt, unsigned
 from .known import KnownSecrets
@@ -121,13 +121,17 @@ class Scrubber:
     def without_known(self, text: str) -> str:
         """`text` with only the secrets that are already known replaced."""
         self._learn_environment()
-        return spliced(text, self._placeholders(text, (), _Source.CONVERSATION))
+        clean = spliced(text, self._placeholders(text, (), _Source.CONVERSATION))
+        return with_files_changed(clean, self.without_known, INSIDE) if self.count else clean
 
     def may_hold_new_secret(self, text: str, since: int) -> bool:
         """Whether `text` may hold a secret that was learnt after `count` was `since`. It is a quick test."""
         new = self.count - since
         latest = (*list(self._known.placeholders)[-new:], *list(self._origins.followed_words)[-new:])
-        return new > 0 and any(spelling in text for value in latest for spelling in spellings(value))
+        if new <= 0:
+            return False
+        readable = with_files_decoded(text)
+        return any(spelling in readable for value in latest for spelling in spellings(value))
 
     def until_stable(self, scrub: Callable[[T], T], value: T) -> T:
         """Apply `scrub` until it meets no new secret: one met late may also stand earlier, unlabelled."""
