@@ -204,3 +204,73 @@ def test_a_snapshot_does_not_depend_on_which_tests_ran_before(project, server):
 
     server.stop()
     project.pytest("test_it.py::test_other", "test_it.py::test_finds", plugins=["syrupy"]).expect(0)
+
+
+def cassettes(project):
+    """The names and the text of all that was recorded."""
+    files = sorted((project.root / "cassettes").rglob("*.yaml"))
+    return "\n".join(f"{file.name}\n{file.read_text()}" for file in files)
+
+
+@pytest.mark.parametrize("value", ["otter75x", "0b9f6c1e-52d7-4a3b-9e41-7c2d8f6a1b35", KEY], ids=range(3))
+def test_a_parameter_from_a_secret_variable_names_its_cassette_by_the_variable(project, server, value):
+    project.write(
+        "test_it.py",
+        """
+        import os
+        import pytest
+        from helpers import *
+
+        @pytest.fixture(scope="module", params=[os.environ["SHOP_PASSWORD"]])
+        def greeted(request):
+            Agent("a", model="m").run("Hello")
+
+        @pytest.mark.parametrize("password", [os.environ["SHOP_PASSWORD"], "wrong"])
+        def test_it(greeted, password):
+            Agent("a", model="m").run(f"Use {password}")
+        """,
+    )
+    project.pytest("--record", env={"SHOP_PASSWORD": value}).expect(0)
+    server.stop()
+
+    assert value not in cassettes(project)
+    assert "test_it[SHOP_PASSWORD-wrong]" in cassettes(project)
+    project.pytest(env={"SHOP_PASSWORD": "another-machine-s-2"}).expect(0)
+
+
+def test_a_dummy_that_the_test_spells_out_names_its_cassette_on_every_machine(project, server):
+    project.write(
+        "test_it.py",
+        """
+        import pytest
+        from helpers import *
+
+        @pytest.mark.parametrize("key", ["dummy-key-1"])
+        def test_it(key):
+            Agent("a", model="m").run("Hello")
+        """,
+    )
+    project.pytest("--record", env={"SHOP_API_KEY": KEY}).expect(0)
+    server.stop()
+
+    project.pytest(env={"SHOP_API_KEY": "dummy-key-1"}).expect(0)
+
+
+def test_a_password_that_a_wider_fixture_met_stays_out_of_a_test_s_cassette(project, server):
+    project.write(
+        "test_it.py",
+        """
+        from helpers import *
+
+        def test_uses(module):
+            assert Agent("a", model="m").run(f"Use {module} again").output
+
+        def test_other():
+            Agent("a", model="m").run("Hello")
+        """,
+    )
+    project.pytest("--record").expect(0)
+    server.stop()
+
+    assert leaked(cassettes(project)) == []
+    project.pytest().expect(0)

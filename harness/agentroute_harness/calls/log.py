@@ -81,7 +81,7 @@ class RunLog(Handler):
     """
 
     def __init__(self, scrubber: Scrubber) -> None:
-        self._scrubber = scrubber
+        self.scrubber = scrubber
         self._runs: dict[int, ActiveRun] = {}
         self._thread = threading.current_thread()
         self._searched: dict[int, object] = {}
@@ -90,7 +90,7 @@ class RunLog(Handler):
 
     def begin(self, run: ActiveRun) -> None:
         for key in run.api_keys:
-            self._scrubber.expect_key(key)
+            self.scrubber.expect_key(key)
         self._runs[run.number] = run
         self._announce()
 
@@ -105,14 +105,14 @@ class RunLog(Handler):
         if changed:
             records = [run.record for run in changed]
             for record in records:
-                scrub_run(record, self._scrubber)
-            Trace.of(records, self._scrubber).scrubbed()  # It also has a prompt that got no reply.
+                scrub_run(record, self.scrubber)
+            Trace.of(records, self.scrubber).scrubbed()  # It also has a prompt that got no reply.
             self._searched |= {run.number: progress[run] for run in changed}
-        return self._scrubber
+        return self.scrubber
 
     def trace(self, role: Role = "agent") -> Trace:
         roles = (role, *OTHER_CALLS) if role == "agent" else (role,)
-        return Trace.of((run.record for run in self.in_order() if run.record.role in roles), self._scrubber)
+        return Trace.of((run.record for run in self.in_order() if run.record.role in roles), self.scrubber)
 
     def running_tools(self) -> list[str]:
         """The names of the tools that are running now, the latest first."""

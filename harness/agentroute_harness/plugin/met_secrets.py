@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -65,11 +65,16 @@ class MetSecrets:
 
     def for_snapshot(self) -> Callable[[str], str]:
         """Like `for_report`, less the fixtures that are there only because some other test has run."""
+        of_fixtures = self._of_fixtures_named(self._fixtures_of_test())
+        return _without_known(_scrubbers([self._of_test, *of_fixtures, self._of_imports]))
+
+    def _fixtures_of_test(self) -> Container[str]:
         test = self.scopes[0].node if self.scopes else None
         # Only the request knows of those that were asked for as the test ran.
-        used = getattr(getattr(test, "_request", None) or test, "fixturenames", ())
-        of_fixtures = [logs for fixture, logs in self._of_fixtures.items() if fixture.argname in used]
-        return _without_known(_scrubbers([self._of_test, *of_fixtures, self._of_imports]))
+        return getattr(getattr(test, "_request", None) or test, "fixturenames", ())
+
+    def _of_fixtures_named(self, names: Container[str]) -> list[_Logs]:
+        return [logs for fixture, logs in list(self._of_fixtures.items()) if fixture.argname in names]
 
     def _note(self, log: RunLog) -> None:
         scopes = self.scopes.copy()
@@ -78,6 +83,11 @@ class MetSecrets:
             self._of_fixtures.setdefault(fixture, {})[log] = None
         if not fixtures:
             (self._of_test if scopes else self._of_imports)[log] = None
+        if self._of_fixtures:
+            # A password that a fixture hands on has no label in the prompt of the test that uses it.
+            used = self._of_fixtures_named(fixtures[-1].argnames if fixtures else self._fixtures_of_test())
+            for scrubber in _scrubbers(logs for logs in used if log not in logs):
+                log.scrubber.expect_secrets_of(scrubber)
 
 
 def _scrubbers(groups: Iterable[_Logs]) -> list[Scrubber]:

@@ -12,10 +12,12 @@ import pytest
 from ..config import Config
 from ..files import digest, safe_name
 from ..libraries import is_installed
+from ..secrets.credentials import environment_secrets
+from ..secrets.values import is_plain_word
 
 
 def place_of_test(item: pytest.Item, config: Config) -> tuple[Path, str]:
-    return _folder(item, config) / f"{safe_name(item.name)}.yaml", owner_of(item, config)
+    return _folder(item, config) / f"{safe_name(_name_of(item))}.yaml", owner_of(item, config)
 
 
 def place_of_fixture(
@@ -36,13 +38,32 @@ def place_of_fixture(
             name = f"{source.stem}.{name}"
     else:
         folder = _file_folder(source, config) if is_ours else config.cassettes
+    variant = _without_variables(variant, source)
     return folder / f"{safe_name(f'fixture.{name}{variant}')}.yaml", owner
 
 
 def owner_of(node: pytest.Item | pytest.Collector, config: Config) -> str:
     """Its pytest id, but from the project's root wherever pytest was started."""
-    names = [*_classes(node), *([node.name] if isinstance(node, pytest.Item) else [])]
+    names = [*_classes(node), *([_name_of(node)] if isinstance(node, pytest.Item) else [])]
     return "::".join([_relative(node.path, config.root).as_posix(), *names])
+
+
+def _name_of(item: pytest.Item) -> str:
+    function, bracket, parameters = item.name.partition("[")
+    return function + _without_variables(bracket + parameters, item.path)
+
+
+def _without_variables(parameters: str, source: Path) -> str:
+    """`parameters` with the name of each secret variable in place of its value, so the same on any machine.
+
+    A value that `source` spells out is a dummy, and stays: another machine's variable may not have it.
+    """
+    if not parameters:
+        return parameters
+    for value, name in environment_secrets():
+        if value in parameters and not is_plain_word(value) and value.encode() not in source.read_bytes():
+            parameters = parameters.replace(value, name)
+    return parameters
 
 
 def _classes(node: pytest.Item | pytest.Collector) -> list[str]:

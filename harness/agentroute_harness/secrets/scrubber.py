@@ -56,6 +56,7 @@ class Scrubber:
         self._known = KnownSecrets()
         self._origins = Origins()
         self._keys: set[str] = set()
+        self._others: dict[Scrubber, None] = {}
         self._environment: object = None
         self.server_tokens: set[str] = set()
         """The signed part of each JWT for which a replay will hand out a stand-in."""
@@ -160,6 +161,11 @@ class Scrubber:
             self._learn_environment()
             self._known.add(value, parse_placeholder(placeholder), is_exact=True)
 
+    def expect_secrets_of(self, other: Scrubber) -> None:
+        """Like `expect_key`, for every secret that another scrubber knows."""
+        self._others[other] = None
+        self._environment = None
+
     def expect_key(self, key: str) -> None:
         """Note an API key cheaply. It is learnt with the environment, before anything is scrubbed."""
         if key not in self._keys:
@@ -190,6 +196,9 @@ class Scrubber:
             keys = self._keys.copy()
             for value, label in (*((key, "api_key") for key in keys), *secrets):
                 self._known.add_credential(value, label)
+            for other in list(self._others):
+                for value, placeholder in list(other._known.placeholders.items()):
+                    self._known.add(value, placeholder)
             self._environment = secrets if keys == self._keys else None  # Another thread may add a key.
 
     def _conversation(self, value: Any) -> Any:
