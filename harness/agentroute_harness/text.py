@@ -42,6 +42,11 @@ def steady_text(text: str) -> str:
     return re.sub(r" at 0x[0-9a-fA-F]+", "", text)
 
 
+def plain_spelling(name: str) -> str:
+    """The same for `max_output_tokens`, as an SDK's method takes it, and `maxOutputTokens`, as it is sent."""
+    return name.replace("_", "").lower()
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -4,7 +4,7 @@ import asyncio
 import signal
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 
 import openai
@@ -85,10 +85,19 @@ def test_a_cheap_call_does_not_open_the_cap_to_dear_ones(server, path, first_mod
     assert 0.003 <= cassette.spent.total_cost_usd < 0.0045
 
 
-@pytest.mark.parametrize("settings", [{}, {"max_tokens": 4000}])
-def test_a_short_reply_does_not_open_the_cap_to_long_and_dearer_ones(server, path, settings):
+@pytest.mark.parametrize(
+    ("settings", "length"),
+    [
+        ({}, 4000),
+        ({}, 100_000),
+        ({"max_tokens": 4000}, 4000),
+        ({"max_tokens": 64_000}, 64_000),
+        ({"max_tokens": 4000, "extra_body": {"n": 8}}, 32_000),
+    ],
+)
+def test_a_short_reply_does_not_open_the_cap_to_long_and_dearer_ones(server, path, settings, length):
     def answer(request):
-        read, written = (20, 4000) if last_text(request).startswith("Essay") else (5000, 20)
+        read, written = (20, length) if last_text(request).startswith("Essay") else (5000, 20)
         cost = (3 * read + 15 * written) / 1e6
         return say("Done.", cost=cost, usage={"prompt_tokens": read, "completion_tokens": written})
 
@@ -97,11 +106,43 @@ def test_a_short_reply_does_not_open_the_cap_to_long_and_dearer_ones(server, pat
         await asyncio.gather(*calls, return_exceptions=True)
 
     server.answer, server.delay = answer, lambda request: 0.05
-    with capped(path, 0.25) as cassette:
+    one_call = (3 * 20 + 15 * length) / 1e6
+    with capped(path, 4 * one_call) as cassette:
         Agent("a", model="m").run("Sum this up")
         asyncio.run(many())
 
-    assert 0.25 <= cassette.spent.total_cost_usd < 0.25 + 0.061
+    assert 4 <= cassette.spent.total_cost_usd / one_call < 5
+
+
+@pytest.mark.parametrize("source", ["tasks", "threads"])
+def test_a_slow_reply_holds_the_others_back_for_as_long_as_it_takes(server, path, monkeypatch, source):
+    monkeypatch.setattr("agentroute_harness.calls.callers._STUCK_SECONDS", 0.3)
+    server.delay = lambda request: 1
+
+    with capped(path, 0.001), client(openai.OpenAI, server) as sdk, ThreadPoolExecutor(4) as pool:
+        if source == "tasks":
+            with suppress(ErrorSpendCap):
+                asyncio.run(ask_together(*"abcd"))
+        else:
+            wait([pool.submit(sdk.chat.completions.create, **HELLO) for _ in range(4)])
+
+    assert len(server.requests) == 1
+
+
+def test_a_thread_does_not_wait_for_ever_for_a_task_whose_loop_waits_for_it(server, path, monkeypatch):
+    async def blocked_by_a_thread(pool):
+        task = asyncio.create_task(Agent("a", model="m").arun("In a task"))
+        while not server.requests:
+            await asyncio.sleep(0.001)
+        pool.submit(Agent("a", model="m").run, "On a thread").result(20)
+        await task
+
+    monkeypatch.setattr("agentroute_harness.calls.callers._STUCK_SECONDS", 0.1)
+    server.delay = lambda request: 0.1
+    with capped(path, 1.0) as cassette, ThreadPoolExecutor(1) as pool:
+        asyncio.run(blocked_by_a_thread(pool))
+
+    assert cassette.spent.model_calls == 2
 
 
 def test_the_first_calls_of_models_with_prices_go_together(server, path):
@@ -116,12 +157,19 @@ def test_the_first_calls_of_models_with_prices_go_together(server, path):
     assert cassette.spent.model_calls == 5
 
 
-def test_far_from_the_cap_calls_go_together(server, path):
+@pytest.mark.parametrize(
+    ("limit", "settings"),
+    [(10, {}), (0.1, {"max_tokens": 1000}), (0.1, {"extra_body": {"maxOutputTokens": 1000}})],
+)
+def test_far_from_the_cap_calls_go_together(server, path, limit, settings):
+    async def many():
+        await asyncio.gather(*(Agent("a", model="m", settings=settings).arun(str(n)) for n in range(20)))
+
     together, server.answer = threading.Barrier(20), by_the_token
-    with capped(path, 1.0) as cassette:
+    with capped(path, limit) as cassette:
         Agent("a", model="m").run("Hello")
         server.answer = lambda request: f"{together.wait(20)}"
-        asyncio.run(ask_together(*map(str, range(20))))
+        asyncio.run(many())
 
     assert cassette.spent.model_calls == 21
 
@@ -147,17 +195,20 @@ def test_streams_that_are_opened_before_any_is_read_keep_to_the_cap(server, path
     assert len(server.requests) == paid
 
 
-def test_a_stream_that_waits_for_its_reader_holds_no_other_call_up(server, path):
+@pytest.mark.parametrize("has_seen_a_cost", [False, True])
+def test_a_stream_that_waits_for_its_reader_holds_no_other_call_up(server, path, has_seen_a_cost):
     async def gathered():
         async with client(openai.AsyncOpenAI, server) as sdk, asyncio.timeout(20):
             opening = [sdk.chat.completions.create(**HELLO, stream=True) for _ in range(6)]
             for stream in await asyncio.gather(*opening):
                 [chunk async for chunk in stream]
 
-    with capped(path, 100) as cassette:
+    with capped(path, 15) as cassette:
+        if has_seen_a_cost:
+            Agent("a", model="m").run("Hello")
         asyncio.run(gathered())
 
-    assert (cassette.result.error, cassette.spent.model_calls) == (None, 6)
+    assert (cassette.result.error, cassette.spent.model_calls) == (None, 6 + has_seen_a_cost)
 
 
 def test_an_agent_never_waits_for_the_stream_in_whose_loop_it_runs(server, path):

@@ -5,9 +5,6 @@ from __future__ import annotations
 import asyncio
 import os
 import threading
-import time
-from dataclasses import dataclass, field
-from functools import cached_property
 
 from agentroute import intercept
 from agentroute.intercept import Layer
@@ -15,58 +12,25 @@ from agentroute.run import ToolCall
 from agentroute.usage import Usage
 
 from ..text import count, money
+from .callers import Caller
 from .chain import Call, Flow, Handler, Proceed, Response, Wait, in_live_call
-from .cost_estimates import CostEstimates, listed_cost, prompt_tokens
+from .cost_estimates import CostEstimates
 from .errors import ErrorCassette, ErrorSpendCap
 from .forks import fork_ledger
 
 __tracebackhide__ = True
 
 _POLL_SECONDS = 0.02
-_ABANDONED_SECONDS = 30
-"""After this long a call in flight may be a stream that nobody reads, and holds no other call back."""
-_UNREAD_SECONDS = 1
-"""A stream that has not moved for this long may not be read until other calls have begun."""
 _DEAR_CALL = 0.25
 _CALLS_IN_THE_DARK = 4
 """How many calls may be broken off or left unread under a cap while nothing shows what one costs."""
 
 
-@dataclass(eq=False)
-class Caller:
-    """Who waits for the reply to `call`: a thread that blocks on it, or one task of that thread."""
-
-    call: Call
-    task: object
-    thread: int = field(default_factory=threading.get_ident)
-
-    @classmethod
-    def of(cls, call: Call) -> Caller:
-        return cls(call, None if call.blocks_thread else asyncio.current_task())
-
-    @cached_property
-    def tokens(self) -> int:
-        return prompt_tokens(self.call)
-
-    @cached_property
-    def listed_cost(self) -> float | None:
-        return listed_cost(self.call, self.tokens)
-
-    def is_stalled_by(self, waiter: Caller) -> bool:
-        """Whether this caller can make no progress while `waiter` waits."""
-        is_other_task = self.task and waiter.task and self.task is not waiter.task
-        return self.thread == waiter.thread and not is_other_task
-
-    def has_unread_stream(self, waiter: Caller) -> bool:
-        """Whether its reply has begun as a stream, which may well stay open for as long as `waiter` waits."""
-        idle = self.call.seconds_unread()
-        return idle is not None and (idle > _UNREAD_SECONDS or self.is_stalled_by(waiter))
-
-
 class SpendCap:
     """The money that one command has spent, and the most that it may. All its cassettes share one.
 
-    A call's cost is known only once it is paid, so the total can pass the cap by about one call a process.
+    A call's cost is known only once it is paid. So a call waits while those in flight would reach the cap
+    with the longest replies that they may get, and the total can pass it by about one call a process.
     To keep the total where other processes see it, override `spent`, `charge` and `admit`. Each may be
     called on any thread. The lock guards the total and the calls in flight.
     """
@@ -82,7 +46,7 @@ class SpendCap:
         self._has_guessed = False
         self._unpriced_model = "MODEL"
         self._stopped_by: ErrorCassette | None = None
-        self._in_flight: dict[Caller, float] = {}
+        self._in_flight: set[Caller] = set()
         self._lock = threading.Lock()
 
     @property
@@ -154,14 +118,13 @@ class SpendCap:
         with self._lock:
             if self.is_held:
                 # A stream that this caller has yet to read cannot land while it waits.
-                for other in [other for other in self._in_flight if other.is_stalled_by(caller)]:
-                    del self._in_flight[other]
+                self._in_flight = {other for other in self._in_flight if not other.is_stalled_by(caller)}
                 return False
             if self.limit is not None and self._may_be_used_up(self.limit, spent, caller):
                 if self._is_worth_waiting(caller):
                     return False
                 self._refuse_if_taken_by_streams(self.limit, spent)
-            self._in_flight[caller] = time.monotonic()
+            self._in_flight.add(caller)
             return True
 
     def can_others_land(self, caller: Caller) -> bool:
@@ -171,7 +134,7 @@ class SpendCap:
 
     def release_room(self, caller: Caller) -> None:
         with self._lock:
-            self._in_flight.pop(caller, None)
+            self._in_flight.discard(caller)
 
     def _guess(self, call: Call, limit: float) -> float:
         """What a call may well cost, whose bill has not arrived."""
@@ -186,10 +149,10 @@ class SpendCap:
         has_unread_stream = any(other.has_unread_stream(caller) for other in self._in_flight)
         in_flight = 0.0
         for other in self._in_flight:
-            if (cost := self._estimates.cautious(other.call, other.tokens)) is not None:
+            if (cost := self._estimates.worst(other.call.model, *other.most_tokens)) is not None:
                 in_flight += cost
-            elif other.call.model != caller.call.model and other.listed_cost is not None:
-                in_flight += other.listed_cost
+            elif other.call.model != caller.call.model and other.worst_listed_cost is not None:
+                in_flight += other.worst_listed_cost
             elif has_unread_stream:
                 in_flight += self._guess_of_open(other.call, limit)
             else:
@@ -210,11 +173,7 @@ class SpendCap:
 
     def _is_worth_waiting(self, caller: Caller) -> bool:
         """Whether some call in flight can end while `caller` waits."""
-        now = time.monotonic()
-        return any(
-            now - since < _ABANDONED_SECONDS and not other.is_stalled_by(caller)
-            for other, since in self._in_flight.items()
-        )
+        return any(not (other.is_stalled_by(caller) or other.is_stuck()) for other in self._in_flight)
 
 
 class SpendGuard(Handler):
@@ -233,7 +192,7 @@ class SpendGuard(Handler):
                 f"The spend cap cannot be kept, because a call to {call.model or 'a model'} is in an API "
                 "that agentroute cannot read. Use one in docs/other-sdks.md, or record with no cap."
             )
-        caller = Caller.of(call)
+        caller = Caller(call)
         try:
             yield from self._enter(caller)
         except ErrorCassette:

@@ -9,6 +9,7 @@ from typing import Any, cast
 
 from agentroute.models.base import Message
 
+from ..text import plain_spelling
 from ..transcript.model import RequestConfig, RequestDelta
 
 # Format 1 did not store these, which come from a request's URL and headers.
@@ -59,16 +60,11 @@ def _pruned(settings: dict[str, Any], path: list[str]) -> dict[str, Any]:
     name, *inner = path
     pruned = {}
     for key, value in settings.items():
-        if _spelling(key) != _spelling(name) or (inner and not isinstance(value, dict)):
+        if plain_spelling(key) != plain_spelling(name) or (inner and not isinstance(value, dict)):
             pruned[key] = value
         elif inner and (left := _pruned(value, inner)):
             pruned[key] = left
     return pruned
-
-
-def _spelling(name: str) -> str:
-    """The same for `max_output_tokens`, as an SDK's method takes it, and `maxOutputTokens`, as it is sent."""
-    return name.replace("_", "").lower()
 
 
 def _by_position(messages: list[Message]) -> list[Message]:
