@@ -322,3 +322,31 @@ def test_each_row_of_an_insert_loses_its_password_and_nothing_else():
 )
 def test_a_statements_parameters_and_a_records_key_stay(text):
     assert Scrubber().text(text) == text
+
+
+def numbered(text):
+    return "".join(f"{number:6}\t{line}\n" for number, line in enumerate(text.splitlines(), 1))
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "user,password,city\nbob,{},Oslo",
+        "| user | password |\n|---|---|\n| bob | {} |",
+        "[passwords]\nbob = {}",
+        '{{"headers": [\n  ["passwd", "{}"]\n]}}',
+        "# pgpass\ndb:5432:shop:bob:{}",
+    ],
+)
+def test_a_file_with_line_numbers_is_read_as_the_file(form):
+    assert is_removed_whole(lambda secret: numbered(form.format(secret)), "sunshine")
+
+
+def test_a_numbered_line_is_no_heading():
+    text = numbered("username\npassword\nlast_login\ncreated2")
+
+    assert Scrubber().text(text) == text
+
+
+def test_a_table_whose_rows_begin_with_a_number_keeps_its_columns():
+    assert is_removed_whole("id\tpassword\tcity\n1\t{}\tOslo\n".format, "sunshine")

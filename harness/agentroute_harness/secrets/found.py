@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 MARK = "<redacted:"
 """How every placeholder begins."""
+
+_LINE_NUMBER = r"(?:\A|\n) *\d+[\t→]"
 
 
 class Found(NamedTuple):
@@ -65,3 +67,13 @@ def placed(found: Iterable[Found], written: str, start: int, escapes: str) -> It
 
     for each in found:
         yield each._replace(start=place(each.start), end=place(each.end), is_json_number=False)
+
+
+def has_line_numbers(text: str) -> bool:
+    """Whether `text` is a file as `cat -n` or a coding agent's tool shows it."""
+    return bool(re.search(_LINE_NUMBER, text[:200]))
+
+
+def past_line_numbers(find: Callable[[str], Iterable[Found]], text: str) -> Iterator[Found]:
+    """What `find` gives for `text` without its line numbers, at its places in `text`."""
+    return placed(in_order(find(re.sub(_LINE_NUMBER, "\n", text))), text, 0, _LINE_NUMBER)

@@ -53,6 +53,8 @@ def _separated_cells(text: str) -> Iterator[Found]:
         names = [name.strip(' "') for name in headings[0].splitlines()[0].split(separator)]
         if max(map(kind_of, names)) < Kind.MAYBE or any(name.count(" ") > 2 for name in names):
             continue
+        if names[0].isdecimal():  # The number of a line, as `cat -n` writes it.
+            continue
         cell = rf' *+((?>"(?:[^"\n]|"")*+"|(?:[^{separator}\r\n]*[^{separator}\s])?)) *+'
         row = re.compile(re.escape(separator).join([cell] * len(names)) + r"\r?(?:\n|\Z)")
         # The table goes on for as long as its rows have a cell for each heading.

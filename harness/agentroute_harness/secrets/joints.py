@@ -113,6 +113,7 @@ JOINTS = (
     Joint("Using password 'hunter2'", rf"(?: is)? (?=({_QUOTE})\S.{{,200}}\1)", before=_PASSWORD),
     Joint("<td>Password</td><td>hunter2</td>", r"</t[dh]>\s*(?=<td)", before=_PASSWORD),
     Joint('.password("hunter2")', rf"(?:{_QUOTE},|(?:{_TYPED_INTO})?\() ?(?={_QUOTE})", is_setting=False),
+    Joint("Your password is: hunter2", rf" (?:is|was): ++(?={_LAST_WORD})", before=_PASSWORD),
     Joint("The password for Bob is hunter2", rf"(?:{_WHOSE_IS}|{_IS_NOW})[ \t]++", is_setting=False),
     Joint(
         "Password - hunter2",

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from .code import is_expression, is_in_code, is_numbered_variable, may_be_variable, may_name_a_field
-from .found import Found, placed
+from .found import Found, has_line_numbers, past_line_numbers, placed
 from .joints import find_joint
 from .looks import Look, look_of
 from .names import Kind, find_names, in_request, is_cookie_name, kind_of, singular
@@ -20,7 +20,6 @@ from .spellings import STRING_ESCAPE, decode_string
 from .values import SHORTEST_PIN, is_secret, is_secret_cookie, is_secret_item, unwrapped
 
 _DEEPEST = 4
-_LINE_NUMBER = r"(?:\A|\n) *\d+[\t→]"  # As `cat -n` writes it.
 _IN_DOUBLE_QUOTES = r'(?:[^"\\\n]|\\.)*+'
 _IN_SINGLE_QUOTES = r"""(?:[^'\\\n]|\\.|'"'"'|'\\''|'')*+"""
 # One that is cut short ends with its line.
@@ -40,9 +39,8 @@ _MESSAGE = rf"{any_row(MESSAGES)}\Z"
 
 def find_labelled(text: str, names: Iterable[tuple[str, int, int]], depth: int = 0) -> Iterator[Found]:
     """The secrets that follow `names` in `text`, in order. `depth` counts the strings that it is inside."""
-    if depth < _DEEPEST and re.search(_LINE_NUMBER, text[:200]):
-        plain = re.sub(_LINE_NUMBER, "\n", text)
-        yield from placed(find_labelled(plain, find_names(plain), depth + 1), text, 0, _LINE_NUMBER)
+    if depth < _DEEPEST and has_line_numbers(text):
+        yield from past_line_numbers(lambda plain: find_labelled(plain, find_names(plain), depth + 1), text)
         return
     strings = _Strings(text)
     done = 0

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from itertools import tee
 
-from .found import Found, in_order, spliced
+from .found import Found, has_line_numbers, in_order, past_line_numbers, spliced
 from .headings import find_under_headings
 from .labelled import find_cookies, find_labelled
 from .names import Kind, find_names, is_cookie_name, kind_of, singular
@@ -73,7 +74,15 @@ def _search(text: str) -> tuple[Found, ...]:
         return ()
     if (in_json := find_in_json(text, find_in_field)) is not None:
         return in_order(in_json)
-    return in_order([*find_labelled(text, names), *unlabelled, *find_under_headings(text)])
+    found = [*find_labelled(text, names), *unlabelled, *find_under_headings(text)]
+    if has_line_numbers(text):
+        found += past_line_numbers(_find_in_whole_file, text)
+    return in_order(found)
+
+
+def _find_in_whole_file(text: str) -> Iterable[Found]:
+    """The secrets that only the layout of a file shows, which numbers before its lines would hide."""
+    return find_in_json(text, find_in_field) or [*find_by_place(text), *find_under_headings(text)]
 
 
 def _hides_a_place(text: str) -> bool:

@@ -179,6 +179,22 @@ PLACES = (
         rf"""(?:IDENTIFIED|['"] identified) (?i:(?:WITH \w+ )?BY (?!PASSWORD )){_ARGUMENT}(?<!;)""",
     ),
     Place("SET PASSWORD FOR bob = 'hunter2'", "password for ", rf"SET PASSWORD FOR \S+ = {_QUOTED}"),
+    Place("d-i a/root-password password hunter2", "d-i ", r"d-i \S+ password (\S+)"),
+    Place("snmp-server community hunter2 RO", "snmp-server ", r"snmp-server community (\S+)"),
+    Place("mc alias set s3 http://s3 bob hunter2", "mc alias ", rf"mc alias set \S+ http\S+ \S+ {_ARGUMENT}"),
+    Place("vault login hunter2-x7Kq2mZp-x7Kq2mZp", "vault login ", r"vault login (?P<token>[\w.-]+)"),
+    Place("openssl rsa -passin pass:hunter2", " -pass", rf" -pass(?:in|out) pass:{_ARGUMENT}"),
+    Place("xfreerdp /p:hunter2", "freerdp", rf"freerdp\d?{_OPTIONS}/p:{_ARGUMENT}"),
+    Place("WIFI:S:Home;P:hunter2;;", "wifi:", r"WIFI:(?:[^\n]{,200};)?P:((?:\\.|[^;\n]){1,200});"),
+    Place("Key Content : hunter2", "key content ", r"Key Content +: (\S[^\r\n]{,200})"),
+    Place(
+        'BUNDLE_GEMS__COM: "bob:hunter2"', "bundle_", r'BUNDLE_\w+__(?:COM|ORG|IO|NET): "[\w.-]+:([^"\n]+)"'
+    ),
+    Place(
+        'getConnection(url, "bob", "hunter2")',
+        "getconnection(",
+        rf"getConnection\([^\n]{{1,300}}?, ?{_QUOTED_USER}{_QUOTED}\)",
+    ),
     Place('auth=("bob", "hunter2")', "auth", rf"[aA]uth ?=? ?\( ?{_QUOTED_USER}{_QUOTED}\)"),
     Place('smtp.login("bob", "hunter2")', ".login(", rf"\.login\({_QUOTED_USER}{_QUOTED}\)"),
 )
