@@ -6,6 +6,10 @@ import re
 import shlex
 import sys
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from agentroute.usage import Usage
 
 _CONTROL = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
@@ -64,6 +68,13 @@ def money(usd: float | None) -> str:
     digits = next((places for places in range(2, 9) if abs(usd) >= 10 ** (2 - places)), 9)
     whole, _, fraction = f"{usd:.{digits}f}".partition(".")
     return f"${whole}.{fraction.rstrip('0'):0<2}"
+
+
+def money_spent(usage: Usage) -> str:
+    """What was paid, which is only a lower bound if some call had no price, or its bill never arrived."""
+    if not usage.unpriced_calls:
+        return money(usage.total_cost_usd)
+    return f"at least {money(usage.total_cost_usd)}" if usage.total_cost_usd else "an unknown sum"
 
 
 def forecast(calls: int, usd: float | None) -> str:

@@ -19,6 +19,7 @@ from agentroute.run import ModelCall, Run, ToolCall
 from agentroute.usage import Usage
 
 from ..transcript.model import RequestConfig, RunRecord
+from .broken_off import is_reply_lost
 from .chain import Call, Flow, Handler, Pause, Proceed, Response, Send, chain, in_live_call, with_pauses
 from .drivers import drive_async, resume, until_sent
 from .handlers import current_handlers
@@ -212,7 +213,7 @@ async def _ask(
     except asyncio.CancelledError as error:
         return replace(Response.cancelled(error, "".join(pieces)), chunks=list(map(len, pieces)))
     except ErrorModel as error:
-        is_broken_off = error.status is None and (error.kind == "timeout" or bool(pieces))
+        is_broken_off = bool(pieces) or is_reply_lost(error.__context__)
         return replace(Response.failed(error), paid=error.usage, may_be_billed=is_broken_off)
     except Exception as error:  # A custom model's own exception, which no replay could raise again.
         return Response(Reply(assistant_message(None), Usage()), error)

@@ -13,6 +13,8 @@ from .cost_estimates import listed_cost, most_output_tokens, prompt_tokens
 
 _STUCK_SECONDS = 30
 """A call whose stream or event loop has not moved for this long may never end."""
+_LOST_SECONDS = 600
+"""SDKs give up on a reply after this long, so one that has not begun by then may never come."""
 _UNREAD_SECONDS = 1
 """A stream that has not moved for this long may not be read until other calls have begun."""
 
@@ -26,6 +28,8 @@ class Caller:
     def __init__(self, call: Call) -> None:
         self.call = call
         self.thread = threading.get_ident()
+        self.sent_at = time.monotonic()
+        """When the spend cap let the call go."""
         self._task = None if call.blocks_thread else asyncio.current_task()
         self._loop_asked_at: float | None = None
         """When the task's loop was asked for a sign of life that it has yet to give."""
@@ -50,10 +54,11 @@ class Caller:
         return idle is not None and (idle > _UNREAD_SECONDS or self.is_stalled_by(waiter))
 
     def is_stuck(self) -> bool:
-        """Whether nobody seems to be taking its reply. A model that is only slow does not count."""
+        """Whether its reply seems lost, or nobody seems to take it. A slow model does not count."""
         idle = self.call.seconds_unread()
         if idle is None:
-            return self._seconds_without_loop() > _STUCK_SECONDS
+            is_lost = time.monotonic() - self.sent_at > _LOST_SECONDS
+            return is_lost or self._seconds_without_loop() > _STUCK_SECONDS
         is_handed_on = self._task is not None and self._task.done()
         return idle > (_UNREAD_SECONDS if is_handed_on else _STUCK_SECONDS)
 

@@ -22,6 +22,7 @@ from agentroute.models.base import Message, ModelChoice, Price, Reply, Request, 
 from agentroute.usage import Usage
 
 from ..transcript.model import Failure, RequestConfig, Turn
+from .broken_off import is_timeout
 from .runs import ActiveRun
 
 if TYPE_CHECKING:
@@ -127,7 +128,7 @@ class Response:
     chunks: list[int] = field(default_factory=list)
     wire: dict[str, Any] | None = None
     paid: Usage | None = None
-    """What this attempt was billed. None when no real model was asked."""
+    """What this attempt was billed: unpriced if no bill arrived, and None if no real model was asked."""
     may_be_billed: bool = False
     """Whether the model was at work when the call was broken off, so that its bill never arrived."""
     url: str = ""
@@ -136,6 +137,12 @@ class Response:
     """Where a replayed stream waits for what went on beside it."""
     before_end: Callable[[], Flow[None]] | None = None
     """What to wait for before the caller may have the end of the reply. A stream's text is given first."""
+
+    def __post_init__(self) -> None:
+        if self.paid is not None and (is_timeout(self.error) or "cut" in (self.wire or ())):
+            self.may_be_billed = True
+        if self.may_be_billed and self.paid in (None, Usage()):
+            self.paid = Usage(unpriced_calls=1)
 
     @classmethod
     def failed(cls, error: ErrorModel, text: str = "") -> Response:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import os
 import threading
+import time
 
 from agentroute import intercept
 from agentroute.intercept import Layer
@@ -68,16 +69,19 @@ class SpendCap:
     def settle(self, call: Call, response: Response) -> None:
         """Charge what a call cost. If its bill never arrived, charge what it may well have cost."""
         paid = response.paid or Usage()
+        if paid == Usage():
+            return
+        fork_ledger.note(paid)
+        if paid.unpriced_calls and response.may_be_billed:
+            if self.limit is not None:
+                self._has_guessed = True
+                self.charge(Usage(total_cost_usd=self._guess(call, self.limit), model_calls=1))
+            return
         if paid.unpriced_calls:
             self._unpriced_model = call.model
-        if paid != Usage():
-            with self._lock:
-                self._estimates.note_bill(call, paid)
-            fork_ledger.note(paid)
-            self.charge(paid)
-        elif response.may_be_billed and self.limit is not None:
-            self._has_guessed = True
-            self.charge(Usage(total_cost_usd=self._guess(call, self.limit), model_calls=1))
+        with self._lock:
+            self._estimates.note_bill(call, paid)
+        self.charge(paid)
 
     def admit(self) -> None:
         """Raise `ErrorSpendCap` unless one more call may be paid for."""
@@ -124,6 +128,7 @@ class SpendCap:
                 if self._is_worth_waiting(caller):
                     return False
                 self._refuse_if_taken_by_streams(self.limit, spent)
+            caller.sent_at = time.monotonic()
             self._in_flight.add(caller)
             return True
 

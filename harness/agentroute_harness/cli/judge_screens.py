@@ -19,7 +19,7 @@ from ..evals.outcome import NoVerdict
 from ..evals.values import as_text
 from ..files import shown
 from ..reports.judges import agreement_text
-from ..text import count, money, one_line, visible
+from ..text import count, money_spent, one_line, visible
 
 _KEYS = "ynsbq"
 _PROMPT = "Does the agent meet the rubric? [y]es [n]o [s]kip [b]ack [q]uit "
@@ -67,7 +67,7 @@ def agreement_lines(results: Sequence[Checked]) -> Iterator[str]:
             yield visible(f"{checked.suite.name}: {agreement_text(judge)}")
             yield from _findings([each for each in checked.questions if each.name == judge.name], checked)
     spent = Usage.total(checked.spent for checked in results)
-    yield f"Spent now: {money(spent.cost)} on {count(spent.model_calls, 'call')}."
+    yield f"Spent now: {money_spent(spent)} on {count(spent.model_calls, 'call')}."
 
 
 def _findings(questions: Sequence[Question], checked: Checked) -> Iterator[str]:

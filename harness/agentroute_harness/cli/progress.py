@@ -13,7 +13,7 @@ from agentroute.usage import Usage
 
 from ..evals.results import Attempt
 from ..evals.rounds import Watcher
-from ..text import count, forecast, money
+from ..text import count, forecast, money_spent
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -67,5 +67,5 @@ class _Bar(_PriceTeller):
 
     def attempt_ends(self, attempt: Attempt) -> None:
         self._spent.add(attempt.spent)
-        description = f"{money(self._spent.cost)} spent on {count(self._spent.model_calls, 'call')}"
+        description = f"{money_spent(self._spent)} spent on {count(self._spent.model_calls, 'call')}"
         self._progress.update(self._task, advance=1, description=description)

@@ -137,7 +137,7 @@ def _has_terminal() -> bool:
 
 
 def _saw_no_call(result: CassetteResult) -> bool:
-    return not (result.replayed or result.spent.model_calls)
+    return not (result.replayed or result.spent.model_calls or result.spent.unpriced_calls)
 
 
 def _has_no_verdict(result: CassetteResult, model: str | None, max_spend: float | None) -> bool:
@@ -147,7 +147,7 @@ def _has_no_verdict(result: CassetteResult, model: str | None, max_spend: float 
 
 def _summary(result: CassetteResult) -> str:
     from ..files import shown
-    from ..text import count, money, visible
+    from ..text import count, money_spent, visible
 
     if result.error:
         return visible(f"{type(result.error).__name__}: {result.error}")
@@ -158,7 +158,7 @@ def _summary(result: CassetteResult) -> str:
         )
     parts = [f"{count(result.replayed, 'call')} replayed"]
     if result.was_recording:
-        parts.append(f"{result.spent.model_calls} recorded for {money(result.spent.cost)}")
+        parts.append(f"{result.spent.model_calls} recorded for {money_spent(result.spent)}")
     if result.unplayed:
         parts.append(f"{result.unplayed} unplayed")
     return f"agentroute: {', '.join(parts)}, in {visible(shown(result.path))}"

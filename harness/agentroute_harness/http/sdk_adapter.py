@@ -15,6 +15,7 @@ from agentroute.errors import ErrorModel
 from agentroute.intercept import Halt
 from agentroute.models.base import Message, ModelChoice, Reply, assistant_message
 
+from ..calls.broken_off import is_reply_lost
 from ..calls.chain import BlockHandler, Call, Flow, Handler, Pause, Response, Send, chain
 from ..calls.drivers import resume, until_sent
 from ..cassettes.errors import ErrorCassette
@@ -172,18 +173,12 @@ def _received(call: SdkCall, capture: Capture) -> tuple[Response, Any]:
         return Response(unread, call.problem(refusal(capture.request, why)), paid=unread.usage), None
     except ErrorModel as error:
         empty = Reply(assistant_message(None), error.usage)
-        return Response(empty, error, paid=error.usage, may_be_billed=_is_broken_off(capture)), None
+        is_broken_off = capture.status == 200 or is_reply_lost(capture.error)
+        return Response(empty, error, paid=error.usage, may_be_billed=is_broken_off), None
     reply = received.reply
     if capture.is_cancelled and "cut" in received.wire:
         received.failure = Response.cancelled(asyncio.CancelledError()).failure
     return Response(reply, failure=received.failure, wire=received.wire, paid=reply.usage), received.id
-
-
-def _is_broken_off(capture: Capture) -> bool:
-    """Whether a call that failed had got as far as the model: its reply had begun, or was waited for."""
-    # Clients name the class for what they waited on, as in ReadTimeout and ConnectTimeout.
-    kind = type(capture.error).__name__
-    return capture.status == 200 or ("Timeout" in kind and "Connect" not in kind and "Pool" not in kind)
 
 
 def _written(call: SdkCall, response: Response) -> tuple[Answer, Any]:

@@ -10,6 +10,8 @@ from typing import Any
 
 import pytest
 
+from agentroute.usage import Usage
+
 from ..config import Mode
 from ..evals.discovery import claim_name, suites_in
 from ..evals.errors import ErrorSuite
@@ -115,7 +117,7 @@ class SectionNode(pytest.Collector):
         if isinstance(item, GateItem) and (note := policy.on_close):
             # What the gate only replays is counted in the summary by the case's own test.
             policy = replace(
-                policy, on_close=lambda result: note(result) if result.spent.model_calls else None
+                policy, on_close=lambda result: note(result) if result.spent != Usage() else None
             )
         attempts: dict[Job, Attempt] = {}
         try:

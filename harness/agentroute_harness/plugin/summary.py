@@ -40,7 +40,7 @@ class Summary:
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if any(
-            tally["replayed"] or tally["recorded"] or tally["cause"] or tally["unplayed"]
+            tally["replayed"] or any(tally["spent"].values()) or tally["cause"] or tally["unplayed"]
             for tally in self._tallies
         ):
             terminalreporter.section("agentroute")
@@ -48,15 +48,15 @@ class Summary:
                 terminalreporter.line(line)
 
     def _totals(self) -> Iterator[str]:
-        from ..cassettes.causes import total_cost
-        from ..text import count, money
+        from agentroute.usage import Usage
+
+        from ..text import count, money_spent
 
         replayed, recorded = (
             sum(tally[name] for tally in self._tallies) for name in ("replayed", "recorded")
         )
-        cost = total_cost(tally["cost"] for tally in self._tallies)
-        spent = "cost unknown" if cost is None else f"{money(cost)} spent"
-        yield f"{count(replayed, 'call')} replayed, {recorded:,} recorded, {spent}"
+        spent = Usage.total(Usage(**tally["spent"]) for tally in self._tallies)
+        yield f"{count(replayed, 'call')} replayed, {recorded:,} recorded, {money_spent(spent)} spent"
         if recorded and self._is_cut_short:
             yield "What was paid for is kept, and the same command carries on."
 

@@ -19,7 +19,7 @@ def tally_of(result: CassetteResult, test: str) -> dict[str, Any]:
         "path": str(result.path),
         "replayed": result.replayed,
         "recorded": result.spent.model_calls,
-        "cost": result.spent.cost,
+        "spent": asdict(result.spent),
         "unplayed": result.unplayed,
         "is_cut_short": result.was_recording and error is not None,
         "write_failure": str(error) if isinstance(error, ErrorCassetteWrite) else None,

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ..evals.figures import run_totals
 from ..evals.results import WORST_FIRST, Finding, RunResult, SuiteResult
-from ..text import count, forecast, money
+from ..text import count, forecast, money, money_spent
 from . import choice
 from .judges import costs_apart
 
@@ -103,7 +103,7 @@ def accounts(run: RunResult) -> list[str]:
     parts = [f"{label}: {money(totals.cost)}."] if totals.passed or totals.failed else []
     parts += costs_apart(totals)
     label = "Spent when it ran" if run.is_saved else "Spent now"
-    parts.append(f"{label}: {money(run.spent_cost)} on {count(run.spent_calls, 'call')}.")
+    parts.append(f"{label}: {money_spent(run.total_spent())} on {count(run.spent_calls, 'call')}.")
     return parts
 
 

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
-from agentroute.usage import Usage
-
 from ..figures import rate_without_errors, settle_case, suite_figures
 from ..results import EXIT_CODES, WORST_FIRST, Decision, RunResult, SuiteResult
 from .choice import choose
@@ -29,9 +27,7 @@ def decide(run: RunResult) -> RunResult:
         if run.decision == "undecided":
             run.recommended = None
     run.exit_code = 0 if run.accepted else EXIT_CODES[run.decision]
-    spent = Usage.total(
-        attempt.spent for suite in run.suites for case in suite.cases for attempt in case.attempts
-    )
+    spent = run.total_spent()
     run.spent_calls, run.spent_cost = spent.model_calls, spent.cost
     add_forecast(run)
     return run

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from agentroute.usage import Usage
+
 from ...cassettes.causes import Cause
 from ..baseline.entry import BaselineCase
 from ..statistics import Standing
@@ -133,3 +135,8 @@ class RunResult:
     forecast_cost: float | None = None
     """Of the part that can be priced. None when no part can."""
     forecast_unpriced: list[str] = field(default_factory=list)
+
+    def total_spent(self) -> Usage:
+        """What all the run's attempts paid for."""
+        cases = (case for suite in self.suites for case in suite.cases)
+        return Usage.total(attempt.spent for case in cases for attempt in case.attempts)
