@@ -12,7 +12,7 @@ from pathlib import Path
 from pydoc_data.topics import topics
 
 from agentroute_harness.secrets import PLACEHOLDER, Scrubber
-from agentroute_harness.secrets.search import find_secrets
+from agentroute_harness.secrets.finding.search import find_secrets
 
 from .secret_forms import FROM_TOOLS, labelled_secrets, ordinary_json, secrets_from_tools
 

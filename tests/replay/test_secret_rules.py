@@ -4,17 +4,8 @@ import re
 
 import pytest
 
-from agentroute_harness.secrets import (
-    PLACEHOLDER,
-    Scrubber,
-    code,
-    joints,
-    labelled,
-    looks,
-    names,
-    reading,
-    shapes,
-)
+from agentroute_harness.secrets import PLACEHOLDER, Scrubber
+from agentroute_harness.secrets.finding import code, joints, labelled, looks, names, reading, shapes
 
 
 def scrubbed(text):

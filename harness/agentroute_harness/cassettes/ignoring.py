@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from ..secrets import MARK
-from ..secrets.spellings import escape
+from ..secrets.finding.spellings import escape
 
 _NAME = r"[\w./\\:~-]*\w"
 _REACH = 300

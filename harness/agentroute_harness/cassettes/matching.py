@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from ..secrets import MARK, PLACEHOLDER, Scrubber
-from ..secrets.found import in_order
+from ..secrets.finding.found import in_order
 from ..secrets.placeholders import parse_placeholder
 from ..secrets.restoring import fill, is_any_password, restore
 from ..transcript.model import RequestConfig, RequestDelta

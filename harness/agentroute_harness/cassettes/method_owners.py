@@ -18,8 +18,8 @@ from typing import Any
 from agentroute.introspection import signature_of
 
 from ..libraries import is_own_class
-from ..secrets.looks import Look, look_of
-from ..secrets.names import kind_of
+from ..secrets.finding.looks import Look, look_of
+from ..secrets.finding.names import kind_of
 from . import values
 from .arguments import attributes
 

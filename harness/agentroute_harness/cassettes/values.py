@@ -27,7 +27,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 
-from ..secrets.names import kind_of
+from ..secrets.finding.names import kind_of
 
 _TYPE = "$type"
 _FIELDS_SET = "fields_set"

@@ -18,8 +18,8 @@ from ..providers.content import as_text, form_parts, restored_bytes, stored_byte
 from ..providers.messages import Headers, HttpRequest, HttpResponse, header
 from ..secrets import MARK, Scrubber
 from ..secrets.encoded import is_text
+from ..secrets.finding.values import is_random, is_secret_cookie
 from ..secrets.placeholders import hides_a_weak_secret
-from ..secrets.values import is_random, is_secret_cookie
 from ..transcript.model import Exchange
 from .compression import WINDOW_BITS, Decompressor, NotCompressed, UnstorableBody
 from .messages import Capture, has_body

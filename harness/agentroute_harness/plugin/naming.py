@@ -13,7 +13,7 @@ from ..config import Config
 from ..files import digest, safe_name
 from ..libraries import is_installed
 from ..secrets.credentials import environment_secrets
-from ..secrets.values import is_plain_word
+from ..secrets.finding.values import is_plain_word
 
 
 def place_of_test(item: pytest.Item, config: Config) -> tuple[Path, str]:

@@ -7,7 +7,7 @@ import re
 from agentroute.models.error_bodies import as_dict
 
 from ..secrets import Scrubber
-from ..secrets.shapes import ACCOUNT_ID
+from ..secrets.finding.shapes import ACCOUNT_ID
 from .framing import parse_event
 
 

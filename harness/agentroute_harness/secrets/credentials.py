@@ -10,12 +10,12 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from .found import MARK, Found, spliced
+from .finding.found import MARK, Found, spliced
+from .finding.names import Kind, kind_of, singular
+from .finding.search import find_secrets
+from .finding.values import is_plain_word, is_random, is_secret, is_secret_cookie
 from .known import KnownSecrets
-from .names import Kind, kind_of, singular
 from .placeholders import Placeholder
-from .search import find_secrets
-from .values import is_plain_word, is_random, is_secret, is_secret_cookie
 
 # The telling word may stand anywhere in a variable's name, as in `API_KEY_EU`.
 _SECRET_NAME = (

@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import re
 
-from .found import MARK
+from .finding.found import MARK
+from .finding.search import find_secrets
+from .finding.values import is_secret
 from .placeholders import PLACEHOLDER
-from .search import find_secrets
-from .values import is_secret
 
 _WORD = rf"""{PLACEHOLDER.pattern}|[^\s"'`,;()<>]{{,200}}[^\s"'`,;()<>.:]"""
 _SAMPLE_PASSWORD = "Zq81LmPx7TtVb3Nw5Hd2"

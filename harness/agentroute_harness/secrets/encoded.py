@@ -6,7 +6,7 @@ import base64
 import re
 from collections.abc import Callable, Collection
 
-from .found import MARK
+from .finding.found import MARK
 
 INSIDE = f"{MARK}inside>"
 """Stands before base64 whose text has placeholders, which could not be seen otherwise."""

@@ -6,8 +6,8 @@ import base64
 import re
 from collections.abc import Callable
 
-from .search import with_secrets_cut_out
-from .shapes import KEY_SHAPES
+from .finding.search import with_secrets_cut_out
+from .finding.shapes import KEY_SHAPES
 
 STAND_IN_SIGNATURE = ".redacted"
 """Begins the last part of a token that a replay hands out. The real token's check digits follow."""

@@ -8,12 +8,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from .found import Found, in_order
+from .finding.found import Found, in_order
+from .finding.looks import Look, look_of
+from .finding.spellings import escape_used, spellings
+from .finding.structure import KEY, find_in_json
 from .jwts import is_jwt
-from .looks import Look, look_of
 from .placeholders import PLACEHOLDER, Placeholder, credential_placeholder, parse_placeholder
-from .spellings import escape_used, spellings
-from .structure import KEY, find_in_json
 
 _FEW_SPELLINGS = 200
 _PREFIX = 3

@@ -7,12 +7,12 @@ from bisect import bisect
 from collections.abc import Iterable
 from itertools import accumulate
 
-from .found import Found
+from .finding.found import Found
+from .finding.names import Kind, kind_of
+from .finding.search import find_secrets
+from .finding.spellings import spellings
+from .finding.values import is_plain_word
 from .known import is_whole_word, places_of
-from .names import Kind, kind_of
-from .search import find_secrets
-from .spellings import spellings
-from .values import is_plain_word
 
 _CALLS_IT_A_PASSWORD = r"""(?i)(?:pass(?:word|phrase|code)|\bpin)\b[^=\n]{0,30} (?:is|was|to):? [*`"'\\]*$"""
 _ABOUT_SIGNING_IN = (

@@ -7,10 +7,10 @@ import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from .found import MARK
+from .finding.found import MARK
+from .finding.spellings import ESCAPES
+from .finding.values import is_unguessable
 from .jwts import STAND_IN_SIGNATURE, is_jwt, unsigned
-from .spellings import ESCAPES
-from .values import is_unguessable
 
 PLACEHOLDER = re.compile(r"<redacted:[\w.-]+>")
 KEY_CHARACTER = r"[A-Za-z0-9_+/=.~%:@!#$*^|-]"

@@ -6,16 +6,16 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import islice
 
-from .code import is_expression
 from .credentials import variable_for
 from .encoded import INSIDE, with_files_changed, with_files_decoded
-from .found import MARK, Found
+from .finding.code import is_expression
+from .finding.found import MARK, Found
+from .finding.names import Kind, kind_of
+from .finding.spellings import escape, spellings, unescape
+from .finding.structure import parse_json
+from .finding.values import is_secret, is_unguessable
 from .jwts import STAND_IN
-from .names import Kind, kind_of
 from .placeholders import KEY_CHARACTER, PLACEHOLDER, Placeholder, check_digits, parse_placeholder
-from .spellings import escape, spellings, unescape
-from .structure import parse_json
-from .values import is_secret, is_unguessable
 
 # The quotes that keep JSON valid around a number's placeholder are a part of it.
 _HOLE = re.compile(rf'("<redacted:[\w.-]+\.number>"|{PLACEHOLDER.pattern})')

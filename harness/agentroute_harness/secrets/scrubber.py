@@ -12,17 +12,17 @@ from typing import Any, TypeVar
 
 from .credentials import environment_secrets, note_credential, variable_for
 from .encoded import INSIDE, has_files, with_files_changed, with_files_decoded
-from .found import MARK, Found, spliced
+from .finding.found import MARK, Found, spliced
+from .finding.names import Kind, kind_of
+from .finding.search import find_in_field, find_secrets
+from .finding.spellings import spellings
+from .finding.structure import map_fields
+from .finding.values import is_plain_word, is_secret_parameter
 from .jwts import STAND_IN_SIGNATURE, is_jwt, unsigned
 from .known import KnownSecrets
-from .names import Kind, kind_of
 from .origins import Origins
 from .placeholders import PLACEHOLDER, check_digits, data_placeholder, parse_placeholder
-from .search import find_in_field, find_secrets
-from .spellings import spellings
 from .streams import without_split_secrets
-from .structure import map_fields
-from .values import is_plain_word, is_secret_parameter
 
 T = TypeVar("T")
 

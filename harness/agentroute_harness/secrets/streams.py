@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from itertools import accumulate
 from typing import Any
 
-from .found import Found, spliced
-from .structure import KEY, find_in_json
+from .finding.found import Found, spliced
+from .finding.structure import KEY, find_in_json
 
 _EVENT = r"(?m)^(?:data: ?(?P<data>[^\r\n]+)|(?P<line>\{[^\r\n]*\}))"
 # Fields that carry one text in pieces, and not a record each.
