@@ -5,7 +5,16 @@ import re
 import pytest
 
 from agentroute_harness.secrets import PLACEHOLDER, Scrubber
-from agentroute_harness.secrets.finding import code, joints, labelled, looks, names, reading, shapes
+from agentroute_harness.secrets.finding import (
+    code,
+    joints,
+    labelled,
+    looks,
+    names,
+    reading,
+    shapes,
+    spellings,
+)
 
 
 def scrubbed(text):
@@ -23,7 +32,7 @@ def fitting(table, text, how=re.search, flags=0):
 @pytest.mark.parametrize(
     "example",
     [
-        *(row.example for row in (*joints.JOINTS, *reading.SYNTAXES, *shapes.PLACES)),
+        *(row.example for row in (*joints.JOINTS, *reading.SYNTAXES, *shapes.PLACES, *spellings.ENCODINGS)),
         *reading.PREFIXES,
         *reading.NEXT_FIELDS,
     ],

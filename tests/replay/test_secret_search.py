@@ -34,7 +34,7 @@ def test_the_texts_of_common_tools_fare_no_worse_than_the_manual_says():
     removed = [is_removed_whole(write, secret) for _, write, secret in secrets_from_tools(7, 10)]
     changed = [text for text in FROM_TOOLS["ordinary"] if Scrubber().text(text) != text]
 
-    assert sum(removed) >= 0.86 * len(removed)
+    assert sum(removed) >= 0.94 * len(removed)
     assert len(changed) <= 2
 
 

@@ -39,8 +39,9 @@ _CSS_STATE = one_of(
 )
 # Not that of `a::b`, of a URL, of a role in Sphinx, of a line's number or of a CSS selector.
 _COLON = rf"[:\uff1a](?!:|//|\w+:`|\d+:[ \d]|{_CSS_STATE}\b)"
-_EQUALS = r"""(?:: *&?(?i:str|string) *|[:?])=|=(?!=[ ='"])"""  # With a type before it, but no comparison.
-_ARROW = r"""[=-]>(?=[ '"])"""
+_TEXT_TYPE = r"(?:: *|As )?(?:Optional\[|&)?(?:Secret)?(?i:str|string)(?:[\]?]| \| None)?|\[\d*\]"
+_EQUALS = rf"""(?:(?:{_TEXT_TYPE}) *|[:?])=|=(?!=[ ='"])"""  # With a type before it, but no comparison.
+_ARROW = r"""[=-]>(?=[ '"])|(?:<-|\|\||\?\?)(?= ['"])"""  # The last two give a default.
 _OPERATOR = rf"(?:{_ARROW}|{_EQUALS}|{_COLON}|\.{{4,}}+)"
 
 # A record may have the name in one field and the value in another.
@@ -55,7 +56,7 @@ _NEXT_RECORD = rf"{_NAME_FIELD}|/>|:\r?\n|\n\[|[{{}}]"
 _UP_TO_VALUE = rf"(?:(?!{_NEXT_RECORD})(?s:.)){{0,120}}?(?<!</){_VALUE_FIELD}"
 _VALUE_THEN_NAME = rf"{_VALUE_FIELD}(?=[^<>{{}}\n]+\n? *\W?{_NAME_FIELD}[\w.-]+\Z)"
 
-_KEYWORD = one_of("ENV WITH ENCRYPTED LOGIN set setx setenv")
+_KEYWORD = one_of("ENV WITH ENCRYPTED LOGIN set setx setenv SetEnv fastcgi_param")
 _COMMAND = rf"\b(?:{_KEYWORD}|set -g?x|CONFIG SET|(?:login|user|username) (?!and |or |name |id )\S+)\s+"
 _NO_HEADING = r"(?![A-Z][a-z]+$|pass$|password$|secret$)"  # As in "Password reset".
 _PASSWORD = r"(?i)(?:passwd|password|passphrase|\wpass|pwd?)$"
@@ -92,6 +93,7 @@ JOINTS = (
         before=r"(?:^|\n)[#* ]*(?:\w+ )?\w+$",
         is_setting=False,
     ),
+    Joint('["password"]=>\n  string(7) "hunter2"', r'"\]=>\s+string\(\d+\) '),
     Joint("password = hunter2", f"{_AFTER_NAME}{_OPERATOR}{_AFTER_OPERATOR}"),
     Joint(
         "<password>hunter2</password>",
@@ -112,6 +114,7 @@ JOINTS = (
     Joint("password    hunter2", rf"(?: +\| | {{3,}}+)(?={_LAST_WORD})", before=r"(?:^|\n)password$"),
     Joint("Using password 'hunter2'", rf"(?: is)? (?=({_QUOTE})\S.{{,200}}\1)", before=_PASSWORD),
     Joint("<td>Password</td><td>hunter2</td>", r"</t[dh]>\s*(?=<td)", before=_PASSWORD),
+    Joint('.setPassword("hunter2")', rf"\((?={_QUOTE})", before=r"\.(?:set|with)_?\w+$"),
     Joint('.password("hunter2")', rf"(?:{_QUOTE},|(?:{_TYPED_INTO})?\() ?(?={_QUOTE})", is_setting=False),
     Joint("Your password is: hunter2", rf" (?:is|was): ++(?={_LAST_WORD})", before=_PASSWORD),
     Joint("The password for Bob is hunter2", rf"(?:{_WHOSE_IS}|{_IS_NOW})[ \t]++", is_setting=False),

@@ -154,7 +154,7 @@ def find_names(text: str) -> Iterator[tuple[str, int, int]]:
 
 
 def _is_label(name: str, before: str, after: str) -> bool:
-    if name.lower() == "pass" and not re.match(r"""["'\]]* *[=>]""", after):
+    if name.lower() == "pass" and not re.match(r"""["'\[\]]* *[=>]""", after):
         # A test's verdict, or a ticket such as "Day pass".
         is_other_word = name == "PASS" or re.search(r"\b[A-Za-z]+ \Z", before)
         return not is_other_word or bool(re.search(_AFTER_AN_OWNER, before))

@@ -59,6 +59,7 @@ PREFIXES = {
     "api_key: Bearer hunter2-hunter2": rf"{SCHEME}(?=\S{{8}})",
     "api_key=base64:hunter2-hunter2-hunter2": r"(?:base64:|Bearer%20)(?=\S{16})",
     'password=SecretStr("hunter2")': r"""(?:Some|Secret\w*|sensitive)\((?=["'])""",
+    'password = Field(default="hunter2")': r"""[Ff]ield\((?:default=)?(?=["'])""",
     "password: <b>hunter2</b>": r"(?:<\w[^<>]{,200}+>){1,4}+(?=[^<]{1,200}+</)",
     "password:\n  hunter2": rf"""(?<=[:=])\r?\n +(?=[^\s:]++\r?$)(?!{_NEXT_STATEMENT})(?:{COLOUR})?""",
 }
@@ -103,6 +104,7 @@ SYNTAXES = (
         rf"[bruN]?'(?P<string>(?:{_ESCAPED_APOSTROPHE}|\\(?!'(?:\s|$)).|[^'\n])*+)'",
         decode=decode_string,
     ),
+    Syntax(r"password = \"hunter2\"", r'\\"(?P<string>(?:[^"\\\n]|\\[^"])*+)\\"', decode=decode_string),
     Syntax("password = `hunter2`", r"`(?P<string>[^`\n]*+)`"),
     Syntax(
         "/login?password=hunter2&next=1",

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import tee
 
-from .found import Found, has_line_numbers, in_order, past_line_numbers, spliced
+from .argument_lists import find_in_argument, find_in_argument_lists
+from .found import Found, has_line_numbers, in_order, past_line_numbers, placed, spliced
 from .headings import find_under_headings
 from .labelled import find_cookies, find_labelled
 from .names import Kind, find_names, is_cookie_name, kind_of, singular
 from .shapes import find_by_place, find_by_shape
-from .structure import find_in_json, parse_json
+from .spellings import ENCODINGS
+from .structure import AFTER_COMMAND, find_in_json, parse_json
 from .values import SHORTEST_PIN, is_random, is_secret, is_secret_item, unwrapped
 
 _SHORTEST_TEXT = 7  # As in `pw=1234`.
@@ -46,6 +48,8 @@ def find_in_field(name: str, value: str | float, list_length: int = 0) -> tuple[
         is_pin = kind_of(name) >= Kind.KEY and digits.isdecimal() and len(digits) >= SHORTEST_PIN
         is_found = is_pin and is_secret(name, digits)
         return (Found(0, len(digits), name, digits, is_number=True),) if is_found else ()
+    if name.startswith(AFTER_COMMAND):
+        return in_order([*find_in_argument(name.removeprefix(AFTER_COMMAND), value), *find_secrets(value)])
     if is_cookie_name(name):
         return tuple(find_cookies(value))
     label = singular(name) if list_length else name
@@ -67,28 +71,40 @@ def find_in_field(name: str, value: str | float, list_length: int = 0) -> tuple[
 def _search(text: str) -> tuple[Found, ...]:
     if re.fullmatch(_ATTACHMENT, text):
         return ()
-    unlabelled = [*find_by_place(text), *find_by_shape(text)]
+    unlabelled = [*_find_by_place(text), *find_by_shape(text)]
     names, any_names = tee(find_names(text))
     # Most text ends here, JSON included, without being parsed.
     if not (unlabelled or any(any_names) or _hides_a_place(text)):
         return ()
     if (in_json := find_in_json(text, find_in_field)) is not None:
         return in_order(in_json)
-    found = [*find_labelled(text, names), *unlabelled, *find_under_headings(text)]
+    found = [*find_labelled(text, names), *unlabelled, *find_under_headings(text), *_find_encoded(text)]
     if has_line_numbers(text):
         found += past_line_numbers(_find_in_whole_file, text)
     return in_order(found)
 
 
+def _find_by_place(text: str) -> list[Found]:
+    return [*find_by_place(text), *find_in_argument_lists(text)]
+
+
+def _find_encoded(text: str) -> Iterator[Found]:
+    """The labelled secrets in text that was escaped for a string, a page or a URL, and then shown bare."""
+    for encoding in ENCODINGS:
+        if re.search(encoding.sign, text):
+            plain = encoding.decode(text)
+            yield from placed(in_order(find_labelled(plain, find_names(plain))), text, 0, encoding.escape)
+
+
 def _find_in_whole_file(text: str) -> Iterable[Found]:
     """The secrets that only the layout of a file shows, which numbers before its lines would hide."""
-    return find_in_json(text, find_in_field) or [*find_by_place(text), *find_under_headings(text)]
+    return find_in_json(text, find_in_field) or [*_find_by_place(text), *find_under_headings(text)]
 
 
 def _hides_a_place(text: str) -> bool:
     """Whether JSON's escapes hide a URL or a command that has a password in it."""
     unescaped = text.replace('\\"', '"').replace("\\/", "/")
-    return unescaped != text and any(find_by_place(unescaped))
+    return unescaped != text and bool(_find_by_place(unescaped))
 
 
 def _holds_fields(name: str, value: str) -> bool:

@@ -132,12 +132,7 @@ PLACES = (
         "curl ",
         rf"curl\b(?:\\\n|[^\n|;]){{0,300}}? (?:-u|--user|--proxy-user)[ =]?{_USER_AND_PASSWORD}",
     ),
-    Place("mysql -phunter2", " -p", rf"(?:mysql\w*|mariadb|7z [aex]){_OPTIONS}-p{_ARGUMENT}"),
-    Place(
-        'test: ["mysql", "-phunter2"]',
-        '"-p',
-        r'"(?:mysql\w*|mariadb[\w-]*)"[^\n]{0,200}?"-p([^"\n]{1,200})"',
-    ),
+    Place("mysql -phunter2", " -p", rf"(?:mysql\w*|mariadb[\w-]*|7z [aex]){_OPTIONS}-p{_ARGUMENT}"),
     Place("sshpass -p hunter2", "sshpass ", rf"sshpass -p ?{_ARGUMENT}"),
     Place("docker login -p hunter2", " -p", rf"(?: login|mongo\w*){_OPTIONS}-p {_ARGUMENT}"),
     Place("sqlcmd -P hunter2", " -p", rf"(?:(?:sqlcmd|mosquitto_\w+|zip){_OPTIONS}| -U \S+ )-P {_ARGUMENT}"),

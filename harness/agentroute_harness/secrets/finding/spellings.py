@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Callable
 from functools import lru_cache
+from typing import NamedTuple
 from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
 JSON_ESCAPE = (
@@ -28,6 +29,32 @@ def decode_string(written: str) -> str:
         return html.unescape(escape[0]) if escape[0][0] == "&" else _from_json(escape[0].replace("x", "u00"))
 
     return re.sub(STRING_ESCAPE, character, written)
+
+
+class Encoding(NamedTuple):
+    """One way of escaping a whole text, which hides what joins its names to their values."""
+
+    example: str
+    """Its value is `hunter2`."""
+    sign: str
+    """A pattern for what a text has, if it may hold a setting that was escaped in this way."""
+    escape: str
+    """A pattern for one escaped character."""
+    decode: Callable[[str], str]
+
+
+ENCODINGS = (
+    Encoding(r"{\"password\":\"hunter2\"}", r'\\"', STRING_ESCAPE, decode_string),
+    Encoding(
+        "{&quot;password&quot;:&quot;hunter2&quot;}", "&(?:quot|#34|#x22);", STRING_ESCAPE, decode_string
+    ),
+    Encoding(
+        "next=%2Flogin%3Fpassword%3Dhunter2%26page%3D1",
+        "%3[ADad]",
+        "%[0-9A-Fa-f]{2}",
+        lambda text: unquote(text, "latin-1"),  # So that each escape gives one character.
+    ),
+)
 
 
 def _to_json(value: str) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from typing import Any
 
+from .argument_lists import command_before
 from .found import Found, in_order, placed
 from .names import Kind, kind_of, singular
 from .spellings import JSON_ESCAPE
@@ -15,6 +16,8 @@ from .values import is_random, is_secret_entry
 
 KEY = "\0key"
 """The name of a mapping's key."""
+AFTER_COMMAND = "\0command "
+"""How the name of a command's argument begins. The rest is the command line before that argument."""
 
 _MOST_FIELDS = 100
 _STORED_TUPLE = "builtins:tuple"  # The `$type` under which a recorded function's tuple is stored.
@@ -101,8 +104,10 @@ def _name_of_item(items: Sequence[Any], at: int, name: str, *, is_nested: bool) 
     """The name that an item of a list goes by, and its `list_length`."""
     before = items[at - 1] if at else None
     if isinstance(before, str):
-        if before.startswith("--") and not str(items[at]).startswith("-"):  # ["--password", x]
-            return before, 0
+        if before.startswith("--") and kind_of(before) and not str(items[at]).startswith("-"):
+            return before, 0  # ["--password", x]
+        if not kind_of(singular(name)) and not kind_of(before) and (command := command_before(items, at)):
+            return AFTER_COMMAND + command, 0
         if is_nested and len(items) == 2:  # [["password", x]], unless that is a row of headings
             is_setting = kind_of(before) >= Kind.KEY and not re.fullmatch(_COLUMN_OR_ORDER, str(items[at]))
             return before, 0 if is_setting else len(items)
