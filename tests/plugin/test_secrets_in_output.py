@@ -274,3 +274,27 @@ def test_a_password_that_a_wider_fixture_met_stays_out_of_a_test_s_cassette(proj
 
     assert leaked(cassettes(project)) == []
     project.pytest().expect(0)
+
+
+def test_live_logs_and_the_log_file(project):
+    project.write(
+        "test_it.py",
+        """
+        import logging, os
+        from helpers import *
+
+        def test_it(caplog):
+            logging.warning("Sending %s", os.environ["SHOP_API_KEY"])
+            logging.warning("Connecting with password=%s", secret("block"))
+            logging.warning("Tried %s again", log_in("block"))
+            assert secret("block") in caplog.text
+        """,
+    )
+
+    logs = ("--log-cli-level=INFO", "--log-file=out.log")
+    shown = project.pytest("--record", *logs, env={"SHOP_API_KEY": KEY}).expect(0).text
+
+    for text in (shown, project.read("out.log")):
+        assert "Sending <redacted:SHOP_API_KEY>" in text
+        assert "Tried <redacted:password.data> again" in text
+        assert leaked(text) == []

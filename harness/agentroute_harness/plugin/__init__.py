@@ -11,6 +11,7 @@ from .collection import SuiteCollection
 from .fake_fixtures import faults, pytest_runtest_call, script
 from .forks import ForkedSpend
 from .full_disk import FullDisk
+from .live_logs import scrub_live_logs
 from .met_secrets import MetSecrets
 from .output import ScrubbedOutput
 from .recording import RecordingRun
@@ -87,3 +88,4 @@ def pytest_configure(config: pytest.Config) -> None:
     for name, plugin in plugins.items():
         config.pluginmanager.register(plugin, f"agentroute-{name}")
     scrub_snapshots(config, secrets)
+    scrub_live_logs(config)

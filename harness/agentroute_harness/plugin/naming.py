@@ -10,7 +10,7 @@ from typing import Any
 import pytest
 
 from ..config import Config
-from ..files import digest, safe_name
+from ..files import digest, read_bytes, safe_name
 from ..libraries import is_installed
 from ..secrets.credentials import environment_secrets
 from ..secrets.finding.values import is_plain_word
@@ -61,7 +61,7 @@ def _without_variables(parameters: str, source: Path) -> str:
     if not parameters:
         return parameters
     for value, name in environment_secrets():
-        if value in parameters and not is_plain_word(value) and value.encode() not in source.read_bytes():
+        if value in parameters and not is_plain_word(value) and value.encode() not in read_bytes(source):
             parameters = parameters.replace(value, name)
     return parameters
 
