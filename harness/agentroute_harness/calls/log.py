@@ -6,7 +6,6 @@ its task or a parent task finished. Reading the tree depth first keeps each conv
 
 from __future__ import annotations
 
-import threading
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,7 +21,7 @@ from ..transcript.view import answers_to
 from . import current
 from .chain import BlockHandler, Call, Flow, Handler, Proceed, Response
 from .log_listeners import log_listeners
-from .runs import AFTER_THE_RUN, ActiveRun, Place
+from .runs import AFTER_THE_RUN, ActiveRun, Place, this_thread
 
 __tracebackhide__ = True
 
@@ -83,7 +82,7 @@ class RunLog(Handler):
     def __init__(self, scrubber: Scrubber) -> None:
         self.scrubber = scrubber
         self._runs: dict[int, ActiveRun] = {}
-        self._thread = threading.current_thread()
+        self._thread = this_thread()
         self._searched: dict[int, object] = {}
         """How far each run had got when it was last searched for secrets."""
         self._announce()
@@ -169,9 +168,16 @@ def watching() -> Iterator[RunLog]:
         watcher.finish()
 
 
-def _ordered_siblings(placed: list[tuple[Place, ActiveRun]], thread: threading.Thread) -> Iterator[ActiveRun]:
+def _ordered_siblings(placed: list[tuple[Place, ActiveRun]], thread: object) -> Iterator[ActiveRun]:
+    """The runs that follow one on `thread`. What it has waited for cannot have raced what came after."""
+
+    def stretch_of(entry: tuple[Place, ActiveRun]) -> tuple[Place, bool, object]:
+        place, run = entry
+        wait = run.awaited_in if run.awaited_in and run.awaited_in.thread is thread else None
+        return place, run.thread is thread, wait
+
     placed = sorted(placed, key=lambda entry: entry[0])
-    for (_, on_own_thread), group in groupby(placed, lambda entry: (entry[0], entry[1].thread is thread)):
+    for (_, on_own_thread, _), group in groupby(placed, stretch_of):
         siblings = [run for _, run in group]
         # Tasks start in a fixed order but threads race, so theirs is settled by content, and then by job.
         if not on_own_thread and len({run.thread for run in siblings}) > 1:

@@ -23,6 +23,8 @@ AFTER_THE_RUN: Place = (1 << 30, 0)
 _numbers = itertools.count(1)
 _role: ContextVar[Role] = ContextVar("agentroute_role", default="agent")
 _name: ContextVar[str] = ContextVar("agentroute_run_name", default="")
+_blocking_call: ContextVar[BlockingCall | None] = ContextVar("agentroute_blocking_call", default=None)
+_per_thread = threading.local()
 passed_to_jobs.extend([_role, _name])
 _follows: ContextVar[tuple[int, Place]] = ContextVar("agentroute_follows", default=(0, AFTER_THE_RUN))
 _led_by_job: ContextVar[Job | None] = ContextVar("agentroute_led_by_job", default=None)
@@ -117,6 +119,28 @@ class Conversation:
             self._later.append(reply.copy())
 
 
+def this_thread() -> object:
+    """A token for the calling thread. The `Thread` itself would keep its cassette alive for ever."""
+    return vars(_per_thread).setdefault("token", object())
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class BlockingCall:
+    """One wait of a thread for work that it has handed to others, such as a test client's request."""
+
+    thread: object = field(default_factory=this_thread)
+
+
+@contextmanager
+def blocking_call() -> Iterator[None]:
+    """Surround such a wait, so that the runs which come of it keep their place among the thread's own."""
+    token = _blocking_call.set(_blocking_call.get() or BlockingCall())
+    try:
+        yield
+    finally:
+        _blocking_call.reset(token)
+
+
 @dataclass(slots=True, eq=False)
 class ActiveRun:
     """A run that has begun in this process, and its `record` so far.
@@ -138,7 +162,8 @@ class ActiveRun:
     number: int = field(default_factory=_numbers.__next__)
     follows: tuple[int, Place] = field(default_factory=_leading_run)
     """The number of the run that led to this one, and at which moment of it this one began."""
-    thread: threading.Thread = field(default_factory=threading.current_thread)
+    thread: object = field(default_factory=this_thread)
+    awaited_in: BlockingCall | None = field(default_factory=_blocking_call.get)
     job: Job | None = field(default_factory=current_job)
 
     def lineage(self) -> Iterator[ActiveRun]:

@@ -14,7 +14,7 @@ from types import BuiltinMethodType
 from typing import Any
 
 from ..libraries import place_of, projects_caller, projects_code
-from . import current, jobs
+from . import cancellations, current, jobs
 from .starters import note_started
 from .work import Work, enclosing_work, work_of_thread
 from .work_hooks import begin_work
@@ -57,9 +57,11 @@ def submit(original: Any, pool: Any, function: Callable[..., Any], /, *args: Any
     place = place_of(code) if code else _place_of_library_job()
     work = _hand_over(place, is_busy=True) if place else None
     values = {variable: variable.get() for variable in jobs.passed_to_jobs} | {enclosing_work: work}
+    run = partial(_run_job, job, blocks, values, partial(function, *args, **options))
     jobs.pending.add(job)
     try:
-        future = original(pool, partial(_run_job, job, blocks, values, partial(function, *args, **options)))
+        with cancellations.submitting(pool, work):
+            future = original(pool, run)
     except BaseException:
         jobs.pending.discard(job)
         if work:

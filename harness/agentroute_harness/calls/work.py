@@ -12,13 +12,27 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from time import monotonic_ns  # A test that mocks the clock counts on each call to `monotonic`.
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 from weakref import WeakKeyDictionary
 
 if TYPE_CHECKING:
     from .chain import Flow
 
 _PERMIT = "permit in "
+_CANCELLATION = "cancellation for "
+
+
+class JobWatcher(Protocol):
+    """A cassette's timeline, as far as the hooks on cancelling a pool's job need to know it.
+
+    A cancellation is in time if the job has not started, and so never does.
+    """
+
+    def note_cancellation(self, job: Work, *, is_in_time: bool) -> None:
+        """Note that the code has tried to cancel `job`."""
+
+    def expects_cancellation(self, job: Work, *, is_in_time: bool) -> bool:
+        """Whether the recording has such a cancellation of `job`, which is not long overdue."""
 
 
 @dataclass(slots=True, weakref_slot=True, eq=False)
@@ -44,6 +58,8 @@ class Work:
     """How many it has asked for since it, or work that it started, last made a call."""
     wait_for_turn: Callable[[], Flow[None]] | None = None
     """For a permit in a replay, what to wait for before asking for it."""
+    watcher: JobWatcher | None = None
+    """That of the cassette which has seen it begin, until it ends."""
     open_calls: set[int] = field(default_factory=set)
     """The numbers of the calls that it waits for."""
     when_over: list[Callable[[bool], None]] = field(default_factory=list)
@@ -56,7 +72,7 @@ class Work:
         return (monotonic_ns() - self.began_at) / 1e9
 
     def end(self, *, is_event: bool = True) -> None:
-        self.is_pending = False
+        self.is_pending, self.watcher = False, None
         while self.when_over:
             self.when_over.pop()(is_event)
 
@@ -104,6 +120,15 @@ def is_permit(place: str) -> bool:
     return place.startswith(_PERMIT)
 
 
+def cancellation_place(job: Work, *, is_in_time: bool) -> str:
+    """The name by which a cassette knows the code's attempt to cancel a pool's job."""
+    return f"{_CANCELLATION}{'queued' if is_in_time else 'running'} {job.place} {job.number}"
+
+
+def is_cancellation(place: str) -> bool:
+    return place.startswith(_CANCELLATION)
+
+
 def family_of(place: str) -> str:
-    """What all the permits in one function share, whoever gets them. Any other place is its own."""
+    """What all the permits in one function share, or all cancellations. Any other place is its own."""
     return place.partition(" for ")[0]

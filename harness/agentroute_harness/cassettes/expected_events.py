@@ -99,6 +99,10 @@ class ExpectedEvents:
             if self._watcher:
                 self._look_for_absent_work(self._watcher)
 
+    def expects_cancellation(self, job: Work, *, is_in_time: bool) -> bool:
+        with self._lock:
+            return self.has_order and self._work.expects_cancellation(job, is_in_time=is_in_time)
+
     def is_early(self, deadline: Deadline) -> bool:
         """Whether a deadline is due only because a reply is being held."""
         with self._lock:

@@ -84,6 +84,7 @@ class Replayer(BlockHandler):
                 raise session.miss(f"{cursor.kept.agent}, turn {cursor.played + 1},", Difference(objection))
         else:
             yield from self._await_deadline(call, cursor)
+            yield from self._await_the_end(cursor)
             if not session.is_recording:
                 raise session.miss_of(cursor, request)
         return (yield from self._pass_on(call, cursor, request, proceed))
@@ -208,6 +209,18 @@ class Replayer(BlockHandler):
             latency = sum(turn.reply.seconds for turn in recorded.turns)
             yield from session.timeline.await_cancellation(session.timeline.begin(), latency)
             session.open()  # The wait may have ended because the block has.
+
+    def _await_the_end(self, cursor: RunCursor) -> Flow[None]:
+        """Hold back an abandoned job that has got further than it had when the recorded block ended.
+
+        Returns only if the block goes on. A request that may be a recorded one, changed, is not held.
+        """
+        session = self._session
+        if cursor.upcoming or not session.timeline.is_in_abandoned_job():
+            return
+        if cursor.used_up or not session.runs_on_offer():
+            yield from session.timeline.await_the_end()
+            session.open()
 
     def _pass_on(
         self, call: Call, cursor: RunCursor, request: RequestDelta, proceed: Proceed

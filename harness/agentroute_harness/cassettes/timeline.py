@@ -19,7 +19,7 @@ from functools import partial
 from ..calls import starters
 from ..calls.chain import Flow, Pause, Wait
 from ..calls.deadlines import Deadline
-from ..calls.work import Work, current_work, is_permit
+from ..calls.work import Work, cancellation_place, current_work, is_permit, lineage
 from ..transcript.model import DeadlineRecord, Order, RunRecord, Transcript, Turn, WorkRecord
 from .activity import Caller, current_caller, current_task
 from .event_log import EventLog
@@ -143,8 +143,17 @@ class Timeline:
         work.when_over.append(partial(self._end_work, work, began))
         self.log.work.note_begin(work, began)
         self._expected.note_work(work)
+        work.watcher = self
         if is_permit(work.place) and self._expected.has_order:
             work.wait_for_turn = partial(self._expected.wait_for_permit, work)
+
+    def note_cancellation(self, job: Work, *, is_in_time: bool) -> None:
+        """Note that the code has tried to cancel a pool's job. That ends a wait which began with the job."""
+        wait = Work(cancellation_place(job, is_in_time=is_in_time), began_at=job.began_at)
+        self._end_work(wait, self.log.work.began(job), is_event=True)
+
+    def expects_cancellation(self, job: Work, *, is_in_time: bool) -> bool:
+        return self._expected.expects_cancellation(job, is_in_time=is_in_time)
 
     def hold(self, span: Span) -> Flow[None]:
         """Wait until all has happened that came before the recorded end of a call that was answered.
@@ -186,6 +195,14 @@ class Timeline:
                 yield from despite_cancellation(self._head_start.give())
             raise
         self.give_up()
+
+    def await_the_end(self) -> Flow[None]:
+        """Wait a moment for the session to end."""
+        yield from self._expected.wait_until_closed(_CANCELLATION_GRACE)
+
+    def is_in_abandoned_job(self) -> bool:
+        """Whether the caller is part of a job that the recorded code tried to cancel while it was running."""
+        return any(self.expects_cancellation(work, is_in_time=False) for work in lineage(current_work()))
 
     def give_up(self) -> None:
         """Hold nothing any more, because the events that are awaited will not come."""

@@ -8,7 +8,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from typing import NamedTuple
 
-from ..calls.work import Work, current_work, family_of, is_permit, latest_work, lineage, note_effect
+from ..calls.work import (
+    Work,
+    cancellation_place,
+    current_work,
+    family_of,
+    is_cancellation,
+    is_permit,
+    latest_work,
+    lineage,
+    note_effect,
+)
 from ..transcript.model import WorkRecord
 from .order import Event, Ticks
 
@@ -73,6 +83,9 @@ class WorkLog:
     def note_end(self, work: Work, ticks: Ticks) -> None:
         self._ends[work] = WorkRecord(work.place, round(work.seconds, 3)), ticks
 
+    def began(self, work: Work) -> int:
+        return self._starts[work].tick
+
     def worth_keeping(self, calls: Sequence[Ticks]) -> list[tuple[WorkRecord, Ticks]]:
         """Work that ended while one of `calls` was in flight or on its way, with all other of its function.
 
@@ -87,10 +100,11 @@ class WorkLog:
         ended = list(self._ends.values())
         places = {record.place for record, (_, tick) in ended if in_flight.at(tick)}
         places |= {work.place for work in self._ended_during_a_lead_up()}
-        # A permit matters if its asker had to wait for a call to end.
-        places = {place for place in places if not is_permit(place)} | {
-            record.place for record, ticks in ended if is_permit(record.place) and in_flight.any_end(*ticks)
-        }
+        places = {place for place in places if not is_permit(place)}
+        # A permit matters if its asker had to wait for a call to end, and a cancellation if its job may have.
+        for record, ticks in ended:
+            if (is_permit(record.place) or is_cancellation(record.place)) and in_flight.any_end(*ticks):
+                places.add(record.place)
         families = set(map(family_of, places)) - {family_of(work.place) for work in repeats}
         return [(record, ticks) for record, ticks in ended if family_of(record.place) in families]
 
@@ -128,9 +142,14 @@ class ExpectedWork:
         self._families: Counter[str] = Counter()
         """How many of those each family of places has."""
         self._pending: defaultdict[str, set[Work]] = defaultdict(set)
+        self._cancellations: dict[str, WorkRecord] = {}
+        """By place. They hold for their jobs even after a reply has stopped waiting for them."""
 
     def expect(self, stored: Iterable[WorkRecord]) -> None:
         self._stored = {(each.order.batch, each.order.ended): each for each in stored if each.order}
+        self._cancellations = {
+            each.place: each for each in self._stored.values() if is_cancellation(each.place)
+        }
         self._to_come.clear()
         self._families = Counter(family_of(each.place) for each in self._stored.values())
         for event in sorted(self._stored):
@@ -150,8 +169,11 @@ class ExpectedWork:
         """Whether `event` is the end of work, and some of its function is going on by itself."""
         if (stored := self._stored.get(event)) is None:
             return False
-        longest = 2 * stored.seconds + _SPARE_SECONDS
-        return any(not work.open_calls and work.seconds < longest for work in self._pending[stored.place])
+        return any(not (work.open_calls or _is_overdue(work, stored)) for work in self._pending[stored.place])
+
+    def expects_cancellation(self, job: Work, *, is_in_time: bool) -> bool:
+        stored = self._cancellations.get(cancellation_place(job, is_in_time=is_in_time))
+        return stored is not None and not _is_overdue(job, stored)
 
     def next_end(self, place: str) -> Event | None:
         """The end that work at `place` is to have next. None too if tests that share a file both had one."""
@@ -174,3 +196,7 @@ class ExpectedWork:
         del self._families[family]
         places = [place for place in self._to_come if family_of(place) == family]
         return [end for place in places for ends in self._to_come.pop(place).values() for end in ends]
+
+
+def _is_overdue(work: Work, stored: WorkRecord) -> bool:
+    return work.seconds >= 2 * stored.seconds + _SPARE_SECONDS

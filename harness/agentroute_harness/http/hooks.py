@@ -98,7 +98,16 @@ _TARGETS: _Targets = {
         ("", "alarm", "calls.timers", "alarm"),
         ("", "setitimer", "calls.timers", "set_interval_timer"),
     ),
-    "concurrent.futures.thread": (("ThreadPoolExecutor", "submit", "calls.threads", "submit"),),
+    "concurrent.futures.thread": (
+        ("ThreadPoolExecutor", "submit", "calls.threads", "submit"),
+        ("ThreadPoolExecutor", "shutdown", "calls.cancellations", "shut_down"),
+        ("_WorkItem", "__init__", "calls.cancellations", "enqueue"),
+    ),
+    "concurrent.futures._base": (
+        ("Future", "set_running_or_notify_cancel", "calls.cancellations", "start"),
+        ("Future", "cancel", "calls.cancellations", "cancel"),
+    ),
+    "anyio.from_thread": (("BlockingPortal", "call", "http.portals", "call"),),
     "jwt.api_jws": (("PyJWS", "_verify_signature", "http.for_jwt", "verify"),),
     "jose.jws": (("", "_verify_signature", "http.for_jwt", "verify"),),
     "queue": (
