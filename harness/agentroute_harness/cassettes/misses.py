@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from agentroute.usage import Usage
@@ -35,16 +36,23 @@ def difference_of(
     if cursor.upcoming:
         return explainer(matcher).turn(cursor.upcoming.request, request, earlier)
     if cursor.source:
-        return Difference(
-            f"The run goes on past the {count(cursor.played, 'turn')} that it had when recorded."
-        )
+        what = f"The run goes on past the {count(cursor.played, 'turn')} that it had when recorded."
+        return _after_replayed_calls(Difference(what))
     if recordings.stored:
         index = recordings.index
-        return explainer(matcher).opening(cursor.kept.agent, request, index.free(), index.taken())
+        difference = explainer(matcher).opening(cursor.kept.agent, request, index.free(), index.taken())
+        return _after_replayed_calls(difference) if index.taken() else difference
     if old := policy.predecessor and policy.predecessor(opens_with(request, matcher)):
         cure = f"It looks renamed from {one_line(old.owner or '', 200)}: recording it costs nothing."
         return Difference("There is no cassette under this name yet.", cure=cure)
     return Difference("There is no cassette yet.")
+
+
+def _after_replayed_calls(difference: Difference) -> Difference:
+    """Those calls took no time, so a loop that reads the clock may be going round once more."""
+    from .clocks import advice_on_clock
+
+    return difference if difference.cure else replace(difference, cure=advice_on_clock())
 
 
 def opens_with(request: RequestDelta, matcher: Matcher) -> Fits:
