@@ -105,9 +105,9 @@ class CassetteSession:
         with self._using_files():
             if not self._is_loaded:
                 self._recordings.load(keeps_unplayed=self._keeps_unplayed)
-                self._is_loaded = True
                 if self.stored:
                     self.timeline.expect(self.stored)
+                self._is_loaded = True  # Last, since other threads go by it without the lock.
 
     def keep_unplayed(self) -> None:
         """From now on, drop nothing from the file. If others may use it too, renew nothing either."""
