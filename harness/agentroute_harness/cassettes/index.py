@@ -66,8 +66,10 @@ class RunIndex:
         if (key := self._key(prompt)) is not None:
             candidates += self._free.get(key, ())
         if len(candidates) > 1:
-            live = cursor.identified()
-            candidates.sort(key=lambda run: (*_differences(run, live), self._rank[run]))
+            live, began = cursor.identified(), _first_beginnings(candidates)
+            candidates.sort(
+                key=lambda run: (*_differences(run, live), began[run.session, run.prompt], self._rank[run])
+            )
         return candidates
 
     def _key(self, prompt: str) -> str | None:
@@ -88,6 +90,19 @@ def _differences(run: RunRecord, live: RunRecord) -> tuple[int, ...]:
         run.agent != live.agent,
         work != live_work,
     )
+
+
+def _first_beginnings(runs: list[RunRecord]) -> dict[tuple[str, str], tuple[int, int]]:
+    """For each session and prompt, when the first of its runs began.
+
+    A file lists the runs of threads by those two, which is no guide if they hold a new id each time.
+    """
+    first: dict[tuple[str, str], tuple[int, int]] = {}
+    for run in runs:
+        order = run.turns[0].order if run.turns else None
+        began = (order.batch, order.began) if order else (0, 0)
+        first[run.session, run.prompt] = min(began, first.get((run.session, run.prompt), began))
+    return first
 
 
 def _continues(candidate: RunRecord, played: list[Turn]) -> bool:

@@ -107,7 +107,7 @@ _TARGETS: _Targets = {
         ("Future", "set_running_or_notify_cancel", "calls.cancellations", "start"),
         ("Future", "cancel", "calls.cancellations", "cancel"),
     ),
-    "anyio.from_thread": (("BlockingPortal", "call", "http.portals", "call"),),
+    "starlette.testclient": (("TestClient", "send", "http.for_starlette", "send"),),
     "jwt.api_jws": (("PyJWS", "_verify_signature", "http.for_jwt", "verify"),),
     "jose.jws": (("", "_verify_signature", "http.for_jwt", "verify"),),
     "queue": (
