@@ -77,7 +77,7 @@ async def drive_async(flow: Flow[T]) -> T:
         return value
 
 
-def drive_without_waiting(flow: Flow[None]) -> None:
+def drive_without_waiting(flow: Flow[object]) -> None:
     """Run `flow` as far as its first wait, and then only its clean-up. This is for a loop's callbacks."""
     next(flow, None)
     flow.close()

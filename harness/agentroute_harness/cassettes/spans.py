@@ -19,6 +19,7 @@ class Span:
     order: Order | None = None
     work: Work | None = None
     """The project's task, thread or job that waits for it."""
+    is_ended: bool = False
     arrivals: Arrivals = field(default_factory=dict)
     """Those of its stream so far."""
     to_arrive: deque[tuple[int, int]] = field(default_factory=deque)

@@ -14,6 +14,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from contextvars import ContextVar
 from functools import partial
 
 from ..calls import starters
@@ -33,6 +34,9 @@ __tracebackhide__ = True
 _CANCELLATION_GRACE = 0.5
 _UNKNOWN_LATENCY = 5.0
 
+_in_hand: ContextVar[Span | None] = ContextVar("agentroute_in_hand", default=None)
+"""The latest call whose live response was handed to this task or thread, or to the one that started it."""
+
 
 class Timeline:
     """Has the events of one cassette session logged, and holds replayed replies to their recorded order.
@@ -51,6 +55,8 @@ class Timeline:
         self._stored_arrivals: dict[int, Arrivals] = {}
         self._being_read: dict[Span, tuple[Caller, int, int]] = {}
         """For a stream whose reader is amid pieces that came together: that reader, and their arrival."""
+        self._handed_over: dict[Span, Part] = {}
+        """The live calls whose callers have the response and may still be reading it."""
         self._latest_reply = 0
         """The number of the latest end of a call, or arrival of a live stream."""
         self._unexpected_expiries = 0
@@ -89,6 +95,7 @@ class Timeline:
 
         `is_answered` is false for a run, and for a tool that a replay runs too.
         """
+        self._end_call_in_hand()
         span = Span(
             self.log.begin_call(is_answered=is_answered), self.recorded_order(recorded), current_work()
         )
@@ -105,6 +112,8 @@ class Timeline:
 
     def end(self, span: Span, kept: Part | None) -> None:
         """Note that a call has ended, and is to be saved as `kept`."""
+        span.is_ended = True
+        self._handed_over.pop(span, None)
         self._let_arrive(span)
         if span.work:
             span.work.open_calls.discard(span.began)
@@ -115,6 +124,16 @@ class Timeline:
             self._head_start.note_reply()
         if span.order:
             self._expected.note(span.order.batch, span.order.ended)
+
+    def hand_over(self, span: Span, kept: Part) -> None:
+        """Note that the caller gets a live response which a replay will give whole.
+
+        If it turns to another call before it has read this one, this one ends there. Or else a replay would
+        hold the response for calls that only its own caller can make.
+        """
+        self._end_call_in_hand()
+        self._handed_over[span] = kept
+        _in_hand.set(span)
 
     def note_arrival(self, span: Span, count: int) -> None:
         """Note that a live stream has got as far as `count`."""
@@ -211,6 +230,10 @@ class Timeline:
     def close(self) -> None:
         """Release whatever still waits."""
         self._expected.close()
+
+    def _end_call_in_hand(self) -> None:
+        if (span := _in_hand.get()) and (kept := self._handed_over.pop(span, None)) is not None:
+            self.end(span, kept)
 
     def _end_work(self, work: Work, began: int, is_event: bool) -> None:
         self.log.pace.note_end(work, is_cancelled=not is_event)

@@ -29,7 +29,7 @@ from ..transcript.failures import is_passing_failure
 from ..transcript.model import Exchange
 from .bodies import REQUEST_FIELDS, describe, restore_response, scrub_request, store_response
 from .compression import UnstorableBody, refusal
-from .messages import Answer, Capture
+from .messages import Answer, Capture, Replay
 from .request_headers import from_environment, headers_of, without_headers
 
 __tracebackhide__ = True
@@ -53,29 +53,38 @@ class HttpReplayer:
         self._open: set[Capture] = set()
         self._offer((tool.recorded.http if tool.recorded else []) if tool else session.exchanges())
 
-    def answer(self, request: HttpRequest, *, is_imported: bool) -> Flow[Answer | Capture]:
+    def answer(self, request: HttpRequest, *, is_imported: bool) -> Answer | Capture | Replay:
         session = self._session
         live, scrubbed = self._described(request)
         with session.lock:
             recorded = self._take(live, scrubbed)
             if not recorded and not self._tool and self._inherit(live, scrubbed):
                 recorded = self._take(live, scrubbed)
-        if recorded and (answer := (yield from self._play(recorded))):
-            return answer
-        with session.lock:
-            self._used = [each for each in self._used if each is not recorded] if recorded else self._used
-            if session.is_recording:
-                # Another tool's recording may have a filter's dummy in place of a header's value.
-                unstored = set(headers_of(live)) if is_imported else from_environment(live)
-                return self._capture(request, live, without_headers(scrubbed, unstored))
-            why = Difference(NOT_CANCELLED) if recorded else self._explain(live, scrubbed)
-            raise session.miss(self._subject(scrubbed), why)
+            if not recorded and request.method == "CONNECT" and self._has_unplayed_at(request):
+                return Answer(200, "OK", [], [])  # The recorded request shows that the host was up.
+
+        def capture_or_miss() -> Capture:
+            with session.lock:
+                self._used = [each for each in self._used if each is not recorded] if recorded else self._used
+                if session.is_recording:
+                    # Another tool's recording may have a filter's dummy in place of a header's value.
+                    unstored = set(headers_of(live)) if is_imported else from_environment(live)
+                    return self._capture(request, live, without_headers(scrubbed, unstored))
+                why = Difference(NOT_CANCELLED) if recorded else self._explain(live, scrubbed)
+                raise session.miss(self._subject(scrubbed), why)
+
+        def play(exchange: Exchange, span: Span) -> Flow[Answer | Capture]:
+            return (yield from self._play(exchange, span)) or capture_or_miss()
+
+        if not recorded:
+            return capture_or_miss()
+        error = _exception(recorded["raised"]) if "raised" in recorded and "status" not in recorded else None
+        return Replay(play(recorded, session.timeline.begin(recorded)), error)
 
     def take(self, request: HttpRequest) -> Exchange | None:
         """Use up the exchange that is recorded for `request`, if there is one. Its absence is no miss."""
-        origin = f"{request.url.scheme}://{request.url.netloc}/"
         with self._session.lock:
-            if not any(each["url"].startswith(origin) for each in self._unplayed):
+            if not self._has_unplayed_at(request):
                 return None
             recorded = self._take(*self._described(request))
         return reveal(recorded, self._revealed) if recorded else None
@@ -87,6 +96,10 @@ class HttpReplayer:
         used = [exchange for exchange in self._used if "date" in exchange]
         # Threads race, and a new order alone is no reason to rewrite the file.
         return list(self._offered) if set(map(id, used)) == set(map(id, self._offered)) else used
+
+    def _has_unplayed_at(self, request: HttpRequest) -> bool:
+        origin = f"{request.url.scheme}://{request.url.netloc}/"
+        return any(each["url"].startswith(origin) for each in self._unplayed)
 
     def _described(self, request: HttpRequest) -> tuple[Exchange, Exchange]:
         """The parts of a request that must match, with its secrets and without."""
@@ -136,10 +149,9 @@ class HttpReplayer:
             for name in old.keys() | new.keys()
         )
 
-    def _play(self, recorded: Exchange) -> Flow[Answer | None]:
+    def _play(self, recorded: Exchange, span: Span) -> Flow[Answer | None]:
         """The recorded answer, in its turn. None if the request was cancelled then, and now is not."""
         timeline = self._session.timeline
-        span = timeline.begin(recorded)
 
         def wait() -> Flow[None]:
             try:
@@ -173,11 +185,13 @@ class HttpReplayer:
         if self._session.mode == "missing" and has_stand_in(unquote(json.dumps([live, headers]))):
             raise self._lacks_secret(exchange)
         self._used.append(exchange)
-        capture = Capture(request, partial(self._keep, exchange, self._session.timeline.begin()))
+        span = self._session.timeline.begin()
+        capture = Capture(request, partial(self._keep, exchange, span))
+        capture.on_begin = partial(self._session.timeline.hand_over, span, exchange)
         self._open.add(capture)
         return capture
 
-    def _keep(self, exchange: Exchange, span: Span, capture: Capture) -> Flow[None]:
+    def _keep(self, exchange: Exchange, span: Span, capture: Capture) -> Flow[None] | None:
         self._open.discard(capture)
         session, error = self._session, capture.error
         scrubber = session.matcher.scrubber
@@ -199,6 +213,8 @@ class HttpReplayer:
             self._drop_failed_tries(exchange, capture.request.retries)
         if not self._tool:
             session.journal_exchange(exchange)
+        if span.is_ended and not capture.is_cancelled:  # A replay waits for a cancellation in its own place.
+            return None
         return session.timeline.end_live(span, exchange)
 
     def _drop_failed_tries(self, success: Exchange, tries: int) -> None:

@@ -54,6 +54,9 @@ _TARGETS: _Targets = {
     **_CLIENTS,
     # Not among the clients, since these have to see whether one of those is calling them.
     "http.client": (
+        ("HTTPConnection", "connect", "http.for_http_client", "connect"),
+        ("HTTPSConnection", "connect", "http.for_http_client", "connect"),
+        ("HTTPConnection", "close", "http.for_http_client", "close"),
         ("HTTPConnection", "endheaders", "http.for_http_client", "end_headers"),
         ("HTTPConnection", "send", "http.for_http_client", "send"),
         ("HTTPConnection", "getresponse", "http.for_http_client", "get_response"),

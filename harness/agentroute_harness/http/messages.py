@@ -86,6 +86,16 @@ class Answer:
             yield b"0\r\n\r\n"
 
 
+@dataclass(frozen=True, slots=True)
+class Replay:
+    """A recorded request that has been made again, and whose response is yet to be waited for."""
+
+    response: Flow[Answer | Capture]
+    """Gives the answer in its turn. Or a `Capture`, if no answer was recorded and one may be now."""
+    error: Exception | None = None
+    """What that will raise instead, if the recorded request failed."""
+
+
 @dataclass(slots=True, eq=False)
 class Capture:
     """A request to send for real, and a copy of its response as far as the caller has read it.
@@ -99,6 +109,8 @@ class Capture:
     """It may give what to wait for before the client goes on, so that replies keep their order."""
     on_arrival: Callable[[int], None] | None = None
     """To be told how many bytes of the body have come, each time that more do. Not if it is compressed."""
+    on_begin: Callable[[], None] | None = None
+    """To be told that the caller is getting the response's status and headers."""
     status: int = 0
     """0 until the response begins."""
     reason: str = ""
@@ -150,6 +162,8 @@ class Capture:
         self._decompressor = Decompressor("" if self.is_decoded else header(self.headers, "content-encoding"))
         if "text/event-stream" in header(self.headers, "content-type") and not self._decompressor.is_needed:
             self._addition = self.request.addition
+        if self.on_begin:
+            self.on_begin()
 
     @property
     def headers_for_client(self) -> Headers:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import time
 from bisect import bisect
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -30,7 +30,7 @@ from .bodies import response_of
 from .compression import UnstorableBody, refusal
 from .conversations import Conversations
 from .exchanges import read_past_the_end
-from .messages import Answer, Capture
+from .messages import Answer, Capture, Replay
 
 __tracebackhide__ = True
 
@@ -82,7 +82,7 @@ class SdkCall(Call):
 
 def answer_call(
     http: ProviderCall, handlers: Sequence[Handler], session: CassetteSession | None, *, blocks_thread: bool
-) -> Flow[Answer | Capture]:
+) -> Flow[Answer | Capture | Replay]:
     """Take an SDK's call through `handlers`. A `Capture` finishes it once the response has been read."""
     conversations = _conversations_of(handlers)
     http = http.as_read_in(_stored_replies(session))
@@ -133,7 +133,12 @@ def answer_call(
     note(outcome, reply_id)
     if outcome.before_end and not (call.is_streamed or outcome.failure):  # Its status is held back too.
         answer.pauses = ()
-        yield from outcome.before_end()
+        return Replay(_after(outcome.before_end, answer))
+    return answer
+
+
+def _after(wait: Callable[[], Flow[None]], answer: Answer) -> Flow[Answer | Capture]:
+    yield from wait()
     return answer
 
 

@@ -32,7 +32,7 @@ from .exchanges import HttpReplayer
 from .format_1 import PlainHttpCalls
 from .guard import refuse_if_guarded
 from .ignored import is_listed, passes_by_default
-from .messages import Answer, Capture
+from .messages import Answer, Capture, Replay
 from .retrying import past_retries
 from .sdk_adapter import answer_call
 from .shared_threads import note_use
@@ -80,7 +80,20 @@ class Route:
     async def answer_async(self, body: bytes) -> Answer | Capture | None:
         return await drive_async(self._answer(body, 0, blocks_thread=False))
 
+    def begin(self, body: bytes) -> Answer | Capture | Replay | None:
+        """Like `answer`, for a client that asks for the response later. This does not wait for a replay."""
+        return drive(self._begin(body, 0, blocks_thread=True))
+
     def _answer(self, body: bytes, retries: int, *, blocks_thread: bool) -> Flow[Answer | Capture | None]:
+        try:
+            outcome = yield from self._begin(body, retries, blocks_thread=blocks_thread)
+            return (yield from outcome.response) if isinstance(outcome, Replay) else outcome
+        except (Halt, AssertionError) as error:  # The assertion is a script's, and is no cause for a retry.
+            return past_retries(error, self.headers)
+
+    def _begin(
+        self, body: bytes, retries: int, *, blocks_thread: bool
+    ) -> Flow[Answer | Capture | Replay | None]:
         if (sdk_retries := header(self.headers, "x-stainless-retry-count")).isdecimal():
             retries = int(sdk_retries)
         request, call = HttpRequest(self.method, self.url, self.headers, body, retries), None
@@ -95,19 +108,16 @@ class Route:
         if self.may_open:
             with suppress(current.NoActiveBlock):  # The chain refuses the call, and says why.
                 self.cassette = cast(Cassette | None, current.cassette())
-        try:
-            if self.cassette:
-                for name, value in self.headers:
-                    for credential, label in credentials_in_header(name.lower(), value):
-                        note_credential(credential)
-                        self.cassette.scrubber.learn(credential, label)
-            if call:
-                return (yield from self._answer_model_call(call, blocks_thread))
-            return (yield from self._answer_plain(request))
-        except (Halt, AssertionError) as error:  # The assertion is a script's, and is no cause for a retry.
-            return past_retries(error, self.headers)
+        if self.cassette:
+            for name, value in self.headers:
+                for credential, label in credentials_in_header(name.lower(), value):
+                    note_credential(credential)
+                    self.cassette.scrubber.learn(credential, label)
+        if call:
+            return (yield from self._answer_model_call(call, blocks_thread))
+        return self._answer_plain(request)
 
-    def _answer_model_call(self, call: ProviderCall, blocks_thread: bool) -> Flow[Answer | Capture]:
+    def _answer_model_call(self, call: ProviderCall, blocks_thread: bool) -> Flow[Answer | Capture | Replay]:
         if self.cassette and not self.is_in_context:
             handlers = cassette_handlers(self.cassette)
         else:
@@ -120,15 +130,13 @@ class Route:
             handlers.insert(first, PlainHttpCalls(self._take_stored, self.cassette.scrubber))
         return answer_call(call, handlers, self.cassette.session, blocks_thread=blocks_thread)
 
-    def _answer_plain(self, request: HttpRequest) -> Flow[Answer | Capture | None]:
+    def _answer_plain(self, request: HttpRequest) -> Answer | Capture | Replay | None:
         if self.refusal:
             raise ErrorCassette(f"A request to {self.url.hostname} may not be sent here. {self.refusal}")
         if self.cassette is None:
             return None
         if not self.only_replays:
-            return (
-                yield from self._replayer().answer(_as_stored(request), is_imported=not self.is_in_context)
-            )
+            return self._replayer().answer(_as_stored(request), is_imported=not self.is_in_context)
         exchange = self._take_stored(request)
         return self._replayer().replay(exchange) if exchange else None
 

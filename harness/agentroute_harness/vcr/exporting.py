@@ -59,7 +59,7 @@ def _interactions(transcript: Transcript) -> Iterator[_Interaction]:
     conversations: dict[RunRecord, list[Message]] = {}
     for each in in_request_order(transcript):
         if isinstance(each, dict):
-            if "status" in each:  # vcrpy cannot replay a failure to connect.
+            if "status" in each and each["method"] != "CONNECT":  # vcrpy stores nothing about connecting.
                 yield _plain_interaction(each)
             continue
         run, position = each

@@ -14,7 +14,7 @@ import responses
 import respx
 import vcr
 
-from agentroute import Context, tool
+from agentroute import Agent, Context, tool
 from agentroute_harness import ErrorCassette, ErrorCassetteMiss, use_cassette
 from agentroute_harness.cassettes.cassette import Cassette
 from agentroute_harness.cassettes.files.storage import read_transcript
@@ -501,3 +501,39 @@ def test_a_harmless_cookie_is_hidden_in_its_header_alone(
 
     assert record(lambda: agent.run("go").output) == replay(lambda: agent.run("go").output) == f"got {said}"
     assert "choice=<redacted:cookie>" in written()
+
+
+def with_two_streams(url, agent):
+    with (
+        httpx.stream("GET", f"{url}/a", verify=TLS) as first,
+        httpx.stream("GET", f"{url}/b", verify=TLS) as second,
+    ):
+        return second.read(), first.read()
+
+
+def with_a_run_for_each_line(url, agent):
+    with httpx.stream("GET", url, verify=TLS) as response:
+        return [agent.run(line).output for line in response.iter_lines()]
+
+
+def with_tasks_for_each_line(url, agent):
+    async def main():
+        async with httpx.AsyncClient(verify=TLS) as client, client.stream("GET", url) as response:
+            return [
+                (await asyncio.create_task(agent.arun(line))).output async for line in response.aiter_lines()
+            ]
+
+    return asyncio.run(main())
+
+
+@pytest.mark.parametrize("work", [with_two_streams, with_a_run_for_each_line, with_tasks_for_each_line])
+def test_calls_that_are_made_while_a_response_is_open_do_not_stall_a_replay(server, site, path, work):
+    def run(**options):
+        with use_cassette(path, record_hosts=["127.0.0.1"], **options) as cassette:
+            result = work(site.url, Agent("a", model="m"))
+        assert not cassette.session.timeline.has_stalled
+        return result, path.read_text()
+
+    site.answer = Raw(["one\n", "two\n"])
+
+    assert run(record="missing") == run() == run(record="missing")

@@ -1,13 +1,18 @@
 """Code that writes its requests to `http.client` itself, as Google's API clients do through httplib2."""
 
 import http.client
+import json
+import socket
+import threading
 import xmlrpc.client
-from contextlib import closing
+from contextlib import ExitStack, closing
 from urllib.parse import urlsplit
 
 import httplib2
 import pytest
 
+from agentroute_harness import ErrorCassette, use_cassette
+from tests.replay.http.clients import TLS
 from tests.support.server import Raw
 
 LOCAL = {"record_hosts": ["127.0.0.1"]}
@@ -80,8 +85,18 @@ def test_a_request_whose_response_nobody_asks_for(record, replay, site, connect)
         with connect() as connection:
             connection.request("POST", "/ping", b"hello")
 
+    def answer_late(request):
+        arrived.set()
+        may_answer.wait(5)
+        return Raw("pong")
+
+    arrived, may_answer, site.answer = threading.Event(), threading.Event(), answer_late
+
     record(notify, **LOCAL)
+    assert arrived.wait(5)
+    may_answer.set()
     replay(notify, **LOCAL)
+    record(notify, **LOCAL)
 
     assert site.requests == [b"hello"]
 
@@ -151,3 +166,124 @@ def test_a_subclass_has_its_say_once(record, replay, site):
 
     assert record(fetch, **LOCAL) == replay(fetch, **LOCAL) == '{"temp_c": 24}'
     assert site.paths == ["/api/a"]
+
+
+def fetch_after_connecting(connection, *pages):
+    connection.connect()
+    connection.sock.settimeout(5)
+    bodies = []
+    for page in pages:
+        connection.request("GET", page)
+        bodies.append(connection.getresponse().read())
+        assert connection.sock
+    return bodies
+
+
+def test_the_codes_own_connect_opens_nothing_in_a_replay(using, record, replay, site, connect, path):
+    def fetch():
+        with connect() as connection:
+            return str(fetch_after_connecting(connection, "/a"))
+
+    agent = using(fetch)
+    recorded, text = record(lambda: agent.run("go").output, **LOCAL), path.read_text()
+    site.stop()
+
+    assert replay(lambda: agent.run("go").output, **LOCAL) == recorded
+    assert record(lambda: agent.run("go").output, **LOCAL) == recorded
+    assert "temp_c" in recorded and site.connections == 1 and path.read_text() == text
+
+
+def test_a_replayed_connect_is_made_for_real_when_a_request_is_new(record, site, connect):
+    def fetch(*pages):
+        with connect() as connection:
+            fetch_after_connecting(connection, *pages)
+            return connection.sock.gettimeout()
+
+    record(lambda: fetch("/a"), **LOCAL)
+
+    assert record(lambda: fetch("/a", "/b"), **LOCAL) == 5
+    assert (site.connections, site.paths) == (2, ["/a", "/b"])
+
+
+def test_a_recording_with_no_connect_serves_code_that_has_one(record, replay, site, connect, fetch):
+    record(lambda: fetch("GET", f"{site.root}/a"), **LOCAL)
+    site.stop()
+
+    with connect() as connection:
+        assert replay(lambda: fetch_after_connecting(connection, "/a"), **LOCAL) == [b'{"temp_c": 24}']
+
+
+def test_a_connect_that_probes_a_server_gives_what_it_gave(record, replay, site, connect):
+    def is_up():
+        with connect() as connection:
+            try:
+                connection.connect()
+            except ConnectionRefusedError:
+                return False
+            return True
+
+    def probe_twice():
+        return is_up(), site.stop(), is_up()
+
+    assert record(probe_twice, **LOCAL) == replay(probe_twice, **LOCAL) == (True, None, False)
+
+
+def test_a_connect_to_a_host_that_passes_through_is_real(replay, connect):
+    with connect() as connection:
+        replay(connection.connect)
+        assert isinstance(connection.sock, socket.socket)
+
+
+def test_a_connect_to_a_models_host_is_put_off_and_its_socket_is_guarded(path, site):
+    with closing(http.client.HTTPSConnection(urlsplit(site.url).netloc, context=TLS)) as connection:
+        connection.set_tunnel("api.openai.com")
+        with pytest.raises(ErrorCassette, match="was refused"), use_cassette(path):
+            connection.connect()
+            connection.sock.settimeout(5)
+            site.stop()
+            connection.sock.sendall(b"Hello")
+
+    assert site.connections == 0
+
+
+def test_a_refused_request_fails_where_it_is_sent(record, replay, site, connect):
+    def fetch():
+        with connect() as connection, pytest.raises(ConnectionRefusedError):
+            connection.request("GET", "/")
+
+    site.stop()
+
+    record(fetch, **LOCAL)
+    replay(fetch, **LOCAL)
+
+
+def overlapping(connect, target, order, *, reads_last=False):
+    """Send three requests, and then take their responses in `order`."""
+    with ExitStack() as stack:
+        connections = [stack.enter_context(connect()) for _ in range(3)]
+        for at, connection in enumerate(connections):
+            body = {"model": "m", "messages": [{"role": "user", "content": f"word{at}"}]}
+            connection.request("POST", target, json.dumps(body))
+        responses = (connections[at].getresponse() for at in order)
+        return [
+            each.read().split(b"word")[1][:1] for each in ([*responses][::-1] if reads_last else responses)
+        ]
+
+
+@pytest.mark.parametrize(
+    ("target", "reads_last"), [("/search", False), ("/search", True), ("/v1/chat/completions", False)]
+)
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 0, 1)])
+def test_one_threads_connections_overlap(path, site, connect, target, order, reads_last):
+    def run(**options):
+        with use_cassette(path, **LOCAL, **options) as cassette:
+            words = overlapping(connect, target, order, reads_last=reads_last)
+        assert not cassette.session.timeline.has_stalled
+        return words, path.read_text()
+
+    all_arrived = threading.Barrier(3, timeout=2)
+    site.delay = lambda request: all_arrived.wait() * 0
+    site.answer = lambda request: request["messages"][0]["content"]
+
+    assert run(record="missing") == run() == run(record="missing")
+    assert len(site.requests) == 3
