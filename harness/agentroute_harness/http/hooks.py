@@ -111,6 +111,10 @@ _TARGETS: _Targets = {
         ("Future", "cancel", "calls.cancellations", "cancel"),
     ),
     "starlette.testclient": (("TestClient", "send", "http.for_starlette", "send"),),
+    "langgraph.pregel._runner": (
+        ("", "run_with_retry", "calls.graph_nodes", "run_node"),
+        ("", "arun_with_retry", "calls.graph_nodes", "run_node_async"),
+    ),
     "jwt.api_jws": (("PyJWS", "_verify_signature", "http.for_jwt", "verify"),),
     "jose.jws": (("", "_verify_signature", "http.for_jwt", "verify"),),
     "queue": (
@@ -144,7 +148,7 @@ _TARGETS: _Targets = {
     "pycurl": (_CURL_OPTION, ("Curl", "setopt_string", "http.native_clients", "set_curl_option")),
     "curl_cffi.curl": (_CURL_OPTION,),
 }
-_ASYNC = ("send_async", "request", "look_up_in_loop", "acquire_async")
+_ASYNC = ("send_async", "request", "look_up_in_loop", "acquire_async", "run_node_async")
 
 
 def install(when: Callable[[], bool]) -> None:
