@@ -1,11 +1,33 @@
 from pathlib import Path
 
+import httpx
 import pytest
 
 from agentroute import Agent
 from agentroute_harness import ErrorCassetteMiss, use_cassette
+from tests.replay.http.clients import TLS
 from tests.support.chance import without_chance
-from tests.support.server import call, last_text
+from tests.support.server import Raw, Server, call, last_text
+
+
+class Site(Server):
+    """A web service on loopback, which is also a proxy for any http:// address."""
+
+    def __init__(self):
+        super().__init__()
+        self.answer = Raw({"temp_c": 24})
+        self.root = self.url.removesuffix("/v1")
+
+    def send(self, method="GET", path="", **options):
+        """Make a request of it as if it were another host."""
+        return httpx.request(method, f"http://api.example/{path}", proxy=self.root, verify=TLS, **options)
+
+
+@pytest.fixture
+def site():
+    site = Site()
+    yield site
+    site.stop()
 
 
 @pytest.fixture

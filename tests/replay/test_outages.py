@@ -12,7 +12,7 @@ from agentroute_harness import ErrorCassette
 from tests.replay.http.clients import TLS
 from tests.replay.sdks.apis import client
 from tests.replay.sdks.conftest import api
-from tests.support.server import Raw, Server, call, fail, sse
+from tests.support.server import Raw, call, fail, sse
 
 __all__ = ["api"]
 
@@ -27,14 +27,6 @@ TROUBLES = pytest.mark.parametrize(
     ids=["no credit", "bad key", "no quota", "down"],
 )
 LOOPBACK = {"record_hosts": ["127.0.0.1"]}
-
-
-@pytest.fixture
-def site():
-    site = Server()
-    site.answer = lambda request: "24C"
-    yield site
-    site.stop()
 
 
 @TROUBLES

@@ -2,14 +2,12 @@
 
 import json
 
-import httpx
 import pytest
 
 from agentroute import Agent, recorded, tool
 from agentroute_harness import ErrorCassette, use_cassette
 from agentroute_harness.secrets import PLACEHOLDER, Scrubber
-from tests.replay.http.clients import TLS
-from tests.support.server import Raw, Server, call
+from tests.support.server import Raw, call
 
 # The newest PyJWT would rather be given a key in a class that older ones lack.
 pytestmark = pytest.mark.filterwarnings("ignore:Passing a key that is not")
@@ -24,18 +22,6 @@ FRAMINGS = {
     ),
     "JSON lines": (lambda piece: json.dumps({"text": piece}) + "\n", lambda line: json.loads(line)["text"]),
 }
-
-
-@pytest.fixture
-def site():
-    """A server on loopback, whose `get` fetches from it as if from another host."""
-    site = Server()
-    proxy = site.url.removesuffix("/v1")
-    site.get = lambda path="", **options: httpx.get(
-        f"http://api.example/{path}", proxy=proxy, verify=TLS, **options
-    )
-    yield site
-    site.stop()
 
 
 @pytest.fixture
@@ -62,7 +48,7 @@ def test_a_secret_that_is_split_over_events(
     site.answer = Raw(events, content_type="text/event-stream")
 
     def listen():
-        return "".join(read(line) for line in site.get().text.splitlines() if line)
+        return "".join(read(line) for line in site.send().text.splitlines() if line)
 
     assert record(listen) == text
     assert PLACEHOLDER.sub("*", replay(listen)) == replayed
@@ -81,14 +67,14 @@ def test_the_claims_of_a_server_s_jwt_can_be_read_in_a_replay(site, jwt, record,
     token = jwt.encode(claims, SIGNING_KEY)
     site.answer = Raw({"access_token": token}, headers={"x-auth-token": token})
     log_in = {
-        "body": lambda: site.get().json()["access_token"],
-        "header": lambda: site.get().headers["x-auth-token"],
+        "body": lambda: site.send().json()["access_token"],
+        "header": lambda: site.send().headers["x-auth-token"],
         "function": recorded(lambda: token),
     }[source]
 
     def run():
         mine = log_in()
-        site.get("orders", params={"access_token": mine}, headers={"Authorization": f"Bearer {mine}"})
+        site.send(path="orders", params={"access_token": mine}, headers={"Authorization": f"Bearer {mine}"})
         Agent("a", model="m").run(f"Use {mine}")
         return jwt.decode(mine, options={"verify_signature": False})
 
@@ -116,7 +102,7 @@ def test_verifying_a_server_s_jwt_fails_while_recording(site, jwt, server, recor
     site.answer = Raw({"id_token": jwt.encode({"sub": "ann"}, SIGNING_KEY)})
 
     def who():
-        return jwt.decode(site.get().json()["id_token"], SIGNING_KEY, algorithms=["HS256"])["sub"]
+        return jwt.decode(site.send().json()["id_token"], SIGNING_KEY, algorithms=["HS256"])["sub"]
 
     with pytest.raises(ErrorCassette, match="signature of a server's JWT"):
         record(who)
@@ -128,7 +114,7 @@ def test_verifying_a_server_s_jwt_fails_while_recording(site, jwt, server, recor
 
 def test_a_stand_in_is_not_sent_to_a_real_server(site, jwt, record, path):
     site.answer = Raw({"access_token": jwt.encode({"sub": "ann"}, SIGNING_KEY)})
-    record(site.get)
+    record(site.send)
 
     with pytest.raises(ErrorCassette, match="needs a secret"), use_cassette(path, record="missing"):
-        site.get("new", headers={"Authorization": "Bearer " + site.get().json()["access_token"]})
+        site.send(path="new", headers={"Authorization": "Bearer " + site.send().json()["access_token"]})

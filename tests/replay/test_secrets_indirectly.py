@@ -6,13 +6,11 @@ import hashlib
 import re
 from typing import NamedTuple
 
-import httpx
 import pytest
 import yaml
 
 from agentroute import Agent, recorded, tool
-from tests.replay.http.clients import TLS
-from tests.support.server import Raw, Server, call
+from tests.support.server import Raw, call
 
 INI = "[db]\nhost = café\npassword = {}\nport = 5432\n"
 
@@ -35,19 +33,6 @@ def readable(written):
         return written() + "".join(base64.urlsafe_b64decode(word).decode("latin-1") for word in words)
 
     return readable
-
-
-@pytest.fixture
-def site():
-    """A server on loopback, whose `send` reaches it as if it were another host."""
-    site = Server()
-    site.answer = Raw("ok")
-    proxy = site.url.removesuffix("/v1")
-    site.send = lambda method, **options: httpx.request(
-        method, "http://api.example/", proxy=proxy, verify=TLS, **options
-    )
-    yield site
-    site.stop()
 
 
 @pytest.mark.parametrize(
@@ -84,8 +69,8 @@ def test_a_plain_password_that_the_model_passes_on(server, record, replay, writt
 
 def test_a_response_s_headers_give_no_length_or_digest_of_a_password(site, record, replay, path):
     def fetch_twice():
-        tag = site.send("GET").headers["etag"]
-        return site.send("GET", headers={"if-none-match": tag}).status_code
+        tag = site.send().headers["etag"]
+        return site.send(headers={"if-none-match": tag}).status_code
 
     stored = []
     for password in ("hunter2", "Falcon2024"):
@@ -163,9 +148,7 @@ def test_an_encoded_file_that_only_a_server_knew_still_parses(site, record, repl
     fetch_url = recorded(lambda: data_url(INI.format("Falcon22"), "latin-1"))
 
     def read():
-        content = (
-            site.send("GET").content if source == "download" else base64.b64decode(fetch_url().split(",")[1])
-        )
+        content = site.send().content if source == "download" else base64.b64decode(fetch_url().split(",")[1])
         parser = configparser.ConfigParser()
         parser.read_string(content.decode("latin-1"))
         return dict(parser["db"])

@@ -1,17 +1,6 @@
 import pytest
 
 from tests.replay.http.clients import CLIENTS
-from tests.support.server import Raw, Server
-
-
-@pytest.fixture
-def site():
-    """A web service on loopback, which is also a proxy for any http:// address."""
-    site = Server()
-    site.answer = Raw({"temp_c": 24})
-    site.root = site.url.removesuffix("/v1")
-    yield site
-    site.stop()
 
 
 @pytest.fixture(params=CLIENTS)
