@@ -168,3 +168,20 @@ assert signal.getsignal(signal.SIGINT) is handler
     project.write("app.py", HEAD + code)
 
     assert project.python("app.py").expect(0).stdout == "Noted.\necho: a\n"
+
+
+def test_one_that_a_worker_swallows_does_not_hang_xdist(project, model):
+    code = """
+def test_it(cassette):
+    try:
+        agent.run("a")
+        time.sleep(600)
+    except KeyboardInterrupt:
+        time.sleep(600)
+"""
+    project.write("app.py", f"{HEAD}\nimport time\n{code}")
+    with interrupted(project, model, [*PYTEST, "--record", "-p", "xdist", "-n", "1"], 1) as process:
+        model.release.set()
+        process.communicate(timeout=30)
+
+    assert process.returncode == pytest.ExitCode.INTERRUPTED

@@ -221,7 +221,9 @@ def _is_main_thread() -> bool:
 
 
 def _is_in_finalizer(frame: FrameType) -> bool:
-    if frame.f_globals.get("__name__") in ("weakref", "_weakrefset"):
+    module = frame.f_globals.get("__name__")
+    ends_an_import = module == "importlib._bootstrap" and frame.f_code.co_name == "cb"
+    if ends_an_import or module in ("weakref", "_weakrefset"):
         return True
     return any(each.f_code.co_name == "__del__" for each, _ in traceback.walk_stack(frame))
 

@@ -12,10 +12,11 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from ..calls.ctrl_c import NOTICE, LandingCtrlC, PatientCtrlC, press_ctrl_c, to_stderr
+from ..calls.ctrl_c import NOTICE, LandingCtrlC, PatientCtrlC, is_landing, press_ctrl_c, to_stderr
 from ..calls.spend import SpendCap
 
 _POLL_SECONDS = 0.05
+_SECONDS_TO_STOP = 3
 
 
 class CtrlC:
@@ -80,3 +81,9 @@ def _watch(sign: Path, ctrl_c: LandingCtrlC, has_ended: threading.Event) -> None
             return
     if not has_ended.wait(_POLL_SECONDS) and not ctrl_c.was_pressed:
         press_ctrl_c()
+    # Some code swallows an interrupt. This worker would then go on, and the controller wait for ever.
+    was_landing = False
+    while not has_ended.wait(_SECONDS_TO_STOP):
+        if not (was_landing or is_landing()):
+            press_ctrl_c()
+        was_landing = is_landing()
