@@ -501,6 +501,34 @@ def test_the_low_level_ways_to_start_a_process_cannot_pay_either(server, path, t
     assert path.read_text().count("reply: ") == 2
 
 
+@pytest.mark.parametrize("start", ["exec", "shell"])
+def test_a_process_that_uvloop_starts_gets_the_proxy(server, path, monkeypatch, start):
+    uvloop = pytest.importorskip("uvloop")
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    command = "echo $OPENAI_BASE_URL $OPENAI_API_KEY"
+
+    async def variables():
+        arguments = ["sh", "-c", command] if start == "exec" else [command]
+        process = await getattr(asyncio, f"create_subprocess_{start}")(*arguments, stdout=subprocess.PIPE)
+        return (await process.communicate())[0].decode().split()
+
+    for record in ("missing", "none"):
+        with use_cassette(path, record=record):
+            url, key = uvloop.run(variables())
+            assert answer_of(url, key=key) == "echo: Hello" and key != KEY
+    assert [headers["Authorization"] for headers in server.headers] == [f"Bearer {KEY}"]
+
+
+@pytest.mark.parametrize("seller", ["AI_GATEWAY", "DEEPINFRA", "MOONSHOT", "NVIDIA", "SAMBANOVA", "ZAI"])
+def test_a_seller_with_no_variable_for_its_address_cannot_be_paid(path, monkeypatch, seller):
+    monkeypatch.setenv(f"{seller}_API_KEY", KEY)
+    command = [sys.executable, "-c", f"import os; print(os.environ['{seller}_API_KEY'])"]
+
+    with use_cassette(path):
+        assert KEY not in subprocess.check_output(command, text=True)
+
+
 def test_so_is_a_queues_worker(server, tmp_path):
     prompts = queue.Queue()
 

@@ -132,6 +132,10 @@ _TARGETS: _Targets = {
         ("", "execv", "proxy.children", "replace_process"),
         ("", "execve", "proxy.children", "replace_process"),
     ),
+    "uvloop": (
+        ("Loop", "subprocess_exec", "proxy.children", "start_in_loop"),
+        ("Loop", "subprocess_shell", "proxy.children", "start_in_loop"),
+    ),
     "multiprocessing.spawn": _PREPARATION,
     "multiprocessing.pool": (
         ("Pool", "__init__", "proxy.pools", "use_pool"),
@@ -148,7 +152,7 @@ _TARGETS: _Targets = {
     "pycurl": (_CURL_OPTION, ("Curl", "setopt_string", "http.native_clients", "set_curl_option")),
     "curl_cffi.curl": (_CURL_OPTION,),
 }
-_ASYNC = ("send_async", "request", "look_up_in_loop", "acquire_async", "run_node_async")
+_ASYNC = ("send_async", "request", "look_up_in_loop", "start_in_loop", "acquire_async", "run_node_async")
 
 
 def install(when: Callable[[], bool]) -> None:

@@ -43,6 +43,12 @@ def start_process(original: Any, process: subprocess.Popen[Any], *args: Any, **o
             original(process, *args, **options | {"env": environment})
 
 
+async def start_in_loop(original: Any, loop: object, *args: Any, **options: Any) -> Any:
+    """Stands in for uvloop's two methods that start a process, which use no `Popen`."""
+    with covering(None, options.get("env"), options.get("cwd")) as (environment, _):
+        return await original(loop, *args, **options | {"env": environment})
+
+
 def run_in_shell(original: Any, command: Any) -> Any:
     """Stands in for `os.system`, which cannot be given an environment."""
     if not _may_be_covered(_as_text(None)):
