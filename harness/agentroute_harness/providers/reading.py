@@ -27,6 +27,8 @@ UNMATCHED = (
 """Fields that say how the answer travels or who is asking, and have no bearing on what it is."""
 
 _EMPTY: tuple[object, ...] = (None, [], {})
+_SWITCH: tuple[str, Json] = ("web_search_options", {})
+"""An empty field that turns something on."""
 
 
 def objects(events: Iterable[Event]) -> list[Json]:
@@ -35,7 +37,11 @@ def objects(events: Iterable[Event]) -> list[Json]:
 
 def other_fields(fields: Json, *names: str) -> Json:
     """The fields other than `names`, less the empty ones, which SDKs send or leave out at will."""
-    return {name: value for name, value in fields.items() if name not in names and value not in _EMPTY}
+    return {
+        name: value
+        for name, value in fields.items()
+        if name not in names and (value not in _EMPTY or (name, value) == _SWITCH)
+    }
 
 
 def text(value: Any) -> str:

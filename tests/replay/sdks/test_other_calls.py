@@ -174,6 +174,16 @@ def test_the_deployment_and_the_betas_must_match(server, record, replay, miss):
     assert "context-1m" in miss(lambda: ask(betas=["context-1m"]))
 
 
+def test_an_empty_object_that_turns_on_web_search_must_match(sdk, record, replay, miss):
+    def ask(**fields):
+        return sdk.chat.completions.create(model="m", messages=HELLO, **fields)
+
+    record(ask)
+    replay(lambda: ask(logit_bias={}))
+
+    assert "web_search_options" in miss(lambda: ask(web_search_options={}))
+
+
 def test_ids_that_the_client_makes_up_play_no_part(sdk, server, path):
     asked = say(None, ("weather", {"city": "Oslo"}), ("weather", {"city": "Rome"}))
     for call in asked["choices"][0]["message"]["tool_calls"]:
