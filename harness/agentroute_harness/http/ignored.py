@@ -36,8 +36,8 @@ _DOWNLOAD_ADDRESS = re.compile(f"({'|'.join(_DOWNLOADS)})(/|$)")
 # The same hosts hold an application's own data, such as its prompts. These tell the two apart by the path.
 _TRACER_SET_UP = re.compile(r".*[/_](info|version|ping|health|projects?|sessions|settings|config)/?")
 _APPLICATION_DATA = re.compile(
-    r"[/_-](prompts?|commits|repos|datasets?|examples|flags|decide|variables|query|search|read|invoke|delete)"
-    r"([/_-]|$)"
+    r"[/_-](prompts?|commits|repos|datasets?|examples|flags|decide|variables|query|search|read|invoke|delete"
+    r"|proxy|gateway|playground|completions|eval)([/_-]|$)"  # These last run a model.
 )
 _HUB_SEARCH = re.compile(r"/api/(models|datasets|spaces|collections|(daily_)?papers)(/search)?/?")
 _HUB_FILE_LIST = re.compile(r"/api/.+/paths-info/.+")

@@ -220,6 +220,10 @@ def test_tracing_and_downloads_pass_by_default(site, replay, line):
         "GET api.smith.langchain.com/datasets/1",
         "POST api.smith.langchain.com/runs/query",
         "DELETE api.smith.langchain.com/sessions/1",
+        "POST api.smith.langchain.com/api/v1/playground/stream",
+        "POST api.braintrust.dev/v1/proxy/auto",
+        "POST api.braintrust.dev/v1/eval",
+        "POST trace.wandb.ai/completions/create",
     ],
 )
 def test_other_requests_to_those_hosts_are_recorded(site, record, replay, miss, line):
