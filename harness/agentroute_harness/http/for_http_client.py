@@ -15,6 +15,7 @@ from functools import partial
 from typing import Any
 
 from ..calls.drivers import drive, drive_without_waiting
+from ..calls.errors import ErrorCassette
 from ..providers.messages import HttpRequest, header, without
 from .guard import check_connection, sells_models
 from .hooks import in_hooked_client, inside_client
@@ -147,7 +148,7 @@ def close(original: Any, connection: Any) -> None:
             case _MadeRequest(outcome=Capture() as capture):
                 capture.end()
             case _MadeRequest(outcome=Replay() as replay):
-                with suppress(*_FAILURES_TO_RESPOND):
+                with suppress(ErrorCassette, *_FAILURES_TO_RESPOND):  # The cassette may have closed first.
                     drive_without_waiting(replay.response)
     finally:
         original(connection)

@@ -101,6 +101,12 @@ def test_a_request_whose_response_nobody_asks_for(record, replay, site, connect)
     assert site.requests == [b"hello"]
 
 
+def test_such_a_request_may_be_closed_after_its_cassette(record, replay, connect):
+    for use in (record, replay):
+        with connect() as connection:
+            use(lambda: connection.request("POST", "/ping", b"hello"), **LOCAL)
+
+
 def test_a_connection_goes_from_replayed_requests_to_new_ones(record, site, connect):
     def fetch(*pages):
         with connect() as connection:
