@@ -30,7 +30,7 @@ from ..transcript.model import Exchange
 from .bodies import REQUEST_FIELDS, describe, restore_response, scrub_request, store_response
 from .compression import UnstorableBody, refusal
 from .messages import Answer, Capture, Replay
-from .request_headers import from_environment, headers_of, without_headers
+from .request_headers import as_compared, as_stored, headers_of
 
 __tracebackhide__ = True
 
@@ -67,9 +67,7 @@ class HttpReplayer:
             with session.lock:
                 self._used = [each for each in self._used if each is not recorded] if recorded else self._used
                 if session.is_recording:
-                    # Another tool's recording may have a filter's dummy in place of a header's value.
-                    unstored = set(headers_of(live)) if is_imported else from_environment(live)
-                    return self._capture(request, live, without_headers(scrubbed, unstored))
+                    return self._capture(request, live, as_stored(scrubbed, live, is_imported=is_imported))
                 why = Difference(NOT_CANCELLED) if recorded else self._explain(live, scrubbed)
                 raise session.miss(self._subject(scrubbed), why)
 
@@ -122,7 +120,7 @@ class HttpReplayer:
 
     def _take(self, live: Exchange, scrubbed: Exchange) -> Exchange | None:
         candidates: Iterable[tuple[int, Exchange]] = enumerate(self._unplayed)
-        if headers_of(live):  # An exchange with no headers fits any, so it is tried last.
+        if headers_of(live):  # An exchange with no headers may fit any, so it is tried last.
             candidates = sorted(candidates, key=lambda each: -len(headers_of(each[1])))
         for position, recorded in candidates:
             found: Revealed = {}
@@ -139,7 +137,7 @@ class HttpReplayer:
         if recorded.get("operation") not in (None, live.get("operation")):  # Format 1 did not store it.
             return False
         old = _named_values(recorded)
-        new, hidden = (_named_values(_as_compared(each, recorded)) for each in (live, scrubbed))
+        new, hidden = (_named_values(as_compared(each, recorded)) for each in (live, scrubbed))
         new = dict(zip(hidden, new.values(), strict=False))  # A name may itself be a secret.
         # With no key at hand a client may leave its field out, or send null.
         return all(
@@ -265,7 +263,7 @@ class HttpReplayer:
             return replace(difference, cure=cure) if is_new_host else difference
         if (operation := nearest.get("operation")) not in (None, scrubbed.get("operation")):
             return changed("The operation changed", operation, scrubbed.get("operation", "(not sent)"))
-        was, now = _named_values(nearest), _named_values(_as_compared(scrubbed, nearest))
+        was, now = _named_values(nearest), _named_values(as_compared(scrubbed, nearest))
         for name in sorted(was.keys() | now.keys()):
             before, after = was.get(name, "(not sent)"), now.get(name, "(not sent)")
             if not (self._session.matcher.same(before, after) or _is_secret(before) or _is_secret(after)):
@@ -283,11 +281,6 @@ def read_past_the_end(session: CassetteSession, subject: str) -> Exception:
 
 def _request_of(exchange: Exchange) -> list[Any]:
     return [exchange.get(name) for name in REQUEST_FIELDS]
-
-
-def _as_compared(live: Exchange, recorded: Exchange) -> Exchange:
-    """`live` with only the headers that `recorded` holds. Older and imported recordings hold none."""
-    return without_headers(live, headers_of(live).keys() - headers_of(recorded).keys())
 
 
 def _named_values(exchange: Exchange) -> dict[str, Any]:

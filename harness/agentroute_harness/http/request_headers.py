@@ -9,18 +9,25 @@ import os
 import re
 
 from ..providers.messages import Headers
-from ..transcript.model import Exchange
+from ..transcript.model import ANY_HEADER, Exchange
 
 _MATCHED = re.compile(
-    r"range|accept-language|prefer|x-http-method(-override)?|x-amz-copy-source(-range)?"
+    r"range|accept(-language)?|prefer|x-http-method(-override)?|x-amz-copy-source(-range)?"
     r"|(.+-)?(tenant(-?id)?|(user|customer)-?id)"
 )
+# What clients accept by default, each in its own words.
+_ACCEPTS_THE_USUAL = re.compile(r"application/json|.*\*/\*.*")
 # A shorter value, such as 1, is in some variable by chance.
 _SHORTEST_SETTING = 4
 
 
 def matched_headers(headers: Headers) -> list[tuple[str, str]]:
-    return [(name.lower(), value) for name, value in headers if _MATCHED.fullmatch(name.lower())]
+    matched = ((name.lower(), value) for name, value in headers if _MATCHED.fullmatch(name.lower()))
+    return [
+        (name, value)
+        for name, value in matched
+        if name != "accept" or not _ACCEPTS_THE_USUAL.fullmatch(value)
+    ]
 
 
 def headers_of(exchange: Exchange) -> dict[str, str | list[str]]:
@@ -29,7 +36,24 @@ def headers_of(exchange: Exchange) -> dict[str, str | list[str]]:
     return headers
 
 
-def from_environment(exchange: Exchange) -> set[str]:
+def as_stored(scrubbed: Exchange, live: Exchange, *, is_imported: bool) -> Exchange:
+    """`scrubbed` without the headers whose values are not to be matched, but with their names."""
+    if is_imported:  # Another tool's filter may have removed any header, or put a dummy in its place.
+        return _without_headers(scrubbed, set(headers_of(live))) | {"unmatched_headers": [ANY_HEADER]}
+    names = _from_environment(live)
+    return _without_headers(scrubbed, names) | ({"unmatched_headers": sorted(names)} if names else {})
+
+
+def as_compared(live: Exchange, recorded: Exchange) -> Exchange:
+    """`live` without the headers of which `recorded` says nothing, or which are this machine's own."""
+    added = headers_of(live).keys() - headers_of(recorded).keys()
+    unmatched = recorded.get("unmatched_headers", [])
+    if added and ANY_HEADER not in unmatched:
+        added &= {*unmatched, *_from_environment(live)}
+    return _without_headers(live, added)
+
+
+def _from_environment(exchange: Exchange) -> set[str]:
     """The headers whose value is that of a variable here, and so may be another on the next machine."""
     return {
         name
@@ -38,7 +62,7 @@ def from_environment(exchange: Exchange) -> set[str]:
     }
 
 
-def without_headers(exchange: Exchange, names: set[str]) -> Exchange:
+def _without_headers(exchange: Exchange, names: set[str]) -> Exchange:
     """`exchange` as it would be had its request lacked these headers."""
     if not names:
         return exchange

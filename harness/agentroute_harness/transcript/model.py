@@ -27,6 +27,9 @@ OTHER_CALLS: tuple[Role, ...] = ("service", "unread")
 Exchange = dict[str, Any]
 """A plain HTTP request and its response, with the fields that a cassette file gives them."""
 
+ANY_HEADER = "*"
+"""In an exchange's `unmatched_headers`, it says that the request's headers are not known."""
+
 
 class Order(NamedTuple):
     """When something began and ended among the things that went on at the same time.

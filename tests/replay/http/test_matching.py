@@ -55,6 +55,7 @@ def test_digits_that_a_float_cannot_hold_must_match(site, record, replay, miss, 
         ("X-Acme-User-ID", "1", "2"),
         ("Range", "bytes=0-9", "bytes=10-19"),
         ("Accept-Language", "nb", "pt"),
+        ("Accept", "text/csv", "application/xml"),
     ],
 )
 def test_a_header_that_chooses_the_response_must_match(get, record, replay, miss, name, recorded, live):
@@ -65,6 +66,31 @@ def test_a_header_that_chooses_the_response_must_match(get, record, replay, miss
     assert f"header {name.lower()} changed" in miss(sending(live))
     assert f"header {name.lower()} changed" in miss(get)
     replay(sending(live), ignore=[f"^({recorded}|{live})$"])
+
+
+@pytest.mark.parametrize("added", [{"Range": "bytes=0-9"}, {"X-Tenant-Id": "bob"}, {"Accept": "text/csv"}])
+def test_to_add_such_a_header_is_a_miss_too(get, record, replay, miss, added):
+    assert record(get) == replay(lambda: get(headers={"Accept": "application/json"}))
+    assert f"header {next(iter(added)).lower()} changed" in miss(lambda: get(headers=added))
+
+
+def test_a_header_from_a_variable_may_be_any_or_none_elsewhere(get, record, replay, monkeypatch):
+    monkeypatch.setenv("TENANT", "laptop")
+    recorded = record(lambda: (get("/a", headers={"X-Tenant": "laptop"}), get("/b")))
+
+    assert replay(lambda: (get("/a"), get("/b", headers={"X-Tenant": "laptop"}))) == recorded
+    assert replay(lambda: (get("/a", headers={"X-Tenant": "default"}), get("/b"))) == recorded
+
+
+def test_an_exchange_of_format_1_fits_any_headers_even_when_saved_again(get, record, replay, path):
+    record(get)
+    path.write_text(path.read_text().replace("format: 2", "format: 1"))
+
+    def fetch():
+        return get(headers={"X-Tenant": "alice"}), get("/new")
+
+    assert record(fetch) == replay(fetch)
+    assert "format: 2" in path.read_text() and "alice" not in path.read_text()
 
 
 def test_requests_that_differ_by_a_header_keep_their_answers(site, get, record, replay):

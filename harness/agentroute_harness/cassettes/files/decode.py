@@ -12,7 +12,9 @@ from agentroute.tool_calls import tool_message
 from agentroute.usage import LARGEST_TALLY, Usage, token_count
 
 from ...transcript.model import (
+    ANY_HEADER,
     DeadlineRecord,
+    Exchange,
     Failure,
     FunctionRecord,
     Order,
@@ -73,7 +75,7 @@ class _Decoder:
             runs.append(self._run(entry))
         toolsets = {name: self._tool_list(tools) for name, tools in document.get("toolsets", {}).items()}
         self.transcript = Transcript(
-            runs, cast(Any, document.get("http", [])), toolsets, document.get("owner")
+            runs, self._exchanges(document.get("http", [])), toolsets, document.get("owner")
         )
         self.transcript.functions = list(map(self._function, document.get("functions", ())))
         self.transcript.deadlines = list(map(_deadline, document.get("deadlines", ())))
@@ -100,6 +102,11 @@ class _Decoder:
         if isinstance(entry, dict) and entry.keys() == {"$shared"}:
             return self._read_part(kind, str(entry["$shared"]))
         return entry
+
+    def _exchanges(self, entries: Any) -> list[Exchange]:
+        if self._is_format_1:  # It stored no header of a request.
+            return [entry | {"unmatched_headers": [ANY_HEADER]} for entry in entries]
+        return cast(list[Exchange], entries)
 
     def _run(self, entry: RunEntry) -> RunRecord:
         run = RunRecord(
@@ -207,7 +214,7 @@ class _Decoder:
             returned=call.get("returned"),
             raised=(call["raised"]["type"], call["raised"]["message"]) if "raised" in call else None,
             runs=list(map(self._run, call.get("runs", ()))),
-            http=cast(Any, call.get("http", [])),
+            http=self._exchanges(call.get("http", [])),
             ran=call.get("ran", None if self._is_format_1 else True),
             text=call.get("result"),
             order=_order(call),

@@ -64,6 +64,7 @@ class ExchangeEntry(TypedDict, total=False):
     operation: str
     query: dict[str, str | list[str]]
     send: dict[str, Any]
+    unmatched_headers: list[str]
     status: int
     reason: str
     headers: dict[str, str | list[str]]
