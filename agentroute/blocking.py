@@ -7,7 +7,6 @@ import os
 import threading
 import weakref
 from collections.abc import Callable, Coroutine
-from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 __tracebackhide__ = True
@@ -46,9 +45,10 @@ def run_blocking(start: Callable[[], Coroutine[Any, Any, T]]) -> T:
         if task.done() and not task.cancelled():
             task.exception()  # It is on its way to the caller, and need not be logged too.
         # Ctrl-C can strike inside asyncio and lose a task's wake-up, so that it would never end.
-        _cancel_leftovers(loop, _GRACE_SECONDS if isinstance(interruption, KeyboardInterrupt) else None)
+        timeout = _GRACE_SECONDS if isinstance(interruption, KeyboardInterrupt) else None
+        _cancel_leftovers(loop, timeout, is_interrupted=True)
         raise
-    _cancel_leftovers(loop, None)
+    _cancel_leftovers(loop, None, is_interrupted=False)
     if error is not None:
         raise error
     return cast(T, value)
@@ -62,14 +62,20 @@ async def _outcome(start: Callable[[], Coroutine[Any, Any, T]]) -> tuple[T | Non
         return None, error
 
 
-def _cancel_leftovers(loop: asyncio.AbstractEventLoop, timeout: float | None) -> None:
+def _cancel_leftovers(
+    loop: asyncio.AbstractEventLoop, timeout: float | None, *, is_interrupted: bool
+) -> None:
     """Cancel the loop's tasks and wait for them. If they outlast `timeout`, the thread gets a new loop."""
-    if leftovers := asyncio.all_tasks(loop):
-        for task in leftovers:
-            task.cancel()
+    leftovers = asyncio.all_tasks(loop)
+    for task in leftovers:
+        task.cancel()
+    if is_interrupted:
+        # One pass of the loop uses up any order to stop that the run has left, which would end the next.
+        loop.stop()
+        loop.run_forever()
+    if leftovers:
         ended = asyncio.gather(*leftovers, return_exceptions=True)
-        with suppress(RuntimeError):  # The interrupted run may have left an order to stop the loop.
-            loop.run_until_complete(asyncio.wait([ended], timeout=timeout))
+        loop.run_until_complete(asyncio.wait([ended], timeout=timeout))
         if not ended.done():
             _abandoned.append(leftovers)
             del _local.kept

@@ -90,3 +90,21 @@ def test_ctrl_c_does_not_wait_for_ever_on_a_task_that_cannot_end(server, monkeyp
     with pytest.raises(KeyboardInterrupt):
         agent.run("go")
     assert agent.run("again").output == "echo: again"
+
+
+def test_a_ctrl_c_just_as_a_run_ends_does_not_break_the_next(server):
+    def interrupt():
+        raise KeyboardInterrupt
+
+    agent = Agent("a", model="m")
+
+    @agent.output_validator
+    async def interrupt_once(output: str) -> str:
+        if output == "echo: first":
+            asyncio.get_running_loop().call_soon(interrupt)
+        return output
+
+    with pytest.raises(KeyboardInterrupt):
+        agent.run("first")
+
+    assert agent.run("second").output == "echo: second"
