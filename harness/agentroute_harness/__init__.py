@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from agentroute import intercept
 from agentroute._exports import export_lazily
 
-from .calls import current
+from .calls import current, locks
 from .http import hooks
 
 __all__ = [
@@ -103,3 +103,4 @@ def _recorded_call(call: intercept.RecordedCall) -> object:
 intercept.function_interceptor = _recorded_call
 intercept.sources.append(_agent_interceptors)
 hooks.install(when=current.may_intercept)
+locks.install()

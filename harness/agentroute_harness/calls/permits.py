@@ -1,4 +1,4 @@
-"""The hooks that give a semaphore's or an asyncio lock's permits in their recorded order.
+"""The hooks that give a semaphore's or a lock's permits in their recorded order.
 
 Whoever has the permit makes the next call, so a replay can keep to the order of calls only if it keeps to
 this one. To get a permit is a piece of `Work`, which first waits for its turn.
@@ -9,10 +9,12 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from types import CodeType, FrameType
 from typing import Any
 
-from ..libraries import place_of, projects_caller
+from ..libraries import is_library, place_of, projects_caller
 from . import current
+from .starters import is_in_loop
 from .work import Work, current_work, note_wait, permit_place
 from .work_hooks import begin_work
 
@@ -29,13 +31,19 @@ def acquire(original: Any, semaphore: object, *args: Any, **options: Any) -> Any
     permit = None if args or options else _begin_permit(semaphore)
     if permit is None:
         return original(semaphore, *args, **options)
-
-    from .drivers import drive
-
     with _ending(permit):
-        if permit.wait_for_turn:
-            drive(permit.wait_for_turn())
+        _wait_for_turn(permit)
         return original(semaphore)
+
+
+def acquire_lock(lock: Any, caller: FrameType | None) -> Any:
+    """Take a `threading.Lock` or `RLock` of the project's, for the code that runs in `caller`."""
+    permit = _begin_lock_permit(lock, caller) if caller else None
+    if permit is None:
+        return lock.acquire()
+    with _ending(permit):
+        _wait_for_turn(permit)
+        return lock.acquire()
 
 
 async def acquire_async(original: Any, lock: object) -> Any:
@@ -64,14 +72,38 @@ def start_in_order(original: Any, awaitables: Any, **options: Any) -> Any:
 def _begin_permit(lock: object) -> Work | None:
     """None unless the project's own code asks for it, in a task, a thread or a job of its own."""
     asker = current_work()
-    if not asker or asker.permits_since_a_call >= _MOST_WITHOUT_A_CALL:
+    if not (asker and (code := projects_caller(_GO_BETWEENS)) and _count_permit(asker, code)):
         return None
-    if not (code := projects_caller(_GO_BETWEENS)):
-        return None
-    asker.permits_since_a_call += 1
     note_wait()
     current.runner.open_if_kept()  # The first permits are given before the first call.
     return begin_work(permit_place(place_of(code), asker), detail=id(lock))
+
+
+def _begin_lock_permit(lock: Any, caller: FrameType) -> Work | None:
+    """Likewise. None too for a thread that has the lock already, or whose event loop a wait would stop."""
+    asker, code = current_work(), caller.f_code
+    if not (asker and _count_permit(asker, code)) or is_in_loop():
+        return None
+    is_held = hasattr(lock, "_is_owned") and lock._is_owned()
+    if is_held or is_library(caller.f_globals.get("__name__", ""), code.co_filename):
+        return None
+    current.runner.open_if_kept()
+    place = permit_place(f"lock of {place_of(code)}", asker)  # Apart from a semaphore's in that function.
+    return begin_work(place, detail=caller.f_lasti, is_of_a_lock=True)
+
+
+def _count_permit(asker: Work, function: CodeType) -> bool:
+    """Count one more that is asked for in `function`, and say whether it is still to be watched."""
+    counts, name = asker.permits_since_a_call, function.co_qualname
+    counts[name] = count = counts.get(name, 0) + 1
+    return count <= _MOST_WITHOUT_A_CALL
+
+
+def _wait_for_turn(permit: Work) -> None:
+    if permit.wait_for_turn:
+        from .drivers import drive
+
+        drive(permit.wait_for_turn())
 
 
 @contextmanager

@@ -43,7 +43,7 @@ _starter = _Starter()
 
 def note_started(work: Work) -> None:
     """Note that the calling thread hands `work` to another."""
-    if _is_in_loop():  # A loop's waits are not seen, but its tasks are.
+    if is_in_loop():  # A loop's waits are not seen, but its tasks are.
         return
     started = _starter.started
     if not started:  # Any stretch is left from earlier work, perhaps another test's.
@@ -67,7 +67,7 @@ def waiting(subject: object, *, is_for_a_reply: bool = False) -> Iterator[None]:
         yield
         return
     _starter.is_waiting = True
-    if (work := current_work()) and not _is_in_loop():  # A loop waits only for a thread to start.
+    if (work := current_work()) and not is_in_loop():  # A loop waits only for a thread to start.
         work.is_busy = False
     try:
         _starter.end_stretch(may_be_event=not is_for_a_reply)
@@ -77,6 +77,6 @@ def waiting(subject: object, *, is_for_a_reply: bool = False) -> Iterator[None]:
         _starter.begin_stretch(after=subject)
 
 
-def _is_in_loop() -> bool:
+def is_in_loop() -> bool:
     asyncio = sys.modules.get("asyncio.events")
     return bool(asyncio and asyncio._get_running_loop())

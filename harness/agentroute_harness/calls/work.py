@@ -54,8 +54,10 @@ class Work:
     """Whether it made a call or fed a queue, or what started it did before it started the same again."""
     last_waited: int = 0
     """When it last took from a queue or asked for a permit, in nanoseconds."""
-    permits_since_a_call: int = 0
-    """How many it has asked for since it, or work that it started, last made a call."""
+    permits_since_a_call: dict[str, int] = field(default_factory=dict)
+    """By function, how many it has asked for since it, or work that it started, last made a call."""
+    is_of_a_lock: bool = False
+    """Whether it is the permit of a thread's lock. Most of those guard a few lines, and no call."""
     wait_for_turn: Callable[[], Flow[None]] | None = None
     """For a permit in a replay, what to wait for before asking for it."""
     watcher: JobWatcher | None = None

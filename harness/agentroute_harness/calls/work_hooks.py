@@ -18,11 +18,15 @@ unwatched_work: Unwatched[Work] = Unwatched()
 """Only a test's cassette takes this, since what began before a block is no part of it."""
 
 
-def begin_work(place: str, detail: Hashable = None, *, is_busy: bool = False) -> Work:
+def begin_work(
+    place: str, detail: Hashable = None, *, is_busy: bool = False, is_of_a_lock: bool = False
+) -> Work:
     """Have the current cassette watch work that the calling task or thread starts now."""
-    work = Work(place, detail, is_busy, current_work())
+    work = Work(place, detail, is_busy, current_work(), is_of_a_lock=is_of_a_lock)
     with suppress(current.NoActiveBlock), current.runner.opening_lock():
         blocks = current.cassettes.entered_here()  # Not another thread's block, even the only one.
+        if not blocks and work.outer and work.outer.watcher:  # A job's tool may run on an older thread.
+            blocks = current.cassettes.here()
         if cassette := blocks[-1] if blocks else current.runner.cassette(may_open=False):
             cassette.watch_work(work)
         else:

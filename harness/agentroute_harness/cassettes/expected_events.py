@@ -137,15 +137,20 @@ class ExpectedEvents:
 
     def wait_for_permit(self, permit: Work) -> Flow[None]:
         """Wait until it is the turn of a permit. One that was never given comes after all that were."""
-        yield from self._claims.claim(permit)
+        if not permit.is_of_a_lock:  # Its one permit cannot be split between replays.
+            yield from self._claims.claim(permit)
         with self._lock:
-            event = self._work.next_end(permit.place)
+            event = self._work.end_of(permit)
         if event:
             yield from self._wait_for_recorded_permit(Order(event[0], 0, event[1]))
             return
         patient_until = time.monotonic() + 2 * _CHECK_SECONDS
-        while self._has_permits_to_come(permit.place) and (self._waiters or time.monotonic() < patient_until):
+        while self.has_permits_to_come(permit.place) and (self._waiters or time.monotonic() < patient_until):
             yield Wait(_TIME_TO_BEGIN)
+
+    def has_permits_to_come(self, place: str) -> bool:
+        """It takes no lock, since a finalizer may ask for a lock of the project's at any moment."""
+        return self.has_order and self._work.has_family_to_come(place)
 
     def leave_lead(self, reply: Order) -> Flow[None]:
         """If other work was going on when this reply came, wait until that has run as long again."""
@@ -206,10 +211,6 @@ class ExpectedEvents:
             if self.has_stalled or not self.has_order:
                 raise
             put_off(error)
-
-    def _has_permits_to_come(self, place: str) -> bool:
-        with self._lock:
-            return self.has_order and self._work.has_family_to_come(place)
 
     def _awaits_absent_work(self, batch: int) -> bool:
         """Work need not come again, as when its result is now in a cache. That is no change of the code."""

@@ -159,8 +159,11 @@ class Timeline:
     def watch_work(self, work: Work) -> None:
         """Note that the code has begun work of its own. It may call this, or end, on any thread."""
         began = self.log.number()
-        work.when_over.append(partial(self._end_work, work, began))
         self.log.work.note_begin(work, began)
+        if work.is_of_a_lock and not self._expected.has_permits_to_come(work.place):
+            work.when_over.append(partial(self._log_end, work, began))  # No reply is to wait for it.
+            return
+        work.when_over.append(partial(self._end_work, work, began))
         self._expected.note_work(work)
         work.watcher = self
         if is_permit(work.place) and self._expected.has_order:
@@ -239,8 +242,12 @@ class Timeline:
         self.log.pace.note_end(work, is_cancelled=not is_event)
         if is_event:
             self._head_start.note_reply()
-            self.log.work.note_end(work, (began, self.log.number_event()))
+        self._log_end(work, began, is_event)
         self._expected.note_end_of(work, is_event=is_event)
+
+    def _log_end(self, work: Work, began: int, is_event: bool) -> None:
+        if is_event:
+            self.log.work.note_end(work, (began, self.log.number_event()))
 
     def _after_arrival(self, span: Span, count: int) -> Flow[None]:
         self._head_start.note_reply()

@@ -69,7 +69,7 @@ class WorkLog:
         if caller in self._starts:
             self._lead_ups.setdefault(caller, (self._starts[caller].tick, tick))
         for work in lineage(caller):
-            work.permits_since_a_call = 0
+            work.permits_since_a_call.clear()
         note_effect()
 
     def note_begin(self, work: Work, tick: int) -> None:
@@ -175,9 +175,11 @@ class ExpectedWork:
         stored = self._cancellations.get(cancellation_place(job, is_in_time=is_in_time))
         return stored is not None and not _is_overdue(job, stored)
 
-    def next_end(self, place: str) -> Event | None:
-        """The end that work at `place` is to have next. None too if tests that share a file both had one."""
-        ends = [ends[0] for ends in self._to_come.get(place, {}).values() if ends]
+    def end_of(self, permit: Work) -> Event | None:
+        """The end that `permit` is to have. None too if tests that share a file both had one."""
+        # Tools that run side by side ask in the name of one task or thread.
+        ahead = sum(other.number < permit.number for other in self._pending[permit.place])
+        ends = [ends[ahead] for ends in self._to_come.get(permit.place, {}).values() if len(ends) > ahead]
         return ends[0] if len(ends) == 1 else None
 
     def has_family_to_come(self, place: str) -> bool:
