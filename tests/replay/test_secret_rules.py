@@ -55,6 +55,13 @@ def test_a_name_s_kind(kind):
     assert {names.kind_of(example) for example in names.KINDS[kind]} == {kind}
 
 
+@pytest.mark.parametrize("name", names.DOUBTFUL_NAMES)
+def test_a_doubtful_name_asks_more_of_its_value(name):
+    assert scrubbed(f'{{"{name}": 104233}}') == f'{{"{name}": 104233}}'
+    assert scrubbed(f"{name} = x7Kq2mZp41") == f"{name} = *"
+    assert scrubbed(f"{name.upper()}=sunshine") == f"{name.upper()}=*"
+
+
 @pytest.mark.parametrize("example", looks.NO_VALUES)
 def test_what_is_no_value_stays(example):
     assert fitting(looks.NO_VALUES, example, re.fullmatch, re.IGNORECASE) == [example]

@@ -34,6 +34,8 @@ _STATES = one_of("""
     fail passed failed success error accepted rejected denied provided configured read write include omit
     same-origin approved declined access_token refresh_token client_secret api_key token pwd
     too_short too_long on_create compat via skipped mismatch included current latest generated encoded
+    active inactive locked unlocked allowed blocked forbidden unauthorized compromised breached leaked secure
+    insecure reused stale rotated verified unverified temporary
 """)
 _ROOT_FOLDERS = one_of(r"run etc var srv home users usr opt tmp mnt app root work\w*")
 _TYPES = one_of(r"""

@@ -85,6 +85,16 @@ KINDS = {
     },
     Kind.PARAMETER: {"signature": rf"\b{one_of('key sig signature sid session')}|session ?id"},
 }
+_COUNTS = one_of("n num count total all overall pct percent did does must should qc lint build checks?")
+_TICKETS = one_of("visitor event metro transit train lift festival access vip")
+# In a record, these as often hold a count, a ticket or a row's id. So they are of the kind MAYBE, unless they
+# are in capitals, as a variable is.
+DOUBTFUL_NAMES = {
+    "num_pass": rf"\b(?:{_COUNTS}|{_TICKETS}) pass",
+    "rent_pw": rf"\b{one_of('rent price cost pay hours')} pw",  # Per week.
+    "users_without_password": rf"\b{one_of('since without with by per uses')} password",
+    "account_key": rf"^{one_of('account app application client service')} key",
+}
 # These may follow a name without changing what it holds, as in `DB_PASSWORD_PROD`.
 _QUALIFIERS = one_of("""
     prod production dev stage staging test live local old new current primary secondary backup
@@ -111,7 +121,8 @@ def kind_of(name: str) -> Kind:
     words = re.sub(f"(?: {_QUALIFIERS})+$", "", " ".join(re.findall(_WORD, name)).lower())
     kind = next((kind for kind, rows in KINDS.items() if re.search(f"{any_row(rows)}$", words)), Kind.DATA)
     is_variable = name.isupper() and words.endswith(" key")  # STRIPE_KEY
-    if (kind is Kind.PARAMETER and is_variable) or is_often_data(name):
+    is_doubtful = kind > Kind.MAYBE and not name.isupper() and re.search(f"{any_row(DOUBTFUL_NAMES)}$", words)
+    if (kind is Kind.PARAMETER and is_variable) or is_doubtful or is_often_data(name):
         return Kind.MAYBE
     return kind
 

@@ -50,7 +50,9 @@ def is_secret(name: str, value: str, *, is_setting: bool = True) -> bool:
         return look >= _NEEDS[kind].elsewhere
     if kind is Kind.PASSWORD and look is Look.PROSE:
         return "phrase" in name.lower()
-    if name.lower() == "pwd" and re.match(r"/|[A-Z]:\\", value):  # The working folder.
+    if name.lower() == "pwd" and re.match(
+        r"/|[A-Z]:\\|[a-z_.-]+(?:/[a-z_.-]+)+$", value
+    ):  # The working folder.
         return False
     if kind is Kind.KEY and re.fullmatch(r"[A-Za-z][a-z]+(?:ed|ing|ble)", value):  # A state.
         return False
