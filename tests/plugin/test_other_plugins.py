@@ -1,5 +1,7 @@
 """Subtests, reruns, and a pytest whose private parts have changed."""
 
+from textwrap import dedent
+
 import pytest
 
 APP = """
@@ -88,3 +90,94 @@ def test_pytest_does_not_compile_our_modules_again():
     from agentroute_harness.cassettes import session
 
     assert {type(module.__loader__).__name__ for module in (loop, session)} == {"SourceFileLoader"}
+
+
+STOPS_EARLY = """
+    import os, unittest, pytest
+    from agentroute_harness import use_cassette
+    from app import agent
+
+    def ask(stop):
+        agent.run("first")
+        if os.environ["STOPS"]:
+            stop("not on this machine")
+        agent.run("second")
+
+    def test_block():
+        with use_cassette("cassettes/block.yaml"):
+            ask(pytest.skip)
+
+    @pytest.fixture
+    def block():
+        with use_cassette("cassettes/fixture.yaml"):
+            yield
+
+    def test_block_in_a_fixture(block): ask(pytest.skip)
+
+    def test_xfail(): ask(pytest.xfail)
+
+    @pytest.mark.xfail
+    def test_marked_xfail(): ask(pytest.fail)
+
+    @pytest.fixture
+    def narrow(): ask(pytest.skip)
+
+    @pytest.fixture(scope="module")
+    def wide(): ask(pytest.skip)
+
+    def test_narrow(narrow): pass
+
+    def test_wide(wide): pass
+
+    class TestUnit(unittest.TestCase):
+        def setUp(self):
+            self.enterContext(use_cassette("cassettes/unit.yaml"))
+
+        def test_method(self): ask(self.skipTest)
+"""
+
+
+def test_a_skip_or_xfail_anywhere_saves_what_came_before_and_keeps_the_rest(project, server):
+    project.write("app.py", APP)
+    project.write("test_it.py", STOPS_EARLY)
+
+    for stops in ("yes", "", "yes"):
+        project.pytest("--record", env={"STOPS": stops}).expect(0)
+        project.pytest(env={"STOPS": stops}).expect(0)
+
+    assert "14 calls replayed" in project.pytest(env={"STOPS": ""}).expect(0).text
+    assert len(server.requests) == 14
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        """
+        class TestUnit(unittest.TestCase):
+            def setUp(self):
+                self.enterContext(use_cassette("cassettes/own.yaml"))
+
+            def test_method(self):
+                assert agent.run("Hello").output != "bad"
+        """,
+        """
+        def test_it():
+            with use_cassette("cassettes/own.yaml"):
+                if agent.run("Hello").output == "bad":
+                    pytest.fail("A bad answer")
+        """,
+    ],
+    ids=["setUp", "pytest.fail"],
+)
+def test_a_block_whose_test_fails_keeps_its_file_and_then_asks_anew(project, server, test):
+    project.write("app.py", APP)
+    imports = "import unittest, pytest; from agentroute_harness import use_cassette; from app import agent"
+    project.write("test_it.py", imports + dedent(test))
+    server.script("good", "bad", "better")
+    project.pytest("--record").expect(0)
+    good = project.read("cassettes/own.yaml")
+
+    project.pytest("--rerecord").expect(1)
+    assert project.read("cassettes/own.yaml") == good
+
+    project.pytest("--rerecord").expect(0)

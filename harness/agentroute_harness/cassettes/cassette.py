@@ -248,16 +248,16 @@ def use_cassette(
         with LandingCtrlC(policy.spend) if cassette.is_recording else nullcontext(), cassette.in_use():
             yield cassette
     except BaseException as error:
-        is_failure = isinstance(error, Exception)
-        result = cassette.close("failed" if is_failure else "stopped")
-        if is_failure and result.error and not result.outage:
+        ending = policy.block_ending(error)
+        result = cassette.close(ending)
+        if result.error and ending != "stopped" and not (ending == "failed" and result.outage):
             # Whatever else went wrong came of this, and the frames in between are the library's.
             raise result.error.with_traceback(None) from None
         raise
-    if policy.has_failed and policy.has_failed():
-        cassette.close("failed")
+    ending = policy.block_ending(None)
+    result = cassette.close(ending)
+    if ending in ("failed", "stopped"):
         return
-    result = cassette.close("passed")
     if result.error:
         raise result.error.with_traceback(None)
     if result.unplayed:

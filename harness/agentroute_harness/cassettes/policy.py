@@ -19,7 +19,7 @@ Ending = Literal["passed", "skipped in part", "graded down", "crashed", "failed"
 """How the code under a cassette ended, which decides what becomes of the replies that were paid for.
 
 passed           The file is replaced with exactly what was used.
-skipped in part  As "passed", but nothing is dropped: a subtest that was skipped may want it again.
+skipped in part  As "passed", but nothing is dropped: a test that skips or xfails may go on elsewhere.
 graded down      An eval case ended and failed a check. As "passed", unless an outage may be to blame.
 crashed          An eval case raised. As "graded down", but nothing is dropped.
 failed           A test failed. The replies stay in the journal, and the next --rerecord asks for new ones.
@@ -32,6 +32,13 @@ Fits = Callable[[Transcript], bool]
 
 def now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+
+
+def ending_of(error: BaseException | None) -> Ending:
+    """How code ended that raised `error`, or that raised nothing."""
+    if error is None:
+        return "passed"
+    return "failed" if isinstance(error, Exception) else "stopped"
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,8 +87,8 @@ class CassettePolicy:
     """Whether recording runs a recorded tool again when what it stored is an exception."""
     clock: Callable[[], str] = now
     """Gives the time to put on a new recording, in ISO 8601."""
-    has_failed: Callable[[], bool] | None = None
-    """Tells whether the test has failed, which a `with` block in a fixture is never told."""
+    block_ending: Callable[[BaseException | None], Ending] = ending_of
+    """How a `with` block ended, given what it raised. One in a fixture is never told how its test went."""
     predecessor: Callable[[Fits], Transcript | None] | None = None
     """For a cassette with no file, or an eval case's that does not fit: finds another that does fit."""
     around_recording: Callable[[Path], AbstractContextManager[None]] | None = None

@@ -144,7 +144,7 @@ class PytestRunner(CassetteRunner):
         scope = self.scopes[-1]
         return self.factory.config, replace(
             self.factory.policy(self.scopes[0].node),
-            has_failed=lambda: scope.has_failed,
+            block_ending=scope.block_ending,
             # A block that a wide fixture holds open also serves the tests that are not selected today.
             is_shared=not isinstance(scope.node, pytest.Item),
         )

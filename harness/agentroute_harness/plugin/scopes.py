@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from ..cassettes.cassette import Cassette
     from ..cassettes.policy import Ending
 
+_WORST_FIRST: tuple[Ending, ...] = ("stopped", "failed", "skipped in part", "passed")
+
 
 class CassetteScope:
     """One test or wide fixture, its cassette, and how it has gone so far.
@@ -53,10 +55,16 @@ class CassetteScope:
         return self.ending in ("failed", "stopped")
 
     def take_report(self, report: pytest.TestReport) -> None:
-        # A test that is expected to fail has run to its end, and needs its cassette to fail the same way.
-        if self.has_failed or report.passed or (report.when == "call" and hasattr(report, "wasxfail")):
-            return
-        self.ending = "skipped in part" if report.skipped and report.when == "call" else "failed"
+        # An xfail is reported as a skip. Either needs its cassette in order to end the same way again.
+        if not (self.has_failed or report.passed):
+            self.ending = "skipped in part" if report.skipped else "failed"
+
+    def block_ending(self, error: BaseException | None) -> Ending:
+        """How a `use_cassette` block in this scope has ended, given what it raised."""
+        # A unittest case is reported only after its cleanups. Until then, pytest has what it raised here.
+        unreported = [info.value for info in getattr(self.node, "_excinfo", None) or ()]
+        endings = {self.ending, *map(ending_in_pytest, [error, *unreported])}
+        return next(ending for ending in _WORST_FIRST if ending in endings)
 
     def open_if_asked_for(self, by_a_test: bool = False) -> None:
         """Make the cassette now if the marker or the fixture asks for it, so that it sees all HTTP."""
@@ -80,6 +88,17 @@ class CassetteScope:
             if self.opened is None:
                 self.opened = self._open_cassette()
             return self.opened
+
+
+def ending_in_pytest(error: BaseException | None) -> Ending:
+    """How code ended that raised `error`, which may be one of pytest's own outcomes."""
+    from unittest import SkipTest
+
+    from ..cassettes.policy import ending_of
+
+    if isinstance(error, pytest.skip.Exception | pytest.xfail.Exception | SkipTest):
+        return "skipped in part"
+    return "failed" if isinstance(error, pytest.fail.Exception) else ending_of(error)
 
 
 def has_our_fixture(node: pytest.Item | pytest.Collector) -> bool:

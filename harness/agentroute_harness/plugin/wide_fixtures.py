@@ -9,7 +9,7 @@ from typing import Any
 import pytest
 
 from .runner import PytestRunner
-from .scopes import CassetteScope, has_our_fixture
+from .scopes import CassetteScope, ending_in_pytest, has_our_fixture
 
 __tracebackhide__ = True
 
@@ -39,7 +39,7 @@ class WideFixtures:
             try:
                 value = yield
             except BaseException as error:
-                scope.ending = "failed" if isinstance(error, Exception) else "stopped"
+                scope.ending = ending_in_pytest(error)
                 raise
             finally:
                 self._runner.leaked_threads.allow_running()
