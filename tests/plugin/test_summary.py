@@ -1,5 +1,7 @@
 """Stale tests, unused cassettes, and renamed tests."""
 
+import pytest
+
 HEAD = """
     import pytest
     from agentroute import Agent
@@ -108,3 +110,87 @@ def test_a_renamed_or_moved_test_takes_over_its_cassette_at_no_cost(project, ser
     assert (
         "1 cassette whose test passed without calling a model:\n  cassettes/test_a/test_other.yaml" in output
     )
+
+
+NUMBERED = """
+    @pytest.mark.parametrize("sample", range(2))
+    @pytest.mark.parametrize("case", [{"prompt": letter} for letter in "abc"])
+    def test_it(case, sample): agent.run(case["prompt"])
+"""
+BEGIN_ALIKE = """
+    def test_refund(): agent.run("Hello"); agent.run("Refund it")
+    def test_cancel(): agent.run("Hello"); agent.run("Cancel it")
+"""
+
+
+@pytest.mark.parametrize(
+    ("tests", "old", "new", "paid"),
+    [
+        (NUMBERED, '"abc"', '"zabc"', 2),
+        (NUMBERED, '"abc"', '"cb"', 0),
+        (NUMBERED, "range(2)", "range(3)", 3),
+        (BEGIN_ALIKE, "def test_", "def test_chat_", 0),
+        (BEGIN_ALIKE, "def test_cancel()", "class TestIt:\n    def test_cancel(self)", 0),
+    ],
+    ids=["case inserted", "case removed", "sample added", "same first call", "into a class"],
+)
+def test_rearranged_tests_pay_only_for_what_is_new(project, server, tests, old, new, paid):
+    project.write("test_it.py", HEAD + tests)
+    project.pytest("--record").expect(0)
+    server.forget()
+    project.edit("test_it.py", old, new)
+
+    project.pytest("--record").expect(0)
+
+    project.pytest().expect(0)
+    assert len(server.requests) == paid
+
+
+def test_a_new_parameter_does_not_borrow_the_set_up_of_another(project, server):
+    tests = """
+    import uuid
+    from agentroute import recorded
+
+    @recorded
+    def new_cart(): return uuid.uuid4().hex
+
+    @pytest.mark.parametrize("case", [[letter] for letter in "a"])
+    def test_it(case): agent.run(new_cart())
+    """
+    project.write("test_it.py", HEAD + tests)
+    project.pytest("--record").expect(0)
+    project.edit("test_it.py", 'in "a"', 'in "ab"')
+
+    project.pytest("--record").expect(0)
+
+    assert len(server.requests) == 2
+
+
+def test_a_renamed_test_takes_over_a_conflicted_cassette_also_when_it_is_rerun(project, server):
+    tests = """
+    tries = []
+    def test_old(): agent.run("one"); tries.append(1)
+    """
+    project.write("test_it.py", HEAD + tests)
+    project.pytest("--record").expect(0)
+    conflict = "<<<<<<< ours\n# a\n=======\n# b\n>>>>>>> theirs\nend: true"
+    project.edit("cassettes/test_it/test_old.yaml", "end: true", conflict)
+    project.edit("test_it.py", "test_old", "test_new")
+    project.edit("test_it.py", "append(1)", "append(1); assert len(tries) == 2")
+
+    project.pytest("--record", "--reruns=1", plugins=["pytest_rerunfailures"]).expect(0)
+
+    assert len(server.requests) == 1
+    assert project.cassettes() == ["test_it/test_new.yaml"]
+
+
+def test_prune_keeps_the_cassette_of_a_method_that_is_added_to_its_class(project, server):
+    tests = """
+    class TestIt: pass
+    def ask(self): agent.run("one")
+    TestIt.test_a = ask
+    """
+    project.write("test_it.py", HEAD + tests)
+    project.pytest("--record").expect(0)
+
+    assert "0 unused cassettes" in project.command("cassette", "prune").text

@@ -90,7 +90,7 @@ class CassettePolicy:
     block_ending: Callable[[BaseException | None], Ending] = ending_of
     """How a `with` block ended, given what it raised. One in a fixture is never told how its test went."""
     predecessor: Callable[[Fits], Transcript | None] | None = None
-    """For a cassette with no file, or an eval case's that does not fit: finds another that does fit."""
+    """For a cassette with no file, or whose file does not fit: finds another that does fit."""
     around_recording: Callable[[Path], AbstractContextManager[None]] | None = None
     """Surrounds a recording, from before its journal and file are read until they are written and closed."""
     on_journal: Callable[[Path], None] | None = None

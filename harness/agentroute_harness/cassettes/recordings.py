@@ -13,7 +13,6 @@ from ..transcript.contents import every_run
 from ..transcript.model import Exchange, FunctionRecord, RequestDelta, RunRecord, Transcript
 from .cursor import RunCursor
 from .errors import ErrorCassette
-from .files.owners import EVAL_OWNER
 from .files.renewal import is_renewed, note_renewed
 from .files.storage import read_transcript, write_transcript
 from .index import RunIndex
@@ -83,11 +82,9 @@ class Recordings:
     def adopt(self, fits: Fits) -> bool:
         """Take over a cassette that fits, and that its own test or case no longer uses.
 
-        A test must have no file yet. An eval case may have one of which it has played no run, since that is
-        another case's if the ids were renumbered.
+        It may have a file already, if it has played no run of it: that is another's if ids were renumbered.
         """
-        is_case = (self._policy.owner or "").startswith(EVAL_OWNER)
-        is_settled = self._is_adopted or (self.stored and (self.index.taken() or not is_case))
+        is_settled = self._is_adopted or (self.stored and self.index.taken())
         if self.mode != "missing" or is_settled or not self._policy.predecessor:
             return False
         if found := self._policy.predecessor(fits):

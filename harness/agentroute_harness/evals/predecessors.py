@@ -11,8 +11,8 @@ from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from ..cassettes.files.layout import replaced_copy_of
+from ..cassettes.files.mending import read_to_take_over
 from ..cassettes.files.owners import EVAL_OWNER, read_owner
-from ..cassettes.files.storage import read_if_sound
 from ..cassettes.policy import Fits
 from ..config import Config
 from ..files import safe_name, source_texts
@@ -50,7 +50,7 @@ class _Leftovers:
 
     def __init__(self, folder: Path, inputs: dict[str, object], root: Path) -> None:
         self._folder, self._inputs, self._root = folder, inputs, root
-        self._transcript = cache(read_if_sound)
+        self._transcript = cache(read_to_take_over)
         # Read before the copies are listed, so that a file which is replaced meanwhile is in one of the two.
         paths = [path for path in sorted(folder.glob("*.yaml")) if self._transcript(path)]
         copies = replaced_copy_of(folder / "*.yaml")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container
 from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +15,12 @@ from ..calls.shared_spend import SharedSpendCap
 from ..calls.spend import SpendCap, SpendGuard
 from ..calls.work_hooks import unwatched_work
 from ..cassettes.cassette import Cassette
-from ..cassettes.files.owners import EVAL_OWNER, Owners
-from ..cassettes.files.storage import read_if_sound
-from ..cassettes.policy import CassettePolicy, CassetteResult, Fits
+from ..cassettes.policy import CassettePolicy, CassetteResult
 from ..config import LIST_OPTIONS, Config, ErrorConfig, load_config
-from ..files import delete_file, shown, without_secret
+from ..files import shown, without_secret
 from ..text import command_line
-from ..transcript.model import Transcript
 from . import naming, options
+from .predecessors import Predecessors
 
 __tracebackhide__ = True
 
@@ -49,10 +47,7 @@ class CassetteFactory:
     ) -> None:
         self.started = started
         self._on_close = on_close
-        self._collected = collected
         self._failed_tests = failed_tests
-        self._adopted: dict[Path, Path] = {}
-        self._peek = cache(read_if_sound)
         self._shown: dict[Path, str] = {}
         self._record_flag = options.record_flag(pytest_config)
         flags = pytest_config.option
@@ -61,6 +56,7 @@ class CassetteFactory:
             max_spend=flags.agentroute_max_spend,
             max_age=flags.agentroute_max_age,
         )
+        self.predecessors = Predecessors(self.config, collected)
         worker, limit = getattr(pytest_config, "workerinput", {}), self.config.max_spend
         self.spend = SpendCap(limit)
         if folder := worker.get("agentroute_folder"):
@@ -107,11 +103,6 @@ class CassetteFactory:
         """`policy` for a cassette that several tests or workers use, and that is paid for once."""
         return replace(policy, lock_wait=_SHARED_LOCK_WAIT, renewed_after=self.started)
 
-    def finish_adoption(self, path: Path) -> None:
-        """Delete the orphan whose recordings were just saved to `path`."""
-        if (orphan := self._adopted.pop(path, None)) and path.exists():
-            delete_file(orphan, up_to=self.config.cassettes)
-
     def _open(
         self,
         node: pytest.Item | pytest.Collector,
@@ -125,7 +116,7 @@ class CassetteFactory:
             path = config.root / chosen["path"]
             policy = replace(policy, lock_wait=_SHARED_LOCK_WAIT, is_shared=True)
         else:
-            predecessor = partial(self._predecessor, path, owner)
+            predecessor = partial(self.predecessors.find, path, owner)
             policy = replace(policy, owner=owner, renewed_after=self.started, predecessor=predecessor)
             if node is not asker:
                 policy = self.shared(policy)
@@ -147,30 +138,3 @@ class CassetteFactory:
                 )
             chosen |= dict(zip(["path"], marker.args, strict=False)) | dict(marker.kwargs)
         return chosen
-
-    @cached_property
-    def _leftovers(self) -> dict[Path, tuple[str, bool]]:
-        """Each cassette that no collected test owns: its owner, and whether that is certainly gone."""
-        owners = Owners(self.config.root, self.config.cassettes)
-        collected = {naming.owner_of(item, self.config) for item in self._collected}
-        return {
-            path: (owner, owners.is_orphan(path))
-            for path, owner in owners.by_cassette.items()
-            if owner not in collected and not owner.startswith(EVAL_OWNER)
-        }
-
-    def _predecessor(self, path: Path, owner: str, fits: Fits) -> Transcript | None:
-        function = owner.partition("[")[0]
-        # A parameter that is not collected today may be on another machine, so its file is only copied.
-        candidates = [
-            (other, is_gone)
-            for other, (other_owner, is_gone) in self._leftovers.items()
-            if is_gone or other_owner.partition("[")[0] == function
-        ]
-        for other, is_gone in sorted(candidates, key=lambda candidate: candidate[0].name != path.name):
-            if (transcript := self._peek(other)) and fits(transcript):
-                del self._leftovers[other]
-                if is_gone:
-                    self._adopted[path] = other
-                return transcript
-        return None

@@ -156,7 +156,7 @@ class PytestRunner(CassetteRunner):
                 return None
             result = scope.opened.close(scope.ending)
             if result.is_saved:
-                self.factory.finish_adoption(result.path)
+                self.factory.predecessors.finish_adoption(result.path)
             return result
         finally:
             self.scopes.remove(scope)

@@ -16,6 +16,7 @@ from ...transcript.model import (
     RequestDelta,
     Transcript,
 )
+from ..errors import ErrorCassette
 from ..order import move_to_later_batches
 from .checksums import true_turns
 from .shared import MissingPart, part_name, read_part, stand_in
@@ -92,6 +93,14 @@ def read_for_recording(path: Path, *, matches_exactly: bool) -> Found:
     except (OSError, ValueError) as error:
         raise unreadable(path, error) from None
     return found
+
+
+def read_to_take_over(path: Path) -> Transcript | None:
+    """What a cassette under an old name offers, also in a merge conflict. None if it cannot be read."""
+    try:
+        return read_for_recording(path, matches_exactly=False).transcript
+    except ErrorCassette:
+        return None
 
 
 def _unmerged_versions(path: Path) -> list[str]:

@@ -22,7 +22,9 @@ _FILE_NAME = re.compile(rb"""[/"']([^/"'\n]{1,120}\.yaml)""")
 _MAKES_TESTS_AT_RUN_TIME = re.compile(
     r"import \*|\b(?:globals|locals|vars|exec)\(|(?<![.\w])setattr\(|metaclass="
     # A call at the top of the file, such as pytest-bdd's scenarios(), that may add tests to its caller.
-    r"|^(?:\w+\.)*\w*(?:scenario|test)\w*\(",
+    r"|^(?:\w+\.)*\w*(?:scenario|test)\w*\("
+    # A method that is added to its class afterwards, or a docstring that is put together.
+    r"|^(?:\w+\.test\w*|__doc__) \+?=",
     re.MULTILINE,
 )
 
@@ -114,9 +116,12 @@ def _module_name(file: str) -> str:
 
 def _bindings(scope: ast.AST) -> dict[object, list[ast.AST]]:
     bindings: dict[object, list[ast.AST]] = {}
-    for node in ast.walk(scope):
+    to_visit = list(ast.iter_child_nodes(scope))
+    for node in to_visit:
         for name in _names_bound(node):
             bindings.setdefault(name, []).append(node)
+        if not isinstance(node, ast.ClassDef):  # Its methods are names of that class alone.
+            to_visit += ast.iter_child_nodes(node)
     return bindings
 
 
