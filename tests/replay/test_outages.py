@@ -1,6 +1,8 @@
 """Nothing that describes an account or a service replaces a good recording, whatever its status."""
 
+import uuid
 from contextlib import suppress
+from functools import partial
 
 import anthropic
 import httpx
@@ -9,7 +11,7 @@ import pytest
 
 from agentroute import Agent, ErrorModel, recorded, tool
 from agentroute_harness import ErrorCassette
-from tests.replay.http.clients import TLS
+from tests.replay.http.clients import CLIENTS, TLS
 from tests.replay.sdks.apis import client
 from tests.replay.sdks.conftest import api
 from tests.support.server import Raw, call, fail, sse
@@ -223,3 +225,69 @@ def test_a_page_that_is_gone_is_recorded_anew(site, record):
     site.answer = Raw("No such page", 404)
 
     assert record(look, record="all", **LOOPBACK) == 404
+
+
+@pytest.mark.parametrize(
+    "trouble",
+    [
+        Raw({"error": UNHEARD_OF}, 400),
+        Raw({"jsonrpc": "2.0", "error": {"code": -32603, "message": UNHEARD_OF}}),
+        Raw({"data": None, "errors": [{"message": UNHEARD_OF}]}),
+        Raw({"results": [], "error_message": UNHEARD_OF}),
+        Raw("The endpoint is offline.", 404, content_type="text/plain"),
+        Raw("Down", 503),
+    ],
+    ids=["400", "JSON-RPC", "GraphQL", "error_message", "gateway", "503"],
+)
+def test_an_apis_error_does_not_replace_its_answer_to_a_request_with_an_ignored_id(
+    site, record, path, trouble
+):
+    def look():
+        return httpx.post(f"{site.url}/{uuid.uuid4().hex}", verify=TLS).text
+
+    options = {"record": "all", "ignore": ["[0-9a-f]{32}"], **LOOPBACK}
+    site.answer = Raw({"temp_c": 24, "error": None})
+    record(look, **options)
+    good, site.answer = path.read_text(), trouble
+
+    with pytest.raises(ErrorCassette, match="holds a good answer"):
+        record(look, **options)
+    assert path.read_text() == good
+
+    site.answer = Raw({"temp_c": 25})
+    assert "25" in record(look, **options)
+
+
+@pytest.mark.parametrize("name", sorted(CLIENTS.keys() - {"http.client"}))
+@pytest.mark.parametrize("is_tool", [True, False], ids=["tool", "function"])
+def test_an_outage_that_recorded_code_catches_does_not_replace_its_answer(
+    site, using, record, path, name, is_tool
+):
+    def look() -> str:
+        status, _, body = CLIENTS[name]("GET", site.url)
+        return body.decode() if status == 200 else "No forecast today."
+
+    run = partial(using(tool(look, recorded=True)).run, "Go") if is_tool else recorded(look)
+    site.answer = Raw("24C")
+    record(run, **LOOPBACK)
+    good, site.answer = path.read_text(), Raw("Down", 503)
+
+    with pytest.raises(ErrorCassette, match=r"(?s)look failed: HTTP 503.*holds a good answer"):
+        record(run, record="all", **LOOPBACK)
+    assert path.read_text() == good
+
+    site.answer = Raw("25C")
+    assert "25C" in str(record(run, record="all", **LOOPBACK))
+
+
+def test_recorded_code_may_retry_or_be_a_test_of_the_outage(site, record):
+    @recorded
+    def look(tries):
+        return [httpx.get(site.url, verify=TLS).status_code for _ in range(tries)]
+
+    site.answer = Raw("Down", 503)
+    for _ in range(2):
+        assert record(lambda: look(1), record="all", **LOOPBACK) == [503]
+
+    site.script(Raw("Down", 503), Raw("24C"))
+    assert record(lambda: look(2), record="all", **LOOPBACK) == [503, 200]

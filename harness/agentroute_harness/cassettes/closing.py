@@ -86,12 +86,12 @@ class EndedSession:
         used, _ = self.used.transcript(self.http, keeps_unplayed=False)
         if has_refusal(used):
             recordings.load_what_must_be_kept()
-        outages = http_outages(recordings.stored or Transcript(), used) + self.tool_outages
+        outages = http_outages(recordings.stored or Transcript(), used, self.matcher) + self.tool_outages
         if outages and ending in ("graded down", "crashed"):
             return outages[0].description
         for outage in outages:  # The test has passed, so it may be one of how the agent copes with failures.
             recordings.load_what_must_be_kept()
-            if recordings.stored and would_replace_an_answer(outage, recordings.stored, used):
+            if recordings.stored and would_replace_an_answer(outage, recordings.stored, used, self.matcher):
                 return (
                     f"{outage.description}\n  The file holds a good answer. To record the failure, delete it."
                 )

@@ -183,7 +183,10 @@ class FunctionRecorder(Handler):
         may_change_deps = not all(map(values.is_plain, given.values()))
         with collecting_runs(session) as cursors:
             try:
-                with session.deps_watch.around(call.name, live, given) if may_change_deps else nullcontext():
+                with (
+                    session.deps_watch.around(call.name, live, given) if may_change_deps else nullcontext(),
+                    session.watching_requests(call.name, live),
+                ):
                     value = yield from proceed(call)
             except asyncio.CancelledError:
                 # The caller's deadline may have run from the very start, which a replay reaches at once.

@@ -146,7 +146,8 @@ class ToolRecorder(Handler):
             with (
                 session.deps_watch.around(call.name, scope.result, call.context.deps)
                 if _may_change_deps(call)
-                else nullcontext()
+                else nullcontext(),
+                session.watching_requests(call.name, scope.result) if call.tool.recorded else nullcontext(),
             ):
                 answer = await proceed(call)
             if call.tool.recorded:

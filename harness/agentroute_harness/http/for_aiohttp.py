@@ -28,6 +28,7 @@ from ..cassettes.errors import ErrorCassette
 from ..providers.messages import HttpRequest, without
 from .messages import Answer, Capture
 from .traffic import route
+from .watching import watching
 
 __tracebackhide__ = True
 
@@ -47,8 +48,11 @@ async def _middleware(session: Any, decompresses: bool, req: Any, handler: Any) 
     is_local = isinstance(session.connector, UnixConnector)
     found = route(req.method, str(req.url), req.headers.items(), is_local=is_local)
     if found is None:
-        return await handler(req)
-    body = await req.body.as_bytes() if req.body != b"" else b""
+        with watching(req.method, str(req.url)) as note:
+            response = await handler(req)
+        note(response.status)
+        return response
+    body = bytes(await req.body.as_bytes()) if req.body != b"" else b""
     if body and not isinstance(req.body, BytesPayload):  # Reading it has used up one that cannot seek.
         await req.update_body(BytesPayload(body, content_type=req.body.content_type))
     outcome = await found.answer_async(body)

@@ -11,6 +11,7 @@ from typing import Any
 
 from .messages import Answer, Capture
 from .traffic import Route, route
+from .watching import watching
 
 __tracebackhide__ = True
 
@@ -22,7 +23,10 @@ def send(original: Any, transport: Any, request: Any) -> Any:
             return original(transport, _traced(request, request.read(), _stop))
     outcome = found.answer(request.read()) if found else None
     if outcome is None:
-        return original(transport, request)
+        with watching(request.method, str(request.url)) as note:
+            response = original(transport, request)
+        note(response.status_code)
+        return response
     if isinstance(outcome, Answer):
         return _response(request, outcome)
     return send_captured(partial(original, transport), request, outcome)
@@ -46,7 +50,10 @@ async def send_async(original: Any, transport: Any, request: Any) -> Any:
             return await original(transport, _traced(request, await request.aread(), _stop_async))
     outcome = await found.answer_async(await request.aread()) if found else None
     if outcome is None:
-        return await original(transport, request)
+        with watching(request.method, str(request.url)) as note:
+            response = await original(transport, request)
+        note(response.status_code)
+        return response
     if isinstance(outcome, Answer):
         return _response(request, outcome)
     with outcome.sending():

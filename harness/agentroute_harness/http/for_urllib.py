@@ -18,6 +18,7 @@ from .standard_library import (
     text_pairs,
 )
 from .traffic import route
+from .watching import watching
 
 __tracebackhide__ = True
 
@@ -28,7 +29,10 @@ def do_open(original: Any, handler: Any, http_class: Any, req: Any, **options: A
     method = req.get_method()
     found = None if _is_mocked(http_class) else route(method, req.full_url, text_pairs(req.header_items()))
     if found is None:
-        return original(handler, http_class, req, **options)
+        with watching(method, req.full_url) as note:
+            passed = original(handler, http_class, req, **options)
+        note(passed.status)
+        return passed
     body = bytes_of(req.data)
     outcome = found.answer(body)
     if req.data is not None:
@@ -73,7 +77,10 @@ def make_request(original: Any, pool: Any, conn: Any, method: str, url: str, **o
     headers = options.get("headers") or {}
     found = None if _is_mocked(type(conn)) else route(method, address, text_pairs(headers.items()))
     if found is None:
-        return send()
+        with watching(method, address) as note:
+            passed = send()
+        note(passed.status)
+        return passed
     body, retries = bytes_of(options.get("body")), options.get("retries")
     outcome = found.answer(body, retries=len(retries.history) if retries else 0)
     if options.get("body") is not None:

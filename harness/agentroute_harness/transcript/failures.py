@@ -10,6 +10,7 @@ from .model import Exchange
 
 _LONGEST_ERROR = 2000
 _ERROR_FIELD = re.compile("error|status", re.IGNORECASE)
+_ERROR_REPORT = re.compile(r"errors?([ _]?(message|code))?", re.IGNORECASE)
 # Some services report these with a 400 or a 200. The list is short, since a tool's API may be about billing.
 _ACCOUNT_TROUBLE = re.compile(
     r"credit balance is too low|(insufficient|out of|not enough)[ _](api[ _])?(quota|credits)"
@@ -30,9 +31,19 @@ def is_passing_failure(exchange: Exchange) -> bool:
     return _ACCOUNT_TROUBLE.search(body[:_LONGEST_ERROR] if status >= 400 else _error_in(body)) is not None
 
 
+def reports_error(exchange: Exchange) -> bool:
+    """Whether a response's JSON says that it failed, as those of GraphQL, JSON-RPC and Slack do in a 200."""
+    fields = _error_fields(exchange.get("body", ""))
+    return any(said for name, said in fields.items() if _ERROR_REPORT.fullmatch(name))
+
+
 def _error_in(body: str) -> str:
     """What a response that claims success has under a top-level field such as `error`, as GraphQL's do."""
+    return " ".join(map(str, _error_fields(body).values()))
+
+
+def _error_fields(body: str) -> dict[str, object]:
     if len(body) <= _LONGEST_ERROR and _ERROR_FIELD.search(body):
         with suppress(ValueError, RecursionError, AttributeError):
-            return " ".join(str(said) for name, said in json.loads(body).items() if _ERROR_FIELD.search(name))
-    return ""
+            return {name: said for name, said in json.loads(body).items() if _ERROR_FIELD.search(name)}
+    return {}

@@ -127,6 +127,8 @@ class ToolResult:
     """If the run was cancelled during this call: the seconds from the cassette's opening until then."""
     changed: list[str] = field(default_factory=list)
     """The fields of the deps that changed while a `recorded=True` tool ran."""
+    has_met_outage: bool = False
+    """Whether a request of a `recorded=True` tool has just met an outage. This is not stored."""
 
     @property
     def has_outcome(self) -> bool:
@@ -226,6 +228,8 @@ class FunctionRecord:
     order: Order | None = None
     changed: list[str] = field(default_factory=list)
     """The fields of an eval case's deps that changed while it ran. With no such deps, its arguments."""
+    has_met_outage: bool = False
+    """Whether one of its requests has just met an outage. This is not stored."""
 
 
 @dataclass(slots=True, eq=False)

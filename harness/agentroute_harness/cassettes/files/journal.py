@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 
 from ...files import ignored_folder, shown
 from ...secrets import MARK, Scrubber
-from ...transcript.failures import is_passing_failure
+from ...transcript.failures import is_passing_failure, reports_error
 from ...transcript.model import (
     Exchange,
     FunctionRecord,
@@ -118,7 +118,7 @@ class Journal:
 
     def save_function(self, call: FunctionRecord) -> None:
         """Write the call of a `recorded` function. One that failed is left out, to be tried again."""
-        if call.raised is None and call.cancelled_after is None:
+        if call.raised is None and call.cancelled_after is None and not call.has_met_outage:
             document = encode(Transcript(functions=[scrub_function(call, self._scrubber)]))
             self._append([{"function": document | {"end": True}}])
 
@@ -239,7 +239,7 @@ def _without_failed_tools(turn: Turn) -> Turn:
     """A tool's failure may pass, so the next recording tries the tool again."""
     results = [
         ToolResult()
-        if result.raised or result.cancelled_after is not None
+        if result.raised or result.cancelled_after is not None or result.has_met_outage
         else replace(result, http=list(filter(_is_reusable, result.http)))
         for result in turn.tool_results
     ]
@@ -253,5 +253,5 @@ def _is_reusable(exchange: Exchange) -> bool:
     """
     handed_out = exchange.get("body", "") + str(exchange.get("headers", {}).get("set-cookie"))
     is_unfinished = "cut" in exchange or "cancelled_after" in exchange
-    has_failed = exchange.get("status", 0) >= 400 or is_passing_failure(exchange)
+    has_failed = exchange.get("status", 0) >= 400 or is_passing_failure(exchange) or reports_error(exchange)
     return not (has_failed or is_unfinished or MARK in handed_out)
