@@ -204,6 +204,7 @@ def test_only_the_project_s_locks_are_wrapped():
 
 
 def test_a_wrapped_lock_is_still_a_lock(lock):
+    assert isinstance(lock._lock, type(lock)) and not isinstance(threading.Event(), type(lock))
     with ThreadPoolExecutor() as pool, lock:
         assert not pool.submit(lock.acquire, timeout=0.01).result()
         assert not pool.submit(lock.acquire, False).result()

@@ -69,6 +69,15 @@ class _LockType(type):
         return isinstance(instance, LockType)
 
 
+class _WrapperType(type):
+    """Lets `isinstance(lock, type(threading.Lock()))` hold for a plain lock too."""
+
+    plain: type
+
+    def __instancecheck__(cls, instance: object) -> bool:
+        return isinstance(instance, cls.plain)
+
+
 def install() -> None:
     """Have the locks that the project makes from now on keep their order."""
     methods = {
@@ -88,10 +97,11 @@ def _for_maker(lock: Any, maker: FrameType | None) -> Any:
     names = maker.f_globals if maker else {"__name__": "threading"}
     if is_library(names.get("__name__", ""), names.get("__file__") or ""):
         return lock
-    return _wrapper_named(type(lock).__name__)(lock)
+    plain: type = type(lock)
+    return _wrapper_of(plain)(lock)
 
 
 @cache
-def _wrapper_named(name: str) -> type:
-    """A cassette knows a lock in a recorded function's arguments by the name of its class."""
-    return type(name, (OrderedLock,), {"__slots__": ()})
+def _wrapper_of(plain: type) -> type:
+    """It has the same name, by which a cassette knows a lock in a recorded function's arguments."""
+    return _WrapperType(plain.__name__, (OrderedLock,), {"__slots__": (), "plain": plain})
