@@ -162,6 +162,20 @@ def test_a_renamed_case_and_suite_take_over_their_recordings_and_baseline(on_a_b
     assert len(server.requests) == paid
 
 
+def test_a_renamed_suite_takes_over_a_baseline_that_has_a_merge_conflict(evals, project, server):
+    evals.suite()
+    evals.run(0, "--record", "--accept")
+    paid, side = len(server.requests), project.read("evals/baselines/echo.json")
+    project.write("evals/baselines/echo.json", f"<<<<<<< ours\n{side}=======\n{side}>>>>>>> theirs\n")
+    project.edit("evals/echo.py", "Suite('echo'", "Suite('parrot'")
+
+    assert "merge conflict markers" in evals.run(2).text
+    evals.run(0, "--record", "--accept")
+
+    assert [path.name for path in (project.root / "evals/baselines").iterdir()] == ["parrot.json"]
+    assert len(server.requests) == paid
+
+
 def test_a_new_suite_on_the_same_cases_does_not_take_its_neighbours_baseline(on_a_branch, project):
     project.write("evals/twin.py", project.read("evals/echo.py").replace("Suite('echo'", "Suite('twin'"))
 

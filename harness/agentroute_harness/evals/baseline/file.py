@@ -120,7 +120,7 @@ def unclaimed_baselines(
     folders = [folder for path in paths for folder, _ in source_folders(path) if folder.name == FOLDER]
     for file in sorted(file for folder in folders for file in folder.glob("*.json")):
         with suppress(ErrorSuite):  # It may be a file of the user's own.
-            if file.resolve() not in claimed and (stored := read_baseline(file)).models:
+            if file.resolve() not in claimed and (stored := read_baseline(file, mend=True)).models:
                 yield file, stored
 
 
