@@ -1,8 +1,10 @@
 """A path or id that `ignore` covers reaches a tool as it is in this run."""
 
+import httpx
 import pytest
 
 from agentroute import Agent, tool
+from tests.replay.http.clients import TLS
 from tests.support.server import call
 
 
@@ -32,6 +34,10 @@ def passed_on(server, record, replay):
         ("Read {}", "{}\\a.txt", "C:\\Temp\\tmp1", "C:\\Temp\\new2", r"C:\\\S+"),
         ("Call http://{}/", "http://{}/v1", "localhost:50001", "localhost:6123", r"localhost:\d+"),
         ("Order {}", "{}", "6f1c2a9e-77b0", "0d3e41aa-91c2", r"[0-9a-f]{8}-\w{4}"),
+        ("Read {}/a.txt now", "{}/a.txt", "/tmp/My Files/run 7", "/tmp/My Files/run 12", r"\d+"),
+        ("Read {}/a.txt", "{}/a.txt", "/ci/job@2", "/ci/job@3", r"(?<=@)\d+"),
+        ("Read {}/a.txt", "{}/a.txt", "/home/josé/tmpa1b2é", "/home/josé/tmpzz99xé", r"tmp\w+"),
+        ("Beside {0}/{0[8]}file.csv", "{}", "/tmp/tmpa1b2", "/tmp/tmpzz99x", r"/tmp/\S+"),
     ],
 )
 def test_the_tool_gets_the_live_one(passed_on, prompt, argument, old, new, ignore):
@@ -65,3 +71,15 @@ def test_a_turn_that_is_recorded_later_passes_on_the_live_path_too(server, recor
     record(lambda: run("/tmp/second2", "again"), ignore=ignore)
 
     assert replay(lambda: run("/tmp/third3", "again"), ignore=ignore) == ["/tmp/third3"] * 2
+
+
+def test_a_number_in_a_requests_json_can_be_ignored(site, record, replay, miss):
+    def post(**body):
+        return lambda: httpx.post(site.url, json={"event": body}, verify=TLS)
+
+    options = {"ignore": [r"\b1\d{9}\b"], "record_hosts": ["127.0.0.1"]}
+    record(post(at=1700000001, qty=1), **options)
+
+    replay(post(at=1800000002, qty=1), **options)
+    miss(post(at=1800000002, qty=2), **options)
+    miss(post(at="1800000002", qty=1), **options)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -10,6 +11,7 @@ from ..secrets.finding.spellings import escape
 
 _NAME = r"[\w./\\:~-]*\w"
 _REACH = 300
+_LAST_PATH = re.compile(r"""(?s:.*)(?<![^\s"'`(=,:<>[])((?:/|[A-Z]:\\)[^\n"']*)""")
 # A model computes with a date or a number, so to change only its copies would spoil the reply.
 _QUANTITY = r"[\d:./TZ_-]+|[^\W\d]+|\d+[^\W\d]{1,3}"
 _SHORTEST_NAME = 6
@@ -29,22 +31,36 @@ def renamed(recorded: str, live: str, ignore: Sequence[re.Pattern[str]]) -> Iter
             if len(was) == len(now):
                 for pair in zip(was, now, strict=True):
                     yield from _differences(*pair)
-            elif re.match(r"/|[A-Z]:\\", old[0]):  # A path with spaces in it.
-                yield old[0], new[0]
+            # A path may hold spaces and other characters at which a name ends.
+            if (old_path := _path_to(old)) and (new_path := _path_to(new)):
+                yield old_path, new_path
 
 
 def rename(text: str, names: Mapping[str, str]) -> str:
     """`text` with each of the keys of `names` that stands as a whole word replaced by its value."""
     present = {
-        escape(old, how): escape(new, how)
+        written: written_anew
         for old, new in names.items()
-        for how in ("", "json")
-        if not old.startswith(MARK) and escape(old, how) in text
+        if not old.startswith(MARK)
+        for written, written_anew in zip(_spellings(old), _spellings(new), strict=True)
+        if written in text
     }
     if not present:
         return text
     any_name = "|".join(map(re.escape, sorted(present, key=len, reverse=True)))
     return re.sub(rf"(?:(?<![^\W_])|(?<=\\n))(?:{any_name})(?![^\W_])", lambda old: present[old[0]], text)
+
+
+def _spellings(name: str) -> tuple[str, ...]:
+    return json.dumps(name)[1:-1], name, escape(name, "json")
+
+
+def _path_to(ignored: re.Match[str]) -> str | None:
+    """The absolute path that an ignored text is in, from its root to the end of that text's word."""
+    text, start, end = ignored.string, ignored.start(), ignored.end()
+    after = re.split(r"\W", text[end : end + _REACH], maxsplit=1)[0]
+    path = _LAST_PATH.fullmatch(text[max(start - _REACH, 0) : end] + after)
+    return path[1] if path and _is_name(path[1]) else None
 
 
 def _names_at(ignored: re.Match[str]) -> list[str]:
@@ -62,6 +78,8 @@ def _differences(old: str, new: str) -> Iterator[tuple[str, str]]:
         old, new = _without_common_end(old, new)
         last_parts = re.split(r"[/\\]", old)[-1], re.split(r"[/\\]", new)[-1]
         yield from (pair for pair in ((old, new), last_parts) if _is_name(pair[0]))
+        if old.count("/") == new.count("/") > 0:  # The folder may have a new name, as well as its file.
+            yield from _differences(old.rpartition("/")[0], new.rpartition("/")[0])
 
 
 def _without_common_end(old: str, new: str) -> tuple[str, str]:

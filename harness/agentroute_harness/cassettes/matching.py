@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from ..secrets import MARK, PLACEHOLDER, Scrubber
@@ -54,24 +55,32 @@ class Matcher:
             if PLACEHOLDER.fullmatch(recorded) and not parse_placeholder(recorded).escape:
                 self.scrubber.learn_recorded(live, recorded)
 
-    def same(self, recorded: Any, live: Any, revealed: Revealed | None = None) -> bool:
-        """Whether two pieces of JSON-like data match. Either way, `revealed` may gain values."""
+    def same(
+        self, recorded: Any, live: Any, revealed: Revealed | None = None, *, in_body: bool = False
+    ) -> bool:
+        """Whether two pieces of JSON-like data match. Either way, `revealed` may gain values.
+
+        `in_body` is for an HTTP request. There `ignore` covers a number too, such as a timestamp.
+        """
         # What equals a scrubbed recording holds no secret, so the usual case needs no scrubbing.
         if equal(recorded, live):
             return True
+        if in_body and self._is_ignored_number(recorded) and self._is_ignored_number(live):
+            return True
         revealed = {} if revealed is None else revealed
+        same = partial(self.same, revealed=revealed, in_body=in_body)
         if isinstance(recorded, str) and type(live) is int and MARK in recorded:
             live = str(live)
         if isinstance(recorded, str) and isinstance(live, str):
             return self._same_text(recorded, live, revealed)
         if isinstance(recorded, list) and isinstance(live, list | tuple) and len(recorded) == len(live):
-            return all(self.same(old, new, revealed) for old, new in zip(recorded, live, strict=True))
+            return all(same(old, new) for old, new in zip(recorded, live, strict=True))
         if not (isinstance(recorded, dict) and isinstance(live, dict)):
             return False
         if recorded.keys() == live.keys():
-            return all(self.same(recorded[key], live[key], revealed) for key in live)
+            return all(same(recorded[key], live[key]) for key in live)
         has_secret_key = any(MARK in str(key) for key in recorded)
-        return has_secret_key and self.same(list(map(list, recorded.items())), list(live.items()), revealed)
+        return has_secret_key and same(list(map(list, recorded.items())), list(live.items()))
 
     def comparable(self, text: str) -> str:
         """`text` with no secret and nothing that is ignored, to show in a miss or to take a digest of."""
@@ -82,6 +91,9 @@ class Matcher:
         for pattern in self.ignore:
             text = pattern.sub(lambda found: found[0] and "<ignored>", text)
         return text
+
+    def _is_ignored_number(self, value: object) -> bool:
+        return type(value) in (int, float) and any(pattern.fullmatch(str(value)) for pattern in self.ignore)
 
     def _same_request(self, recorded: RequestDelta, live: RequestDelta, revealed: Revealed) -> bool:
         recorded, live = comparable_requests(recorded, live, self.ignore_fields)

@@ -166,7 +166,7 @@ def _address(exchange: Exchange) -> str:
 
 
 def _is_same_request(one: Exchange, other: Exchange, matcher: Matcher) -> bool:
-    return all(matcher.same(one.get(name), other.get(name)) for name in _REQUEST_FIELDS)
+    return all(matcher.same(one.get(name), other.get(name), in_body=True) for name in _REQUEST_FIELDS)
 
 
 def _reason(exchange: Exchange) -> str:

@@ -131,7 +131,7 @@ class HttpReplayer:
         return None
 
     def _matches(self, recorded: Exchange, live: Exchange, scrubbed: Exchange, found: Revealed) -> bool:
-        same = partial(self._session.matcher.same, revealed=found)
+        same = partial(self._session.matcher.same, revealed=found, in_body=True)
         if recorded["method"] != live["method"] or not same(recorded["url"], live["url"]):
             return False
         if recorded.get("operation") not in (None, live.get("operation")):  # Format 1 did not store it.
@@ -266,7 +266,8 @@ class HttpReplayer:
         was, now = _named_values(nearest), _named_values(as_compared(scrubbed, nearest))
         for name in sorted(was.keys() | now.keys()):
             before, after = was.get(name, "(not sent)"), now.get(name, "(not sent)")
-            if not (self._session.matcher.same(before, after) or _is_secret(before) or _is_secret(after)):
+            is_same = self._session.matcher.same(before, after, in_body=True)
+            if not (is_same or _is_secret(before) or _is_secret(after)):
                 return changed(f"The request's {one_line(name, 80)} changed", before, after)
         return Difference("The request changed, inside a value that looks like a secret.")
 
