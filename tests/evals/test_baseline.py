@@ -176,6 +176,29 @@ def test_a_renamed_suite_takes_over_a_baseline_that_has_a_merge_conflict(evals, 
     assert len(server.requests) == paid
 
 
+def test_a_suite_that_moves_to_another_folder_takes_its_baseline_along(evals, project, server):
+    evals.suite()
+    evals.run(0, "--record", "--accept")
+    paid = len(server.requests)
+    (project.root / "evals/echo.py").rename(project.write("evals/support/echo.py", ""))
+
+    assert evals.run(0).first["comparison"]["exact"] == 3
+    evals.run(0, "--record", "--accept")
+
+    assert [path.parts[-3] for path in project.root.rglob("baselines/*.json")] == ["support"]
+    assert len(server.requests) == paid
+
+
+def test_a_copy_of_a_suite_in_another_folder_leaves_the_baseline_where_it_is(evals, project):
+    evals.suite()
+    evals.run(0, "--record", "--accept")
+    project.write("drafts/draft.py", project.read("evals/echo.py"))
+
+    evals.run(0, "drafts", "--record", "--accept")
+
+    assert evals.baseline
+
+
 def test_a_new_suite_on_the_same_cases_does_not_take_its_neighbours_baseline(on_a_branch, project):
     project.write("evals/twin.py", project.read("evals/echo.py").replace("Suite('echo'", "Suite('twin'"))
 

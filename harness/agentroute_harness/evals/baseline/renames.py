@@ -14,17 +14,21 @@ from .file import BaselineFile, Lines, baseline_path, unclaimed_baselines, witho
 
 
 def former_baseline(suite: Suite, root: Path) -> Path | None:
-    """For a suite with no baseline: one beside it that holds its cases, and that no other suite can claim."""
-    folder = baseline_path(suite).parent
-    alike = [
-        (path, stored)
-        for path, stored in unclaimed_baselines([folder], [suite])
-        if path.parent == folder and _holds_cases_of(stored, suite)
+    """For a suite with no baseline: one that holds its cases, and that no other suite can claim.
+
+    It lies beside the suite under another name, or has the suite's name elsewhere in evals/.
+    """
+    own = baseline_path(suite)
+    beside = [each for each in unclaimed_baselines([own.parent], [suite]) if each[0].parent == own.parent]
+    left_behind = [
+        each for each in unclaimed_baselines([root / "evals"], [suite]) if each[0].name == own.name
     ]
+    alike = [(path, stored) for path, stored in left_behind or beside if _holds_cases_of(stored, suite)]
     if not alike:
         return None
     try:
-        neighbours = [other for other in find_suites([suite.file.parent], root) if other.name != suite.name]
+        folders = [suite.file.parent, *(path.parent.parent for path, _ in left_behind)]
+        neighbours = [other for other in find_suites(folders, root) if baseline_path(other) != own]
         claimed = {baseline_path(other) for other in neighbours}
         rivals = [other for other in neighbours if not baseline_path(other).exists()]
         free = [
