@@ -24,7 +24,7 @@ _MAKES_TESTS_AT_RUN_TIME = re.compile(
     # A call at the top of the file, such as pytest-bdd's scenarios(), that may add tests to its caller.
     r"|^(?:\w+\.)*\w*(?:scenario|test)\w*\("
     # A method that is added to its class afterwards, or a docstring that is put together.
-    r"|^(?:\w+\.test\w*|__doc__) \+?=",
+    r"|^(?:\w+\.test\w*|__doc__) *\+?=",
     re.MULTILINE,
 )
 
