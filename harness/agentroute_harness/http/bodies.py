@@ -54,7 +54,7 @@ def describe(request: HttpRequest) -> Exchange:
     if request.body:
         content = _unpacked(request.body, header(request.headers, "content-encoding")) or request.body
         described["send"] = _sent(content, header(request.headers, "content-type"))
-    if headers := matched_headers(request.headers):
+    if headers := matched_headers(request.headers, sends_json="json" in described.get("send", {})):
         described["send"] = {"headers": _grouped(headers)} | described.get("send", {})
     return described
 

@@ -30,6 +30,20 @@ def test_a_number_is_not_a_truth_value(site, record, replay, miss, recorded, liv
         assert "changed" in miss(lambda send=send: send(live))
 
 
+@pytest.mark.parametrize("other", [None, "text/plain", "application/merge-patch+json"])
+def test_json_under_another_media_type_is_a_miss(site, record, replay, miss, other):
+    def patch(media_type):
+        options = {"headers": {"Content-Type": media_type} if media_type else {}, "proxy": site.root}
+        return httpx.patch("http://api.example/", content='{"qty": 1}', verify=TLS, **options).status_code
+
+    assert record(lambda: patch("application/json")) == replay(
+        lambda: patch("application/json; charset=utf-8")
+    )
+    assert "content-type changed" in miss(lambda: patch(other))
+    assert record(lambda: patch(other)) == replay(lambda: patch(other))
+    assert "content-type changed" in miss(lambda: patch("application/json"))
+
+
 @pytest.mark.parametrize(
     ("recorded", "same", "other"),
     [
