@@ -119,6 +119,11 @@ STOPS_EARLY = """
     @pytest.mark.xfail
     def test_marked_xfail(): ask(pytest.fail)
 
+    @pytest.mark.xfail(True, reason="a known fault")
+    def test_marked_xfail_through_a_block():
+        with use_cassette("cassettes/marked.yaml"):
+            ask(pytest.fail)
+
     @pytest.fixture
     def narrow(): ask(pytest.skip)
 
@@ -145,8 +150,8 @@ def test_a_skip_or_xfail_anywhere_saves_what_came_before_and_keeps_the_rest(proj
         project.pytest("--record", env={"STOPS": stops}).expect(0)
         project.pytest(env={"STOPS": stops}).expect(0)
 
-    assert "14 calls replayed" in project.pytest(env={"STOPS": ""}).expect(0).text
-    assert len(server.requests) == 14
+    assert "16 calls replayed" in project.pytest(env={"STOPS": ""}).expect(0).text
+    assert len(server.requests) == 16
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,9 @@ class CassetteScope:
         # A unittest case is reported only after its cleanups. Until then, pytest has what it raised here.
         unreported = [info.value for info in getattr(self.node, "_excinfo", None) or ()]
         endings = {self.ending, *map(ending_in_pytest, [error, *unreported])}
-        return next(ending for ending in _WORST_FIRST if ending in endings)
+        ending = next(ending for ending in _WORST_FIRST if ending in endings)
+        is_xfail = ending == "failed" and not self.has_failed and _is_expected_to_fail(self.node)
+        return "skipped in part" if is_xfail else ending
 
     def open_if_asked_for(self, by_a_test: bool = False) -> None:
         """Make the cassette now if the marker or the fixture asks for it, so that it sees all HTTP."""
@@ -99,6 +101,11 @@ def ending_in_pytest(error: BaseException | None) -> Ending:
     if isinstance(error, pytest.skip.Exception | pytest.xfail.Exception | SkipTest):
         return "skipped in part"
     return "failed" if isinstance(error, pytest.fail.Exception) else ending_of(error)
+
+
+def _is_expected_to_fail(node: pytest.Item | pytest.Collector) -> bool:
+    marks = node.iter_markers("xfail") if isinstance(node, pytest.Item) else ()
+    return any(any(mark.args or [mark.kwargs.get("condition", True)]) for mark in marks)
 
 
 def has_our_fixture(node: pytest.Item | pytest.Collector) -> bool:
