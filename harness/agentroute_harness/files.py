@@ -149,5 +149,8 @@ def replace_file(path: Path, text: str, *, scratch: Path | None = None, is_priva
                 file.flush()
                 os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:  # It names the draft, or on a full disk no file at all.
+        error.add_note(f"{shown(path)} was not written.")
+        raise
     finally:
         draft.unlink(missing_ok=True)

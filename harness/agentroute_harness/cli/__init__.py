@@ -12,6 +12,7 @@ from .case import case
 from .cassettes import cassette
 from .compare import compare
 from .evaluate import evaluate
+from .failures import Commands
 from .init import init
 from .judge import judge
 from .proxy import proxy
@@ -19,7 +20,7 @@ from .report import report
 from .stand_in import stand_in
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="agentroute-harness")
 def main() -> None:
     """Evaluate agents, and look after their recordings.

@@ -31,6 +31,7 @@ def init(folder: Path) -> None:
     from importlib.util import find_spec
 
     from ..config import load_config
+    from ..files import replace_file
 
     with bad_input_exits():
         config = load_config(folder)
@@ -39,8 +40,7 @@ def init(folder: Path) -> None:
             if path.exists():
                 click.echo(f"kept     {name}")
                 continue
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes((files(__package__) / "starter" / template).read_bytes())
+            replace_file(path, (files(__package__) / "starter" / template).read_text(encoding="utf-8"))
             click.echo(f"wrote    {name}")
         inside = config.cassettes.is_relative_to(folder.absolute())
         cassettes = config.cassettes.relative_to(folder.absolute()).as_posix() if inside else "cassettes"

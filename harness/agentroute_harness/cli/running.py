@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import re
-import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -146,8 +145,9 @@ def project_config(paths: Sequence[Path]) -> Config:
 def running_user_code(config: Config) -> Iterator[None]:
     """In the block, a model call outside any case is refused, and what is printed stays out of the report."""
     from ..evals.strays import no_stray_calls
+    from ..secrets import printing_to_scrubbed_stderr
 
-    with no_stray_calls(config), redirect_stdout(sys.stderr):
+    with no_stray_calls(config), printing_to_scrubbed_stderr():
         yield
 
 

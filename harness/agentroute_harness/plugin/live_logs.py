@@ -24,11 +24,9 @@ class _ScrubbingFormatter(logging.Formatter):
 
     @cached_property
     def _scrub(self) -> Callable[[str], str]:
-        from ..secrets import Scrubber, without_credentials
+        from ..secrets import output_scrubber
 
-        # Not a cassette's own scrubber: what is logged must not change what is recorded.
-        scrubber = Scrubber()
-        return lambda line: without_credentials(scrubber.text(line))
+        return output_scrubber()
 
 
 def scrub_live_logs(config: pytest.Config) -> None:

@@ -9,6 +9,7 @@
 from .credentials import without_credentials
 from .finding.found import MARK
 from .finding.search import with_secrets_cut_out
+from .output import output_scrubber, printing_to_scrubbed_stderr
 from .placeholders import PLACEHOLDER, only_check_digits
 from .scrubber import Scrubber
 
@@ -17,6 +18,8 @@ __all__ = [
     "PLACEHOLDER",
     "Scrubber",
     "only_check_digits",
+    "output_scrubber",
+    "printing_to_scrubbed_stderr",
     "with_secrets_cut_out",
     "without_credentials",
 ]

@@ -14,7 +14,7 @@ from agentroute.workers import in_thread
 
 from ...calls.spend import SpendCap
 from ...cassettes.errors import ErrorCassette
-from ...secrets import Scrubber
+from ...secrets import output_scrubber, printing_to_scrubbed_stderr
 from ..attempt import run_attempt
 from ..discovery import find_suites
 from ..errors import ErrorSuite
@@ -97,7 +97,7 @@ class Worker:
 
     def _refuse(self, error: Exception) -> None:
         reason = self._workplace.with_original_paths(str(error))
-        self._channel.send(Refused(Scrubber().text(reason)))
+        self._channel.send(Refused(output_scrubber()(reason)))
 
     async def _take_tasks(self) -> None:
         slots = asyncio.Semaphore(self._config.concurrency)
@@ -160,7 +160,8 @@ def main() -> None:
     gc.set_threshold(50_000)  # As in the command: a collection walks every case of every suite.
     channel = Channel()
     if begin := channel.orders.get():
-        Worker(channel, begin).serve()
+        with printing_to_scrubbed_stderr():
+            Worker(channel, begin).serve()
 
 
 if __name__ == "__main__":
