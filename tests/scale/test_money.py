@@ -44,6 +44,7 @@ def test_an_eval_stops_paying_at_the_first_write_that_fails(filling, server, wor
 
     assert f"cannot be recorded: [Errno {errno.EFBIG}]" in " ".join(finished.text.split())
     assert "Traceback" not in finished.text
+    assert "paid for is kept" not in finished.text  # The limit holds for every file, so a reply is lost.
     # Each process may have had one case under way.
     assert len(server.requests) <= 2 * (len(filling.cassettes()) + int(workers)) < 60
 
@@ -56,6 +57,7 @@ def test_pytest_stops_paying_too_and_ends_in_order(filling, server, flags):
     assert "Recording has stopped, and nothing more was paid for" in finished.text
     assert "1 failed, 2 passed" in finished.text and "INTERNALERROR" not in finished.text
     assert "No disk had room for the latest reply" in finished.text  # The limit holds for every file.
+    assert "paid for is kept" not in finished.text
     assert len(server.requests) == 6
 
 

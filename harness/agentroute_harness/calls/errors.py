@@ -38,6 +38,10 @@ class ErrorCassetteWrite(ErrorCassette):
     """A recording cannot be written, as on a full disk. Further replies would be lost, so stop paying."""
 
 
+REPLY_IS_LOST = "No disk had room for the latest reply, which is lost."
+"""How the message of an `ErrorCassetteWrite` ends when not all that was paid for is kept."""
+
+
 class ErrorBodyLimit(ErrorCassette):
     """An HTTP body is too large to be recorded, or cannot be unpacked. Trying again will not help."""
 

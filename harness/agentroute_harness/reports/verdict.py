@@ -9,6 +9,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from ..calls.errors import REPLY_IS_LOST
 from ..evals.figures import run_totals
 from ..evals.results import WORST_FIRST, Finding, RunResult, SuiteResult
 from ..text import count, forecast, money, money_spent
@@ -107,6 +108,11 @@ def accounts(run: RunResult) -> list[str]:
     return parts
 
 
+def _has_lost_a_reply(run: RunResult) -> bool:
+    attempts = (attempt for suite in run.suites for case in suite.cases for attempt in case.attempts)
+    return any(REPLY_IS_LOST in (attempt.error or "") for attempt in attempts)
+
+
 def next_steps(run: RunResult) -> Iterator[Advice]:
     rules = {finding.rule for _, finding in findings(run)}
     if not run.is_fresh:
@@ -114,7 +120,12 @@ def next_steps(run: RunResult) -> Iterator[Advice]:
     # The spend cap's own message may say so already.
     is_said = any("paid for is kept" in finding.message for _, finding in findings(run))
     if rules & {"outage", "capped"} and run.spent_calls and not is_said:
-        yield Advice("What was paid for is kept, and the same command carries on from there.")
+        if _has_lost_a_reply(run):
+            yield Advice(
+                "Make room on the disk. The same command carries on, and pays again for what was lost."
+            )
+        else:
+            yield Advice("What was paid for is kept, and the same command carries on from there.")
     if run.shard:
         merge = "agentroute report SHARD.json..."
         yield Advice("To decide on the whole run, merge every shard's JSON report:", merge)
