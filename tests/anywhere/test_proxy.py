@@ -33,7 +33,7 @@ from agentroute_harness import (
 )
 from agentroute_harness.calls.chain import in_live_call
 from agentroute_harness.proxy.variables import full_url, upstreams
-from tests.support.server import Raw, Server, say, streamed
+from tests.support.server import Raw, Server, fail, say, streamed
 
 ASK = """
 import http.client, json, os, sys, urllib.parse
@@ -270,6 +270,15 @@ def test_the_command_says_what_it_could_not_do(project):
     assert "no model call came through" in project.command(*start, "--record", "--", "true").expect(0).stderr
     assert "echo: Hello" in project.read("c.yaml")
     project.command(*start, "--record", "--max-spend", "1", "--", "true").expect(3)
+
+
+def test_a_call_that_the_provider_refuses_did_come_through(project, server):
+    server.script(fail(400))
+    child = f"import contextlib\nwith contextlib.suppress(Exception): exec({PROGRAM!r})"
+    flags = ["--cassette", "c.yaml", "--record", "--max-spend", "1"]
+    finished = project.command("proxy", *flags, "--", sys.executable, "-c", child, "Hello").expect(0)
+
+    assert len(server.requests) == 1 and "no model call came through" not in finished.stderr
 
 
 @pytest.mark.parametrize("is_full_at_first", [True, False])

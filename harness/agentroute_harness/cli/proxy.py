@@ -79,11 +79,16 @@ def proxy(
             ending = _ending(code, was_signalled=was_signalled, has_called=has_called)
         finally:
             result = cassette.close(ending)
+    # A call that the provider refuses is neither replayed nor paid for, but it is in the trace.
+    is_paid = bool(result.spent.model_calls or result.spent.unpriced_calls)
+    saw_call = bool(is_paid or result.replayed or cassette.trace.runs)
     with suppress(OSError):  # It may go to a file on the same full disk.
-        click.echo(cassette.scrubber.text(_summary(result)), err=True)
+        click.echo(cassette.scrubber.text(_summary(result, saw_call=saw_call)), err=True)
     if isinstance(result.error, ErrorCassetteWrite):  # If the command failed, that came of this.
         raise SystemExit(NoVerdict.exit_code)
-    if code == 0 and _has_no_verdict(result, model, max_spend):
+    # A model or a cap that was asked for has had no effect on calls that went round the proxy.
+    had_no_effect = not saw_call and (model is not None or max_spend is not None)
+    if code == 0 and (result.error or had_no_effect):
         raise SystemExit(NoVerdict.exit_code)
     raise SystemExit(code)
 
@@ -136,22 +141,13 @@ def _has_terminal() -> bool:
     return os.isatty(0) or os.isatty(2)
 
 
-def _saw_no_call(result: CassetteResult) -> bool:
-    return not (result.replayed or result.spent.model_calls or result.spent.unpriced_calls)
-
-
-def _has_no_verdict(result: CassetteResult, model: str | None, max_spend: float | None) -> bool:
-    """A model or a cap that was asked for has had no effect on calls that went round the proxy."""
-    return bool(result.error) or (_saw_no_call(result) and (model is not None or max_spend is not None))
-
-
-def _summary(result: CassetteResult) -> str:
+def _summary(result: CassetteResult, *, saw_call: bool) -> str:
     from ..files import shown
     from ..text import count, money_spent, visible
 
     if result.error:
         return visible(f"{type(result.error).__name__}: {result.error}")
-    if _saw_no_call(result):
+    if not saw_call:
         return (
             "agentroute: no model call came through the proxy. If the command makes any, they went to the "
             "model: have it take its base URL from a variable such as OPENAI_BASE_URL."
