@@ -1,6 +1,7 @@
 """A conversation costs journal, memory and time in line with its length."""
 
 import asyncio
+import base64
 import gc
 import random
 import sys
@@ -10,6 +11,7 @@ from contextlib import suppress
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from openai import OpenAI
 
 from agentroute import Agent, HistorySlidingWindow, Image, Memory, MemorySQLite, Reply
 from agentroute_harness import ErrorCassetteMiss, use_cassette
@@ -64,6 +66,33 @@ def test_a_chat_with_images_holds_each_in_memory_only_a_few_times(server, path):
         tracemalloc.stop()
 
     assert held < 5 * size * count
+
+
+def test_an_sdks_chat_does_not_hold_every_request_that_it_has_made(server, path):
+    size, count = 400_000, 36
+
+    def answer(request):
+        server.requests.clear()
+        return "Seen."
+
+    server.answer, messages = answer, []
+    thresholds = gc.get_threshold()
+    gc.set_threshold(50_000)  # As the command has it.
+    tracemalloc.start()
+    try:
+        with use_cassette(path, record="missing"), OpenAI(base_url=server.url, api_key="none") as client:
+            for number in range(count):
+                data = base64.b64encode(random.Random(number).randbytes(size * 3 // 4)).decode()
+                image = {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{data}"}}
+                messages.append({"role": "user", "content": [image]})
+                client.chat.completions.create(model="m", messages=messages)
+                messages.append({"role": "assistant", "content": "Seen."})
+            held, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+        gc.set_threshold(*thresholds)
+
+    assert held < 12 * size * count
 
 
 def test_a_tool_result_of_15_megabytes_is_recorded_and_replayed(server, record, replay):
