@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -162,7 +162,7 @@ async def _take_through(
         outcome = await drive_async(until_sent(flow))
         if isinstance(outcome, Send):
             attempt = replace(call.attempt, price=call.price) if call.price else call.attempt
-            outcome = resume(flow, await _ask(attempt, proceed, outcome.call.on_arrival))
+            outcome = resume(flow, await _ask(attempt, proceed, outcome.call))
         elif outcome.failure is None and call.is_streamed:
             await drive_async(call.show(outcome.reply.text, outcome.chunks, outcome.pauses))
         if outcome.before_end:
@@ -192,17 +192,15 @@ def _call_of(attempt: ModelCall) -> _AgentCall:
     )
 
 
-async def _ask(
-    attempt: ModelCall, proceed: intercept.Proceed[ModelCall, Reply], on_arrival: Callable[[int], None] | None
-) -> Response:
+async def _ask(attempt: ModelCall, proceed: intercept.Proceed[ModelCall, Reply], call: Call) -> Response:
     """Really ask the model, and describe how that ended."""
-    pieces: list[str] = []
+    pieces = call.pieces = []
     if on_text := attempt.request.on_text:
 
         def measure(text: str) -> None:
             pieces.append(text)
-            if on_arrival:
-                on_arrival(len(pieces))
+            if call.on_arrival:
+                call.on_arrival(len(pieces))
             on_text(text)
 
         attempt = replace(attempt, request=replace(attempt.request, on_text=measure))

@@ -60,6 +60,8 @@ class Call:
     """The project's own price for the model."""
     on_arrival: Callable[[int], None] | None = None
     """To be told how far a live stream has got, each time that more of it arrives."""
+    pieces: list[str] = field(default_factory=list)
+    """The text that a live stream has given our own `Agent` so far."""
 
     is_from_agent: ClassVar[bool] = False
     """Whether the caller is our own `Agent`, whose tools and retries the harness sees."""

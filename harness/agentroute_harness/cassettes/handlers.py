@@ -237,7 +237,9 @@ class Replayer(BlockHandler):
                 session.timeline.end(span, turns[known])
 
         def abandon() -> None:
-            response = Response.cancelled(asyncio.CancelledError())
+            pieces = call.pieces.copy()
+            response = Response.cancelled(asyncio.CancelledError(), "".join(pieces))
+            response.chunks = list(map(len, pieces))
             response.reply.seconds = session.timeline.elapsed()
             with session.lock:
                 if len(turns) == known:  # Or else the reply has just arrived after all.
