@@ -147,6 +147,16 @@ def test_a_second_stops_at_once(project, model, name):
     assert process.returncode not in (0, 1), text
 
 
+def test_a_second_that_comes_while_pytest_takes_the_first_ends_the_wait_too(project, model):
+    code, command, calls = PROGRAMS["a test's child"]
+    project.write("app.py", f"{HEAD}\n{code}\n")
+    project.write("conftest.py", "import time\ndef pytest_keyboard_interrupt(): time.sleep(60)")
+    with interrupted(project, model, command, calls) as process:
+        os.killpg(process.pid, signal.SIGINT)
+        text = process.communicate(timeout=30)[0]
+    assert process.returncode not in (0, 1), text
+
+
 def test_with_no_terminal_the_command_passes_it_on_once_they_have_landed(project, model):
     project.write("service.py", f"{CHILD}\nimport time\ntime.sleep(60)")
     with interrupted(project, model, [*PROXY, "service.py", "a"], 1, os.kill) as process:

@@ -80,7 +80,8 @@ class PatientCtrlC:
             self._owed = None
             handler: object = signal.getsignal(signal.SIGINT)
             if handler is self:  # Or else the program has installed one of its own since.
-                signal.signal(signal.SIGINT, self._earlier)
+                after = partial(_end_landing, self._earlier) if is_landing() else self._earlier
+                signal.signal(signal.SIGINT, after)
 
     def __call__(self, number: int, frame: FrameType | None) -> None:
         """Handle the signal."""
@@ -210,6 +211,13 @@ class LandingCtrlC:
             handler.blocks -= 1
             if not handler.blocks:
                 handler.__exit__(kind)
+
+
+def _end_landing(earlier: Any, number: int, frame: FrameType | None) -> None:
+    """Handles a second Ctrl-C after the block, whose cassette may be yet to wait for a subprocess's calls."""
+    _landing.clear()
+    signal.signal(signal.SIGINT, earlier)
+    earlier(number, frame)
 
 
 def _raise(error: BaseException) -> None:
