@@ -35,7 +35,10 @@ class TurnKeeper(Handler):
         if run.conversation.pool and len(request.added) == len(call.messages):
             call.messages = request.added  # The cassette knows the pool's copies at a glance.
         note_tool_results(run, request.added)
+        run.record.unbilled_calls += 1
         response = yield from proceed(call)
+        if not (response.failure and response.failure.kind == "cancelled"):
+            run.record.unbilled_calls -= 1
         if response.is_outage:
             return response
         reply, calls = response.reply, response.reply.tool_calls

@@ -195,6 +195,8 @@ class RunRecord:
     order: Order | None = None
     pending_prompt: str = ""
     """The prompt of a run that has no turn yet. Such a run is never saved."""
+    unbilled_calls: int = 0
+    """How many of its calls were cancelled or are still in flight. This is not stored."""
 
     @property
     def prompt(self) -> str:

@@ -35,6 +35,8 @@ class Trace:
         """The tally of the paid calls that are not turns, such as those for embeddings."""
         self.unread_calls = 0
         """How many of those were in an API that cannot be read. A model may have done anything in them."""
+        self.unbilled_calls = 0
+        """How many calls were cancelled or are still in flight. They are no part of `usage`."""
         self.records: list[RunRecord] = []
         """The runs as the transcript has them, with their whole requests. A scrubbed copy has none."""
         self._scrubber = scrubber or Scrubber()
@@ -51,6 +53,7 @@ class Trace:
         trace = cls(views_of(records), scrubber, offered)
         trace.other_usage = usage_of(record for record in every if record.role in OTHER_CALLS)
         trace.unread_calls = sum(len(record.turns) for record in every if record.role == "unread")
+        trace.unbilled_calls = sum(record.unbilled_calls for record in every)
         trace.records = records
         return trace
 

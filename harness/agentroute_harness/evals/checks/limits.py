@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from ...text import money
+from agentroute.usage import Usage
+
+from ...text import count, money
+from ...transcript.trace import Trace
 from ..errors import ErrorSuite
 from ..outcome import NoVerdict, Outcome, Verdict
 from .comparing import PASSED
@@ -30,6 +34,17 @@ class _Ceiling:
             else Verdict(False, f"expected at most {self.limit:g} {unit}, got {got:g}")
         )
 
+    def _refuse_if_in_doubt(self, trace: Trace, amount: Callable[[Usage], float]) -> None:
+        """Raise `NoVerdict` if the calls with no bill may pass the limit, each taken as the largest call."""
+        if not trace.unbilled_calls or (known := amount(trace.usage)) > self.limit:
+            return
+        billed = [amount(step.usage) for run in trace.runs for step in run.steps if step.usage.model_calls]
+        if not billed or known + trace.unbilled_calls * max(billed) > self.limit:
+            raise NoVerdict(
+                f"{count(trace.unbilled_calls, 'call')} that the code cancelled or left open had no bill, "
+                "and may have passed the limit"
+            )
+
 
 class MaxTurns(_Ceiling):
     """There were at most `limit` model calls, over all agents.
@@ -51,9 +66,10 @@ class MaxTokens(_Ceiling):
 
     def __call__(self, outcome: Outcome) -> Verdict:
         usage = outcome.trace.usage
-        if usage.model_calls and not usage.input_tokens + usage.output_tokens:
+        if usage.model_calls and not _tokens(usage):
             raise NoVerdict("the server reported no token counts")
-        return self._compare(usage.input_tokens + usage.output_tokens, "tokens")
+        self._refuse_if_in_doubt(outcome.trace, _tokens)
+        return self._compare(_tokens(usage), "tokens")
 
 
 class MaxSeconds(_Ceiling):
@@ -80,8 +96,13 @@ class MaxCost(_Ceiling):
             raise NoVerdict(
                 "the cost is unknown. Give the agent price=(input, output), in USD per million tokens"
             )
+        self._refuse_if_in_doubt(outcome.trace, lambda usage: usage.total_cost_usd)
         return (
             PASSED
             if cost <= self.limit
             else Verdict(False, f"expected at most {money(self.limit)}, got {money(cost)}")
         )
+
+
+def _tokens(usage: Usage) -> int:
+    return usage.input_tokens + usage.output_tokens
