@@ -30,12 +30,17 @@ def projects_code(function: object) -> CodeType | None:
     return None if is_library(function.__module__ or "", function.__code__.co_filename) else function.__code__
 
 
+def is_library_frame(frame: FrameType) -> bool:
+    """Like `is_library`, for the code that runs in `frame`."""
+    return is_library(frame.f_globals.get("__name__", ""), frame.f_code.co_filename)
+
+
 def projects_caller(go_betweens: Collection[str]) -> CodeType | None:
     """The code that called the caller through the modules in `go_betweens`, if it is the project's."""
     frame: FrameType | None = sys._getframe(1)
     while frame and frame.f_globals.get("__name__") in go_betweens:
         frame = frame.f_back
-    if frame is None or is_library(frame.f_globals.get("__name__", ""), frame.f_code.co_filename):
+    if frame is None or is_library_frame(frame):
         return None
     return frame.f_code
 

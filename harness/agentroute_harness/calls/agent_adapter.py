@@ -209,7 +209,7 @@ async def _ask(attempt: ModelCall, proceed: intercept.Proceed[ModelCall, Reply],
     try:
         reply = await proceed(attempt)
     except asyncio.CancelledError as error:
-        return replace(Response.cancelled(error, "".join(pieces)), chunks=list(map(len, pieces)))
+        return Response.cancelled(error, pieces)
     except ErrorModel as error:
         is_broken_off = bool(pieces) or is_reply_lost(error.__context__)
         return replace(Response.failed(error), paid=error.usage, may_be_billed=is_broken_off)

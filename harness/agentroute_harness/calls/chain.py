@@ -152,9 +152,15 @@ class Response:
         return cls(Reply(assistant_message(text or None), error.usage.copy()), error, failure)
 
     @classmethod
-    def cancelled(cls, error: BaseException, text: str = "") -> Response:
+    def cancelled(cls, error: BaseException, pieces: Sequence[str] = ()) -> Response:
+        """The response to a call that was cancelled after these `pieces` of its stream."""
         failure = Failure("cancelled", "The caller cancelled this call.")
-        return cls(Reply(assistant_message(text), Usage()), error, failure, may_be_billed=True)
+        reply = Reply(assistant_message("".join(pieces)), Usage())
+        return cls(reply, error, failure, chunks=list(map(len, pieces)), may_be_billed=True)
+
+    @property
+    def is_cancelled(self) -> bool:
+        return self.failure is not None and self.failure.kind == "cancelled"
 
     @property
     def is_outage(self) -> bool:

@@ -37,7 +37,7 @@ class TurnKeeper(Handler):
         note_tool_results(run, request.added)
         run.record.unbilled_calls += 1
         response = yield from proceed(call)
-        if not (response.failure and response.failure.kind == "cancelled"):
+        if not response.is_cancelled:
             run.record.unbilled_calls -= 1
         if response.is_outage:
             return response

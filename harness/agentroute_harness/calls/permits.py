@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from types import CodeType, FrameType
 from typing import Any
 
-from ..libraries import is_library, place_of, projects_caller
+from ..libraries import is_library_frame, place_of, projects_caller
 from . import current
 from .starters import is_in_loop
 from .work import Work, current_work, note_wait, permit_place
@@ -85,7 +85,7 @@ def _begin_lock_permit(lock: Any, caller: FrameType) -> Work | None:
     if not (asker and _count_permit(asker, code)) or is_in_loop():
         return None
     is_held = hasattr(lock, "_is_owned") and lock._is_owned()
-    if is_held or is_library(caller.f_globals.get("__name__", ""), code.co_filename):
+    if is_held or is_library_frame(caller):
         return None
     current.runner.open_if_kept()
     place = permit_place(f"lock of {place_of(code)}", asker)  # Apart from a semaphore's in that function.

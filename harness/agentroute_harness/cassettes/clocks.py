@@ -7,7 +7,7 @@ import re
 from contextlib import suppress
 from traceback import walk_stack
 
-from ..libraries import is_library, place_of
+from ..libraries import is_library_frame, place_of
 
 _CLOCK = re.compile(r"\b((?:\w+\.)*(?:monotonic|perf_counter|time|datetime\.(?:utc)?now)(?:_ns)?)\(")
 _LOOP = re.compile(r"^\s*(?:while|for|async for)\b", re.MULTILINE)
@@ -17,7 +17,7 @@ def advice_on_clock() -> str:
     """What to do if a function of the project's on this stack has a loop and reads the clock. Else ""."""
     for frame, _ in walk_stack(inspect.currentframe()):
         code = frame.f_code
-        if is_library(frame.f_globals.get("__name__", ""), code.co_filename):
+        if is_library_frame(frame):
             continue
         with suppress(OSError):  # Its source may not be there.
             source = inspect.getsource(code)

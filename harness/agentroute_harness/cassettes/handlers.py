@@ -237,9 +237,7 @@ class Replayer(BlockHandler):
                 session.timeline.end(span, turns[known])
 
         def abandon() -> None:
-            pieces = call.pieces.copy()
-            response = Response.cancelled(asyncio.CancelledError(), "".join(pieces))
-            response.chunks = list(map(len, pieces))
+            response = Response.cancelled(asyncio.CancelledError(), call.pieces.copy())
             response.reply.seconds = session.timeline.elapsed()
             with session.lock:
                 if len(turns) == known:  # Or else the reply has just arrived after all.
@@ -295,7 +293,7 @@ class Recorder(Handler):
         request = cursor.conversation.delta(call.config, call.messages)
         with self._session.room_for(request):
             response = yield from proceed(call)
-        if response.failure and response.failure.kind == "cancelled":
+        if response.is_cancelled:
             # The caller's deadline may have run from the very start, which a replay reaches at once.
             response.reply.seconds = self._session.timeline.elapsed()
         if response.failure and response.failure.kind == "rejected" and self._was_answered(cursor, request):

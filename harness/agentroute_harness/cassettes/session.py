@@ -183,7 +183,7 @@ class CassetteSession:
                 self._spent.add(response.paid)
             if response.is_outage:
                 cursor.outage = response.error
-            elif response.failure and response.failure.kind == "cancelled":
+            elif response.is_cancelled:
                 if not self._is_closed:  # It stays out of the journal, since Ctrl-C cancels calls too.
                     cursor.record(request, call, response, self.policy.clock())
                     self.used.note_change()
@@ -224,7 +224,8 @@ class CassetteSession:
             yield
         finally:
             failed_requests.reset(token)
-        for request, reason in list(failures.items())[:1]:
+        if failed := list(failures.items()):
+            request, reason = failed[0]
             outcome.has_met_outage = True
             description = self.matcher.scrubber.text(f"{request} by {name} failed: {reason}")
             self._tool_outages.append(Outage(name, description, outcome))

@@ -15,7 +15,7 @@ from agentroute.json_text import load_json
 
 from ..providers.accounts import learn_account_ids, learn_quoted_accounts
 from ..providers.content import as_text, form_parts, restored_bytes, stored_bytes, text_or_digest
-from ..providers.messages import Headers, HttpRequest, HttpResponse, header
+from ..providers.messages import Headers, HttpRequest, HttpResponse, header, media_type_of
 from ..secrets import MARK, Scrubber
 from ..secrets.encoded import is_text
 from ..secrets.finding.values import is_random, is_secret_cookie
@@ -121,7 +121,7 @@ def store_response(capture: Capture, scrubber: Scrubber) -> Exchange:
         headers["content-encoding"] = encoding
     if not content:
         return stored
-    media = header(capture.headers, "content-type").partition(";")[0].strip().lower()
+    media = media_type_of(capture.headers)
     if (text := as_text(content)) is not None:
         request = capture.request
         if re.fullmatch(_PROVIDER_HOST, request.url.hostname or ""):

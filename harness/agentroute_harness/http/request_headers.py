@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import re
 
-from ..providers.messages import Headers, header
+from ..providers.messages import Headers, media_type_of
 from ..transcript.model import ANY_HEADER, Exchange
 
 _MATCHED = re.compile(
@@ -24,7 +24,7 @@ _SHORTEST_SETTING = 4
 def matched_headers(headers: Headers, *, sends_json: bool) -> list[tuple[str, str]]:
     matched = [(name.lower(), value) for name, value in headers if _MATCHED.fullmatch(name.lower())]
     # A server may refuse JSON that is not called so, or read it in another way, as it does a merge patch.
-    media_type = header(headers, "content-type").partition(";")[0].strip().lower()
+    media_type = media_type_of(headers)
     if sends_json and media_type != "application/json":
         matched.append(("content-type", media_type or "none"))
     return [

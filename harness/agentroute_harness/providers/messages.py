@@ -18,6 +18,11 @@ def header(headers: Headers, name: str) -> str:
     return ", ".join(value for key, value in headers if key.lower() == name)
 
 
+def media_type_of(headers: Headers) -> str:
+    """The content type in lower case, without parameters such as its charset, or "" if there is none."""
+    return header(headers, "content-type").partition(";")[0].strip().lower()
+
+
 def without(headers: Iterable[tuple[str, str]], *names: str) -> Headers:
     """The headers other than `names`, which are given in lower case."""
     return [(key, value) for key, value in headers if key.lower() not in names]
@@ -74,4 +79,4 @@ class HttpResponse:
 
     @property
     def media_type(self) -> str:
-        return header(self.headers, "content-type").partition(";")[0].strip().lower()
+        return media_type_of(self.headers)

@@ -26,7 +26,7 @@ def command_before(items: Sequence[Any], at: int) -> str:
 
 def find_in_argument(command: str, argument: str) -> Iterator[Found]:
     """The secrets that `argument` shows when it comes next in `command`."""
-    quote = "'" if " " in argument or '"' in argument else '"' if "'" in argument else ""
+    quote = _quote_for(argument)
     start = len(f"{command} {quote}")
     for found in find_by_place(f"{command} {quote}{argument}{quote}"):
         if start <= found.start and found.end <= start + len(argument):
@@ -44,3 +44,10 @@ def find_in_argument_lists(text: str) -> Iterator[Found]:
             if command := command_before(arguments, at):
                 found = sorted(find_in_argument(command, arguments[at]))
                 yield from placed(found, string[0][1:], listed.start() + string.start() + 1, STRING_ESCAPE)
+
+
+def _quote_for(argument: str) -> str:
+    """The quote that a command line needs around `argument`, or "" if it needs none."""
+    if " " in argument or '"' in argument:
+        return "'"
+    return '"' if "'" in argument else ""

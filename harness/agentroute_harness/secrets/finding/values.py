@@ -35,6 +35,7 @@ _WEAK_KEY = (
 )
 _PUBLIC_ENTRY = r"(?i)(?:id|name|user|url|uri|host|address|issuer|audience|public_?key)$"
 _ROUTE_OR_PACKAGE = r"@\w+/|/(?:api|v\d|auth|settings|accounts?|profile|users?|me)/"
+_WORKING_FOLDER = r"/|[A-Z]:\\|[a-z_.-]+(?:/[a-z_.-]+)+$"
 _WITH_A_DEFAULT = r"\$\{[\w.-]+:(?![?+])[-=]?([^${}]+)\}"
 
 
@@ -50,9 +51,7 @@ def is_secret(name: str, value: str, *, is_setting: bool = True) -> bool:
         return look >= _NEEDS[kind].elsewhere
     if kind is Kind.PASSWORD and look is Look.PROSE:
         return "phrase" in name.lower()
-    if name.lower() == "pwd" and re.match(
-        r"/|[A-Z]:\\|[a-z_.-]+(?:/[a-z_.-]+)+$", value
-    ):  # The working folder.
+    if name.lower() == "pwd" and re.match(_WORKING_FOLDER, value):
         return False
     if kind is Kind.KEY and re.fullmatch(r"[A-Za-z][a-z]+(?:ed|ing|ble)", value):  # A state.
         return False
