@@ -37,9 +37,10 @@ class ErrorSpendCap(ErrorCassette):
 class ErrorCassetteWrite(ErrorCassette):
     """A recording cannot be written, as on a full disk. Further replies would be lost, so stop paying."""
 
-
-REPLY_IS_LOST = "No disk had room for the latest reply, which is lost."
-"""How the message of an `ErrorCassetteWrite` ends when not all that was paid for is kept."""
+    def __init__(self, message: str, has_lost_reply: bool = False) -> None:
+        super().__init__(message)
+        self.has_lost_reply = has_lost_reply
+        """Whether a reply that was paid for could be kept nowhere."""
 
 
 class ErrorBodyLimit(ErrorCassette):

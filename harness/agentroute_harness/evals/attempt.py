@@ -12,6 +12,7 @@ from agentroute.intercept import Halt
 from agentroute.memory.isolation import ErrorSharedMemory, private_memories
 
 from ..calls.current import watched_by
+from ..calls.errors import ErrorCassetteWrite
 from ..cassettes.cassette import Cassette
 from ..cassettes.policy import CassettePolicy
 from ..config import Config, Mode
@@ -63,6 +64,8 @@ async def run_attempt(
             cassette.close("stopped")
             raise ErrorSuite(f"Suite {suite.name}: {error}") from None
         model_gave_out = isinstance(error, ErrorModel | ErrorMaxTurns | ErrorOutput)
+        # It may be the error of a block in the target, of which the case's own cassette knows nothing.
+        attempt.has_lost_reply = isinstance(error, ErrorCassetteWrite) and error.has_lost_reply
         if deadline.expired():
             attempt.status, attempt.error = _timed_out(suite, cassette.is_recording)
         else:

@@ -12,7 +12,7 @@ from ..calls.forks import fork_ledger
 from ..calls.override import OneAgentsModel
 from ..cassettes.cassette import Cassette
 from ..cassettes.causes import Cause
-from ..cassettes.errors import ErrorCassetteMiss, ErrorFileLimit, ErrorSpendCap
+from ..cassettes.errors import ErrorCassetteMiss, ErrorCassetteWrite, ErrorFileLimit, ErrorSpendCap
 from ..cassettes.matching import Revealed
 from ..cassettes.policy import CassettePolicy, Ending
 from ..config import Config, Mode
@@ -75,6 +75,8 @@ def close_cassette(cassette: Cassette, attempt: Attempt, name: str, *, model_gav
         attempt.status = "outage" if result.was_recording else "stale"
     if result.error:
         attempt.error = result.outage or str(result.error)
+    if isinstance(result.error, ErrorCassetteWrite):
+        attempt.has_lost_reply |= result.error.has_lost_reply
     if attempt.status == "stale" and not attempt.cause:
         # Without the file's name, the cases that lack one shared part have one cause.
         unreadable = f"{shown(cassette.path)} cannot be read"

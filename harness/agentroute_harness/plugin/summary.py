@@ -50,7 +50,6 @@ class Summary:
     def _totals(self) -> Iterator[str]:
         from agentroute.usage import Usage
 
-        from ..calls.errors import REPLY_IS_LOST
         from ..text import count, money_spent
 
         replayed, recorded = (
@@ -58,7 +57,7 @@ class Summary:
         )
         spent = Usage.total(Usage(**tally["spent"]) for tally in self._tallies)
         yield f"{count(replayed, 'call')} replayed, {recorded:,} recorded, {money_spent(spent)} spent"
-        has_lost_a_reply = any(REPLY_IS_LOST in (tally["write_failure"] or "") for tally in self._tallies)
+        has_lost_a_reply = any(tally["has_lost_reply"] for tally in self._tallies)
         if recorded and self._is_cut_short and not has_lost_a_reply:
             yield "What was paid for is kept, and the same command carries on."
 

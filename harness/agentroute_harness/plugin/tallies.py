@@ -23,6 +23,7 @@ def tally_of(result: CassetteResult, test: str) -> dict[str, Any]:
         "unplayed": result.unplayed,
         "is_cut_short": result.was_recording and error is not None,
         "write_failure": str(error) if isinstance(error, ErrorCassetteWrite) else None,
+        "has_lost_reply": isinstance(error, ErrorCassetteWrite) and error.has_lost_reply,
         "cause": asdict(Cause.of(error, test)) if isinstance(error, ErrorCassetteMiss) else None,
     }
 

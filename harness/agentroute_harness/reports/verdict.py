@@ -9,7 +9,6 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from ..calls.errors import REPLY_IS_LOST
 from ..evals.figures import run_totals
 from ..evals.results import WORST_FIRST, Finding, RunResult, SuiteResult
 from ..text import count, forecast, money, money_spent
@@ -109,8 +108,7 @@ def accounts(run: RunResult) -> list[str]:
 
 
 def _has_lost_a_reply(run: RunResult) -> bool:
-    attempts = (attempt for suite in run.suites for case in suite.cases for attempt in case.attempts)
-    return any(REPLY_IS_LOST in (attempt.error or "") for attempt in attempts)
+    return any(each.has_lost_reply for suite in run.suites for case in suite.cases for each in case.attempts)
 
 
 def next_steps(run: RunResult) -> Iterator[Advice]:

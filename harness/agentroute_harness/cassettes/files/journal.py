@@ -14,7 +14,6 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from ...calls.errors import REPLY_IS_LOST
 from ...files import ignored_folder, shown
 from ...secrets import MARK, Scrubber
 from ...transcript.failures import is_passing_failure, reports_error
@@ -181,8 +180,10 @@ class Journal:
             raise self._failure(error) from None
 
     def _failure(self, error: OSError) -> ErrorCassetteWrite:
-        lost = f" {REPLY_IS_LOST}" if self.file.has_lost_lines else ""
-        return ErrorCassetteWrite(f"{shown(self._cassette)} cannot be recorded: {error}.{lost}")
+        message = f"{shown(self._cassette)} cannot be recorded: {error}."
+        if self.file.has_lost_lines:
+            message += " No disk had room for the latest reply, which is lost."
+        return ErrorCassetteWrite(message, self.file.has_lost_lines)
 
 
 def _new_number() -> int:

@@ -59,6 +59,8 @@ class Attempt:
     out_of_turns: bool = False
     spent: Usage = field(default_factory=Usage)
     """What was paid for in this run, for target, judge and simulated user."""
+    has_lost_reply: bool = False
+    """Whether a reply that it paid for could be written nowhere, as on a full disk."""
     unplayed: int = 0
     cause: Cause | None = None
     """Why it is stale."""
