@@ -1,5 +1,6 @@
-"""A call that was cancelled or left open has no bill, which is no reason for a limit on cost to pass."""
+"""A call that was cancelled or left open has no bill, which is no reason for a limit to pass."""
 
+import json
 import threading
 
 import pytest
@@ -25,6 +26,12 @@ async def first_answer(prompt):
 async def first_word(prompt):
     async for event in agent.stream(prompt):
         return "Enough."
+
+async def impatient(prompt):
+    try:
+        await asyncio.wait_for(agent.arun("slow"), 1)
+    except TimeoutError:
+        return await agent.arun(prompt)
 
 suite = Suite("s", target={target}, cases=[Case("a", "Hello")], checks=[checks.{check}])
 """
@@ -63,3 +70,21 @@ def test_with_no_finished_call_there_is_no_verdict(project, check):
 
     for flags in (["--record"], []):
         assert "had no bill" in " ".join(project.command("eval", "app.py", *flags).expect(3).text.split())
+
+
+@pytest.mark.parametrize("awaits", [True, False])
+@pytest.mark.parametrize(("limit", "code"), [(1, 1), (2, 0)])
+def test_the_loser_of_a_race_is_a_turn(project, awaits, limit, code):
+    project.write("app.py", APP.format(awaits=awaits, target="first_answer", check=f"MaxTurns({limit})"))
+
+    for flags in (["--record"], []):
+        project.command("eval", "app.py", "--report", "run.json", *flags).expect(code)
+        assert json.loads(project.read("run.json"))["suites"][0]["cases"][0]["turns"] == 2
+
+
+@pytest.mark.parametrize(("limit", "code"), [(0.8, 3), (60, 0)])
+def test_the_wait_for_a_call_that_was_given_up_may_pass_a_limit_on_seconds(project, limit, code):
+    project.write("app.py", APP.format(awaits=False, target="impatient", check=f"MaxSeconds({limit})"))
+
+    for flags in (["--record"], []):
+        project.command("eval", "app.py", *flags).expect(code)

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import groupby
 
+from agentroute.intercept import Halt
 from agentroute.models.base import Message, Reply
 
 from ..secrets import Scrubber
@@ -36,7 +37,11 @@ class TurnKeeper(Handler):
             call.messages = request.added  # The cassette knows the pool's copies at a glance.
         note_tool_results(run, request.added)
         run.record.unbilled_calls += 1
-        response = yield from proceed(call)
+        try:
+            response = yield from proceed(call)
+        except Halt:  # It was refused, as for a miss or the spend cap.
+            run.record.unbilled_calls -= 1
+            raise
         if not response.is_cancelled:
             run.record.unbilled_calls -= 1
         if response.is_outage:

@@ -95,7 +95,8 @@ def add_trace(attempt: Attempt, cassette: Cassette, case: Case) -> None:
     if is_unfinished:
         _learn_from_recorded_prompts(cassette)
     trace, scrub = cassette.trace.scrubbed(), cassette.scrubber.text
-    attempt.runs, attempt.usage, attempt.seconds = trace.runs, trace.usage, trace.seconds
+    attempt.runs, attempt.seconds = trace.runs, trace.seconds
+    attempt.usage = replace(trace.usage, model_calls=trace.turns)
     attempt.judge_usage = cassette.trace_of("judge").usage
     attempt.user_usage = cassette.trace_of("user").usage
     attempt.output = attempt.output and scrub(attempt.output)

@@ -39,6 +39,7 @@ class Trace:
         """How many calls were cancelled or are still in flight. They are no part of `usage`."""
         self.records: list[RunRecord] = []
         """The runs as the transcript has them, with their whole requests. A scrubbed copy has none."""
+        self._unbilled_turns = 0
         self._scrubber = scrubber or Scrubber()
 
     @classmethod
@@ -54,17 +55,18 @@ class Trace:
         trace.other_usage = usage_of(record for record in every if record.role in OTHER_CALLS)
         trace.unread_calls = sum(len(record.turns) for record in every if record.role == "unread")
         trace.unbilled_calls = sum(record.unbilled_calls for record in every)
+        trace._unbilled_turns = sum(record.unbilled_calls for record in records)
         trace.records = records
         return trace
 
     @property
     def turns(self) -> int:
-        """The number of model calls."""
-        return self.usage.model_calls
+        """The number of model calls, with those that were cancelled or are still in flight."""
+        return self.usage.model_calls + self._unbilled_turns
 
     @property
     def usage(self) -> Usage:
-        """The tokens and cost of every paid call, summed. Its `model_calls` counts only the turns.
+        """The tokens and cost of every paid call, summed. Its `model_calls` counts only the finished turns.
 
         In a replay the figures are the recorded ones.
         """

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from agentroute.usage import Usage
@@ -34,12 +33,11 @@ class _Ceiling:
             else Verdict(False, f"expected at most {self.limit:g} {unit}, got {got:g}")
         )
 
-    def _refuse_if_in_doubt(self, trace: Trace, amount: Callable[[Usage], float]) -> None:
+    def _refuse_if_in_doubt(self, trace: Trace, known: float, of_each_call: list[float]) -> None:
         """Raise `NoVerdict` if the calls with no bill may pass the limit, each taken as the largest call."""
-        if not trace.unbilled_calls or (known := amount(trace.usage)) > self.limit:
+        if not trace.unbilled_calls or known > self.limit:
             return
-        billed = [amount(step.usage) for run in trace.runs for step in run.steps if step.usage.model_calls]
-        if not billed or known + trace.unbilled_calls * max(billed) > self.limit:
+        if not of_each_call or known + trace.unbilled_calls * max(of_each_call) > self.limit:
             raise NoVerdict(
                 f"{count(trace.unbilled_calls, 'call')} that the code cancelled or left open had no bill, "
                 "and may have passed the limit"
@@ -47,7 +45,7 @@ class _Ceiling:
 
 
 class MaxTurns(_Ceiling):
-    """There were at most `limit` model calls, over all agents.
+    """There were at most `limit` model calls, over all agents. One that the code cancelled counts too.
 
     Example:
         checks.MaxTurns(3)
@@ -68,7 +66,7 @@ class MaxTokens(_Ceiling):
         usage = outcome.trace.usage
         if usage.model_calls and not _tokens(usage):
             raise NoVerdict("the server reported no token counts")
-        self._refuse_if_in_doubt(outcome.trace, _tokens)
+        self._refuse_if_in_doubt(outcome.trace, _tokens(usage), list(map(_tokens, _bills(outcome.trace))))
         return self._compare(_tokens(usage), "tokens")
 
 
@@ -80,7 +78,11 @@ class MaxSeconds(_Ceiling):
     """
 
     def __call__(self, outcome: Outcome) -> Verdict:
-        return self._compare(outcome.trace.seconds, "seconds")
+        trace = outcome.trace
+        # A cancelled call's seconds are the longest that it may have run.
+        latencies = [turn.reply.seconds for record in trace.records for turn in record.turns]
+        self._refuse_if_in_doubt(trace, trace.seconds, latencies)
+        return self._compare(trace.seconds, "seconds")
 
 
 class MaxCost(_Ceiling):
@@ -96,12 +98,16 @@ class MaxCost(_Ceiling):
             raise NoVerdict(
                 "the cost is unknown. Give the agent price=(input, output), in USD per million tokens"
             )
-        self._refuse_if_in_doubt(outcome.trace, lambda usage: usage.total_cost_usd)
+        self._refuse_if_in_doubt(outcome.trace, cost, [bill.total_cost_usd for bill in _bills(outcome.trace)])
         return (
             PASSED
             if cost <= self.limit
             else Verdict(False, f"expected at most {money(self.limit)}, got {money(cost)}")
         )
+
+
+def _bills(trace: Trace) -> list[Usage]:
+    return [step.usage for run in trace.runs for step in run.steps if step.usage.model_calls]
 
 
 def _tokens(usage: Usage) -> int:
