@@ -258,7 +258,7 @@ def test_an_apis_error_does_not_replace_its_answer_to_a_request_with_an_ignored_
     assert "25" in record(look, **options)
 
 
-@pytest.mark.parametrize("name", sorted(CLIENTS.keys() - {"http.client"}))
+@pytest.mark.parametrize("name", CLIENTS)
 @pytest.mark.parametrize("is_tool", [True, False], ids=["tool", "function"])
 def test_an_outage_that_recorded_code_catches_does_not_replace_its_answer(
     site, using, record, path, name, is_tool

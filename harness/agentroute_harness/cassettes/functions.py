@@ -17,6 +17,7 @@ from ..text import count
 from ..transcript.model import FunctionRecord
 from . import values
 from .arguments import Argument
+from .call_outages import note_error, watching_call
 from .errors import NOT_CANCELLED, Difference, ErrorCassette
 from .head_start import despite_cancellation
 from .matching import Revealed, reveal
@@ -185,9 +186,9 @@ class FunctionRecorder(Handler):
             try:
                 with (
                     session.deps_watch.around(call.name, live, given) if may_change_deps else nullcontext(),
-                    session.watching_requests(call.name, live),
+                    watching_call(call.name, live, session.matcher) as watch,
                 ):
-                    value = yield from proceed(call)
+                    value = watch.returned = yield from proceed(call)
             except asyncio.CancelledError:
                 # The caller's deadline may have run from the very start, which a replay reaches at once.
                 live.cancelled_after = session.timeline.elapsed()
@@ -197,7 +198,7 @@ class FunctionRecorder(Handler):
                 raise
             except Exception as error:
                 live.raised = store_error(error)
-                session.note_outage(call.name, error)
+                note_error(call.name, live, error, session.matcher)
                 session.keep_function(live, cursors)
                 raise
         try:

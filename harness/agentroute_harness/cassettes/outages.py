@@ -1,26 +1,27 @@
-"""Failures of a tool's service or account. They say nothing about the agent, and may be gone next time."""
+"""Whether a recording has met a failure of a tool's service or account, and whether that costs an answer."""
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
+from typing import Any
 
-from agentroute.errors import ErrorModel
-
-from ..transcript.failures import is_passing_failure, reports_error
-from ..transcript.model import Exchange, FunctionRecord, ToolResult, Transcript, tool_results_of
+from ..transcript.contents import every_run
+from ..transcript.failures import is_passing_failure
+from ..transcript.model import Exchange, FunctionRecord, OutageSign, ToolResult, Transcript, tool_results_of
+from .call_outages import reads_as_outage
 from .matching import Matcher
+from .service_errors import is_answer, is_json, is_outage, is_page, is_suspect, may_be_outage, reason_of
+from .service_errors import is_service_failure as is_service_failure
 
-_CONNECTION = re.compile(r"TransportError|ConnectionError|ClientConnectionError|Timeout|gaierror")
-_BAD_KEY = re.compile(r"(?i)unauthori[sz]ed|bad credentials|api.?key|not subscribed|billing (account|is)")
-_ABOUT_THE_RESOURCE = (404, 409, 410)
-_NOT_FOUND = re.compile(r"(?i)not.?found")
 _REQUEST_FIELDS = ("method", "url", "query", "send")
+_ID_OR_TIME = re.compile(r"(?=[\w:.-]*\d)[\w:.-]{8,}")
 
 failed_requests: ContextVar[dict[str, str] | None] = ContextVar("agentroute_failed_requests", default=None)
-"""Inside a recorded tool or function: the reason for each request of its own that stands as failed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,129 +31,120 @@ class Outage:
     subject: str
     """The request's method and address, or the name of the tool or function."""
     description: str
-    outcome: ToolResult | FunctionRecord | None = None
-    """The call of a recorded tool or function that caught the failure, and returned."""
+    part: object = None
+    """The exchange, or the record of the call."""
 
 
-def is_service_failure(error: BaseException | None) -> bool:
-    """Whether `error`, or one that it came of, is a lost connection, a timeout or a service's refusal."""
-    seen = set()
-    while error and id(error) not in seen:
-        if _is_own_service_failure(error):
-            return True
-        seen.add(id(error))
-        error = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
-    return False
+@dataclass(frozen=True, slots=True)
+class _Outcome:
+    """How one request, or one call of a recorded tool or function, ended."""
+
+    subject: str
+    asked: Any
+    """The rest of the request, or the call's arguments."""
+    part: Exchange | ToolResult | FunctionRecord
+    is_answer: bool
+    given: tuple[Any, Any] | None = None
+    """What a call returned, and what it raised."""
+    sign: OutageSign | None = None
 
 
 def http_outages(old: Transcript, used: Transcript, matcher: Matcher) -> list[Outage]:
-    """The live requests in `used` that failed, and that no retry made good."""
+    """The live requests in `used` that failed with no retry to make them good, and the calls that did."""
     replayed, exchanges = set(map(id, _exchanges(old))), list(_exchanges(used))
     live = [each for each in exchanges if id(each) not in replayed]
-    failed = [each for each in live if _is_outage(each) or _was_answered(each, old, matcher)]
-    answers = [each for each in exchanges if _is_answer(each) and each not in failed] if failed else []
-    return [
-        Outage(_address(each), f"{_address(each)} failed: {_reason(each)}")
+    failed = [each for each in live if is_outage(each) or was_answered(each, old, matcher)]
+    answers = [each for each in exchanges if is_answer(each) and each not in failed] if failed else []
+    of_requests = [
+        Outage(_address(each), f"{_address(each)} failed: {reason_of(each)}", each)
         for each in failed
         if not any(_is_same_request(answer, each, matcher) for answer in answers)
+    ]
+    return of_requests + [
+        Outage(call.subject, call.sign.description, call.part)
+        for call in _calls(used)
+        if call.sign and (call.sign.is_certain or _had_another_answer(call, old, matcher))
     ]
 
 
 def has_refusal(used: Transcript) -> bool:
-    """Whether `http_outages` needs the old file to judge a response in `used`."""
-    return any(map(_is_suspect, _exchanges(used)))
+    """Whether `http_outages` needs the old file to judge a response or a call in `used`."""
+    return any(map(may_be_outage, _exchanges(used))) or any(call.sign for call in _calls(used))
 
 
 def would_replace_an_answer(outage: Outage, old: Transcript, used: Transcript, matcher: Matcher) -> bool:
     """Whether saving `used` would drop a good answer of what has just failed.
 
-    A file that holds a failure of the same already is taken to be about that failure.
+    A file that holds a failure of the same already is taken to be about that failure. The same is the very
+    request or call, if the file has it, and else any at that address or of that name.
     """
+    new = list(_outcomes(used))
+    failed = next(each for each in new if each.part is outage.part)
     subject = matcher.without_ignored(outage.subject)
-    outcomes = [
-        (part, is_good)
-        for other, part, is_good in _outcomes(old)
-        if matcher.without_ignored(other) == subject
-    ]
-    if outage.outcome and outage.outcome.returned in [
-        getattr(part, "returned", None) for part, _ in outcomes
-    ]:
+    earlier = [each for each in _outcomes(old) if matcher.without_ignored(each.subject) == subject]
+    earlier = [each for each in earlier if matcher.same(each.asked, failed.asked, in_body=True)] or earlier
+    if any(not each.is_answer or _gave_the_same(each, failed, matcher) for each in earlier):
         return False
-    kept = {id(part) for _, part, _ in _outcomes(used)}
-    return all(is_good for _, is_good in outcomes) and any(id(part) not in kept for part, _ in outcomes)
+    kept = {id(each.part) for each in new}
+    return any(id(each.part) not in kept for each in earlier)
 
 
-def _is_own_service_failure(error: BaseException) -> bool:
-    if isinstance(error, ErrorModel):
-        return error.is_outage
-    if isinstance(error, ConnectionError | TimeoutError):
-        return True
-    if any(_CONNECTION.fullmatch(kind.__name__) for kind in type(error).__mro__):
-        return True
-    # Clients and SDKs keep an HTTP error's status on the error or on its response, under one of two names.
-    holders = error, getattr(error, "response", None)
-    statuses = (getattr(holder, name, None) for holder in holders for name in ("status_code", "status"))
-    return any(
-        isinstance(status, int) and _is_outage({"status": status, "body": str(error)}) for status in statuses
+def was_answered(exchange: Exchange, old: Transcript, matcher: Matcher) -> bool:
+    """Whether this refuses a request that `old` has only answers to. Its words then do not matter."""
+
+    def earlier() -> Iterator[Exchange]:
+        return (each for each in _exchanges(old) if _is_same_request(each, exchange, matcher))
+
+    if not is_suspect(exchange):
+        in_json = (each for each in _exchanges(old) if is_json(each))
+        was_json = is_page(exchange) and any(_is_same_request(each, exchange, matcher) for each in in_json)
+        if not (was_json and all(map(is_json, earlier()))):
+            return False
+    return any(earlier()) and all(is_answer(each) and not is_suspect(each) for each in earlier())
+
+
+def _had_another_answer(call: _Outcome, old: Transcript, matcher: Matcher) -> bool:
+    """Whether `old` has this very call, and only with results that are good and unlike this one."""
+    earlier = [
+        each for each in _calls(old) if each.subject == call.subject and matcher.same(each.asked, call.asked)
+    ]
+    return bool(earlier) and all(
+        each.is_answer
+        and not _gave_the_same(each, call, matcher)
+        and not any(map(reads_as_outage, each.given or ()))
+        for each in earlier
     )
 
 
-def is_outage_status(status: int) -> bool:
-    """Whether a response is an outage whatever its body says."""
-    return _is_outage({"status": status})
-
-
-def _is_outage(exchange: Exchange) -> bool:
-    if exchange.get("status") != 403:
-        return is_passing_failure(exchange)
-    # A 403 is as often the answer to a bad request as to a bad key, so only its words can tell.
-    return is_passing_failure(exchange | {"status": 400}) or bool(_BAD_KEY.search(exchange.get("body", "")))
-
-
-def _is_refusal(exchange: Exchange) -> bool:
-    return exchange.get("status", 0) >= 400 and exchange["status"] not in _ABOUT_THE_RESOURCE
-
-
-def _is_suspect(exchange: Exchange) -> bool:
-    """Whether a response is an outage if the same request had a good answer before."""
-    if exchange.get("status", 0) < 400:
-        return reports_error(exchange) and not _NOT_FOUND.search(exchange["body"])
-    return _is_refusal(exchange) or _is_error_page(exchange)
-
-
-def _is_error_page(exchange: Exchange) -> bool:
-    """Whether this may be the 404 of a gateway or a tunnel, which has lost the API behind it."""
-    return exchange.get("status") == 404 and bool(exchange.get("body")) and not _is_json(exchange)
-
-
-def _is_json(exchange: Exchange) -> bool:
-    return bool(exchange.get("body", "").lstrip().startswith(("{", "[")))
-
-
-def _is_answer(exchange: Exchange) -> bool:
-    return not (_is_refusal(exchange) or is_passing_failure(exchange))
-
-
-def _was_answered(exchange: Exchange, old: Transcript, matcher: Matcher) -> bool:
-    """Whether this refuses a request that `old` has only answers to. Its words then do not matter."""
-    if not _is_suspect(exchange):
+def _gave_the_same(stored: _Outcome, live: _Outcome, matcher: Matcher) -> bool:
+    """Whether two calls ended alike, but for the ids and times that errors often quote."""
+    if stored.given is None:
         return False
-    earlier = [each for each in _exchanges(old) if _is_same_request(each, exchange, matcher)]
-    if _is_error_page(exchange) and not all(map(_is_json, earlier)):
-        return False
-    return bool(earlier) and all(_is_answer(each) and not _is_suspect(each) for each in earlier)
+    old, new = (_ID_OR_TIME.sub("", json.dumps(each.given)) for each in (stored, live))
+    return old == new or matcher.same(list(stored.given), live.given)
 
 
-def _outcomes(transcript: Transcript) -> Iterator[tuple[str, object, bool]]:
-    """Each outcome of a request, tool or function: its subject, itself, and whether it is an answer."""
+def _outcomes(transcript: Transcript) -> Iterator[_Outcome]:
     for exchange in _exchanges(transcript):
-        yield _address(exchange), exchange, not is_passing_failure(exchange)
-    for turn in (turn for run in transcript.runs for turn in run.turns):
+        asked = [exchange.get("query"), exchange.get("send")]
+        yield _Outcome(_address(exchange), asked, exchange, not is_passing_failure(exchange))
+    yield from _calls(transcript)
+
+
+def _calls(transcript: Transcript) -> Iterator[_Outcome]:
+    for turn in (turn for run in every_run(transcript) for turn in run.turns):
         for call, result in zip(turn.reply.tool_calls, turn.tool_results, strict=True):
             if result.has_outcome:
-                yield call["function"]["name"], result, result.raised is None or result.raised[0] == "Retry"
-    for function in transcript.functions:
-        yield function.name, function, function.raised is None
+                name, arguments = call["function"]["name"], call["function"]["arguments"]
+                with suppress(ValueError, TypeError, RecursionError):
+                    arguments = json.loads(arguments)
+                is_good = result.raised is None or result.raised[0] == "Retry"
+                given = result.returned, result.raised
+                yield _Outcome(name, arguments, result, is_good, given, result.outage)
+    for each in transcript.functions:
+        if each.cancelled_after is None:
+            outcome = each.returned, each.raised
+            yield _Outcome(each.name, each.arguments, each, each.raised is None, outcome, each.outage)
 
 
 def _exchanges(transcript: Transcript) -> Iterator[Exchange]:
@@ -167,9 +159,3 @@ def _address(exchange: Exchange) -> str:
 
 def _is_same_request(one: Exchange, other: Exchange, matcher: Matcher) -> bool:
     return all(matcher.same(one.get(name), other.get(name), in_body=True) for name in _REQUEST_FIELDS)
-
-
-def _reason(exchange: Exchange) -> str:
-    if "raised" in exchange:
-        return str(exchange["raised"]["message"])
-    return f"HTTP {exchange['status']}" + (", with an error in its body" if exchange["status"] < 400 else "")

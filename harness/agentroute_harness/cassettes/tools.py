@@ -24,6 +24,7 @@ from ..calls.chain import Handler, in_live_call
 from ..calls.drivers import drive_async
 from ..calls.runs import ActiveRun
 from ..transcript.model import RunRecord, ToolResult, with_nested
+from .call_outages import CallWatch, note_error, watching_call
 from .cursor import RunCursor
 from .errors import NOT_CANCELLED, Difference, ErrorCassette, look_alike
 from .head_start import despite_cancellation
@@ -147,9 +148,11 @@ class ToolRecorder(Handler):
                 session.deps_watch.around(call.name, scope.result, call.context.deps)
                 if _may_change_deps(call)
                 else nullcontext(),
-                session.watching_requests(call.name, scope.result) if call.tool.recorded else nullcontext(),
+                watching_call(call.name, scope.result, session.matcher)
+                if call.tool.recorded
+                else nullcontext(CallWatch()) as watch,
             ):
-                answer = await proceed(call)
+                answer = watch.returned = await proceed(call)
             if call.tool.recorded:
                 scope.result.returned = answer
             elif was_cancelled_after is not None:
@@ -235,7 +238,7 @@ class ToolRecorder(Handler):
         if (tool.recorded or is_cut_off) and not isinstance(error, Halt):
             kind = Retry.__name__ if isinstance(error, Retry) else type(error).__name__
             scope.result.raised = kind, str(error)
-            self._session.note_outage(tool.name, error)
+            note_error(tool.name, scope.result, error, self._session.matcher)
 
     def _keep(self, scope: ToolScope) -> None:
         session, result, before = self._session, scope.result, scope.recorded or ToolResult()

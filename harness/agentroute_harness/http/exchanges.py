@@ -16,6 +16,8 @@ from ..calls.chain import Flow, Pause
 from ..cassettes.errors import NOT_CANCELLED, Difference, ErrorCassette, ErrorCassetteMiss, look_alike
 from ..cassettes.matching import Revealed, reveal
 from ..cassettes.misses import explainer
+from ..cassettes.outages import was_answered
+from ..cassettes.service_errors import may_be_outage
 from ..cassettes.session import CassetteSession
 from ..cassettes.spans import Span
 from ..cassettes.tools import ToolScope
@@ -108,14 +110,22 @@ class HttpReplayer:
         return live, scrub_request(live, self._session.matcher.scrubber)
 
     def _offer(self, exchanges: list[Exchange]) -> None:
-        self._offered, self._unplayed = exchanges, list(exchanges)
+        self._offered += exchanges
+        self._unplayed += [each for each in exchanges if not self._is_left_by_an_outage(each)]
+
+    def _is_left_by_an_outage(self, exchange: Exchange) -> bool:
+        """Whether this is from the journal of a recording that could not be saved because of it."""
+        session = self._session
+        if not (session.is_recording and may_be_outage(exchange)):
+            return False
+        session.runs_in_file()  # This reads the file, if renewing has skipped it.
+        return session.stored is not None and was_answered(exchange, session.stored, session.matcher)
 
     def _inherit(self, live: Exchange, scrubbed: Exchange) -> bool:
         self._session.adopt(lambda other: any(self._matches(each, live, scrubbed, {}) for each in other.http))
         offered = {id(exchange) for exchange in self._offered}
         more = [exchange for exchange in self._session.exchanges() if id(exchange) not in offered]
-        self._offered += more
-        self._unplayed += more
+        self._offer(more)
         return bool(more)
 
     def _take(self, live: Exchange, scrubbed: Exchange) -> Exchange | None:

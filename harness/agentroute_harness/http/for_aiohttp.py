@@ -28,7 +28,7 @@ from ..cassettes.errors import ErrorCassette
 from ..providers.messages import HttpRequest, without
 from .messages import Answer, Capture
 from .traffic import route
-from .watching import watching
+from .watching import WatchedRequest, pass_through_async, watch
 
 __tracebackhide__ = True
 
@@ -47,17 +47,11 @@ async def request(original: Any, session: Any, *args: Any, **options: Any) -> An
 async def _middleware(session: Any, decompresses: bool, req: Any, handler: Any) -> Any:
     is_local = isinstance(session.connector, UnixConnector)
     found = route(req.method, str(req.url), req.headers.items(), is_local=is_local)
-    if found is None:
-        with watching(req.method, str(req.url)) as note:
-            response = await handler(req)
-        note(response.status)
-        return response
-    body = bytes(await req.body.as_bytes()) if req.body != b"" else b""
-    if body and not isinstance(req.body, BytesPayload):  # Reading it has used up one that cannot seek.
-        await req.update_body(BytesPayload(body, content_type=req.body.content_type))
-    outcome = await found.answer_async(body)
+    outcome = await found.answer_async(await _body_of(req)) if found else None
     if outcome is None:
-        return await handler(req)
+        in_memory = await req.body.as_bytes() if isinstance(req.body, BytesPayload) else None
+        watched = watch(req.method, str(req.url), in_memory)
+        return await pass_through_async(watched, partial(handler, req), _follow)
     if isinstance(outcome, Answer):
         return await _replayed(req, outcome, decompresses)
     with outcome.sending():
@@ -73,6 +67,37 @@ async def _middleware(session: Any, decompresses: bool, req: Any, handler: Any) 
     outcome.is_decoded = decompresses
     await _copy(response, outcome)
     return response
+
+
+async def _body_of(req: Any) -> bytes:
+    body = bytes(await req.body.as_bytes()) if req.body != b"" else b""
+    if body and not isinstance(req.body, BytesPayload):  # Reading it has used up one that cannot seek.
+        await req.update_body(BytesPayload(body, content_type=req.body.content_type))
+    return body
+
+
+def _follow(response: ClientResponse, watched: WatchedRequest) -> None:
+    watched.begin(response.status, response.headers.items())
+    for piece in getattr(response.content, "_buffer", []):  # These came with the headers.
+        watched.add(piece)
+
+    def feed_data(self: StreamReader, data: bytes, *args: Any) -> Any:
+        watched.add(data)
+        return StreamReader.feed_data(self, data, *args)
+
+    def set_exception(self: StreamReader, error: BaseException, *args: Any) -> None:
+        if isinstance(error, ClientPayloadError):
+            watched.error = str(error)
+        StreamReader.set_exception(self, error, *args)
+
+    async def wait(self: StreamReader, *args: Any) -> None:
+        with watched.noting_failure():
+            await StreamReader._wait(self, *args)
+
+    if error := response.content.exception():
+        watched.error = str(error)
+    elif not response.content.is_eof():
+        _override(response.content, feed_data=feed_data, set_exception=set_exception, _wait=wait)
 
 
 async def _send(req: Any, handler: Any, sent: HttpRequest) -> Any:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import http.client
 import io
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -29,7 +29,9 @@ from .standard_library import (
     sent_and_copied,
     target_of,
 )
+from .tapping import follow
 from .traffic import Route, route
+from .watching import WatchedRequest, pass_through, watch
 
 __tracebackhide__ = True
 
@@ -111,8 +113,8 @@ def end_headers(original: Any, connection: Any, *args: Any, **options: Any) -> A
     """Stands in for `endheaders`, which is the first to write."""
     if in_hooked_client.get() or _is_urllib3s(connection) or not connection._buffer:
         return original(connection, *args, **options)
-    connection.agentroute_request = _hold(connection)
     connection.agentroute_made = None
+    _hold_or_watch(connection, args[0] if args else options.get("message_body"))
     with inside_client():
         return original(connection, *args, **options)
 
@@ -123,14 +125,16 @@ def send(original: Any, connection: Any, data: Any) -> None:
         if (body := held.whole_body()) is not None:
             _make(connection, held, body)
     elif not getattr(connection, "agentroute_made", None):  # Else it is past the length that was stated.
-        original(connection, data)
+        with _noting_failure(getattr(connection, "agentroute_watched", None)):
+            original(connection, data)
 
 
 def get_response(original: Any, connection: Any) -> Any:
     if held := getattr(connection, "agentroute_request", None):  # Its caller has no more to write.
         _make(connection, held, held.body_so_far())
     if (made := vars(connection).pop("agentroute_made", None)) is None:
-        return original(connection)
+        watched = vars(connection).pop("agentroute_watched", None)
+        return pass_through(watched, partial(original, connection), follow)
     try:
         with inside_client():
             response = _response(connection, made)
@@ -168,7 +172,8 @@ def _record_or_replay_connecting(connect_live: Callable[[], None], connection: A
     found = route("CONNECT", origin, [])
     outcome = found.answer(b"") if found else None
     if outcome is None:
-        connect_live()
+        with _noting_failure(watch("CONNECT", origin, None)):
+            connect_live()
     elif isinstance(outcome, Capture):
         with outcome.sending(), inside_client():
             connect_live()
@@ -177,16 +182,23 @@ def _record_or_replay_connecting(connect_live: Callable[[], None], connection: A
     return not isinstance(outcome, Answer)
 
 
-def _hold(connection: Any) -> _HeldRequest | None:
-    """The request whose head is in the connection's buffer, unless it is none of the harness's business."""
+def _hold_or_watch(connection: Any, body: object) -> None:
+    """Take note of the request whose head is in the connection's buffer, if it is the harness's business."""
+    connection.agentroute_request = connection.agentroute_watched = None
     request_line, *lines = (line.decode("latin-1") for line in connection._buffer)
     method, target, _ = request_line.split(" ")
     if not target.startswith(("/", "http://", "https://")):  # As for CONNECT, which asks for no resource.
-        return None
+        return
     headers = [(name, value.strip()) for name, _, value in (line.partition(":") for line in lines)]
-    found = route(method, _origin(connection) + target if target.startswith("/") else target, headers)
-    head = b"\r\n".join([*connection._buffer, b"", b""])
-    return _HeldRequest(found, target, len(head)) if found else None
+    url = _origin(connection) + target if target.startswith("/") else target
+    if found := route(method, url, headers):
+        head = b"\r\n".join([*connection._buffer, b"", b""])
+        connection.agentroute_request = _HeldRequest(found, target, len(head))
+    connection.agentroute_watched = watch(method, url, body)
+
+
+def _noting_failure(watched: WatchedRequest | None) -> AbstractContextManager[None]:
+    return watched.noting_failure() if watched else nullcontext()
 
 
 def _address(connection: Any) -> tuple[str, int]:

@@ -11,7 +11,7 @@ from typing import Any
 
 from .messages import Answer, Capture
 from .traffic import Route, route
-from .watching import watching
+from .watching import WatchedRequest, pass_through, pass_through_async, watch
 
 __tracebackhide__ = True
 
@@ -23,10 +23,7 @@ def send(original: Any, transport: Any, request: Any) -> Any:
             return original(transport, _traced(request, request.read(), _stop))
     outcome = found.answer(request.read()) if found else None
     if outcome is None:
-        with watching(request.method, str(request.url)) as note:
-            response = original(transport, request)
-        note(response.status_code)
-        return response
+        return pass_through(_watch(request), partial(original, transport, request), _follow)
     if isinstance(outcome, Answer):
         return _response(request, outcome)
     return send_captured(partial(original, transport), request, outcome)
@@ -50,10 +47,7 @@ async def send_async(original: Any, transport: Any, request: Any) -> Any:
             return await original(transport, _traced(request, await request.aread(), _stop_async))
     outcome = await found.answer_async(await request.aread()) if found else None
     if outcome is None:
-        with watching(request.method, str(request.url)) as note:
-            response = await original(transport, request)
-        note(response.status_code)
-        return response
+        return await pass_through_async(_watch(request), partial(original, transport, request), _follow)
     if isinstance(outcome, Answer):
         return _response(request, outcome)
     with outcome.sending():
@@ -72,6 +66,15 @@ async def send_async(original: Any, transport: Any, request: Any) -> Any:
 def _route(transport: Any, request: Any) -> Route | None:
     is_local = bool(getattr(getattr(transport, "_pool", None), "_uds", None))
     return route(request.method, str(request.url), request.headers.multi_items(), is_local=is_local)
+
+
+def _watch(request: Any) -> WatchedRequest | None:
+    return watch(request.method, str(request.url), getattr(request, "_content", None))
+
+
+def _follow(response: Any, watched: WatchedRequest) -> None:
+    watched.begin(response.status_code, response.headers.multi_items())
+    response.stream = _stream_class(_library(response), _Watched)(response.stream, watched)
 
 
 def _is_under_respx(transport: Any) -> bool:
@@ -168,6 +171,31 @@ class _Replayed:
 
     def __aiter__(self) -> AsyncIterator[bytes]:
         return aiter(self._answer)
+
+
+class _Watched:
+    """Wraps the stream of a response that passes through, and shows a watch what the client reads."""
+
+    def __init__(self, stream: Any, watched: WatchedRequest) -> None:
+        self._stream, self._watched = stream, watched
+
+    def __iter__(self) -> Iterator[bytes]:
+        with self._watched.noting_failure():
+            for chunk in self._stream:
+                self._watched.add(chunk)
+                yield chunk
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        with self._watched.noting_failure():
+            async for chunk in self._stream:
+                self._watched.add(chunk)
+                yield chunk
+
+    def close(self) -> None:
+        self._stream.close()
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
 
 
 class _Copying:

@@ -17,8 +17,9 @@ from .standard_library import (
     target_of,
     text_pairs,
 )
+from .tapping import follow
 from .traffic import route
-from .watching import watching
+from .watching import WatchedRequest, pass_through, watch
 
 __tracebackhide__ = True
 
@@ -28,17 +29,12 @@ _UNREAD = {"preload_content": False, "decode_content": False, "response_conn": N
 def do_open(original: Any, handler: Any, http_class: Any, req: Any, **options: Any) -> Any:
     method = req.get_method()
     found = None if _is_mocked(http_class) else route(method, req.full_url, text_pairs(req.header_items()))
-    if found is None:
-        with watching(method, req.full_url) as note:
-            passed = original(handler, http_class, req, **options)
-        note(passed.status)
-        return passed
-    body = bytes_of(req.data)
-    outcome = found.answer(body)
-    if req.data is not None:
-        req.data = body
+    if found and req.data is not None:
+        req.data = bytes_of(req.data)
+    outcome = found.answer(req.data or b"") if found else None
     if outcome is None:
-        return original(handler, http_class, req, **options)
+        send_as_it_is = partial(original, handler, http_class, req, **options)
+        return pass_through(watch(method, req.full_url, req.data), send_as_it_is, follow)
     if isinstance(outcome, Answer):
         if outcome.is_timeout:
             raise TimeoutError("timed out")
@@ -76,17 +72,13 @@ def make_request(original: Any, pool: Any, conn: Any, method: str, url: str, **o
     address = f"{pool.scheme}://{host}:{pool.port or ''}{url}" if url.startswith("/") else url
     headers = options.get("headers") or {}
     found = None if _is_mocked(type(conn)) else route(method, address, text_pairs(headers.items()))
-    if found is None:
-        with watching(method, address) as note:
-            passed = send()
-        note(passed.status)
-        return passed
-    body, retries = bytes_of(options.get("body")), options.get("retries")
-    outcome = found.answer(body, retries=len(retries.history) if retries else 0)
-    if options.get("body") is not None:
-        options["body"] = body
+    if found and options.get("body") is not None:
+        options["body"] = bytes_of(options["body"])
+    retries = options.get("retries")
+    tries = len(retries.history) if found and retries else 0
+    outcome = found.answer(options.get("body") or b"", retries=tries) if found else None
     if outcome is None:
-        return send()
+        return pass_through(watch(method, address, options.get("body")), send, _follow)
     is_version_1 = "preload_content" not in options  # Its caller wraps the response.
     if isinstance(outcome, Answer):
         if outcome.is_timeout:
@@ -123,6 +115,14 @@ def make_request(original: Any, pool: Any, conn: Any, method: str, url: str, **o
     )
     response.version_string = "HTTP/1.1"  # Older versions take no such argument.
     return response
+
+
+def _follow(response: Any, watched: WatchedRequest) -> None:
+    """From version 2, urllib3 wraps the response of `http.client`, and may have read it already."""
+    follow(getattr(response, "_fp", response), watched)
+    if body := getattr(response, "_body", None):
+        watched.unframe = bytes
+        watched.add(body)
 
 
 def _is_mocked(connection_class: Any) -> bool:

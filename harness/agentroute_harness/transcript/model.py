@@ -107,6 +107,14 @@ class Failure:
     status: int | None = None
 
 
+class OutageSign(NamedTuple):
+    """What suggests that a live tool or function met a failure of its service or account."""
+
+    description: str
+    is_certain: bool
+    """If not, it counts only where the same call had a good result before."""
+
+
 @dataclass(slots=True)
 class ToolResult:
     """What became of one tool call, and whatever it did that a replay cannot do again."""
@@ -129,6 +137,8 @@ class ToolResult:
     """The fields of the deps that changed while a `recorded=True` tool ran."""
     has_met_outage: bool = False
     """Whether a request of a `recorded=True` tool has just met an outage. This is not stored."""
+    outage: OutageSign | None = None
+    """Set only while recording, and not stored."""
 
     @property
     def has_outcome(self) -> bool:
@@ -232,6 +242,8 @@ class FunctionRecord:
     """The fields of an eval case's deps that changed while it ran. With no such deps, its arguments."""
     has_met_outage: bool = False
     """Whether one of its requests has just met an outage. This is not stored."""
+    outage: OutageSign | None = None
+    """Set only while recording, and not stored."""
 
 
 @dataclass(slots=True, eq=False)

@@ -1,0 +1,239 @@
+"""An outage that a recorded tool or function turns into a result never replaces its good one."""
+
+import gzip
+import io
+import json
+import urllib.request
+import uuid
+from contextlib import suppress
+from functools import partial
+
+import pytest
+
+from agentroute import Agent, recorded, tool
+from agentroute_harness import ErrorCassette
+from tests.replay.http.clients import CLIENTS
+from tests.support.server import Raw, call, fail, last_text
+
+AGAIN = {"record": "all", "record_hosts": ["127.0.0.1"]}
+NO_CREDIT = fail(400, "Your credit balance is too low to access the API.")
+UNHEARD_OF = "We had to turn you away"
+
+
+def page(title, status=200):
+    return Raw(f"<!DOCTYPE html><html><title>{title}</title></html>", status, content_type="text/html")
+
+
+OUTAGES = {
+    "no credit": NO_CREDIT,
+    "suspended": Raw({"message": "Your account has been suspended."}, 404),
+    "empty wallet": Raw({"detail": "Your wallet is empty."}, 404),
+    "lost deployment": Raw({"error": {"code": "DEPLOYMENT_NOT_FOUND"}}, 404),
+    "lost tunnel": Raw("The endpoint is offline.", 404, content_type="text/plain"),
+    "gateway's page": page("404 Not Found", 404),
+    "unheard of": Raw({"error": UNHEARD_OF}, 400),
+    "forbidden": Raw("Forbidden", 403),
+    "Slack": Raw({"ok": False, "error": "invalid_auth"}),
+    "GraphQL": Raw({"data": None, "errors": [{"message": UNHEARD_OF}]}),
+    "no success": Raw({"success": False, "message": UNHEARD_OF}),
+    "status": Raw({"status": "error", "message": "Monthly limit reached"}),
+    "notice": Raw({"Information": "Our standard API rate limit is 25 requests per day."}),
+    "text": Raw("Rate limit exceeded", content_type="text/plain"),
+    "maintenance": page("Down for maintenance"),
+}
+ANSWERS = {
+    "bad parameter": Raw({"error": {"message": "Invalid value for parameter city"}}, 400),
+    "unknown city": Raw({"message": "Unknown city"}, 400),
+    "not found": Raw({"detail": "City not found"}, 404),
+    "empty 404": Raw("", 404),
+    "conflict": Raw({"message": "Booked already"}, 409),
+    "Slack": Raw({"ok": False, "error": "channel_not_found"}),
+    "data": Raw({"tickets": [{"error": "rate limit exceeded"}], "status": "open"}),
+}
+
+
+@pytest.fixture
+def keeps(site, record, path):
+    """Record `run`, and check that `trouble` then leaves the file alone, and leaves nothing behind."""
+
+    def keeps(run, trouble):
+        site.answer = Raw({"temp": "24C"})
+        record(run, **AGAIN)
+        good, site.answer = path.read_text(), trouble
+
+        with pytest.raises(ErrorCassette, match="holds a good answer"):
+            record(run, **AGAIN)
+        assert path.read_text() == good
+
+        site.answer = Raw({"temp": "25C"})
+        assert "25C" in str(record(run, **AGAIN))
+
+    return keeps
+
+
+@pytest.fixture(params=["tool", "function"])
+def marked(request, using):
+    """Make a function a recorded tool or a recorded function, and give what calls it."""
+    if request.param == "function":
+        return recorded
+    return lambda function: partial(using(tool(function, recorded=True)).run, "Go")
+
+
+def reader(url, client="httpx"):
+    def look() -> str:
+        try:
+            return CLIENTS[client]("GET", url)[2].decode()
+        except Exception:
+            return "No forecast today."
+
+    return look
+
+
+@pytest.mark.parametrize("name", OUTAGES)
+def test_an_outage_under_any_status_does_not_replace_a_result(site, keeps, marked, name):
+    keeps(marked(reader(site.url)), OUTAGES[name])
+
+
+@pytest.mark.parametrize("name", OUTAGES)
+def test_nor_does_it_replace_an_exchange(site, keeps, name):
+    keeps(reader(site.url), OUTAGES[name])
+
+
+def test_nor_does_any_page_where_json_came_before(site, keeps):
+    keeps(reader(site.url), page("Welcome to the hotel's network"))
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+def test_an_error_about_the_request_is_recorded(site, record, replay, marked, name):
+    run = marked(reader(site.url))
+    good, site.answer = str(record(run, **AGAIN)), ANSWERS[name]
+
+    assert str(record(run, **AGAIN)) == str(replay(run)) != good
+
+
+def broken_off(request):
+    def pieces():
+        yield '{"temp": '
+        raise ConnectionResetError
+
+    return Raw(pieces())
+
+
+def hang_up(request):
+    raise ConnectionResetError
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+@pytest.mark.parametrize(
+    "trouble",
+    [
+        Raw(['{"error": "quota ', 'exceeded"}']),
+        Raw(gzip.compress(b'{"error": "quota exceeded"}'), headers={"Content-Encoding": "gzip"}),
+        broken_off,
+        hang_up,
+    ],
+    ids=["in pieces", "packed", "broken off", "no response"],
+)
+def test_each_client_is_watched(site, keeps, client, trouble):
+    keeps(recorded(reader(site.url, client)), trouble)
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+def test_a_refused_connection_is_an_outage(site, record, client):
+    look = recorded(reader(site.url, client))
+    record(look, **AGAIN)
+    site.stop()
+
+    with pytest.raises(ErrorCassette, match="holds a good answer"):
+        record(look, **AGAIN)
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+def test_a_post_to_an_address_like_a_models_is_watched(site, keeps, client):
+    @recorded
+    def send():
+        return CLIENTS[client]("POST", f"{site.url}/messages", b"Hi")[2].decode()
+
+    keeps(send, NO_CREDIT)
+
+
+def test_a_refusal_whose_body_is_never_read(site, keeps):
+    @recorded
+    def look():
+        with (
+            suppress(OSError),
+            urllib.request.build_opener(urllib.request.ProxyHandler({})).open(site.url) as got,
+        ):
+            return io.TextIOWrapper(got).read()
+
+    keeps(look, NO_CREDIT)
+
+
+def test_an_outage_that_becomes_another_exception(site, keeps):
+    @recorded
+    def look():
+        return json.loads(reader(site.url)())["temp"]
+
+    def run():
+        with suppress(KeyError):
+            return look()
+
+    keeps(run, NO_CREDIT)
+
+
+def test_an_outage_of_a_client_that_no_hook_sees(site, keeps, marked):
+    def look() -> str:
+        return "Error: connection refused" if site.answer is None else str(site.answer.body)
+
+    keeps(marked(look), None)
+
+
+def test_an_outage_in_a_tool_of_an_inner_agent(site, server, keeps):
+    inner = Agent("inner", model="m", tools=[tool(reader(site.url), recorded=True)])
+    server.answer = lambda request: call("look") if len(request["messages"]) == 1 else last_text(request)
+
+    keeps(recorded(lambda: inner.run("Go").output), NO_CREDIT)
+
+
+@pytest.mark.parametrize("method", ["GET", "POST"])
+def test_another_request_to_the_same_address_is_no_retry(site, record, method):
+    def ask(city):
+        url, body = (f"{site.url}?city={city}", None) if method == "GET" else (site.url, city.encode())
+        return CLIENTS["httpx"](method, url, body)[0]
+
+    look = recorded(lambda: [ask("Oslo"), ask("Rome")])
+    record(look, **AGAIN)
+    site.script(fail(503))
+
+    with pytest.raises(ErrorCassette, match="holds a good answer"):
+        record(look, **AGAIN)
+
+
+@pytest.mark.parametrize("mark", [recorded, lambda function: function], ids=["recorded", "plain"])
+@pytest.mark.parametrize("other", [Raw("No such city", 404), fail(503)], ids=["404", "503"])
+def test_another_calls_failure_in_the_file_is_no_excuse(site, record, mark, other):
+    @mark
+    def look(city):
+        status, _, body = CLIENTS["httpx"]("GET", f"{site.url}?city={city}")
+        return body.decode() if status == 200 else "No forecast."
+
+    site.script(other)
+    record(lambda: [look("Atlantis"), look("Oslo")], **AGAIN)
+    site.answer = fail(503)
+
+    with pytest.raises(ErrorCassette, match="holds a good answer"):
+        record(lambda: [look("Atlantis"), look("Oslo")], **AGAIN)
+
+
+def test_a_refusal_in_any_words_is_recorded_again_with_a_new_id(site, record, marked):
+    site.answer = lambda request: Raw({"error": UNHEARD_OF, "id": uuid.uuid4().hex}, 400)
+    run = marked(reader(site.url))
+
+    assert str(record(run, **AGAIN)) != str(record(run, **AGAIN))
+
+
+def test_an_error_that_the_code_goes_on_from_is_no_outage(site, record):
+    look = recorded(lambda: reader(f"{site.url}/probe")() and reader(site.url)())
+    for forecast in ("24C", "25C"):
+        site.script(Raw({"error": UNHEARD_OF}, 400), Raw(forecast))
+        assert record(look, **AGAIN) == forecast
