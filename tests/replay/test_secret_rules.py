@@ -6,6 +6,7 @@ import pytest
 
 from agentroute_harness.secrets import PLACEHOLDER, Scrubber
 from agentroute_harness.secrets.finding import (
+    captions,
     code,
     joints,
     labelled,
@@ -95,3 +96,12 @@ def test_a_word_in_code_is_a_variable(example):
 @pytest.mark.parametrize("example", labelled.MESSAGES)
 def test_a_message_stays(example):
     assert scrubbed(example) == example
+
+
+@pytest.mark.parametrize("example", captions.CAPTIONED)
+def test_a_caption_stays_and_a_password_under_its_name_goes(example):
+    name, _, caption = example.partition(": ")
+
+    assert example in fitting(captions.CAPTIONED, example, re.fullmatch)
+    assert "*" not in scrubbed(f'{{"{name}": "{caption}"}}')
+    assert scrubbed(f'{{"{name}": "Falcon22"}}') == f'{{"{name}": "*"}}'

@@ -15,12 +15,15 @@ _USUAL_OBJECTS = one_of("""
 """)
 _NO_WEAK_PASSWORD = r"(?!.*(?:my|super|secret.|test|strong))"  # As `my_secret_password` is.
 _SECRET_WORD = one_of("password passwd pass pwd pw hash token key")
+_END_OF_A_TYPE = one_of("Key Auth Token Credential Options Str String Array Bytes Field")
 
 # How a value begins that is code wherever it stands.
 EXPRESSIONS = {
     'os.getenv("X")': rf"""(?![A-Z][a-z]+\(\d+\)){_DOTTED_NAME}\([\w.]*+(?:["'),(=\[ ]|$)""",
     'config["x"]': rf"""(?![A-Z][a-z]+\[\d+\]){_DOTTED_NAME}\[[\w"':.-]*+(?:[\],]|$)""",
     "self.value": rf"{_USUAL_OBJECTS}\??\.[A-Za-z_.?]+\d?$",
+    "process.env.S3_LOGIN": r"(?:self|cls|this|process\.env)\.[\w.]+$",
+    "schema_200.disk.os_settings": r"(?:[A-Za-z_]\w*\.){2,}[a-z]*_[a-z_]+$",
     "u.hashValue": r"[a-z]\.[a-z]+(?:[A-Z_][a-z]{2,})*$|\w+\.value$",
     "Names.DB_LOGIN": r"[A-Za-z]+\.[A-Z]+_[A-Z_]+$",
     "db_password": rf"(?i:{_NO_WEAK_PASSWORD}(?:(?:[a-z_.]*[_.])?{_SECRET_WORD}|[a-z]+\.{_SECRET_WORD}\d))$",
@@ -28,7 +31,7 @@ EXPRESSIONS = {
     "pw2": r"(?:pw|pwd|hash|key)\d$",
     "prefix + suffix": r"[A-Za-z_.]+ (?:\+|\|\||\?\??) ",
     "app_secret": r"[a-z_.]+\d?[_.]secret$",
-    "ed25519.PrivateKey": r"(?:\w+\.)*+\w*[a-z]{3}(?:Key|Auth|Token|Str|String|Array|Bytes|Field)$",
+    "ed25519.PrivateKey": rf"(?:\w+\.)*+\w*[a-z]{{3}}{_END_OF_A_TYPE}$",
     "Option<String>": r"[A-Z][A-Za-z]{2,}<[A-Za-z]{3}|String!(?!\w)",
     ":hash": r":[a-z_]+$",  # SQL
     "random_password.db.result": r"random_[a-z]+\.",  # Terraform

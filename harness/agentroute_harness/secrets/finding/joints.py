@@ -57,7 +57,7 @@ _UP_TO_VALUE = rf"(?:(?!{_NEXT_RECORD})(?s:.)){{0,120}}?(?<!</){_VALUE_FIELD}"
 _VALUE_THEN_NAME = rf"{_VALUE_FIELD}(?=[^<>{{}}\n]+\n? *\W?{_NAME_FIELD}[\w.-]+\Z)"
 
 _KEYWORD = one_of("ENV WITH ENCRYPTED LOGIN set setx setenv SetEnv fastcgi_param")
-_COMMAND = rf"\b(?:{_KEYWORD}|set -g?x|CONFIG SET|(?:login|user|username) (?!and |or |name |id )\S+)\s+"
+_COMMAND = rf"\b(?:{_KEYWORD}|set -g?x|CONFIG SET|(?:login|user|username) (?!(?:and|or|name|id)[ /])\S+)\s+"
 _NO_HEADING = r"(?![A-Z][a-z]+$|pass$|password$|secret$)"  # As in "Password reset".
 _PASSWORD = r"(?i)(?:passwd|password|passphrase|\wpass|pwd?)$"
 # As a program announces a secret: "Key 1", "password generated for root", or "password for" and a new line.
@@ -115,7 +115,9 @@ JOINTS = (
     Joint("Using password 'hunter2'", rf"(?: is)? (?=({_QUOTE})\S.{{,200}}\1)", before=_PASSWORD),
     Joint("<td>Password</td><td>hunter2</td>", r"</t[dh]>\s*(?=<td)", before=_PASSWORD),
     Joint('.setPassword("hunter2")', rf"\((?={_QUOTE})", before=r"\.(?:set|with)_?\w+$"),
-    Joint('.password("hunter2")', rf"(?:{_QUOTE},|(?:{_TYPED_INTO})?\() ?(?={_QUOTE})", is_setting=False),
+    Joint('find("password").send_keys("hunter2")', rf"{_TYPED_INTO}\((?={_QUOTE})"),
+    Joint('secrets set "Password" "hunter2"', rf"{_QUOTE} (?={_QUOTE})", before=rf"\bset {_QUOTE}[\w:.-]+$"),
+    Joint('.password("hunter2")', rf"(?:{_QUOTE},|\() ?(?={_QUOTE})", is_setting=False),
     Joint("Your password is: hunter2", rf" (?:is|was): ++(?={_LAST_WORD})", before=_PASSWORD),
     Joint("The password for Bob is hunter2", rf"(?:{_WHOSE_IS}|{_IS_NOW})[ \t]++", is_setting=False),
     Joint(

@@ -6,6 +6,7 @@ import re
 from enum import IntEnum
 from functools import lru_cache
 
+from .captions import CAPTION
 from .patterns import any_row, one_of
 
 
@@ -35,19 +36,20 @@ _STATES = one_of("""
     same-origin approved declined access_token refresh_token client_secret api_key token pwd
     too_short too_long on_create compat via skipped mismatch included current latest generated encoded
     active inactive locked unlocked allowed blocked forbidden unauthorized compromised breached leaked secure
-    insecure reused stale rotated verified unverified temporary
+    insecure reused stale rotated verified unverified temporary seconds minutes hours days
 """)
 _ROOT_FOLDERS = one_of(r"run etc var srv home users usr opt tmp mnt app root work\w*")
 _TYPES = one_of(r"""
     str string bytes bytea blob (?:var)?binary (?:tiny|medium|long|ci)?text int integer number bool boolean
     any object uuid keyword n?varchar2? n?char character(?:\svarying)? (?:char|text|password)field
 """)
-_AFTER_A_TYPE = r"(?:\?|\[\]|(?: \| \w+| not| null| unique)*)"
+_AFTER_A_TYPE = r"(?:\?|\[\]|(?: \| \w+| not| null| unique)*)[;,]?"
 _UNITS = one_of("% [mnµu]?s sec min h px r?em [kmg]i?b bytes bits chars tokens usd eur gbp")
 _STANDARDS = one_of("""
     sha md utf base aes rsa pbkdf argon rfc pkcs oauth tls ssl hmac-sha [hre]s(?=256|384|512) ed(?=25519)
     (?:apache|[al]?gpl|bsd|mpl|epl|cc-by(?:-[a-z]{2})*)(?=-)
 """)
+_VERSION = r"(?:[\^~v]|[<>]=?|=)?\d{1,3}(?:\.\d{1,3}){1,2}(?:-[a-z]+[.\d]*)?"
 _NO_CHOSEN_WORD = r"(?![a-z]+\d\d)"  # As in `{Falcon22}`.
 
 # Each is for a whole value, in either case.
@@ -63,18 +65,21 @@ NO_VALUES = {
     "(not set)": r"\([a-z _-]+\)|\[[a-z _-]+\]",
     "your-api-key": r"(?:your|insert|enter|replace)[_-][a-z_-]+|[a-z_-]+[_-]here",
     "${DB_PASS}": r"[$#%]\{.*\}|\$\(.*\)",
-    "{{ vault_key }}": r"\{\{.*\}\}|<%.*%>",
+    "{{ vault_key }}": r"\{\{.*\}\}|<%.*%>|<<\w+>>|\[[a-z]+\('.*\)\]",
+    "['a list']": r"""\[["'].*["']\]""",
+    "--key-file": r"(?-i:--[a-z]+(?:-[a-z]+)*)",
+    "django.auth.Argon2Hasher": r"(?-i:(?:[a-z_]+\.){2,}[A-Z]\w*[a-z]{3})",
     "{password!r}": rf"\{{\d?\}}|\{{{_NO_CHOSEN_WORD}[a-z_][\w.]*+(?:\}}|[!:(\[].*)",
     "%(password)s": r"(?:%(?:\(\w+\))?[sr]\W?)+",
     "%DB_PASS%": r"%[a-z_]+%|@[a-z_.]+@",
     "$DB_PASS": r"\$(?:env:\w+|\d|[a-z_]+|(?-i:[A-Z][A-Z_\d]+))",
     "OPENAI_API_KEY": r"(?-i:(?:[A-Z]+_)+(?:KEY|SECRET|TOKEN|PASSWORD)(?:_V\d)?)",
-    "vault:shop/db#password": rf"{one_of('arn:aws urn vault op env file ssm')}:[\w/:.#-]+|https?://\S+",
+    "vault:shop/db#password": rf"{one_of('arn:aws urn vault op env file ssm')}:[\w/:.#<>-]+|https?://\S+",
     "!secret db": r"![a-z]+ .*",
     "~/.config/db": rf"(?:~|\.\.?|/{_ROOT_FOLDERS})(?:/[\w.-]*)++",
     "/users/:id/password": r"(?-i:(?:/(?:[a-z_.-]{2,}|v\d|[:{]\w+\}?))++)/?",
     "login.password.label": r"(?-i:(?:[a-z_]+\.)+(?:label|title|placeholder|hint|error|required))",
-    "^1.7.1": r"(?:[\^~v]|[<>]?=)?\d{1,3}(?:\.\d{1,3}){1,2}(?:-[a-z]+[.\d]*)?|workspace:\S+",
+    "^1.7.1": rf"{_VERSION}(?: (?:\|\| )?{_VERSION})*|workspace:\S+",
     "412.7ms": rf"[$€£]\d[\d,]*\.\d+|\d+(?:,\d{{3}})+(?:\.\d+)?|(?:\d{{1,3}}|\d+\.\d+|\d+(?= |ms)) ?{_UNITS}",
     "required|min:8": r"(?:required|nullable|sometimes|min:\d+)\|[\w:|,]+|\^[(\[.\\].*\$",
     "#ff00aa": r"#[\da-f]{6};?",
@@ -83,21 +88,17 @@ NO_VALUES = {
 }
 _NO_VALUE = f"(?i){any_row(NO_VALUES)}"
 
-# A form's caption, in the languages that a prompt is most often asked to translate it into.
-_CAPTION = (
-    r"(?i:\b(?:pass ?words?|passwd|pass ?phrase|passwort|kennwort|mot de passe|contraseña|senha|wachtwoord"
-    r"|lösenord|hasło|heslo|şifre|parola|salasana|adgangskode|passord|palavra-passe"
-    r"|api (?:key|token)|api-schlüssel|client secret|secret key)\b)"
-)
 _SMALL_WORDS = one_of("is are was be been has must should can cannot not the to too of for at or if a")
 SIGNS_OF_A_SENTENCE = {
-    "confirm password": _CAPTION,
+    "confirm password": CAPTION,
     "too short": rf"(?i:\b{_SMALL_WORDS}\b)",
     "short, weak": "[a-z], [a-z]",
-    "try again.": "[.?:]$",
-    "Try again": "^[A-Z].* [a-z]",
+    "try again.": "[.?:…]$",
+    "Try again": r"^[A-ZÀ-ÞĀ-ž¿¡].* [a-zß-ž]",
 }
 _SENTENCE = f"(?s){any_row(SIGNS_OF_A_SENTENCE)}"
+_OTHER_SCRIPT = r"[^\W\d\x00-\u024f\u1e00-\u1eff]"
+_LONGEST_FOREIGN_PASSWORD = 12  # In letters, where it also has a digit or a small Latin letter.
 _MADE_UP_IN_THREE_WORDS = r"(?:\S+ ){,2}(?=\S{6})\S{,40}?[A-Za-z](?:\d|[@#$%!]\w)"
 
 # The pieces that a name or a chosen password is made of. Up to two digits may follow each.
@@ -133,7 +134,8 @@ def _look_of(value: str) -> Look:
 
 
 def _is_prose(value: str) -> bool:
-    is_in_another_script = re.search(r"[^ -~]", value) and not re.search(r"[A-Za-z\d]", value)
-    if is_in_another_script or re.fullmatch(f"{_CAPTION}[:?*]?", value):
+    foreign_letters = len(re.findall(_OTHER_SCRIPT, value))
+    is_foreign = foreign_letters > (_LONGEST_FOREIGN_PASSWORD if re.search(r"[a-z\d]", value) else 0)
+    if is_foreign or re.fullmatch(f"{CAPTION}[:?*]?", value):
         return True
     return " " in value and bool(re.search(_SENTENCE, value)) and not re.match(_MADE_UP_IN_THREE_WORDS, value)

@@ -39,7 +39,7 @@ _OTHER_PASSES = one_of(r"""
 """)
 _CURSORS = one_of("""
     page paging pagination next prev previous continue continuation cursor scroll skip sync delta resume
-    start starting forward backward cancelation cancellation idempotency
+    start starting forward backward cancelation cancellation idempotency change lock update
 """)
 _PUBLIC_KEYS = one_of("""
     sort range hash shard object cache partition routing row primary foreign file s public pub publishable
@@ -63,7 +63,7 @@ KINDS = {
         "proxy_pass": rf"{one_of('proxy fastcgi uwsgi scgi grpc memcached')} ?pass",
         "next_page_token": rf"{_CURSORS} ?token",
         "public_key": rf"\b(?:{_PUBLIC_KEYS}|web socket) key",
-        "OLDPWD": "old ?pwd",
+        "OLDPWD": "old ?pwd|^nopasswd",
     },
     Kind.PASSWORD: {
         "password": rf"pass ?{one_of('word wd wort phrase code')}|^pwd|masterauth|authtok",
@@ -158,7 +158,7 @@ def find_names(text: str) -> Iterator[tuple[str, int, int]]:
         if before.endswith("\\"):  # Its first letter may be the end of an escape.
             name = max(name, name[1:], key=kind_of)
         start = end - len(name)
-        if name.lower() == "key" and before.endswith(" "):  # As in "API key".
+        if name.lower() == "key" and re.search(r"\w $", before):  # As in "API key".
             name = max(name, f"{before[-20:-1].rpartition(' ')[2]}_key", key=kind_of)
         if _is_label(name, before, text[end : end + 20]):
             yield name, start, end

@@ -58,6 +58,7 @@ PREFIXES = {
     "password: &anchor hunter2": r"(?:(?:&\w+|!!str) )+(?=\S)",
     "api_key: Bearer hunter2-hunter2": rf"{SCHEME}(?=\S{{8}})",
     "api_key=base64:hunter2-hunter2-hunter2": r"(?:base64:|Bearer%20)(?=\S{16})",
+    "openssl enc -pass pass:hunter2": r"(?<=-pass )pass:",
     'password=SecretStr("hunter2")': r"""(?:Some|Secret\w*|sensitive)\((?=["'])""",
     'password = Field(default="hunter2")': r"""[Ff]ield\((?:default=)?(?=["'])""",
     "password: <b>hunter2</b>": r"(?:<\w[^<>]{,200}+>){1,4}+(?=[^<]{1,200}+</)",

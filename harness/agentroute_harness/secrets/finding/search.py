@@ -63,9 +63,14 @@ def find_in_field(name: str, value: str | float, list_length: int = 0) -> tuple[
     if is_found:
         return (Found(start, start + len(inner), label, inner),)
     if kind_of(name) < Kind.PASSWORD and " " in inner and not list_length:  # Words about a credential.
-        words = (word for word in re.finditer(r"[\w+/=-]{16,}", value) if is_random(word[0]))
+        words = (word for word in re.finditer(r"[\w+/=-]{16,}", value) if _is_key_among_words(word[0]))
         return in_order([*(Found(*word.span(), name, word[0]) for word in words), *find_secrets(value)])
     return find_secrets(value)
+
+
+def _is_key_among_words(word: str) -> bool:
+    """A long word of German or Finnish is as random as a key, but has no digit and no capital inside."""
+    return is_random(word) and not (word.isalpha() and word[1:].islower())
 
 
 def _search(text: str) -> tuple[Found, ...]:

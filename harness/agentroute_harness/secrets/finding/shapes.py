@@ -190,7 +190,7 @@ PLACES = (
         "getconnection(",
         rf"getConnection\([^\n]{{1,300}}?, ?{_QUOTED_USER}{_QUOTED}\)",
     ),
-    Place('auth=("bob", "hunter2")', "auth", rf"[aA]uth ?=? ?\( ?{_QUOTED_USER}{_QUOTED}\)"),
+    Place('auth=("bob", "hunter2")', "auth", rf"(?:(?<!o)a|A)uth ?=? ?\( ?{_QUOTED_USER}{_QUOTED}\)"),
     Place('smtp.login("bob", "hunter2")', ".login(", rf"\.login\({_QUOTED_USER}{_QUOTED}\)"),
 )
 # A block that was cut short has no last line.

@@ -126,6 +126,8 @@ def _name_of(key: str, item: Any, fields: dict[Any, Any], outer_name: str, list_
         return _STORED_TUPLE
     if _is_azures_key(key, item, fields):
         return "token"
+    if key.lower() == "pass" and _has_field(fields, "fail", "FAIL", "Fail"):  # A count or a verdict.
+        return ""
     one = singular(outer_name)
     is_in_secrets = isinstance(item, str) and one != outer_name and kind_of(one) >= Kind.KEY
     if key.lower().endswith("value"):  # {"name": "password", "value": x}
@@ -142,7 +144,11 @@ def _is_azures_key(key: str, item: Any, fields: dict[Any, Any]) -> bool:
     """Azure lists an account's two keys side by side. Any other `primaryKey` is a table's."""
     if key not in ("primaryKey", "secondaryKey") or not (isinstance(item, str) and is_random(item)):
         return False
-    return any(field in ("keyName", "secondaryKey") for field, _ in islice(fields.items(), _MOST_FIELDS))
+    return _has_field(fields, "keyName", "secondaryKey")
+
+
+def _has_field(fields: dict[Any, Any], *names: str) -> bool:
+    return any(field in names for field, _ in islice(fields.items(), _MOST_FIELDS))
 
 
 def _names_in(fields: dict[Any, Any]) -> list[str]:

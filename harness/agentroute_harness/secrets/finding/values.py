@@ -6,6 +6,7 @@ import base64
 import re
 from typing import NamedTuple
 
+from .captions import is_caption
 from .looks import Look, look_of
 from .names import Kind, in_request, is_often_data, kind_of, singular
 
@@ -45,8 +46,8 @@ def is_secret(name: str, value: str, *, is_setting: bool = True) -> bool:
     if not kind or len(value) < _NEEDS[kind].length or (" " in value and kind is not Kind.PASSWORD):
         return False
     look = look_of(value)
-    if value.istitle() and value.lower().replace("-", "") in re.sub(r"[\W_]", "", name.lower()):
-        return False  # A caption, as in `"confirmPassword": "Confirm"`.
+    if is_caption(name, value):
+        return False
     if not is_setting or is_often_data(name) or re.match(_ROUTE_OR_PACKAGE, name):
         return look >= _NEEDS[kind].elsewhere
     if kind is Kind.PASSWORD and look is Look.PROSE:
