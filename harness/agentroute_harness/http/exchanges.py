@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -141,13 +141,13 @@ class HttpReplayer:
         return None
 
     def _matches(self, recorded: Exchange, live: Exchange, scrubbed: Exchange, found: Revealed) -> bool:
-        same = partial(self._session.matcher.same, revealed=found, in_body=True)
+        same = partial(self._is_same, found=found)
         if recorded["method"] != live["method"] or not same(recorded["url"], live["url"]):
             return False
         if recorded.get("operation") not in (None, live.get("operation")):  # Format 1 did not store it.
             return False
-        old = _named_values(recorded)
-        new, hidden = (_named_values(as_compared(each, recorded)) for each in (live, scrubbed))
+        old, new = map(_named_values, as_compared(recorded, live))
+        hidden = _named_values(as_compared(recorded, scrubbed)[1])
         new = dict(zip(hidden, new.values(), strict=False))  # A name may itself be a secret.
         # With no key at hand a client may leave its field out, or send null.
         return all(
@@ -155,6 +155,14 @@ class HttpReplayer:
             or (new.get(name) is None and _is_secret(old.get(name)))
             or (old.get(name) in (None, "") and _is_secret(hidden.get(name)))
             for name in old.keys() | new.keys()
+        )
+
+    def _is_same(self, recorded: Any, live: Any, found: Revealed) -> bool:
+        """1.0 is not 1 here, since a server that wants an integer may refuse it."""
+        matcher = self._session.matcher
+        return matcher.same(recorded, live, found, in_body=True) and all(
+            matcher.without_ignored(str(old)) == matcher.without_ignored(str(new))
+            for old, new in _retyped_numbers(recorded, live)
         )
 
     def _play(self, recorded: Exchange, span: Span) -> Flow[Answer | None]:
@@ -273,11 +281,10 @@ class HttpReplayer:
             return replace(difference, cure=cure) if is_new_host else difference
         if (operation := nearest.get("operation")) not in (None, scrubbed.get("operation")):
             return changed("The operation changed", operation, scrubbed.get("operation", "(not sent)"))
-        was, now = _named_values(nearest), _named_values(as_compared(scrubbed, nearest))
+        was, now = map(_named_values, as_compared(nearest, scrubbed))
         for name in sorted(was.keys() | now.keys()):
             before, after = was.get(name, "(not sent)"), now.get(name, "(not sent)")
-            is_same = self._session.matcher.same(before, after, in_body=True)
-            if not (is_same or _is_secret(before) or _is_secret(after)):
+            if not (self._is_same(before, after, {}) or _is_secret(before) or _is_secret(after)):
                 return changed(f"The request's {one_line(name, 80)} changed", before, after)
         return Difference("The request changed, inside a value that looks like a secret.")
 
@@ -302,7 +309,21 @@ def _named_values(exchange: Exchange) -> dict[str, Any]:
             values |= {f"{noun} {name}": value for name, value in content.items()}
         else:
             values["body"] = content
+    if isinstance(exchange.get("send", {}).get("json"), dict):  # Even with no fields, it is a body.
+        values["body"] = "(a JSON object)"
     return {PLACEHOLDER.sub(f"{MARK}{at}>", name): value for at, (name, value) in enumerate(values.items())}
+
+
+def _retyped_numbers(recorded: Any, live: Any) -> Iterator[tuple[float, float]]:
+    """The places in two pieces of JSON that match where one has an integer and the other a float."""
+    if isinstance(recorded, dict) and isinstance(live, dict):
+        for name in recorded.keys() & live.keys():
+            yield from _retyped_numbers(recorded[name], live[name])
+    elif isinstance(recorded, list) and isinstance(live, list):
+        for old, new in zip(recorded, live, strict=True):
+            yield from _retyped_numbers(old, new)
+    elif {type(recorded), type(live)} == {int, float}:
+        yield recorded, live
 
 
 def _is_secret(value: Any) -> bool:

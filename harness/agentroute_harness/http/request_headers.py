@@ -13,8 +13,10 @@ from ..transcript.model import ANY_HEADER, Exchange
 
 _MATCHED = re.compile(
     r"range|accept(-language)?|prefer|x-http-method(-override)?|x-amz-copy-source(-range)?"
-    r"|(.+-)?(tenant(-?id)?|(user|customer)-?id)"
+    r"|if-(match|none-match|(un)?modified-since|range)|(.+-)?(tenant(-?id)?|(user|customer)-?id)"
 )
+# With these a read says which copy its client has in a cache.
+_OF_A_COPY = {"if-none-match", "if-modified-since"}
 # What clients accept by default, each in its own words.
 _ACCEPTS_THE_USUAL = re.compile(r"application/json|.*\*/\*.*")
 # A shorter value, such as 1, is in some variable by chance.
@@ -48,13 +50,23 @@ def as_stored(scrubbed: Exchange, live: Exchange, *, is_imported: bool) -> Excha
     return _without_headers(scrubbed, names) | ({"unmatched_headers": sorted(names)} if names else {})
 
 
-def as_compared(live: Exchange, recorded: Exchange) -> Exchange:
-    """`live` without the headers of which `recorded` says nothing, or which are this machine's own."""
+def as_compared(recorded: Exchange, live: Exchange) -> tuple[Exchange, Exchange]:
+    """The two without the headers that play no part in comparing them.
+
+    Those are the ones of which `recorded` says nothing, and those which are this machine's own. What a cache
+    holds is one machine's too, and a whole response suits any. A 304 suits only a request that names a copy.
+    """
     added = headers_of(live).keys() - headers_of(recorded).keys()
     unmatched = recorded.get("unmatched_headers", [])
     if added and ANY_HEADER not in unmatched:
         added &= {*unmatched, *_from_environment(live)}
-    return _without_headers(live, added)
+    if recorded["method"] in ("GET", "HEAD"):
+        if recorded.get("status") != 304:
+            return _without_headers(recorded, _OF_A_COPY), _without_headers(live, added | _OF_A_COPY)
+        if {ANY_HEADER, *_OF_A_COPY}.intersection(unmatched) and _OF_A_COPY.isdisjoint(headers_of(live)):
+            headers = headers_of(recorded) | {"if-none-match": "(any)"}
+            recorded = recorded | {"send": recorded.get("send", {}) | {"headers": headers}}
+    return recorded, _without_headers(live, added)
 
 
 def _from_environment(exchange: Exchange) -> set[str]:
@@ -68,7 +80,7 @@ def _from_environment(exchange: Exchange) -> set[str]:
 
 def _without_headers(exchange: Exchange, names: set[str]) -> Exchange:
     """`exchange` as it would be had its request lacked these headers."""
-    if not names:
+    if names.isdisjoint(headers_of(exchange)):
         return exchange
     kept = {name: value for name, value in headers_of(exchange).items() if name not in names}
     send = exchange["send"] | {"headers": kept}

@@ -76,7 +76,7 @@ class WatchedRequest:
 
 
 def watch(method: str, url: str, body: object) -> WatchedRequest | None:
-    """Begin to watch a request, if a live recorded call makes it. A `body` that is a stream is left unread."""
+    """Begin to watch a request, if a live recorded call makes it. A streamed `body` is left unread."""
     call = current_watch.get()
     if call is None or in_live_call.get() or not _is_part_of_the_test(method, parts := split_url(url)):
         return None

@@ -117,7 +117,7 @@ def test_requests_that_differ_by_a_header_keep_their_answers(site, get, record, 
 
 
 def test_headers_of_one_run_or_machine_are_not_stored(get, record, replay, written, monkeypatch):
-    names = ["X-Request-Id", "Traceparent", "User-Agent", "X-Api-Version", "X-Signature", "If-None-Match"]
+    names = ["X-Request-Id", "Traceparent", "User-Agent", "X-Api-Version", "X-Signature"]
     names += ["Authorization", "Cookie", "X-Tenant-Key", "X-User-Token", "Xero-Tenant-Id"]
 
     def ask(value):
@@ -145,3 +145,87 @@ def test_an_imported_exchange_matches_whatever_its_headers_were(get, replay, tmp
 
     assert CliRunner().invoke(import_cassettes, [str(old), "--to", str(path)]).exit_code == 0
     assert replay(lambda: get(headers={"X-Tenant-Id": "alice"})) == "fine"
+
+
+@pytest.mark.parametrize(
+    ("recorded", "same", "other"),
+    [
+        ('{"qty": 1}', '{"qty":1}', '{"qty": 1.0}'),
+        ('{"qty": 100.0}', '{"qty": 1e2}', '{"qty": 100}'),
+        ('{"qty": 1e22}', '{"qty": 1.0e22}', '{"qty": 10000000000000000000000}'),
+        ('[{"at": [0, 2.0]}]', '[{"at": [0, 2.00]}]', '[{"at": [0, 2]}]'),
+        ("{}", "{ }", ""),
+        ("", "", "{}"),
+        ("{}", "{}", "[]"),
+    ],
+)
+def test_json_that_a_server_may_read_otherwise_is_a_miss(site, record, replay, miss, recorded, same, other):
+    def post(body):
+        return site.send("POST", content=body, headers={"Content-Type": "application/json"}).status_code
+
+    assert record(lambda: post(recorded)) == replay(lambda: post(same))
+    assert "changed" in miss(lambda: post(other))
+
+
+def test_ignore_covers_the_form_of_a_number(site, record, replay):
+    record(lambda: site.send("POST", json={"qty": 1}))
+    replay(lambda: site.send("POST", json={"qty": 1.0}), ignore=[r"\b1(\.0)?\b"])
+
+
+def test_a_models_setting_is_the_same_as_a_float(record, replay):
+    def run(temperature):
+        return Agent("a", model="m", settings={"temperature": temperature}).run("go").output
+
+    assert record(lambda: run(1)) == replay(lambda: run(1.0))
+
+
+CACHED = [{"If-None-Match": '"5d8c72a5edda8d6a"'}, {"If-Modified-Since": "Tue, 05 Jan 2027 10:00:00 GMT"}]
+
+
+@pytest.mark.parametrize("cached", CACHED)
+def test_a_304_is_only_for_the_copy_that_it_was_about(site, record, replay, miss, cached):
+    def ask(headers):
+        return lambda: site.send(headers=headers).status_code
+
+    site.answer, (name,) = Raw("", 304), cached
+
+    assert record(ask(cached)) == replay(ask(cached)) == 304
+    assert f"header {name.lower()} changed" in miss(ask({}))
+    assert f"header {name.lower()} changed" in miss(ask({name: "other"}))
+
+
+@pytest.mark.parametrize("cached", CACHED)
+def test_a_whole_response_is_for_a_client_with_any_copy_or_none(get, record, replay, cached):
+    assert record(get) == replay(lambda: get(headers=cached))
+    assert record(lambda: get(headers=cached), record="all") == replay(get)
+
+
+@pytest.mark.parametrize("body", [{"temp_c": 24}, {"password": "hunter22"}])
+def test_a_client_that_sends_back_its_etag_replays(site, record, replay, body):
+    def revalidate():
+        tag = site.send().headers["etag"]
+        return [site.send(headers={"If-None-Match": tag}).status_code for _ in range(2)]
+
+    whole = Raw(body, headers={"ETag": 'W/"9f86d081884c7d659a2feaa0c55ad015"'})
+    site.script(whole, whole, Raw("", 304))
+
+    assert record(revalidate) == replay(revalidate) == [200, 304]
+
+
+def test_a_304_of_format_1_is_for_any_copy_but_not_for_none(site, record, replay, miss, path):
+    site.answer = Raw("", 304)
+    record(site.send)
+    path.write_text(path.read_text().replace("format: 2", "format: 1"))
+
+    assert replay(lambda: site.send(headers=CACHED[0]).status_code) == 304
+    assert "header if-none-match changed" in miss(site.send)
+
+
+@pytest.mark.parametrize("name", ["If-Match", "If-None-Match", "If-Unmodified-Since", "If-Range"])
+def test_a_writes_precondition_must_match(get, record, replay, miss, name):
+    def put(headers):
+        return lambda: get(method="PUT", headers=headers)
+
+    assert record(put({name: "v1"})) == replay(put({name: "v1"}))
+    assert f"header {name.lower()} changed" in miss(put({name: "v2"}))
+    assert f"header {name.lower()} changed" in miss(put({}))
