@@ -57,7 +57,8 @@ _UP_TO_VALUE = rf"(?:(?!{_NEXT_RECORD})(?s:.)){{0,120}}?(?<!</){_VALUE_FIELD}"
 _VALUE_THEN_NAME = rf"{_VALUE_FIELD}(?=[^<>{{}}\n]+\n? *\W?{_NAME_FIELD}[\w.-]+\Z)"
 
 _KEYWORD = one_of("ENV WITH ENCRYPTED LOGIN set setx setenv SetEnv fastcgi_param")
-_COMMAND = rf"\b(?:{_KEYWORD}|set -g?x|CONFIG SET|(?:login|user|username) (?!(?:and|or|name|id)[ /])\S+)\s+"
+_NO_USER = one_of(r"and or [&+] name id whose with by to can may must should will")  # A sentence goes on.
+_COMMAND = rf"\b(?:{_KEYWORD}|set -g?x|CONFIG SET|(?:login|user|username) (?!{_NO_USER}[ /])\S+)\s+"
 _NO_HEADING = r"(?![A-Z][a-z]+$|pass$|password$|secret$)"  # As in "Password reset".
 _PASSWORD = r"(?i)(?:passwd|password|passphrase|\wpass|pwd?)$"
 # As a program announces a secret: "Key 1", "password generated for root", or "password for" and a new line.
