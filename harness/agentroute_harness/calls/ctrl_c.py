@@ -1,4 +1,8 @@
-"""Ctrl-C while recording: the first lets the calls in flight reach the journal, and a second stops all."""
+"""Ctrl-C while recording: the first lets the calls in flight reach the journal, and a second stops all.
+
+SIGTERM counts as a first Ctrl-C, and never as a second. `timeout` sends it twice, and CI may send it a few
+seconds after a Ctrl-C.
+"""
 
 from __future__ import annotations
 
@@ -13,15 +17,16 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from types import FrameType
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 from .errors import ErrorCassette
+from .sigterm import SigtermHandler
 from .spend import SpendCap
 
 __tracebackhide__ = True
 
 _POLL_SECONDS = 0.005
-NOTICE = "\nWaiting for the calls in flight, so that they are kept. Ctrl-C again stops at once.\n"
+NOTICE = "\nWaiting for the calls in flight, so that they are kept. Ctrl-C now stops at once.\n"
 INTERRUPTED = "The recording was interrupted. What was paid for is kept."
 
 _landing = threading.Event()
@@ -47,28 +52,32 @@ def wait_while_landing(has_landed: Callable[[], bool] = lambda: False) -> None:
         time.sleep(_POLL_SECONDS)
 
 
-class PatientCtrlC:
+class PatientCtrlC(SigtermHandler):
     """A `with` block in which the first Ctrl-C calls `wind_down`, and the interrupt is put off.
 
     `wind_down` runs in the signal handler. It returns False if there is nothing to wait for, and the
     interrupt then comes as usual. Otherwise it comes at the next Ctrl-C, or at the end of the block.
     A handler of the program's own is called at once, and only what it raises is put off. The block does
-    nothing off the main thread, or where Ctrl-C is ignored.
+    nothing off the main thread, or about a signal that is ignored.
     """
 
     def __init__(self, wind_down: Callable[[], bool], say: Callable[[str], None] = to_stderr) -> None:
         self._wind_down, self._say = wind_down, say
         self._pid = os.getpid()
         self.was_pressed = False
-        self._earlier: Any = None
-        """The handler whose place this has taken."""
+        self._earlier: dict[int, Any] = {}
+        """By signal, the handler whose place this has taken."""
         self._owed: Callable[[], object] | None = None
         """The interrupt that has been put off."""
 
     def __enter__(self) -> Self:
-        handler: object = signal.getsignal(signal.SIGINT)
-        if handler is not self and callable(handler) and _is_main_thread():
-            self._earlier = signal.signal(signal.SIGINT, self)
+        for number in (signal.SIGINT, signal.SIGTERM) if _is_main_thread() else ():
+            handler: object = signal.getsignal(number)
+            if number == signal.SIGTERM:
+                self.takes_default_sigterm = handler == signal.SIG_DFL
+            if handler is not self and (callable(handler) or self.takes_default_sigterm):
+                self._earlier[number] = handler
+                signal.signal(number, self)
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
@@ -78,18 +87,18 @@ class PatientCtrlC:
                 self.interrupt_if_owed()
         finally:
             self._owed = None
-            handler: object = signal.getsignal(signal.SIGINT)
-            if handler is self:  # Or else the program has installed one of its own since.
-                after = partial(_end_landing, self._earlier) if is_landing() else self._earlier
-                signal.signal(signal.SIGINT, after)
+            for number, earlier in self._earlier.items():
+                handler: object = signal.getsignal(number)
+                if handler is self:  # Or else the program has installed one of its own since.
+                    signal.signal(number, partial(_end_landing, earlier) if is_landing() else earlier)
 
     def __call__(self, number: int, frame: FrameType | None) -> None:
         """Handle the signal."""
         self.was_pressed = True
         if frame and _is_in_finalizer(frame):  # Python would drop the interrupt, and the paying go on.
-            threading.Timer(_POLL_SECONDS, press_ctrl_c).start()
+            threading.Timer(_POLL_SECONDS, _send_to_main_thread, [number]).start()
         elif self._owed:
-            self._on_second_press()
+            self._on_second_signal(number)
         elif interrupt := self._interrupt_for(number, frame):
             if os.getpid() == self._pid and self._wind_down():
                 self._owed = interrupt
@@ -102,17 +111,28 @@ class PatientCtrlC:
         if interrupt:
             interrupt()
 
-    def _on_second_press(self) -> None:
+    def press(self) -> None:
+        """Have the main thread handle a Ctrl-C, from any thread. Where that is ignored, it gets SIGTERM."""
+        handler: object = signal.getsignal(signal.SIGINT)
+        is_ignored = handler == signal.SIG_IGN and signal.SIGTERM in self._earlier
+        _send_to_main_thread(signal.SIGTERM if is_ignored else signal.SIGINT)
+
+    def _on_second_signal(self, number: int) -> None:
+        if number == signal.SIGTERM:
+            return
         self.interrupt_if_owed()
         raise KeyboardInterrupt  # asyncio's handler only cancels a task, which may be in a blocking call.
 
     def _interrupt_for(self, number: int, frame: FrameType | None) -> Callable[[], object] | None:
         """What this Ctrl-C would have done to the program. None if its own handler lets it go on."""
-        owner = getattr(getattr(self._earlier, "func", None), "__self__", None)
-        if self._earlier is signal.default_int_handler or isinstance(owner, asyncio.Runner):
-            return partial(self._earlier, number, frame)
+        earlier = self._earlier[number]
+        if earlier == signal.SIG_DFL:
+            return self.terminate
+        owner = getattr(getattr(earlier, "func", None), "__self__", None)
+        if earlier is signal.default_int_handler or isinstance(owner, asyncio.Runner):
+            return partial(earlier, number, frame)
         try:
-            self._earlier(number, frame)
+            earlier(number, frame)
         except BaseException as error:
             return partial(_raise, error)
         return None
@@ -134,7 +154,9 @@ class _Landing(PatientCtrlC):
 
     @classmethod
     def installed(cls) -> _Landing | None:
-        handler = signal.getsignal(signal.SIGINT)
+        handler: object = signal.getsignal(signal.SIGINT)
+        if not callable(handler):
+            handler = signal.getsignal(signal.SIGTERM)
         return handler if isinstance(handler, cls) and handler._pid == os.getpid() else None
 
     def add(self, cap: SpendCap) -> None:
@@ -152,11 +174,17 @@ class _Landing(PatientCtrlC):
                 cap.stop(ErrorCassette(INTERRUPTED))
         super().interrupt_if_owed()
 
-    def _on_second_press(self) -> None:
-        if is_landing():
+    def terminate(self) -> NoReturn:
+        for cap in self._caps:  # Code that swallows the interrupt must not go on paying.
+            cap.stop(ErrorCassette(INTERRUPTED))
+        super().terminate()
+
+    def _on_second_signal(self, number: int) -> None:
+        if not is_landing():
+            self.interrupt_if_owed()
+        elif number == signal.SIGINT:
             _landing.clear()
-            super()._on_second_press()
-        self.interrupt_if_owed()
+            super()._on_second_signal(number)
 
     def _hold(self) -> bool:
         if self._held or not any(cap.has_calls_in_flight for cap in self._caps):
@@ -174,7 +202,7 @@ class _Landing(PatientCtrlC):
         wait_while_landing(lambda: not any(cap.has_calls_in_flight for cap in self._held))
         _landing.clear()
         if self._owed:
-            press_ctrl_c()
+            self.press()
 
 
 class LandingCtrlC:
@@ -190,6 +218,10 @@ class LandingCtrlC:
     @property
     def was_pressed(self) -> bool:
         return self._handler.was_pressed
+
+    def press(self) -> None:
+        """Have the main thread handle a Ctrl-C, from any thread."""
+        self._handler.press()
 
     def interrupt_if_owed(self) -> None:
         """Put the interrupt off no longer. A cassette still waits for a subprocess's calls as it closes."""
@@ -215,9 +247,10 @@ class LandingCtrlC:
 
 def _end_landing(earlier: Any, number: int, frame: FrameType | None) -> None:
     """Handles a second Ctrl-C after the block, whose cassette may be yet to wait for a subprocess's calls."""
-    _landing.clear()
-    signal.signal(signal.SIGINT, earlier)
-    earlier(number, frame)
+    if number == signal.SIGINT or not is_landing():
+        _landing.clear()
+        signal.signal(number, earlier)
+        signal.raise_signal(number)
 
 
 def _raise(error: BaseException) -> None:
@@ -236,10 +269,9 @@ def _is_in_finalizer(frame: FrameType) -> bool:
     return any(each.f_code.co_name == "__del__" for each, _ in traceback.walk_stack(frame))
 
 
-def press_ctrl_c() -> None:
-    """Have the main thread handle a Ctrl-C, from any thread."""
+def _send_to_main_thread(number: int) -> None:
     main = threading.main_thread().ident
     if main and hasattr(signal, "pthread_kill"):  # A real signal also ends a blocking call.
-        signal.pthread_kill(main, signal.SIGINT)
+        signal.pthread_kill(main, number)
     else:
-        _thread.interrupt_main()
+        _thread.interrupt_main(signal.Signals(number))

@@ -154,6 +154,7 @@ def running_user_code(config: Config) -> Iterator[None]:
 @contextmanager
 def watched(config: Config) -> Iterator[Watcher]:
     """Show a run's progress, and end the command if the run is interrupted or loses its workers."""
+    from ..calls.sigterm import Terminated
     from ..evals.executors import ErrorWorkers
     from ..text import visible
     from .progress import showing_progress
@@ -162,9 +163,9 @@ def watched(config: Config) -> Iterator[Watcher]:
     try:
         with showing_progress(is_recording=is_recording) as watcher:
             yield watcher
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as interrupt:
         click.echo(f"\nInterrupted. {_KEPT}", err=True)
-        raise SystemExit(_INTERRUPTED) from None
+        raise SystemExit(Terminated.STATUS if isinstance(interrupt, Terminated) else _INTERRUPTED) from None
     except ErrorWorkers as error:
         click.echo(f"No verdict. {visible(str(error))} {_KEPT if is_recording else ''}", err=True)
         raise SystemExit(NoVerdict.exit_code) from None

@@ -1,4 +1,4 @@
-"""Ctrl-C in a pytest run that records, with or without xdist."""
+"""Ctrl-C or SIGTERM in a pytest run that records, with or without xdist."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from ..calls.ctrl_c import NOTICE, LandingCtrlC, PatientCtrlC, is_landing, press_ctrl_c, to_stderr
+from ..calls.ctrl_c import NOTICE, LandingCtrlC, PatientCtrlC, is_landing, to_stderr
 from ..calls.spend import SpendCap
 
 _POLL_SECONDS = 0.05
@@ -60,6 +60,7 @@ class CtrlC:
     def _wait_for_workers(self, sign: Path) -> bool:
         """This blocks xdist, which would report each worker that ends as a crash, and replace it."""
         signal.signal(signal.SIGINT, signal.default_int_handler)  # For the second Ctrl-C.
+        signal.signal(signal.SIGTERM, lambda *_: None)
         with suppress(OSError):
             sign.touch()
             self._say(NOTICE)
@@ -80,10 +81,10 @@ def _watch(sign: Path, ctrl_c: LandingCtrlC, has_ended: threading.Event) -> None
         if has_ended.wait(_POLL_SECONDS):
             return
     if not has_ended.wait(_POLL_SECONDS) and not ctrl_c.was_pressed:
-        press_ctrl_c()
+        ctrl_c.press()
     # Some code swallows an interrupt. This worker would then go on, and the controller wait for ever.
     was_landing = False
     while not has_ended.wait(_SECONDS_TO_STOP):
         if not (was_landing or is_landing()):
-            press_ctrl_c()
+            ctrl_c.press()
         was_landing = is_landing()

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from ..calls.sigterm import Terminated
 from .full_disk import NO_VERDICT
 from .runner import PytestRunner
 
@@ -29,6 +30,7 @@ class RecordingRun:
         self._runner, self._config = runner, runner.config
         self._from_controller: dict[str, Any] = getattr(runner.config, "workerinput", {})
         self._own_folder: tempfile.TemporaryDirectory[str] | None = None
+        self._signal_status: int | None = None
         runner.started = self._from_controller.get("agentroute_started", runner.started)
 
     def pytest_sessionstart(self) -> None:
@@ -54,6 +56,13 @@ class RecordingRun:
         self._own_folder = self._own_folder or tempfile.TemporaryDirectory()
         node.workerinput["agentroute_started"] = self._runner.started
         node.workerinput["agentroute_folder"] = self._own_folder.name
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        if isinstance(excinfo.value, Terminated):
+            self._signal_status = Terminated.STATUS
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        session.exitstatus = self._signal_status or session.exitstatus
 
     def pytest_unconfigure(self) -> None:
         if self._own_folder:

@@ -128,10 +128,11 @@ class Pool:
 
     def run(self, work: Work, done: Done) -> None:
         self._waiting.extend(_Pending(number, job, mode) for number, (job, mode) in enumerate(work))
-        with PatientCtrlC(self._take_ctrl_c):
+        with PatientCtrlC(self._take_ctrl_c) as ctrl_c:
             self._run_round(len(work), done)
             if self._cut_short_by:
                 self._let_calls_land()
+                ctrl_c.interrupt_if_owed()
                 raise self._cut_short_by
 
     def _run_round(self, left: int, done: Done) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import gc
+import os
 import signal
 from contextvars import ContextVar
 from dataclasses import replace
@@ -12,8 +13,10 @@ from agentroute.blocking import run_blocking
 from agentroute.usage import Usage
 from agentroute.workers import in_thread
 
+from ...calls.ctrl_c import LandingCtrlC
+from ...calls.sigterm import Terminated
 from ...calls.spend import SpendCap
-from ...cassettes.errors import ErrorCassette
+from ...cassettes.errors import ErrorCassette, ErrorCassetteWrite
 from ...secrets import output_scrubber, printing_to_scrubbed_stderr
 from ..attempt import run_attempt
 from ..discovery import find_suites
@@ -60,7 +63,8 @@ class _RunsCap(SpendCap):
         super().charge(usage)
 
     def stop(self, error: ErrorCassette) -> None:
-        self._channel.send(StopPaying(error))
+        if isinstance(error, ErrorCassetteWrite):  # Any other reason is this process's alone.
+            self._channel.send(StopPaying(error))
         super().stop(error)
 
 
@@ -90,7 +94,7 @@ class Worker:
                 for suite in find_suites(self._paths, self._config.root):
                     for position, case in enumerate(suite.loaded_cases):
                         self._cases[suite.name, case.id] = suite, position
-            with no_stray_calls(self._config):
+            with no_stray_calls(self._config), LandingCtrlC(self._policy.spend, lambda notice: None):
                 run_blocking(self._take_tasks)
         except* (ErrorSuite, ErrorCassette, OSError) as errors:
             self._refuse(errors.exceptions[0])
@@ -160,8 +164,11 @@ def main() -> None:
     gc.set_threshold(50_000)  # As in the command: a collection walks every case of every suite.
     channel = Channel()
     if begin := channel.orders.get():
-        with printing_to_scrubbed_stderr():
-            Worker(channel, begin).serve()
+        try:
+            with printing_to_scrubbed_stderr():
+                Worker(channel, begin).serve()
+        except Terminated:  # Its calls have landed. asyncio would print the exception as Python ends.
+            os._exit(Terminated.STATUS)
 
 
 if __name__ == "__main__":
