@@ -1,4 +1,4 @@
-"""The first Ctrl-C lets paid calls land, whatever handles the signal and whichever process makes them."""
+"""A first Ctrl-C or SIGTERM lets paid calls land, whatever handles it and whichever process makes them."""
 
 import os
 import signal
@@ -77,14 +77,14 @@ def model(server, project, monkeypatch):
 
 
 @contextmanager
-def interrupted(project, model, command, calls, send=os.killpg):
+def interrupted(project, model, command, calls, send=os.killpg, number=signal.SIGINT):
     """A process that has had one Ctrl-C. As in a terminal, that goes to its children too."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "stdin": subprocess.DEVNULL}
     options = {"cwd": project.root, "text": True, "start_new_session": True}
     with subprocess.Popen([sys.executable, *command], **options, **pipes) as process:
         try:
             assert all(model.asked.acquire(timeout=60) for _ in range(calls))
-            send(process.pid, signal.SIGINT)
+            send(process.pid, number)
             shown = ""
             while "Waiting for the calls in flight" not in shown:
                 line = process.stdout.readline()
@@ -101,6 +101,8 @@ def in_a_block(code):
     return f"with use_cassette('c.yaml', record='missing'): {code}"
 
 
+SUITE = "suite = Suite('s', target=agent, cases=[*map(Case, 'ab', 'ab')])"
+EVAL = ["-m", "agentroute_harness.cli", "eval", "app.py", "--record"]
 PROGRAMS = {
     "asyncio.run": ("asyncio.run(ask('one', 'a', 'b'))", ["app.py"], 2),
     "blocks side by side": ("asyncio.run(together(ask('one', 'a'), ask('two', 'b')))", ["app.py"], 2),
@@ -118,7 +120,7 @@ PROGRAMS = {
     "under xdist": ("def test_it(cassette): child('a')", [*PYTEST, "--record", "-p", "xdist", "-n", "1"], 1),
     "a case's child": (
         "suite = Suite('s', target=child, cases=[*map(Case, 'ab', 'ab')], checks=[checks.Contains('Done')])",
-        ["-m", "agentroute_harness.cli", "eval", "app.py", "--record"],
+        EVAL,
         2,
     ),
 }
@@ -195,3 +197,97 @@ def test_it(cassette):
         process.communicate(timeout=30)
 
     assert process.returncode == pytest.ExitCode.INTERRUPTED
+
+
+TESTS = "def test_a(): agent.run('a')\ndef test_b(): agent.run('b')"
+STOPPED = {name: PROGRAMS[name] for name in PROGRAMS if name != "a handler that exits"} | {
+    "an eval": (SUITE, EVAL, 2),
+    "an eval's workers": (SUITE, [*EVAL, "--workers", "2"], 2),
+    "a test": ("def test_it(): agent.run('a')", [*PYTEST, "--record"], 1),
+    "a test's own block": (f"def test_it():\n {in_a_block('agent.run(str(1))')}", [*PYTEST, "-s"], 1),
+    "tests under xdist": (TESTS, [*PYTEST, "--record", "-p", "xdist", "-n", "2"], 2),
+}
+
+
+def check_sigterm(project, server, model, name, send):
+    code, command, calls = STOPPED[name]
+    project.write("app.py", f"{HEAD}\n{code}\n")
+    with interrupted(project, model, command, calls, send, signal.SIGTERM) as process:
+        send(process.pid, signal.SIGTERM)  # `timeout` sends two.
+        time.sleep(0.1)
+        model.release.set()
+        text = process.communicate(timeout=60)[0]
+    assert process.returncode == 128 + signal.SIGTERM and "1 failed" not in text, text
+
+    project.python(*command).expect(0)
+    assert len(server.requests) == calls
+
+
+@pytest.mark.parametrize("name", STOPPED)
+def test_sigterm_lets_the_calls_land(project, server, model, name):
+    check_sigterm(project, server, model, name, os.killpg)
+
+
+@pytest.mark.parametrize("name", ["an eval", "a test's child", "tests under xdist"])
+def test_sigterm_does_so_for_a_background_job_which_ignores_ctrl_c(project, server, model, name):
+    earlier = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        check_sigterm(project, server, model, name, os.kill)
+    finally:
+        signal.signal(signal.SIGINT, earlier)
+
+
+def test_sigterm_after_ctrl_c_does_not_end_the_wait(project, server, model):
+    project.write("app.py", f"{HEAD}\n{SUITE}")
+    with interrupted(project, model, EVAL, 2) as process:
+        process.terminate()
+        time.sleep(0.3)
+        model.release.set()
+        process.communicate(timeout=60)
+
+    project.python(*EVAL).expect(0)
+    assert (process.returncode, len(server.requests)) == (130, 2)
+
+
+def test_a_worker_that_gets_sigterm_lands_its_calls_and_another_carries_on(project, server, model):
+    target = "def target(text):\n open(text, 'w').write(str(os.getpid()))\n return agent.run(text)"
+    project.write("app.py", f"{HEAD}\nimport os\n{target}\n{SUITE.replace('=agent', '=target')}")
+    with project.start(*EVAL, "--workers", "2") as process:
+        assert all(model.asked.acquire(timeout=60) for _ in "ab")
+        os.kill(int(project.read("a")), signal.SIGTERM)
+        time.sleep(0.5)
+        model.release.set()
+        text = "".join(process.communicate(timeout=60))
+
+    assert (process.returncode, len(server.requests)) == (0, 2), text
+    assert "Traceback" not in text and "Fatal" not in text
+
+
+def test_code_that_swallows_sigterm_pays_for_nothing_more(project, server):
+    code = """
+with use_cassette("c.yaml", record="missing"):
+    try:
+        signal.raise_signal(signal.SIGTERM)
+    except BaseException:
+        agent.run("a")
+"""
+    project.write("app.py", HEAD + code)
+
+    assert "was interrupted" in project.python("app.py").expect(1).stderr and not server.requests
+
+
+def test_sigterm_still_ends_a_forked_process_at_once(project):
+    code = """
+import multiprocessing, time
+with use_cassette("c.yaml", record="missing"):
+    for _ in range(20):
+        process = multiprocessing.get_context("fork").Process(target=time.sleep, args=[5])
+        process.start()
+        process.terminate()
+        process.join()
+        assert process.exitcode == -signal.SIGTERM
+assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+"""
+    project.write("app.py", HEAD + code)
+
+    project.python("app.py").expect(0)

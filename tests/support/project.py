@@ -4,7 +4,7 @@ import importlib
 import os
 import subprocess
 import sys
-from contextlib import chdir
+from contextlib import chdir, contextmanager
 from dataclasses import dataclass
 from textwrap import dedent
 
@@ -74,6 +74,20 @@ class Project:
             stderr=subprocess.PIPE,
             encoding="utf-8",
         )
+
+    @contextmanager
+    def in_terminal(self, command, env=None):
+        """A process whose three streams are a pseudo-terminal, and the descriptor of its other end."""
+        ours, theirs = os.openpty()
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+        with subprocess.Popen(command, cwd=self.root, env=self._prepare(env), **streams) as process:
+            os.close(theirs)
+            try:
+                yield process, ours
+                process.wait(TIMEOUT)
+            finally:
+                process.kill()
+                os.close(ours)
 
     def python(self, *args, env=None):
         with self.start(*args, env=env) as process:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import signal
 import subprocess
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -104,22 +104,34 @@ def _ending(code: int, *, was_signalled: bool, has_called: bool) -> Ending:
 
 def _run(command: tuple[str, ...], spend: SpendCap) -> tuple[int, bool]:
     """The command's exit code, and whether it was asked to stop, which is how a service ends."""
-    from ..calls.ctrl_c import LandingCtrlC, wait_while_landing
+    from ..proxy.child_output import scrubbed_process
     from ..proxy.children import covering
 
-    signals: list[int] = []
-    with covering(None, None) as (environment, _):
+    with covering(None, None) as (environment, _), ExitStack() as stack:
         try:
-            process = subprocess.Popen(command, env=environment)
+            process = stack.enter_context(scrubbed_process(command, environment))
         except OSError as error:
             raise BadInput(f"{command[0]} cannot be started: {error.strerror}.") from None
+        return _wait_for(process, spend)
+
+
+def _wait_for(process: subprocess.Popen[bytes], spend: SpendCap) -> tuple[int, bool]:
+    """Like `_run`, once the command has started. A signal is passed on when its calls have landed."""
+    from ..calls.ctrl_c import LandingCtrlC, wait_while_landing
+
+    signals: list[int] = []
 
     def pass_on(number: int, frame: Any) -> None:
         signals.append(number)
         if not (number == signal.SIGINT and _has_terminal()):  # A terminal sends Ctrl-C to the command too.
             process.send_signal(number)
 
-    handlers = {signal.SIGINT: signal.default_int_handler, signal.SIGTERM: pass_on}
+    def interrupt_once(number: int, frame: Any) -> None:
+        if not signals:
+            signals.append(number)
+            raise KeyboardInterrupt
+
+    handlers = {signal.SIGINT: signal.default_int_handler, signal.SIGTERM: interrupt_once}
     earlier = {number: signal.signal(number, handler) for number, handler in handlers.items()}
     try:
         try:
@@ -127,8 +139,10 @@ def _run(command: tuple[str, ...], spend: SpendCap) -> tuple[int, bool]:
                 process.wait()
                 wait_while_landing()
         except KeyboardInterrupt:
-            signal.signal(signal.SIGINT, pass_on)
-            pass_on(signal.SIGINT, None)
+            first = signals[0] if signals else signal.SIGINT
+            for number in handlers:
+                signal.signal(number, pass_on)
+            pass_on(first, None)
             spend.is_held = False  # It refuses further calls. What has landed is saved, as for any stop.
         code = process.wait()
     finally:

@@ -6,7 +6,7 @@ from collections.abc import Generator
 
 import pytest
 
-from . import fixtures, options
+from . import fixtures, options, secret_ids
 from .collection import SuiteCollection
 from .fake_fixtures import faults, pytest_runtest_call, script
 from .forks import ForkedSpend
@@ -17,6 +17,7 @@ from .output import ScrubbedOutput
 from .recording import RecordingRun
 from .runner import PytestRunner
 from .snapshots import scrub_snapshots
+from .standard_streams import scrub_standard_streams
 from .summary import Summary
 from .transcripts import Transcripts
 from .wide_fixtures import WideFixtures
@@ -45,6 +46,7 @@ def _keep_our_bytecode(pluginmanager: pytest.PytestPluginManager) -> None:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_load_initial_conftests(early_config: pytest.Config, parser: pytest.Parser) -> Generator[None]:
+    scrub_standard_streams(early_config)
     _met_secrets(early_config)  # A conftest may open a cassette as it is imported.
     try:
         return (yield)
@@ -79,6 +81,7 @@ def pytest_configure(config: pytest.Config) -> None:
         "full-disk": FullDisk(),
         "summary": Summary(runner, recording),
         "secrets": secrets,
+        "secret-ids": secret_ids,
         "output": ScrubbedOutput(config, secrets),
         "suites": SuiteCollection(runner),
         "fixtures": fixtures,
@@ -89,3 +92,4 @@ def pytest_configure(config: pytest.Config) -> None:
         config.pluginmanager.register(plugin, f"agentroute-{name}")
     scrub_snapshots(config, secrets)
     scrub_live_logs(config)
+    scrub_standard_streams(config)  # For a plugin that a conftest has loaded.

@@ -38,7 +38,7 @@ def place_of_fixture(
             name = f"{source.stem}.{name}"
     else:
         folder = _file_folder(source, config) if is_ours else config.cassettes
-    variant = _without_variables(variant, source)
+    variant = without_variables(variant, source)
     return folder / f"{safe_name(f'fixture.{name}{variant}')}.yaml", owner
 
 
@@ -50,10 +50,10 @@ def owner_of(node: pytest.Item | pytest.Collector, config: Config) -> str:
 
 def _name_of(item: pytest.Item) -> str:
     function, bracket, parameters = item.name.partition("[")
-    return function + _without_variables(bracket + parameters, item.path)
+    return function + without_variables(bracket + parameters, item.path)
 
 
-def _without_variables(parameters: str, source: Path) -> str:
+def without_variables(parameters: str, source: Path) -> str:
     """`parameters` with the name of each secret variable in place of its value, so the same on any machine.
 
     A value that `source` spells out is a dummy, and stays: another machine's variable may not have it.

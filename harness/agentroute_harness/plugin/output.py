@@ -56,6 +56,9 @@ class ScrubbedOutput:
         """`record_testsuite_property` and `record_xml_attribute` write to the file's plugin, not a report."""
         if not getattr(self._config.option, "xmlpath", None):
             return
+
+        from ..secrets import without_credentials
+
         for plugin in self._config.pluginmanager.get_plugins():
             if type(plugin).__name__ == "LogXML":
                 properties, done = getattr(plugin, "global_properties", []), self._scrubbed_properties
@@ -64,6 +67,9 @@ class ScrubbedOutput:
                 for test in getattr(plugin, "node_reporters", {}).values():
                     own = test.attrs.keys() - {"classname", "name", "file", "line", "url"}
                     test.attrs |= {name: scrub(test.attrs[name]) for name in own}
+                    function, bracket, parameters = test.attrs.get("name", "").partition("[")
+                    if parameters:
+                        test.attrs["name"] = function + bracket + without_credentials(parameters)
 
 
 def _scrub_report(report: pytest.TestReport | pytest.CollectReport, scrub: Callable[[str], str]) -> None:
