@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import threading
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 
 from agentroute.errors import ErrorModel
@@ -55,6 +55,8 @@ class Conversations:
         """By the id of each parallel tool call, the ids of all the calls of its reply."""
         self.open_captures: dict[Capture, tuple[ActiveRun, ProviderCall]] = {}
         """The live responses that their callers have not read to the end, with the run and call of each."""
+        self.open_replays: set[Callable[[], None]] = set()
+        """What gives up each replayed call whose client has not asked for the response."""
 
     def history_of(self, call: ProviderCall) -> list[Message] | None:
         """The messages that the server would put before those of `call`."""
@@ -107,6 +109,8 @@ class Conversations:
         """Keep what has been read of the responses that are still open."""
         for capture in list(self.open_captures):
             capture.end()
+        for give_up in list(self.open_replays):
+            give_up()
 
     def _end_answered_streams(self, messages: list[Message]) -> None:
         """A caller may act on a stream's tool calls without reading it to its end or closing it."""

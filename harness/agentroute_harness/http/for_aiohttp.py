@@ -66,7 +66,22 @@ async def _middleware(session: Any, decompresses: bool, req: Any, handler: Any) 
             response = await _send(req, handler, outcome.request)
     outcome.is_decoded = decompresses
     await _copy(response, outcome)
+    if outcome.is_one_piece(outcome.status, outcome.headers):
+        await _read_ahead(response)
     return response
+
+
+async def _read_ahead(response: ClientResponse) -> None:
+    """Read the body now, and put it back for the caller. A failure to read it is raised again for them."""
+    content = response.content
+    try:
+        if body := await content.read():
+            content._buffer.append(body)
+            content._size = len(body)
+    except BaseException as error:
+        if error is not content.exception():
+            response.close()
+            raise
 
 
 async def _body_of(req: Any) -> bytes:

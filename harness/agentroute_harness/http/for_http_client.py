@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from ..calls.drivers import drive, drive_without_waiting
+from ..calls.drivers import drive
 from ..calls.errors import ErrorCassette
 from ..providers.messages import HttpRequest, header, without
 from .guard import check_connection, sells_models
@@ -153,7 +153,7 @@ def close(original: Any, connection: Any) -> None:
                 capture.end()
             case _MadeRequest(outcome=Replay() as replay):
                 with suppress(ErrorCassette, *_FAILURES_TO_RESPOND):  # The cassette may have closed first.
-                    drive_without_waiting(replay.response)
+                    replay.abandon()
     finally:
         original(connection)
 

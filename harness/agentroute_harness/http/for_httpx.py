@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import sys
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import suppress
+from contextlib import aclosing, closing, suppress
 from functools import cache, partial
 from typing import Any
 
@@ -26,7 +26,11 @@ def send(original: Any, transport: Any, request: Any) -> Any:
         return pass_through(_watch(request), partial(original, transport, request), _follow)
     if isinstance(outcome, Answer):
         return _response(request, outcome)
-    return send_captured(partial(original, transport), request, outcome)
+    response = send_captured(partial(original, transport), request, outcome)
+    if outcome.is_one_piece(outcome.status, outcome.headers):
+        with closing(response.stream) as stream:
+            return _with_body(response, Answer(outcome.status, "", [], stream).read_ahead())
+    return response
 
 
 def send_captured(send: Callable[[Any], Any], request: Any, capture: Capture) -> Any:
@@ -60,7 +64,25 @@ async def send_async(original: Any, transport: Any, request: Any) -> Any:
                 if is_objection
                 else _unread(response, error)
             )
-        return _copied(_library(request), outcome, response)
+        response = _copied(_library(request), outcome, response)
+    return await _read_ahead(response) if outcome.is_one_piece(outcome.status, outcome.headers) else response
+
+
+async def _read_ahead(response: Any) -> Any:
+    chunks: list[bytes] = []
+    answer = Answer(response.status_code, "", [], chunks)
+    async with aclosing(response.stream) as stream:
+        try:
+            async for chunk in stream:
+                chunks.append(chunk)
+        except Exception as error:
+            answer = answer.cut_short(chunks, error)
+    return _with_body(response, answer)
+
+
+def _with_body(response: Any, answer: Answer) -> Any:
+    response.stream = _stream_class(_library(response), _Replayed)(answer)
+    return response
 
 
 def _route(transport: Any, request: Any) -> Route | None:

@@ -50,6 +50,18 @@ class Answer:
             answer.ending, answer.is_dropped = ending, ending is None
         return answer
 
+    def read_ahead(self) -> Answer:
+        """This answer with its body read now. A failure to read it is still raised where it came."""
+        chunks: list[bytes] = []
+        try:
+            chunks.extend(self.chunks)
+        except Exception as error:
+            return self.cut_short(chunks, error)
+        return replace(self, chunks=chunks)
+
+    def cut_short(self, chunks: list[bytes], error: Exception) -> Answer:
+        return replace(self, chunks=chunks, ending=lambda: error)
+
     @classmethod
     def timeout(cls) -> Answer:
         return cls(504, "Gateway Timeout", [], [], is_timeout=True)
@@ -94,6 +106,15 @@ class Replay:
     """Gives the answer in its turn. Or a `Capture`, if no answer was recorded and one may be now."""
     error: Exception | None = None
     """What that will raise instead, if the recorded request failed."""
+    give_up: Callable[[], None] | None = None
+    """What to call in place of `response` for a request that is given up, if it has a way of its own."""
+
+    def abandon(self) -> None:
+        """End the request without waiting, as a client does that never asks for the response."""
+        if self.give_up:
+            self.give_up()
+        else:
+            drive_without_waiting(self.response)
 
 
 @dataclass(slots=True, eq=False)
@@ -111,6 +132,8 @@ class Capture:
     """To be told how many bytes of the body have come, each time that more do. Not if it is compressed."""
     on_begin: Callable[[], None] | None = None
     """To be told that the caller is getting the response's status and headers."""
+    is_one_piece: Callable[[int, Headers], bool] = lambda status, headers: False
+    """Whether a response is to be read at once, as a model's reply is. Its client may never read it."""
     status: int = 0
     """0 until the response begins."""
     reason: str = ""
@@ -226,7 +249,11 @@ class Capture:
             if not (self.is_whole or self.error):
                 task = current_task()
                 self.is_cancelled = not self.status or bool(task and task.cancelling())
-            return self.keep(self)
+            keep, self.keep = (
+                self.keep,
+                lambda capture: None,
+            )  # It may refer back to this, and to a long chat.
+            return keep(self)
 
     def _has_promised_length(self) -> bool:
         promised = header(self.headers, "content-length")

@@ -6,6 +6,7 @@ import asyncio
 import time
 from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -22,7 +23,7 @@ from ..cassettes.errors import ErrorCassette
 from ..cassettes.session import CassetteSession
 from ..files import shown
 from ..providers.call import DamagedWire, ProviderCall
-from ..providers.messages import HttpResponse
+from ..providers.messages import Headers, HttpResponse, media_type_of
 from ..secrets import Scrubber
 from ..transcript.contents import every_run
 from ..transcript.model import Turn
@@ -35,6 +36,10 @@ from .messages import Answer, Capture, Replay
 __tracebackhide__ = True
 
 _conversations: WeakKeyDictionary[BlockHandler, Conversations] = WeakKeyDictionary()
+
+
+class _NoResponse(Send):
+    """Like a `Send`, this hands a call back to its client. It was recorded with no response."""
 
 
 @dataclass(slots=True, eq=False)
@@ -73,6 +78,10 @@ class SdkCall(Call):
         ends = self.http.piece_ends(b"".join(self.capture.chunks)) if self.capture and marks else []
         return [bisect(ends, size) for size in marks]
 
+    def show(self, text: str, chunks: list[int], pauses: Sequence[Pause]) -> Flow[None]:
+        """A client may never ask for the response, and so must not be kept waiting until it does."""
+        yield _NoResponse(self)
+
     def objection_to(self, turn: Turn) -> str | None:
         return self.http.can_replay(turn)
 
@@ -103,38 +112,74 @@ def answer_call(
         session=session,
     )
 
-    def note(response: Response, reply_id: Any) -> None:
-        if response.is_outage:
-            conversations.note_outage(run, http.config, http.messages, response.error)
-        else:
-            conversations.note_reply(
-                run, response, [] if response.failure else call.http.history_keys(reply_id)
-            )
+    return (yield from _Passage(call, conversations, chain(handlers)(call), http).go_on())
 
-    def keep(capture: Capture) -> Flow[None] | None:
-        conversations.open_captures.pop(capture, None)
+
+@dataclass(slots=True, eq=False)
+class _Passage:
+    """One call on its way down the chain and up again. It stops wherever the client has to act."""
+
+    call: SdkCall
+    conversations: Conversations
+    flow: Flow[Response]
+    asked: ProviderCall
+    """The request as its client made it, before any swap of its model."""
+
+    def go_on(self) -> Flow[Answer | Capture | Replay]:
+        call = self.call
+        outcome = yield from until_sent(self.flow)
+        if isinstance(outcome, _NoResponse):
+            self.conversations.open_replays.add(self._give_up)
+            return Replay(self._await_response(), give_up=self._give_up)
+        if isinstance(outcome, Send):
+            capture = call.capture = Capture(call.http.for_sending(), self._keep, call.on_arrival)
+            capture.is_one_piece = partial(_is_one_piece, call.http)
+            self.conversations.open_captures[capture] = call.run, call.http
+            return capture
+        answer, reply_id = _written(call, outcome)
+        self._note(outcome, reply_id)
+        if outcome.before_end and not outcome.failure and _is_one_piece(call.http, 200, answer.headers):
+            answer.pauses = ()  # Its status is held back too.
+            return Replay(_after(outcome.before_end, answer))
+        return answer
+
+    def _await_response(self) -> Flow[Answer | Capture]:
+        self.conversations.open_replays.discard(self._give_up)
+        outcome = yield from self.go_on()
+        return (yield from outcome.response) if isinstance(outcome, Replay) else outcome
+
+    def _give_up(self) -> None:
+        self.conversations.open_replays.discard(self._give_up)
+        with suppress(StopIteration, asyncio.CancelledError):
+            self.flow.throw(asyncio.CancelledError())
+
+    def _keep(self, capture: Capture) -> Flow[None] | None:
+        self.conversations.open_captures.pop(capture, None)
         try:
-            response, reply_id = _received(call, capture)
-            response = resume(flow, response)
+            response, reply_id = _received(self.call, capture)
+            response = resume(self.flow, response)
         finally:
-            flow.close()
+            self.flow.close()
         if isinstance(response.error, Halt):
             raise response.error
-        note(response, reply_id)
+        self._note(response, reply_id)
         return response.before_end() if response.before_end else None
 
-    flow = chain(handlers)(call)
-    outcome = yield from until_sent(flow)
-    if isinstance(outcome, Send):
-        capture = call.capture = Capture(call.http.for_sending(), keep, call.on_arrival)
-        conversations.open_captures[capture] = run, call.http
-        return capture
-    answer, reply_id = _written(call, outcome)
-    note(outcome, reply_id)
-    if outcome.before_end and not (call.is_streamed or outcome.failure):  # Its status is held back too.
-        answer.pauses = ()
-        return Replay(_after(outcome.before_end, answer))
-    return answer
+    def _note(self, response: Response, reply_id: Any) -> None:
+        run, http = self.call.run, self.call.http
+        if response.is_outage:
+            self.conversations.note_outage(run, self.asked.config, self.asked.messages, response.error)
+        else:
+            self.conversations.note_reply(
+                run, response, [] if response.failure else http.history_keys(reply_id)
+            )
+
+
+def _is_one_piece(http: ProviderCall, status: int, headers: Headers) -> bool:
+    """Whether a response is of use only as a whole, unlike a stream of events or of audio."""
+    if status >= 300:
+        return True
+    return not http.is_streamed and (http.kind == "chat" or media_type_of(headers) == "application/json")
 
 
 def _after(wait: Callable[[], Flow[None]], answer: Answer) -> Flow[Answer | Capture]:

@@ -71,6 +71,8 @@ def sent_and_copied(
 
     capture.begin(live.status, live.reason, live.headers.items())
     answer = Answer(capture.status, capture.reason, capture.headers_for_client, capture.copying(chunks))
+    if capture.is_one_piece(capture.status, capture.headers):
+        answer = answer.read_ahead()
     return response_of(answer, capture.request.method, close, kind)
 
 
