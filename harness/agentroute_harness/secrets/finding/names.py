@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import heapq
 import re
 from collections.abc import Iterator
 from enum import IntEnum
 from functools import lru_cache
+from operator import itemgetter
 from string import ascii_letters, digits
 
 from .found import MARK
@@ -70,6 +72,7 @@ KINDS = {
         "smtp_pass": ".(?:pass|pwd|pw)",
         "client_secret": "(?:client|api) ?secret|secret ?key",
         "wifi_psk": r"\bpsk|pre ?shared ?key",
+        "seed_phrase": rf"{one_of('seed recovery mnemonic')} ?phrase|mnemonic",
         "card_pin": rf"{one_of('card atm sim user login account security')} pin",
     },
     Kind.KEY: {
@@ -80,6 +83,7 @@ KINDS = {
     Kind.MAYBE: {
         "token": rf"{one_of('token authorization credentials? jwt bearer')}|\bauth|\bapp ?id",
         "integration_key": f"{_LIKELY_KEYS} ?key",
+        "recovery_code": "(?:recovery|backup) code|erlang cookie",
         "gitlab_pat": rf"{_PAT_ISSUERS} (?:pat|oauth)",  # Any other `_pat` is more often a pattern.
         "password_mysql": rf"{_UNMISTAKABLE} (?!\w*{_PROPERTIES}$)\w+",
     },
@@ -100,17 +104,23 @@ _QUALIFIERS = one_of("""
     prod production dev stage staging test live local old new current primary secondary backup
     confirm confirmation again value string plain raw base b hex data hash admin root
 """)
+_PASSWORD_ABROAD = (
+    *("kennwort", "contraseña", "contrasena", "senha", "wachtwoord", "lösenord", "hasło", "heslo", "şifre"),
+    *("mot de passe", "mot_de_passe", "пароль", "密码", "密碼", "パスワード", "비밀번호"),
+)
 _WORD = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+"
 _LONGEST_NAME = 120
 
 # Text is searched for names only where one of these stands.
 _HINTS = """
     pass pw psk _pin _pat secret key token auth cred sig jwt bearer cookie session appid app_id
+    phrase mnemonic recovery backup
 """
 _REST_OF_NAME = r"(?:[a-z0-9_-]|\.(?=[a-z])){0,40}+(?![a-z0-9_-])"
 _PASS_OWNERS = one_of("my and new temp db mysql smtp mail ftp ssh vpn wi-?fi admin root user login")
 _AFTER_AN_OWNER = rf"(?i)\b(?:(?:user(?:name)?|login|email)[:= ]+\S+\W+|{_PASS_OWNERS} )\Z"
 _NAME_CHARACTERS = ascii_letters + digits + "_.-"
+_START = itemgetter(1)
 
 
 @lru_cache(maxsize=4096)
@@ -118,6 +128,8 @@ def kind_of(name: str) -> Kind:
     """The kind of a name, however it is written: `api_key`, `apiKey`, `X-API-Key`, `user[password]`."""
     if len(name) > _LONGEST_NAME:
         return Kind.DATA
+    if is_in_another_language(name):
+        return Kind.PASSWORD
     words = re.sub(f"(?: {_QUALIFIERS})+$", "", " ".join(re.findall(_WORD, name)).lower())
     kind = next((kind for kind, rows in KINDS.items() if re.search(f"{any_row(rows)}$", words)), Kind.DATA)
     is_variable = name.isupper() and words.endswith(" key")  # STRIPE_KEY
@@ -143,12 +155,28 @@ def is_often_data(name: str) -> bool:
     return name.lower() in ("key1", "key2", "keystring", "secret_id") or name == "SecretID"
 
 
+def is_in_another_language(name: str) -> bool:
+    """Whether `name` ends with another language's word for a password."""
+    return name.lower().endswith(_PASSWORD_ABROAD)
+
+
 def is_cookie_name(name: str) -> bool:
     return name.lower() in ("cookie", "set-cookie")
 
 
 def find_names(text: str) -> Iterator[tuple[str, int, int]]:
-    """Each name in `text` that may label a secret, with its start and end."""
+    """Each name in `text` that may label a secret, with its start and end, in order."""
+    return heapq.merge(_english_names(text), sorted(_other_names(text), key=_START), key=_START)
+
+
+def _other_names(text: str) -> Iterator[tuple[str, int, int]]:
+    lowered = text.lower()
+    for word in _PASSWORD_ABROAD:
+        for name in re.finditer(rf"(?i){word}(?![a-z])", text) if word in lowered else ():
+            yield name[0], *name.span()
+
+
+def _english_names(text: str) -> Iterator[tuple[str, int, int]]:
     lowered = in_lower_case(text)
     hints = (hint for hint in _HINTS.split() if hint in lowered)
     for end in sorted({hit.end() for hint in hints for hit in re.finditer(hint + _REST_OF_NAME, lowered)}):

@@ -14,7 +14,7 @@ from .looks import Look, look_of
 from .names import Kind, kind_of
 from .patterns import any_row, compiled
 from .spellings import decode_string
-from .values import SCHEME, unwrapped
+from .values import SCHEME, is_seed_phrase, unwrapped
 
 
 class Syntax(NamedTuple):
@@ -70,11 +70,12 @@ NEXT_FIELDS = {
     "password=hunter2;User Id=bob": r";[A-Za-z][A-Za-z _.:]{2,30}=",
     "password=hunter2,db.user=bob": r"[&,|](?:(?:[a-z]+\.)*[A-Za-z_]{3,30}|[a-z]{2})=",
     "<p>password: hunter2</p>": r"</\w+>",
+    "password=hunter2\u3002": r"[\u3001\u3002\uff09\uff0c\uff1b]",  # As Chinese and Japanese end a clause.
     "password=hunter2\0PATH=/bin": r"[\x00\x1b]",
 }
 _PREFIX, _NEXT_FIELD = any_row(PREFIXES), any_row(NEXT_FIELDS)
 _NO_OPTION_OR_SETTING = r"(?![\w.-]+[=:]|[-(/&|\\#;]|\./)"
-_WORDS = rf"\S{{1,4000}}+(?: {_NO_OPTION_OR_SETTING}\S{{1,99}}+){{0,9}}+"
+_WORDS = rf"\S{{1,4000}}+(?: {_NO_OPTION_OR_SETTING}\S{{1,99}}+){{0,23}}+"
 _END_OF_LINE = r"(?=[ \t]*+(?:[#;] |[#;]?\r?$))"  # A comment may follow.
 _BLOCK_LINE = r"[^\r\n]++"
 _ESCAPED_APOSTROPHE = r"""'"'"'|'\\''|''"""  # In a shell, and in SQL or YAML.
@@ -175,7 +176,7 @@ def _without_other_words(words: str, name: str, lead: str) -> str:
         # An argument, in a call over several lines.
         return ""
     first, _, others = words.partition(" ")
-    if not others:
+    if not others or is_seed_phrase(words):
         return words
     is_made_up, is_password = look_of(first) >= Look.MADE_UP, kind_of(name) is Kind.PASSWORD
     if lead.endswith("=") and others.islower() and (is_made_up or not is_password):  # PASSWORD=x make deploy

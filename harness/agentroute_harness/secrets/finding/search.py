@@ -13,7 +13,7 @@ from .labelled import find_cookies, find_labelled
 from .names import Kind, find_names, is_cookie_name, kind_of, singular
 from .shapes import find_by_place, find_by_shape
 from .spellings import ENCODINGS
-from .structure import AFTER_COMMAND, find_in_json, parse_json
+from .structure import AFTER_COMMAND, WEB_KEY_TYPE, find_in_json, parse_json
 from .values import SHORTEST_PIN, is_random, is_secret, is_secret_item, unwrapped
 
 _SHORTEST_TEXT = 7  # As in `pw=1234`.
@@ -79,7 +79,7 @@ def _search(text: str) -> tuple[Found, ...]:
     unlabelled = [*_find_by_place(text), *find_by_shape(text)]
     names, any_names = tee(find_names(text))
     # Most text ends here, JSON included, without being parsed.
-    if not (unlabelled or any(any_names) or _hides_a_place(text)):
+    if not (unlabelled or any(any_names) or WEB_KEY_TYPE in text or _hides_a_place(text)):
         return ()
     if (in_json := find_in_json(text, find_in_field)) is not None:
         return in_order(in_json)

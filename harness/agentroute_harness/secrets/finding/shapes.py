@@ -77,6 +77,7 @@ KEY_SHAPES = {
     "stripe": r"[sr]k_(?:live|test)_\w{10,}|whsec_[\w+/]{24,}=*",
     "supabase": r"sbp_[0-9a-f]{40}|sb_secret_[\w-]{22,}",
     "tavily": r"tvly-[\w-]{24,}",
+    "teams_webhook": r"(?<=/IncomingWebhook/)\w{32}",
     "telegram": r"(?:bot)?\d{8,10}:[\w-]{35}(?![\w-])",
     "twilio": r"SK[0-9a-f]{32}\b",
     "vault": r"hv[sb]\.[\w-]{24,}",
@@ -108,6 +109,7 @@ _QUOTED = r"""(?:'([^'\n]{1,200})'|"([^"\n]{1,200})")"""
 _ARGUMENT = rf"""(?:{_QUOTED}|([^\s'"`-][^\s'"`]{{0,200}}))"""
 _OPTIONS = r"(?= )[^\n|;]{0,200}? "
 _QUOTED_USER = r"""["'][^"'\n]{1,100}["'], ?"""
+_HOST_AND_USER = _QUOTED_USER * 2
 _USER_AND_PASSWORD = r"""(?:'[^\s:']+:([^'\n]+)'|"[^\s:"]+:([^"\n]+)"|[^\s:'"]+:([^\s'"`]+))"""
 _CISCO_USER = r"username \S+(?: privilege \d+)?"
 _URL_USER = r"""://[^\s/:"'<>,;|()\[\]?#]{0,200}"""
@@ -145,6 +147,10 @@ PLACES = (
     Place("username bob secret 0 hunter2", "username ", rf"{_CISCO_USER} (?:secret|password) \d (\S+)"),
     Place("poetry config pypi-token.pypi hunter2", "pypi-token.", rf"config pypi-token\.\S+ {_ARGUMENT}"),
     Place("nmcli dev wifi connect Home password hunter2", "nmcli ", rf"nmcli{_OPTIONS}password {_ARGUMENT}"),
+    Place("lftp -u bob,hunter2", "lftp ", rf"lftp{_OPTIONS}-u [\w@.-]+,{_ARGUMENT}"),
+    Place("ssh-keygen -N hunter2", "ssh-keygen ", rf"ssh-keygen{_OPTIONS}-N {_ARGUMENT}"),
+    Place("[smtp.shop]:587 bob:hunter2", "]:587", r"\[[\w.-]+\]:587\s+[\w@.+-]+:(\S{1,200})"),
+    Place("ACL SETUSER bob on >hunter2", "acl setuser ", rf"(?i:ACL SETUSER){_OPTIONS}>{_ARGUMENT}"),
     Place("redis-cli -a hunter2", "redis-cli ", rf"redis-cli{_OPTIONS}-a {_ARGUMENT}"),
     Place("ldapsearch -w hunter2", "ldap", rf"ldap[a-z]+{_OPTIONS}-w {_ARGUMENT}"),
     Place("htpasswd -b bob hunter2", "htpasswd ", rf"htpasswd -\w*b\w* (?:\S*[./]\S* )?[\w-]+ {_ARGUMENT}"),
@@ -191,13 +197,25 @@ PLACES = (
         rf"getConnection\([^\n]{{1,300}}?, ?{_QUOTED_USER}{_QUOTED}\)",
     ),
     Place('auth=("bob", "hunter2")', "auth", rf"(?:(?<!o)a|A)uth ?=? ?\( ?{_QUOTED_USER}{_QUOTED}\)"),
+    Place(
+        'NetworkCredential("bob", "hunter2")',
+        "credential",
+        rf"Credentials?\((?:{_QUOTED_USER}){{1,3}}{_QUOTED}\)",
+    ),
+    Place(
+        'mysqli_connect("db", "bob", "hunter2")', "connect(", rf"mysqli?_connect\({_HOST_AND_USER}{_QUOTED}"
+    ),
+    Place('new PDO("mysql:host=db", "bob", "hunter2")', "pdo(", rf"PDO\({_HOST_AND_USER}{_QUOTED}"),
+    Place('FTP("files", "bob", "hunter2")', "ftp(", rf"\bFTP\({_HOST_AND_USER}{_QUOTED}"),
     Place('smtp.login("bob", "hunter2")', ".login(", rf"\.login\({_QUOTED_USER}{_QUOTED}\)"),
 )
 # A block that was cut short has no last line.
+_KIND_OF_KEY = r"(?:[A-Z\d ]{,30}PRIVATE KEY(?: BLOCK)?|OpenVPN Static key V1) ?-{4,5}+"
+_LINES_OF_BASE64 = r"(?:(?:\s|\\[nr])++[A-Za-z0-9+/=]{16,}+)++"
 _PRIVATE_KEY = (
-    r"-----BEGIN [A-Z ]{,30}PRIVATE KEY(?: BLOCK)?-----"
-    r"(?:(?:[^-]|-(?!----)){16,20000}+-----END [A-Z ]{,30}PRIVATE KEY(?: BLOCK)?-----"
-    r"|(?:(?:\s|\\[nr])++[A-Za-z0-9+/=]{16,}+)++)"
+    rf"----[- ]BEGIN {_KIND_OF_KEY}"
+    rf"(?:(?:[^-]|-(?!---)){{16,20000}}+----[- ]END {_KIND_OF_KEY}|{_LINES_OF_BASE64})"
+    rf"|Private-Lines: \d+{_LINES_OF_BASE64}(?:\s[A-Za-z0-9+/=]++(?=\s))?"  # PuTTY's
 )
 # As our runtime and the openai and anthropic SDKs report it.
 _PROVIDER_ERROR = (
@@ -217,7 +235,8 @@ def find_by_place(text: str) -> Iterator[Found]:
             name = "token" if hit.lastgroup == "token" else "password"
             if is_secret(name, value, is_setting=name == "password"):
                 yield Found(*hit.span(group), name, value)
-    for key in re.finditer(_PRIVATE_KEY, text) if "-----begin " in lowered else ():
+    has_key = any(sign in text for sign in ("---BEGIN ", "--- BEGIN ", "Private-Lines: "))
+    for key in re.finditer(_PRIVATE_KEY, text) if has_key else ():
         yield Found(*key.span(), "private_key", key[0], is_issued=True)
     if " answered " in lowered or "error code: " in lowered:
         for error in re.finditer(_PROVIDER_ERROR, text):

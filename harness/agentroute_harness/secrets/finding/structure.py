@@ -19,6 +19,14 @@ KEY = "\0key"
 AFTER_COMMAND = "\0command "
 """How the name of a command's argument begins. The rest is the command line before that argument."""
 
+WEB_KEY_TYPE = "kty"
+"""The field by which a JSON Web Key is known."""
+KEYS_BY_THEIR_RECORD = {
+    **dict.fromkeys(("primaryKey", "secondaryKey"), ("keyName", "secondaryKey")),  # Azure's
+    **dict.fromkeys(("d", "p", "q", "dp", "dq", "qi", "k"), (WEB_KEY_TYPE,)),
+}
+"""Fields that hold a key, each with the other fields that show it."""
+
 _MOST_FIELDS = 100
 _STORED_TUPLE = "builtins:tuple"  # The `$type` under which a recorded function's tuple is stored.
 _STRING_OR_NUMBER = r'"(?:[^"\\]++|\\.)*+"|-?\d[\d.eE+-]*+'
@@ -124,7 +132,7 @@ def _name_of(key: str, item: Any, fields: dict[Any, Any], outer_name: str, list_
         and not kind_of(singular(outer_name))
     ):
         return _STORED_TUPLE
-    if _is_azures_key(key, item, fields):
+    if _is_key_by_its_record(key, item, fields):
         return "token"
     if key.lower() == "pass" and _has_field(fields, "fail", "FAIL", "Fail"):  # A count or a verdict.
         return ""
@@ -140,11 +148,10 @@ def _name_of(key: str, item: Any, fields: dict[Any, Any], outer_name: str, list_
     return one if is_entry and is_secret_entry(outer_name, key, item) else key
 
 
-def _is_azures_key(key: str, item: Any, fields: dict[Any, Any]) -> bool:
-    """Azure lists an account's two keys side by side. Any other `primaryKey` is a table's."""
-    if key not in ("primaryKey", "secondaryKey") or not (isinstance(item, str) and is_random(item)):
-        return False
-    return _has_field(fields, "keyName", "secondaryKey")
+def _is_key_by_its_record(key: str, item: Any, fields: dict[Any, Any]) -> bool:
+    """Whether the other fields show that `item` is a key. Any other `primaryKey`, say, is a table's."""
+    is_possible = key in KEYS_BY_THEIR_RECORD and isinstance(item, str) and is_random(item)
+    return is_possible and _has_field(fields, *KEYS_BY_THEIR_RECORD[key])
 
 
 def _has_field(fields: dict[Any, Any], *names: str) -> bool:

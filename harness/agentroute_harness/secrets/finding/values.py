@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from .captions import is_caption
 from .looks import Look, look_of
-from .names import Kind, in_request, is_often_data, kind_of, singular
+from .names import Kind, in_request, is_in_another_language, is_often_data, kind_of, singular
 
 SCHEME = r"(?i:bearer|basic|token|bot|key|api-?key|ssws|oauth) +"
 """What comes before the credential in an Authorization header."""
@@ -48,6 +48,10 @@ def is_secret(name: str, value: str, *, is_setting: bool = True) -> bool:
     look = look_of(value)
     if is_caption(name, value):
         return False
+    if name.lower().endswith("mnemonic"):  # A wallet's, and not an instruction's or a menu's.
+        return is_seed_phrase(value)
+    if is_in_another_language(name) and not value.isdecimal():  # A word may be a state, such as "abgelaufen".
+        is_setting = False
     if not is_setting or is_often_data(name) or re.match(_ROUTE_OR_PACKAGE, name):
         return look >= _NEEDS[kind].elsewhere
     if kind is Kind.PASSWORD and look is Look.PROSE:
@@ -98,6 +102,11 @@ def unwrapped(value: str) -> tuple[int, str]:
 def is_plain_word(value: str) -> bool:
     """Whether ordinary text may hold `value` by chance: a word, a short number or a few characters."""
     return len(value) < 6 or bool(re.fullmatch(r"[A-Za-z][a-z]{,14}|[A-Z]{2,12}|\d{,7}", value))
+
+
+def is_seed_phrase(value: str) -> bool:
+    """Whether `value` is 12 to 24 short words, as those that open a wallet are."""
+    return bool(re.fullmatch(r"[a-z]{3,8}(?: [a-z]{3,8}){11,23}", value))
 
 
 def is_random(value: str) -> bool:
