@@ -29,7 +29,8 @@ def send(original: Any, transport: Any, request: Any) -> Any:
     response = send_captured(partial(original, transport), request, outcome)
     if outcome.is_one_piece(outcome.status, outcome.headers):
         with closing(response.stream) as stream:
-            return _with_body(response, Answer(outcome.status, "", [], stream).read_ahead())
+            answer = Answer(outcome.status, "", [], stream).read_ahead()
+        return _with_body(response, answer)
     return response
 
 
@@ -81,7 +82,7 @@ async def _read_ahead(response: Any) -> Any:
 
 
 def _with_body(response: Any, answer: Answer) -> Any:
-    response.stream = _stream_class(_library(response), _Replayed)(answer)
+    response.stream = _stream_class(_library(response), _Replayed)(response, answer)
     return response
 
 
@@ -147,12 +148,13 @@ def _response(request: Any, answer: Answer) -> Any:
         raise library.ReadTimeout("The read operation timed out", request=request)
     if answer.is_dropped:
         answer.ending = partial(library.RemoteProtocolError, "The connection was closed mid-response")
-    return library.Response(
+    response = library.Response(
         answer.status,
         headers=[(name, value.encode("latin-1", errors="replace")) for name, value in answer.headers],
-        stream=_stream_class(library, _Replayed)(answer),
+        stream=library.ByteStream(b""),
         extensions={"http_version": b"HTTP/1.1", "reason_phrase": answer.reason.encode(errors="replace")},
     )
+    return _with_body(response, answer)
 
 
 def _unread(response: Any, content: bytes) -> Any:
@@ -166,8 +168,13 @@ def _unread(response: Any, content: bytes) -> Any:
 def _copied(library: Any, capture: Capture, response: Any) -> Any:
     headers = [(name.decode("latin-1"), value.decode("latin-1")) for name, value in response.headers.raw]
     capture.begin(response.status_code, response.reason_phrase, headers)
-    response.stream = _stream_class(library, _Copying)(response.stream, capture)
+    response.stream = _stream_class(library, _Copying)(response, capture)
     return response
+
+
+def _drop_stream(response: Any) -> None:
+    """Break the cycle between a closed response and its stream, which holds the request: a whole chat."""
+    response.stream = _library(response).ByteStream(b"")
 
 
 def _library(message: Any) -> Any:
@@ -185,14 +192,20 @@ def _stream_class(library: Any, behaviour: type) -> type:
 class _Replayed:
     """The body of an `Answer`, as a stream for either kind of client."""
 
-    def __init__(self, answer: Answer) -> None:
-        self._answer = answer
+    def __init__(self, response: Any, answer: Answer) -> None:
+        self._response, self._answer = response, answer
 
     def __iter__(self) -> Iterator[bytes]:
         return iter(self._answer)
 
     def __aiter__(self) -> AsyncIterator[bytes]:
         return aiter(self._answer)
+
+    def close(self) -> None:
+        _drop_stream(self._response)
+
+    async def aclose(self) -> None:
+        self.close()
 
 
 class _Watched:
@@ -223,8 +236,8 @@ class _Watched:
 class _Copying:
     """Wraps a live response's stream, and passes what the client reads through a `Capture`."""
 
-    def __init__(self, stream: Any, capture: Capture) -> None:
-        self._stream, self._capture = stream, capture
+    def __init__(self, response: Any, capture: Capture) -> None:
+        self._response, self._stream, self._capture = response, response.stream, capture
 
     def __iter__(self) -> Iterator[bytes]:
         return self._capture.copying(self._stream)
@@ -245,10 +258,12 @@ class _Copying:
         try:
             self._capture.end()
         finally:
+            _drop_stream(self._response)
             self._stream.close()
 
     async def aclose(self) -> None:
         try:
             await self._capture.end_async()
         finally:
+            _drop_stream(self._response)
             await self._stream.aclose()

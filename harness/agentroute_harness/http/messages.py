@@ -249,11 +249,16 @@ class Capture:
             if not (self.is_whole or self.error):
                 task = current_task()
                 self.is_cancelled = not self.status or bool(task and task.cancelling())
-            keep, self.keep = (
-                self.keep,
-                lambda capture: None,
-            )  # It may refer back to this, and to a long chat.
-            return keep(self)
+            try:
+                return self.keep(self)
+            finally:
+                self._let_go_of_request()
+
+    def _let_go_of_request(self) -> None:
+        """A request may hold a whole chat, and a client may leave its response to the garbage collector."""
+        self.keep = lambda capture: None
+        if self.status:  # Or else a hook may yet have to send it.
+            self.request = replace(self.request, body=b"", original=None)
 
     def _has_promised_length(self) -> bool:
         promised = header(self.headers, "content-length")

@@ -22,6 +22,7 @@ from ..calls.drivers import resume, until_sent
 from ..cassettes.errors import ErrorCassette
 from ..cassettes.session import CassetteSession
 from ..files import shown
+from ..providers.base import Kind
 from ..providers.call import DamagedWire, ProviderCall
 from ..providers.messages import Headers, HttpResponse, media_type_of
 from ..secrets import Scrubber
@@ -128,17 +129,18 @@ class _Passage:
     def go_on(self) -> Flow[Answer | Capture | Replay]:
         call = self.call
         outcome = yield from until_sent(self.flow)
+        is_one_piece = partial(_is_one_piece, call.http.kind, call.is_streamed)
         if isinstance(outcome, _NoResponse):
             self.conversations.open_replays.add(self._give_up)
             return Replay(self._await_response(), give_up=self._give_up)
         if isinstance(outcome, Send):
             capture = call.capture = Capture(call.http.for_sending(), self._keep, call.on_arrival)
-            capture.is_one_piece = partial(_is_one_piece, call.http)
+            capture.is_one_piece = is_one_piece
             self.conversations.open_captures[capture] = call.run, call.http
             return capture
         answer, reply_id = _written(call, outcome)
         self._note(outcome, reply_id)
-        if outcome.before_end and not outcome.failure and _is_one_piece(call.http, 200, answer.headers):
+        if outcome.before_end and not outcome.failure and is_one_piece(200, answer.headers):
             answer.pauses = ()  # Its status is held back too.
             return Replay(_after(outcome.before_end, answer))
         return answer
@@ -175,11 +177,11 @@ class _Passage:
             )
 
 
-def _is_one_piece(http: ProviderCall, status: int, headers: Headers) -> bool:
+def _is_one_piece(kind: Kind, is_streamed: bool, status: int, headers: Headers) -> bool:
     """Whether a response is of use only as a whole, unlike a stream of events or of audio."""
     if status >= 300:
         return True
-    return not http.is_streamed and (http.kind == "chat" or media_type_of(headers) == "application/json")
+    return not is_streamed and (kind == "chat" or media_type_of(headers) == "application/json")
 
 
 def _after(wait: Callable[[], Flow[None]], answer: Answer) -> Flow[Answer | Capture]:

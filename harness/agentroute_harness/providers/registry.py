@@ -11,7 +11,6 @@ from .base import Provider
 from .call import ProviderCall
 from .chat_apis import CHAT_PROVIDERS
 from .content import form_parts, text_or_digest
-from .garbage import note_request
 from .messages import HttpRequest, header
 from .other_calls import Service, UnreadCall
 from .reading import WRONG_SHAPE, Json
@@ -27,7 +26,6 @@ def may_be_paid(method: str, url: SplitResult) -> bool:
 
 def read_call(request: HttpRequest) -> ProviderCall | None:
     """The call that `request` makes, or None if it only has the address of one."""
-    note_request(len(request.body))
     body = _fields(request)
     for provider in PROVIDERS:
         if provider.owns(request.url):
