@@ -138,7 +138,7 @@ class CassetteSession:
         self._recordings.restore_parts(request)
         if (turn := cursor.upcoming) and self.matcher.same_ask(turn.request, request, cursor.revealed):
             return turn
-        with self.lock:
+        with self._using_files():
             if cursor.is_replaying and (run := self._take(cursor, request)):
                 cursor.source = run
                 return cursor.upcoming
@@ -151,7 +151,7 @@ class CassetteSession:
 
     def miss_of(self, cursor: RunCursor, request: RequestDelta) -> ErrorCassette:
         """The error for a model call to which `find` has no answer."""
-        with self.lock:
+        with self._using_files():
             difference = misses.difference_of(cursor, request, self._recordings, self.matcher, self.policy)
         return self.miss(f"{cursor.kept.agent}, turn {cursor.played + 1},", difference)
 
@@ -246,7 +246,7 @@ class CassetteSession:
         return self._recordings.exchanges()
 
     def adopt(self, fits: Fits) -> bool:
-        with self.lock:
+        with self._using_files():
             return self._recordings.adopt(fits)
 
     def journal_exchange(self, exchange: Exchange) -> None:

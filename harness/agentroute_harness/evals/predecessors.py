@@ -11,7 +11,7 @@ from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from ..cassettes.files.layout import replaced_copy_of
-from ..cassettes.files.mending import read_to_take_over
+from ..cassettes.files.mending import read_to_take_over, refuse_if_out_of_reach
 from ..cassettes.files.owners import EVAL_OWNER, read_owner
 from ..cassettes.policy import Fits
 from ..config import Config
@@ -52,13 +52,16 @@ class _Leftovers:
         self._folder, self._inputs, self._root = folder, inputs, root
         self._transcript = cache(read_to_take_over)
         # Read before the copies are listed, so that a file which is replaced meanwhile is in one of the two.
-        paths = [path for path in sorted(folder.glob("*.yaml")) if self._transcript(path)]
+        own = sorted(folder.glob("*.yaml"))
+        paths = [path for path in own if self._transcript(path)]
+        self._unreadable = [path for path in own if not self._transcript(path)]
         copies = replaced_copy_of(folder / "*.yaml")
         paths += [path for path in sorted(copies.parent.glob(copies.name)) if self._transcript(path)]
         for other in sorted(folder.parent.parent.glob("*")):
             theirs = sorted((other / folder.name).glob("*.yaml")) if other != folder.parent else []
             if theirs and self._is_suite_gone(theirs[0]):
                 paths += theirs
+                self._unreadable += (path for path in theirs if not self._transcript(path))
         self._paths = dict.fromkeys(paths)
         self._searches_in_vain = 0
 
@@ -80,7 +83,16 @@ class _Leftovers:
                 self._searches_in_vain = 0
                 return transcript
         self._searches_in_vain += 1
+        if not has_file:
+            refuse_if_out_of_reach(other for other in self._unreadable if self._may_have_been(other, path))
         return None
+
+    def _may_have_been(self, other: Path, path: Path) -> bool:
+        """Whether `other` may be the cassette at `path` under an earlier name, going by the names alone."""
+        (name, sample), (own_name, own_sample) = _name_and_sample(other), _name_and_sample(path)
+        is_in_use = name in self._inputs and other.parent == self._folder
+        is_renumbered = re.sub(r"\d+", "", name) == re.sub(r"\d+", "", own_name)
+        return sample == own_sample and (is_renumbered or not is_in_use)
 
     def _candidates(self, name: str, given: object) -> Iterator[Path]:
         """Likely ones first, which spares a large suite the matching of each case with every file."""
@@ -105,8 +117,10 @@ class _Leftovers:
         return groups
 
     def _is_suite_gone(self, cassette: Path) -> bool:
-        name = (read_owner(cassette) or "").removeprefix(EVAL_OWNER).partition(": ")[0]
-        return bool(name) and not any(_may_make_suite(source, name.encode()) for source in self._sources)
+        # A Git LFS pointer names no owner.
+        owner = read_owner(cassette) or cassette.parent.parent.name.partition("~")[0]
+        name = owner.removeprefix(EVAL_OWNER).partition(": ")[0]
+        return not any(_may_make_suite(source, name.encode()) for source in self._sources)
 
     @cached_property
     def _sources(self) -> list[bytes]:

@@ -48,6 +48,19 @@ def owner_of(node: pytest.Item | pytest.Collector, config: Config) -> str:
     return "::".join([_relative(node.path, config.root).as_posix(), *names])
 
 
+def owner_by_place(cassette: Path, config: Config) -> str:
+    """A guess at the owner of a cassette that cannot be read. If its file is gone, that name is made up."""
+    *folders, name = (
+        part.partition("~")[0] for part in cassette.relative_to(config.cassettes).with_suffix("").parts
+    )
+    name = name.rpartition(".")[2] if name.startswith("fixture.") and "[" not in name else name
+    for end in range(len(folders), 0, -1):
+        for top in ("tests/", ""):
+            if (config.root / (file := f"{top}{'/'.join(folders[:end])}.py")).exists():
+                return "::".join([file, *folders[end:], name])
+    return f"{'/'.join(folders)}.py::{name}"
+
+
 def _name_of(item: pytest.Item) -> str:
     function, bracket, parameters = item.name.partition("[")
     return function + without_variables(bracket + parameters, item.path)

@@ -3,40 +3,64 @@
 from __future__ import annotations
 
 import re
+import shutil
+from contextlib import suppress
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 import pytest
 
-from ..cassettes.files.owners import EVAL_OWNER, Owners
+from ..cassettes.files.layout import cassette_files, replaced_copy_of
+from ..cassettes.files.owners import EVAL_OWNER, Owners, read_owner
 from ..cassettes.policy import Fits
 from ..config import Config
-from ..files import delete_file
+from ..files import delete_file, is_lfs_pointer
 from ..transcript.model import Transcript
 from . import naming
+
+_MOST_SEARCHES_IN_VAIN = 50
+"""After so many tests of a file have found nothing, an edit has most likely outdated every recording."""
 
 
 class Predecessors:
     """The cassettes that the tests of one pytest process may take over. Each is given to one test.
 
-    A file is read once, and remembered as it was then, since its own test may go on to replace it.
+    A file is read once, and remembered as it was then, since its own test may go on to replace it. That test
+    also leaves a copy, for one that runs in another process or a later run.
     """
 
     def __init__(self, config: Config, collected: list[pytest.Item]) -> None:
         self._config = config
         self._collected = collected
         self._read = cache(_read)
+        self._recordings_of = cache(self._read_recordings_of)
         self._takers: dict[Path, Path] = {}
         self._adopted_orphans: dict[Path, Path] = {}
+        self._found_nothing: dict[str, set[Path]] = {}
+        """By test file, the cassettes for which the file's other tests had no recording."""
 
     def find(self, path: Path, owner: str, fits: Fits) -> Transcript | None:
         """A recording that `fits`, for the cassette at `path`."""
-        renamed = [] if path.exists() else self._renamed(path, owner)
-        # Parameters often share their set-up, such as a login, so only a model call tells them apart.
-        by_model_call = self._take(
-            path, self._renumbered(path, owner), lambda old: fits(Transcript(old.runs))
-        )
-        return by_model_call or self._take(path, renamed, fits)
+
+        def by_model_call(old: Transcript) -> bool:
+            """Tests that are still there often share their set-up, such as a login."""
+            return fits(Transcript(old.runs))
+
+        renamed = self._renamed(path, owner, self._leftovers)
+        found = self._take(path, self._renumbered(path, owner), by_model_call)
+        found = found or self._take(path, renamed, by_model_call if path.exists() else fits)
+        found = found or self._take(path, self._swapped(path, owner), by_model_call)
+        if not found:
+            self._found_nothing.setdefault(_file(owner), set()).add(path)
+        if path.exists():
+            with suppress(OSError):
+                shutil.copyfile(path, replaced_copy_of(path))
+        elif not found:
+            from ..cassettes.files.mending import refuse_if_out_of_reach
+
+            candidates = [*renamed, *self._renamed(path, owner, self._pointers)]
+            refuse_if_out_of_reach(other for other in candidates if not self._read(other))
+        return found
 
     def finish_adoption(self, path: Path) -> None:
         """Delete the orphan whose recordings were just saved to `path`."""
@@ -48,19 +72,21 @@ class Predecessors:
             is_free = self._takers.get(other, path) == path  # A test that is run again gets the same one.
             if is_free and (transcript := self._read(other)) and fits(transcript):
                 self._takers[other] = path
-                if other in self._leftovers and self._leftovers[other][1]:
+                if other.suffix != path.suffix or (
+                    other in self._leftovers and self._owners.is_orphan(other)
+                ):
                     self._adopted_orphans[path] = other
                 return transcript
         return None
 
-    def _renamed(self, path: Path, owner: str) -> list[Path]:
+    def _renamed(self, path: Path, owner: str, leftovers: dict[Path, tuple[str, bool]]) -> list[Path]:
         """The likeliest first, since several tests may begin with the same call."""
         function, words = owner.partition("[")[0], _words(owner)
         # A parameter that is not collected today may be on another machine, so its file is only copied.
         likeness = {
             other: (other.name == path.name, len(words & _words(other_owner)))
-            for other, (other_owner, is_gone) in self._leftovers.items()
-            if is_gone or other_owner.partition("[")[0] == function
+            for other, (other_owner, may_be_gone) in leftovers.items()
+            if may_be_gone or (other_owner.partition("[")[0] == function and not path.exists())
         }
         return sorted(likeness, key=likeness.__getitem__, reverse=True)
 
@@ -69,12 +95,41 @@ class Predecessors:
         if not (numbers := self._numbers.get(owner)):
             return []
         unnumbered = numbers.sub("", owner)
-        siblings = [
+        neighbours = self._neighbours(path, owner).items()
+        return [other for other, other_owner in neighbours if numbers.sub("", other_owner) == unnumbered]
+
+    def _swapped(self, path: Path, owner: str) -> list[Path]:
+        """The files of the tests beside this one, which may have had its name or given it their own."""
+        file = _file(owner)
+        if len(self._found_nothing.get(file, ())) >= _MOST_SEARCHES_IN_VAIN:
+            return []
+        # Where no test has gone, one with no cassette is new, and gets an answer of its own.
+        is_new = not path.exists() and file not in self._files_with_leftovers
+        return [
             other
-            for other, other_owner in self._owners.by_cassette.items()
-            if other.parent == path.parent and numbers.sub("", other_owner) == unnumbered
+            for other, other_owner in self._neighbours(path, owner).items()
+            if not (is_new and other.suffix == path.suffix)
+            # Parameters that differ only in a number may be samples of one request.
+            and _without_numbered_parameters(other_owner) != _without_numbered_parameters(owner)
         ]
-        return [other for other in siblings if self._read(other) and other != path]
+
+    def _neighbours(self, path: Path, owner: str) -> dict[Path, str]:
+        """The other recordings of a test's file, with their owners. A deleted cassette is given none."""
+        recordings = self._recordings_of(_file(owner))
+        if not path.exists() and replaced_copy_of(path).exists():
+            return {}
+        return {other: other_owner for other, other_owner in recordings.items() if other_owner != owner}
+
+    def _read_recordings_of(self, file: str) -> dict[Path, str]:
+        # Read before the copies are listed, so that a file which is replaced meanwhile is in one of the two.
+        owners = self._owners.by_cassette
+        found = {path: owner for path, owner in owners.items() if _file(owner) == file and self._read(path)}
+        for folder in dict.fromkeys(path.parent for path in found):
+            copies = replaced_copy_of(folder / "*.yaml")
+            for copy in sorted(copies.parent.glob(copies.name)):
+                if (owner := read_owner(copy)) and self._read(copy):
+                    found[copy] = owner
+        return found
 
     @cached_property
     def _numbers(self) -> dict[str, re.Pattern[str]]:
@@ -92,19 +147,59 @@ class Predecessors:
 
     @cached_property
     def _leftovers(self) -> dict[Path, tuple[str, bool]]:
-        """Each cassette that no collected test owns: its owner, and whether that is certainly gone."""
+        """Each cassette that no collected test owns: its owner, and whether the source no longer shows it."""
         collected = {naming.owner_of(item, self._config) for item in self._collected}
         return {
-            path: (owner, self._owners.is_orphan(path))
+            path: (owner, self._may_be_gone(path, owner))
             for path, owner in self._owners.by_cassette.items()
             if owner not in collected and not owner.startswith(EVAL_OWNER)
         }
+
+    @cached_property
+    def _files_with_leftovers(self) -> set[str]:
+        return {_file(owner) for owner, may_be_gone in self._leftovers.values() if may_be_gone}
+
+    @cached_property
+    def _pointers(self) -> dict[Path, tuple[str, bool]]:
+        """Like `_leftovers`, for the Git LFS pointers in the folders of tests. They name no owner."""
+        config = self._config
+        owners = {
+            path: naming.owner_by_place(path, config)
+            for path in cassette_files(config.cassettes)
+            if path.parent != config.cassettes and path not in self._owners.by_cassette and _is_pointer(path)
+        }
+        return {
+            path: (owner, self._may_be_gone(path, owner))
+            for path, owner in owners.items()
+            if not owner.startswith("evals/")
+        }
+
+    def _may_be_gone(self, path: Path, owner: str) -> bool:
+        return self._owners.may_be_gone(owner) and not self._owners.is_named(path)
 
 
 def _read(path: Path) -> Transcript | None:
     from ..cassettes.files.mending import read_to_take_over  # A replay that goes well never needs it.
 
     return read_to_take_over(path)
+
+
+def _is_pointer(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return is_lfs_pointer(file.read(100))
+    except OSError:
+        return False
+
+
+def _file(owner: str) -> str:
+    return owner.partition("::")[0]
+
+
+@lru_cache(maxsize=2**16)
+def _without_numbered_parameters(owner: str) -> str:
+    function, _, parameters = owner.partition("[")
+    return function + re.sub(r"\d+", "", parameters)
 
 
 @lru_cache(maxsize=2**16)

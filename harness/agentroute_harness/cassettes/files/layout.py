@@ -31,7 +31,7 @@ def cassette_of(journal: Path) -> Path:
 
 
 def replaced_copy_of(cassette: Path) -> Path:
-    """Where an eval case leaves a cassette that no longer fits it, since it may fit a renumbered case."""
+    """Where a test or a case leaves a cassette that no longer fits it, since it may fit a renamed one."""
     return cassette.parent / WORK_FOLDER / f"{cassette.name}.replaced"
 
 

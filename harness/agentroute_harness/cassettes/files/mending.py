@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import subprocess
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -101,6 +102,20 @@ def read_to_take_over(path: Path) -> Transcript | None:
         return read_for_recording(path, matches_exactly=False).transcript
     except ErrorCassette:
         return None
+
+
+def refuse_if_out_of_reach(paths: Iterable[Path]) -> None:
+    """Raise if one of these cassettes, which might spare a call, is sound but cannot be read here.
+
+    That is so for a Git LFS pointer, or a cassette whose shared part is one.
+    """
+    for path in paths:
+        try:
+            read_for_recording(path, matches_exactly=False)
+        except ErrorCassette as error:
+            if not error.is_recordable:
+                error.args = (f"This may be recorded under an earlier name, but {error}",)
+                raise
 
 
 def _unmerged_versions(path: Path) -> list[str]:

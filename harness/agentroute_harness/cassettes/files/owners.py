@@ -12,6 +12,7 @@ from pathlib import Path
 from ...files import read_bytes, source_texts
 from ...yaml_text import parse_yaml
 from .layout import cassette_files
+from .unseen_tests import Helpers, may_be_made_from_another
 
 EVAL_OWNER = "eval "
 """How an eval case's owner begins. Any other owner is a pytest id: `file.py::Class::name[parameters]`."""
@@ -19,14 +20,6 @@ FURTHER_MARK = "+extra"
 """In the file name of a further sample. A safe name holds no "+", so that is never another case's file."""
 
 _FILE_NAME = re.compile(rb"""[/"']([^/"'\n]{1,120}\.yaml)""")
-_MAKES_TESTS_AT_RUN_TIME = re.compile(
-    r"import \*|\b(?:globals|locals|vars|exec)\(|(?<![.\w])setattr\(|metaclass="
-    # A call at the top of the file, such as pytest-bdd's scenarios(), that may add tests to its caller.
-    r"|^(?:\w+\.)*\w*(?:scenario|test)\w*\("
-    # A method that is added to its class afterwards, or a docstring that is put together.
-    r"|^(?:\w+\.test\w*|__doc__) *\+?=",
-    re.MULTILINE,
-)
 
 
 def read_owner(path: Path) -> str | None:
@@ -50,6 +43,7 @@ class Owners:
     def __init__(self, root: Path, cassettes: Path, *, in_use: Container[str] = ()) -> None:
         self._root = root
         self._module = cache(self._read_module)
+        self._may_be_added_to = cache(self._check_for_helpers)
         self._bindings = cache(_bindings)
         owners = ((path, read_owner(path)) for path in cassette_files(cassettes) if str(path) not in in_use)
         self.by_cassette = {path: owner for path, owner in owners if owner}
@@ -60,6 +54,10 @@ class Owners:
     def is_orphan(self, path: Path) -> bool:
         return self._is_gone(self.by_cassette[path]) and not self.is_named(path)
 
+    def may_be_gone(self, owner: str) -> bool:
+        """Whether the source does not show this test, though code may yet make it."""
+        return self._is_gone(owner, is_certain=False)
+
     def is_named(self, path: Path) -> bool:
         """Whether some code may open this cassette by its path."""
         return os.fsencode(path.name) in self._named_files
@@ -68,7 +66,11 @@ class Owners:
     def _named_files(self) -> set[bytes]:
         return {name for source in source_texts(self._root) for name in _FILE_NAME.findall(source)}
 
-    def _is_gone(self, owner: str) -> bool:
+    @cached_property
+    def _helpers(self) -> Helpers:
+        return Helpers(source.decode(errors="replace") for source in source_texts(self._root))
+
+    def _is_gone(self, owner: str, *, is_certain: bool = True) -> bool:
         file, _, test = owner.partition("::")
         if owner.startswith(EVAL_OWNER) or not file.endswith(".py"):
             return False
@@ -83,18 +85,21 @@ class Owners:
                 return False
             bound = self._bindings(scope).get(name)
             if not bound:
-                return not _may_inherit(scope)
+                return not (is_certain and self._may_get(file, scope, name))
             scope = bound[0] if len(bound) == 1 and isinstance(bound[0], ast.ClassDef) else None
         return False
 
+    def _may_get(self, file: str, scope: ast.Module | ast.ClassDef, name: str) -> bool:
+        """Whether `scope` may come by a test that its source does not name."""
+        return _may_inherit(scope) or may_be_made_from_another(name, scope) or self._may_be_added_to(file)
+
+    def _check_for_helpers(self, file: str) -> bool:
+        module = self._module(file)
+        return module is None or self._helpers.may_add_tests(_module_name(file), module)
+
     def _read_module(self, file: str) -> ast.Module | None:
         try:
-            source = read_bytes(self._root / file)
-            return (
-                None
-                if _MAKES_TESTS_AT_RUN_TIME.search(source.decode(errors="replace"))
-                else ast.parse(source)
-            )
+            return ast.parse(read_bytes(self._root / file))
         except (OSError, SyntaxError, ValueError):
             return None
 
