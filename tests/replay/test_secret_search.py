@@ -101,6 +101,8 @@ def test_a_key_is_known_by_its_shape(service, key, text):
         "CREATE LOGIN app WITH PASSWORD = N'{}';",
         "username | bob\npassword | {}\n",
         "echo {} | sudo -S apt update",
+        "spring.datasource.password:{}",
+        "oracle+oracledb://app:{}@(DESCRIPTION=(ADDRESS=(HOST=db)))",
     ],
 )
 @pytest.mark.parametrize("password", ["maple-otter-tiger", "48497075", "x7Kq2mZp"])

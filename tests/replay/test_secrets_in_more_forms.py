@@ -1,4 +1,4 @@
-"""Secrets under a name in another language, private keys that are no PEM, and a wallet's words."""
+"""Secrets in rarer forms: under a name in another language, private keys that are no PEM, and more."""
 
 import json
 

@@ -120,6 +120,12 @@ JOINTS = (
     Joint('secrets set "Password" "hunter2"', rf"{_QUOTE} (?={_QUOTE})", before=rf"\bset {_QUOTE}[\w:.-]+$"),
     Joint('.password("hunter2")', rf"(?:{_QUOTE},|\() ?(?={_QUOTE})", is_setting=False),
     Joint("Your password is: hunter2", rf" (?:is|was): ++(?={_LAST_WORD})", before=_PASSWORD),
+    Joint(
+        "token refreshed: hunter2-x7Kq2mZp-x7Kq2mZp",
+        r" [a-z]+ed: (?=[\w.-]{20})",
+        before=r"(?i)token$",
+        is_setting=False,
+    ),
     Joint("The password for Bob is hunter2", rf"(?:{_WHOSE_IS}|{_IS_NOW})[ \t]++", is_setting=False),
     Joint(
         "Password - hunter2",

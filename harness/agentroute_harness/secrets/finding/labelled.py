@@ -158,5 +158,5 @@ def _is_message(lead: str, value: str, rest: str) -> bool:
     if not re.fullmatch("[A-Za-z]+", value):
         return False
     has_more_words = lead.endswith(": ") and re.match(r" +(?!\W|[\w.-]+[=:])", rest)  # password: too short
-    is_scope = re.fullmatch(r"[\w.-]+:", lead) and rest in ("", "\n")  # secret:rotate
+    is_scope = re.fullmatch(r"[\w-]+\.?[\w-]*:", lead) and rest in ("", "\n")  # secret:rotate
     return bool(has_more_words or is_scope)

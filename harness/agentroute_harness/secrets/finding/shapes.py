@@ -113,8 +113,9 @@ _HOST_AND_USER = _QUOTED_USER * 2
 _USER_AND_PASSWORD = r"""(?:'[^\s:']+:([^'\n]+)'|"[^\s:"]+:([^"\n]+)"|[^\s:'"]+:([^\s'"`]+))"""
 _CISCO_USER = r"username \S+(?: privilege \d+)?"
 _URL_USER = r"""://[^\s/:"'<>,;|()\[\]?#]{0,200}"""
+_GO_USER_AND_PASSWORD = r"(?<![\w.-])[\w.-]{1,64}:(?!//)(\S{1,200})"
 _NO_PORT = r"(?!\d+[/?#,;)|]|//)"
-_AT_HOST = r"""@(?=[\w.\[\]:,%${}-]*+(?:[/?\s"'<;)`\\]|$))"""
+_AT_HOST = r"""@(?=[\w.\[\]:,%${}-]*+(?:[/?\s"'<;)`\\]|$)|\(DESCRIPTION)"""
 
 PLACES = (
     Place(
@@ -125,7 +126,8 @@ PLACES = (
         "://",
         rf"://(?P<token>[\w-]{{20,200}})(?::|:x-oauth-basic)?{_AT_HOST}",
     ),
-    Place("bob:hunter2@tcp(db)", "@tcp(", r"(?<![\w.-])[\w.-]{1,64}:(?!//)(\S{1,200})@tcp\("),
+    Place("bob:hunter2@tcp(db)", "@tcp(", rf"{_GO_USER_AND_PASSWORD}@tcp\("),
+    Place("bob:hunter2@unix(/run/db.sock)", "@unix(", rf"{_GO_USER_AND_PASSWORD}@unix\("),
     Place("jdbc:oracle:thin:bob/hunter2@db", "jdbc:oracle:", r"jdbc:oracle:\w+:\w+/(\S{1,200})@"),
     Place("sqlplus bob/hunter2@db", "sqlplus ", r"sqlplus (?:-\w+ )?\w+/(\S{1,200})@"),
     Place("db:5432:shop:bob:hunter2", ":5432:", r"(?m)^[\w.*-]+:5432:[\w*-]+:[\w.*-]+:(\S{1,200})\r?$"),
