@@ -92,3 +92,23 @@ def test_a_crash_under_rerecord_keeps_the_runs_that_it_did_not_reach(evals, serv
     monkeypatch.delenv("RAISE")
 
     evals.run(0)
+
+
+@pytest.mark.parametrize(
+    ("refusal", "code"),
+    [(fail(400, "Your credit balance is too low."), 3), (fail(400, "The parameter city is invalid."), 1)],
+    ids=["about the account", "about the request"],
+)
+def test_a_refusal_that_a_recorded_tool_returns_counts_only_if_it_is_about_the_request(
+    evals, project, monkeypatch, refusal, code
+):
+    project.write("pyproject.toml", '[tool.agentroute]\nrecord_hosts = ["127.0.0.1"]')
+    returning = TOOL.replace("httpx.get(url).raise_for_status()", "return httpx.get(url).text")
+    evals.suite(returning.format(recorded=True), cases="echoes(1)")
+    theirs = Server()
+    theirs.answer = refusal
+    monkeypatch.setenv("URL", theirs.url)
+    try:
+        evals.run(code, "--record")
+    finally:
+        theirs.stop()

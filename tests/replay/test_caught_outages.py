@@ -103,6 +103,15 @@ def test_nor_does_any_page_where_json_came_before(site, keeps):
     keeps(reader(site.url), page("Welcome to the hotel's network"))
 
 
+@pytest.mark.parametrize("mark", [recorded, lambda function: function], ids=["recorded", "plain"])
+def test_nor_does_a_redirect_to_a_login(site, keeps, mark):
+    def answer(request):
+        is_there = site.paths[-1] == "/login"
+        return Raw("Who are you?") if is_there else Raw("", 302, {"Location": "/login"})
+
+    keeps(mark(reader(site.url)), answer)
+
+
 @pytest.mark.parametrize("name", ANSWERS)
 def test_an_error_about_the_request_is_recorded(site, record, replay, marked, name):
     run = marked(reader(site.url))

@@ -33,6 +33,8 @@ class Job:
     """Whether later jobs wait for it, since it may yet make its first call."""
     is_waiting: bool = False
     """Whether it has come to that call, and waits for earlier jobs itself."""
+    starters_values: dict[ContextVar[Any], Any] = field(default_factory=dict)
+    """For a thread of its own: what `passed_to_jobs` held where it was started."""
 
     def ahead(self) -> list[Job]:
         """The earlier jobs of its batch that are still in line."""

@@ -31,7 +31,7 @@ def start_thread(original: Any, thread: threading.Thread) -> Any:
         current.inherited[thread] = blocks
     code = projects_code(getattr(thread, "_target", None)) or projects_code(thread.run)
     if code and not thread.ident:
-        jobs.by_thread[thread] = jobs.Job(id(code))
+        jobs.by_thread[thread] = jobs.Job(id(code), starters_values=_values_here())
         if current.may_use_cassette():
             work_of_thread[thread] = _hand_over(place_of(code))
     return original(thread)
@@ -56,7 +56,7 @@ def submit(original: Any, pool: Any, function: Callable[..., Any], /, *args: Any
     job = jobs.Job((id(pool), id(code)))
     place = place_of(code) if code else _place_of_library_job()
     work = _hand_over(place, is_busy=True) if place else None
-    values = {variable: variable.get() for variable in jobs.passed_to_jobs} | {enclosing_work: work}
+    values = _values_here() | {enclosing_work: work}
     run = partial(_run_job, job, blocks, values, partial(function, *args, **options))
     jobs.pending.add(job)
     try:
@@ -108,6 +108,10 @@ def _without_context(function: object) -> object:
     if isinstance(function, partial) and isinstance(function.func, BuiltinMethodType) and function.args:
         return function.args[0] if isinstance(function.func.__self__, Context) else function
     return function
+
+
+def _values_here() -> dict[ContextVar[Any], Any]:
+    return {variable: variable.get() for variable in jobs.passed_to_jobs}
 
 
 def _blocks_here() -> list[object]:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass, field
 
+from ..calls.inherited import Inherited
 from ..text import one_line
 from ..transcript.failures import error_in, is_trouble_notice, notice_in
 from ..transcript.model import Exchange, FunctionRecord, OutageSign, ToolResult
@@ -25,18 +25,17 @@ class CallWatch:
     returned: object = None
 
 
-current_watch: ContextVar[CallWatch | None] = ContextVar("agentroute_call_watch", default=None)
+current_watch: Inherited[CallWatch] = Inherited("agentroute_call_watch")
 
 
 @contextmanager
 def watching_call(name: str, outcome: ToolResult | FunctionRecord, matcher: Matcher) -> Iterator[CallWatch]:
     """Surround a live call, and mark its `outcome` with any sign of an outage. Give the watch its result."""
     watch, outer = CallWatch(), current_watch.get()
-    token = current_watch.set(watch)
     try:
-        yield watch
+        with current_watch.set(watch):
+            yield watch
     finally:
-        current_watch.reset(token)
         if outer:  # Its result stands for this call too.
             outer.requests += watch.requests
         exchanges = [request() for request in watch.requests]

@@ -182,7 +182,7 @@ class FunctionRecorder(Handler):
         session.used.add_function(live)
         given = named_arguments(call)
         may_change_deps = not all(map(values.is_plain, given.values()))
-        with collecting_runs(session) as cursors:
+        with collecting_runs(session, []) as cursors:
             try:
                 with (
                     session.deps_watch.around(call.name, live, given) if may_change_deps else nullcontext(),

@@ -29,7 +29,8 @@ _NO_SERVICE = re.compile(
     r"(?i)\b(deployment|tunnel|app(lication)?|backend|upstream|tenant|subscription|api.?key)(\b|_)"
 )
 _API_ADDRESS = re.compile(r"[/.]api[/.]|/v\d+(/|$)|/graphql|\.json$")
-_WAY_OUT = re.compile(r"(?i)log.?in|sign.?in|maintenance|suspended|unavailable|billing")
+_CLOSED_DOOR = re.compile(r"(?i)(log|sign).?in\b|maintenance|suspended|unavailable")
+_LOGIN_STEP = re.compile(r"(?i)(log|sign).?(in|out)|auth")
 
 
 def is_service_failure(error: BaseException | None) -> bool:
@@ -82,7 +83,8 @@ def hints_at_outage(exchange: Exchange) -> bool:
     """Whether a response has the words of an outage, which may also be those of the application's data."""
     status = exchange.get("status", 0)
     if 300 <= status < 400:
-        return bool(_WAY_OUT.search(str(exchange.get("headers", {}).get("location", ""))))
+        location = str(exchange.get("headers", {}).get("location", ""))
+        return bool(_CLOSED_DOOR.search(location)) and not _LOGIN_STEP.search(exchange["url"])
     if is_trouble_notice(notice_in(exchange.get("body", ""))):
         return True
     if status < 400 and not reports_error(exchange):

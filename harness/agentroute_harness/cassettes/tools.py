@@ -22,6 +22,7 @@ from agentroute.usage import Usage
 from ..calls.agent_adapter import active_run
 from ..calls.chain import Handler, in_live_call
 from ..calls.drivers import drive_async
+from ..calls.inherited import Inherited
 from ..calls.runs import ActiveRun
 from ..transcript.model import RunRecord, ToolResult, with_nested
 from .call_outages import CallWatch, note_error, watching_call
@@ -47,8 +48,8 @@ class ToolScope:
     """What the call did before, if the reply that asked for it was replayed."""
     result: ToolResult = field(default_factory=ToolResult)
     """What it has done this time."""
-    nested: list[RunCursor] | None = None
-    """Collects the runs made inside a `recorded=True` tool, at any depth."""
+    nested: list[RunCursor] = field(default_factory=list)
+    """The runs made inside a `recorded=True` tool, at any depth."""
     http: HttpLog | None = None
     """Its HTTP, from the first request on."""
     has_called_recorded: bool = False
@@ -56,9 +57,7 @@ class ToolScope:
 
 
 _current: ContextVar[ToolScope | None] = ContextVar("agentroute_tool_scope", default=None)
-_function_runs: ContextVar[tuple[CassetteSession, list[RunCursor]] | None] = ContextVar(
-    "agentroute_function_runs", default=None
-)
+_recorded_call: Inherited[tuple[CassetteSession, list[RunCursor]]] = Inherited("agentroute_recorded_call")
 
 
 def current_tool(session: CassetteSession) -> ToolScope | None:
@@ -69,22 +68,15 @@ def current_tool(session: CassetteSession) -> ToolScope | None:
 
 def nested_runs(session: CassetteSession) -> list[RunCursor] | None:
     """The runs so far of the recorded tool or function that the calling code is part of. None outside any."""
-    tool = current_tool(session)
-    if tool and tool.nested is not None:
-        return tool.nested
-    function = _function_runs.get()
-    return function[1] if function and function[0] is session else None
+    call = _recorded_call.get()
+    return call[1] if call and call[0] is session else None
 
 
 @contextmanager
-def collecting_runs(session: CassetteSession) -> Iterator[list[RunCursor]]:
-    """Surround a `recorded` function, to gather the runs that it makes."""
-    cursors: list[RunCursor] = []
-    token = _function_runs.set((session, cursors))
-    try:
+def collecting_runs(session: CassetteSession, cursors: list[RunCursor]) -> Iterator[list[RunCursor]]:
+    """Surround a recorded tool or function, to gather in `cursors` the runs that it makes."""
+    with _recorded_call.set((session, cursors)):
         yield cursors
-    finally:
-        _function_runs.reset(token)
 
 
 def replay_nested(session: CassetteSession, runs: list[RunRecord], caller: Run | None) -> None:
@@ -135,19 +127,16 @@ class ToolRecorder(Handler):
         span: Span,
         proceed: Proceed[ToolCall, str],
     ) -> str:
-        session, outer = self._session, current_tool(self._session)
-        scope = ToolScope(session, cursor, call, recorded, nested=outer.nested if outer else None)
-        was_cancelled_after = None
-        if call.tool.recorded:
-            scope.nested = []
-        elif recorded:
-            was_cancelled_after = recorded.cancelled_after
+        session = self._session
+        scope = ToolScope(session, cursor, call, recorded)
+        was_cancelled_after = recorded.cancelled_after if recorded and not call.tool.recorded else None
         token = _current.set(scope)
         try:
             with (
                 session.deps_watch.around(call.name, scope.result, call.context.deps)
                 if _may_change_deps(call)
                 else nullcontext(),
+                collecting_runs(session, scope.nested) if call.tool.recorded else nullcontext(),
                 watching_call(call.name, scope.result, session.matcher)
                 if call.tool.recorded
                 else nullcontext(CallWatch()) as watch,
@@ -248,7 +237,7 @@ class ToolRecorder(Handler):
             session.used.note_tools_http(before.http, result.http)
         if scope.call.tool.recorded:
             # Its outcome stands for all that it did, so its HTTP need not be stored.
-            result.runs, result.http = session.used.nest(scope.nested or []), []
+            result.runs, result.http = session.used.nest(scope.nested), []
         scope.cursor.kept.turns[-1].tool_results[scope.call.position] = result
         if _doings(result) == _doings(before) or session.is_closed or not session.is_recording:
             return
