@@ -28,7 +28,7 @@ from ..secrets.placeholders import parse_placeholder
 from ..secrets.restoring import has_stand_in
 from ..text import count, one_line
 from ..transcript.failures import is_passing_failure
-from ..transcript.model import Exchange
+from ..transcript.model import ANY_HEADER, Exchange
 from .bodies import REQUEST_FIELDS, describe, restore_response, scrub_request, store_response
 from .compression import UnstorableBody, refusal
 from .messages import Answer, Capture, Replay
@@ -146,6 +146,8 @@ class HttpReplayer:
             return False
         if recorded.get("operation") not in (None, live.get("operation")):  # Format 1 did not store it.
             return False
+        if recorded.get("send") == {"parts": {}} and recorded.get("unmatched_headers") == [ANY_HEADER]:
+            return same(recorded.get("query"), live.get("query"))  # Format 1 could not read this form.
         old, new = map(_named_values, as_compared(recorded, live))
         hidden = _named_values(as_compared(recorded, scrubbed)[1])
         new = dict(zip(hidden, new.values(), strict=False))  # A name may itself be a secret.

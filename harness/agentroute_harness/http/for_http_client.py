@@ -7,7 +7,6 @@ It is sent or replayed at that moment, and its response is waited for only when 
 from __future__ import annotations
 
 import http.client
-import io
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
@@ -121,7 +120,7 @@ def end_headers(original: Any, connection: Any, *args: Any, **options: Any) -> A
 
 def send(original: Any, connection: Any, data: Any) -> None:
     if held := getattr(connection, "agentroute_request", None):
-        held.written += data.read().encode("latin-1") if isinstance(data, io.TextIOBase) else bytes_of(data)
+        held.written += bytes_of(data, "latin-1")
         if (body := held.whole_body()) is not None:
             _make(connection, held, body)
     elif not getattr(connection, "agentroute_made", None):  # Else it is past the length that was stated.

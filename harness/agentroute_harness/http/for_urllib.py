@@ -30,7 +30,7 @@ def do_open(original: Any, handler: Any, http_class: Any, req: Any, **options: A
     method = req.get_method()
     found = None if _is_mocked(http_class) else route(method, req.full_url, text_pairs(req.header_items()))
     if found and req.data is not None:
-        req.data = bytes_of(req.data)
+        req.data = bytes_of(req.data, "latin-1")
     outcome = found.answer(req.data or b"") if found else None
     if outcome is None:
         send_as_it_is = partial(original, handler, http_class, req, **options)

@@ -12,8 +12,10 @@ from ..providers.messages import Headers, media_type_of
 from ..transcript.model import ANY_HEADER, Exchange
 
 _MATCHED = re.compile(
-    r"range|accept(-language)?|prefer|x-http-method(-override)?|x-amz-copy-source(-range)?"
-    r"|if-(match|none-match|(un)?modified-since|range)|(.+-)?(tenant(-?id)?|(user|customer)-?id)"
+    r"(content-|x-ms-)?range|accept(-language)?|prefer|(accept|content)-profile|x-goog-fieldmask|last-event-id"
+    r"|if-(match|none-match|(un)?modified-since|range)"
+    r"|x-http-method(-override)?|soapaction|dropbox-api-arg|x-(amz|goog|ms)-(copy-source(-range)?|acl)"
+    r"|(.+-)?(tenant(-?id)?|(user|customer)-?id|on-behalf-of)|stripe-account"
 )
 # With these a read says which copy its client has in a cache.
 _OF_A_COPY = {"if-none-match", "if-modified-since"}

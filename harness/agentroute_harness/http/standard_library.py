@@ -31,19 +31,19 @@ def text_pairs(headers: Any) -> list[tuple[str, str]]:
     return [(text(name), text(value)) for name, value in headers]
 
 
-def bytes_of(body: Any) -> bytes:
+def bytes_of(body: Any, encoding: str = "utf-8") -> bytes:
     """A body given as text, bytes, a file or an iterable of pieces."""
     if hasattr(body, "read"):
         pieces = []
         while piece := body.read(BLOCK):  # One read may give only a part, even when no size is asked for.
-            pieces.append(bytes_of(piece))
+            pieces.append(bytes_of(piece, encoding))
         return b"".join(pieces)
     if isinstance(body, str):
-        return body.encode()
+        return body.encode(encoding)
     try:
         return bytes(memoryview(b"" if body is None else body))
     except TypeError:
-        return b"".join(map(bytes_of, body))
+        return b"".join(bytes_of(piece, encoding) for piece in body)
 
 
 def read_strictly(live: HTTPResponse) -> bytes:

@@ -33,7 +33,7 @@ def form_parts(content: bytes, content_type: str) -> list[tuple[str, Json]] | No
     headers = Message()
     headers["content-type"] = content_type
     boundary = headers.get_boundary()
-    return list(_parts(content, boundary)) if boundary else None
+    return list(_parts(content, boundary)) if boundary and f"--{boundary}".encode() in content else None
 
 
 def stored_bytes(content: bytes, scrubber: Scrubber) -> str:
@@ -48,8 +48,15 @@ def restored_bytes(data_url: str) -> bytes:
 
 
 def _parts(content: bytes, boundary: str) -> Iterator[tuple[str, Json]]:
-    for part in (b"\r\n" + content).split(b"\r\n--" + boundary.encode())[1:-1]:
-        head, _, payload = part.partition(b"\r\n\r\n")
+    delimiter = b"--" + boundary.encode()
+    # Python's `email` package, with which Google's clients write a body, ends its lines with LF alone.
+    newline = b"\r\n" if delimiter + b"\r\n" in content.partition(delimiter + b"\n")[0] else b"\n"
+    for part in (newline + content).split(newline + delimiter)[1:]:
+        if part.startswith(b"--"):  # This closes the form.
+            return
+        head, blank_line, payload = part.partition(newline * 2)
+        if not blank_line:
+            head, payload = b"", part
         headers = HeaderParser().parsestr(head.decode(errors="replace").lstrip())
         name, filename = headers.get_param("name", "", "content-disposition"), headers.get_filename()
         yield str(name), ({"filename": filename} if filename else {}) | text_or_digest(payload)

@@ -70,6 +70,10 @@ def test_digits_that_a_float_cannot_hold_must_match(site, record, replay, miss, 
         ("Range", "bytes=0-9", "bytes=10-19"),
         ("Accept-Language", "nb", "pt"),
         ("Accept", "text/csv", "application/xml"),
+        ("Dropbox-API-Arg", '{"path": "/a.txt"}', '{"path": "/b.txt"}'),
+        ("SOAPAction", "urn:Quote", "urn:Order"),
+        ("X-Amz-Acl", "private", "public-read"),
+        ("Stripe-Account", "acct_1", "acct_2"),
     ],
 )
 def test_a_header_that_chooses_the_response_must_match(get, record, replay, miss, name, recorded, live):

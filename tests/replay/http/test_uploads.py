@@ -1,0 +1,54 @@
+"""Uploads reach the server as they were written, and a changed one is a miss."""
+
+import io
+import urllib.request
+import uuid
+
+import pytest
+
+FORMS = {
+    "with LF alone": "--{b}\nContent-Type: text/plain\n\n{text}\n--{b}--\n",
+    "never closed": "--{b}\r\nContent-Disposition: form-data; name=a\r\n\r\n{text}",
+    "with no headers": "--{b}\r\n{text}\r\n--{b}--\r\n",
+    "with no boundary in it": "{text}",
+}
+
+
+def post_form(site, form, text):
+    return post(site, FORMS[form].replace("{text}", text))
+
+
+def post(site, body):
+    boundary = uuid.uuid4().hex
+    headers = {"Content-Type": f'multipart/related; boundary="{boundary}"'}
+    return site.send("POST", content=body.format(b=boundary), headers=headers).text
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_the_content_of_an_unusual_form_must_match(site, record, replay, miss, form):
+    assert record(lambda: post_form(site, form, "one")) == replay(lambda: post_form(site, form, "one"))
+    assert "changed" in miss(lambda: post_form(site, form, "two"))
+
+
+def test_an_empty_form_is_not_any_form(site, record, replay, miss):
+    assert record(lambda: post(site, "--{b}--\r\n")) == replay(lambda: post(site, "--{b}--\r\n"))
+    assert "changed" in miss(lambda: post_form(site, "never closed", "one"))
+
+
+def test_a_form_that_format_1_could_not_read_still_replays(site, record, replay, path):
+    recorded = record(lambda: site.send("POST").text)
+    text = path.read_text().replace("format: 2", "format: 1")
+    path.write_text(text.replace("    status:", "    send: {parts: {}}\n    status:"))
+
+    assert replay(lambda: post_form(site, "with LF alone", "one")) == recorded
+
+
+def test_urllib_sends_a_text_file_in_its_own_encoding(site, record):
+    def upload():
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        opener.open(site.url, io.StringIO("café")).close()
+
+    upload()
+    record(upload, record_hosts=["127.0.0.1"])
+
+    assert site.requests == [b"caf\xe9"] * 2
