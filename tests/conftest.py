@@ -26,6 +26,7 @@ EXAMPLES = Path(__file__).parent / "examples"
 
 # These set real deadlines of about a tenth of a second, which a stalled machine misses while recording.
 RACE_THE_CLOCK = {
+    "test_askers.py",
     "test_cancellation.py",
     "test_deadlines.py",
     "test_order.py",

@@ -6,7 +6,7 @@ import queue
 import threading
 import time
 import weakref
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from unittest import mock
 
@@ -193,8 +193,8 @@ def test_only_the_project_s_locks_are_wrapped():
         lock: object = field(default_factory=threading.Lock)
         make_lock = threading.Lock
 
-    ours = [Chat().lock, Chat().make_lock(), threading.RLock()]
-    pythons = [queue.Queue().mutex, threading.Condition()._lock]
+    ours = [Chat().lock, Chat().make_lock(), threading.RLock(), threading.Condition()._lock]
+    pythons = [queue.Queue().mutex, Future()._condition._lock]
 
     assert all(isinstance(lock, OrderedLock) for lock in ours)
     assert not any(isinstance(lock, OrderedLock) for lock in pythons)

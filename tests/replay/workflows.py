@@ -5,10 +5,14 @@ A step gives a value that shows in what order things came back, so a replay in a
 
 import asyncio
 import random
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
+
+import anyio
 
 from agentroute import Agent, Memory, Usage, tool
 from agentroute.models.base import Reply, assistant_message, requested_call
@@ -29,6 +33,7 @@ KINDS = [
     "local",
     "nap",
     "save",
+    "workers",
 ]
 
 
@@ -67,6 +72,11 @@ class Step:
     prompt: str = ""
 
 
+def dawdle():
+    """Take a time that is another in each pass, as a query does."""
+    time.sleep(random.SystemRandom().uniform(0, 2 * TICK))
+
+
 def make_workflow(seed):
     rolls, names = random.Random(seed), count()
 
@@ -77,7 +87,7 @@ def make_workflow(seed):
     def grow(depth):
         if depth == 0 or (depth < 2 and rolls.random() < 0.3):
             return ask()
-        kind = rolls.choice(KINDS + ["threads"] * (depth == 2))
+        kind = rolls.choice(KINDS + ["threads", "tickets"] * (depth == 2))
         width = rolls.randint(2, 3)
         if kind == "deadline":
             return Step(kind, (ask(NEVER) if rolls.random() < 0.5 else ask(0, tools=["hang"]),))
@@ -93,9 +103,9 @@ def make_workflow(seed):
             return Step(kind, (ask(0, tools=["-"]), ask(20 * TICK)))
         if kind == "local":
             return Step(kind, (ask(20 * TICK),))
-        if kind == "threads":
+        if kind in ("threads", "tickets"):
             return Step(kind, tuple(ask(kinds=["ask"]) for _ in range(width + 1)))
-        return Step(kind, tuple(grow(depth - 1) for _ in range(width + (kind == "queue"))))
+        return Step(kind, tuple(grow(depth - 1) for _ in range(width + (kind in ("queue", "workers")))))
 
     return grow(2)
 
@@ -163,6 +173,34 @@ class World:
 
         await asyncio.gather(worker("a"), worker("b"))
         return log
+
+    async def workers(self, step):
+        """Each takes what it can from one queue, once it is ready."""
+        jobs, log = asyncio.Queue(), []
+
+        async def worker(name):
+            await asyncio.to_thread(dawdle)
+            while child := await jobs.get():
+                log.append((name, await self.run(child)))
+
+        for child in (*step.children, None, None):
+            jobs.put_nowait(child)
+        async with anyio.create_task_group() as group:
+            group.start_soon(worker, "a")
+            group.start_soon(worker, "b")
+        return log
+
+    async def tickets(self, step):
+        """Threads draw numbers under a lock before they ask."""
+        lock, numbers = threading.Lock(), count()
+
+        def draw(child):
+            dawdle()
+            with lock:
+                number = next(numbers)
+            return number, self.agent.run(child.prompt).output
+
+        return await asyncio.gather(*(asyncio.to_thread(draw, child) for child in step.children))
 
     async def drain(self, step):
         """Each batch is whatever has come by the time that the reader looks."""

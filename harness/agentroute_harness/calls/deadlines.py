@@ -8,6 +8,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
+from .work import Work, name_of
+
 Series = tuple[str, int]
 """The place and subject that the deadlines of one loop have in common."""
 
@@ -22,6 +24,8 @@ class Deadline:
     seconds: float
     subject: int
     """A number for who waits and for what. A loop that polls has the same each time."""
+    owner: Work | None = None
+    """The task, thread or tool that set it."""
     due: float = 0.0
     """When it runs out, by `time.monotonic`."""
     timer: Any = None
@@ -29,6 +33,8 @@ class Deadline:
     is_over: bool = False
     when_due: Callable[[], bool] | None = None
     """The cassette's say when the time is up: whether to give it a little longer."""
+    is_behind_a_reply: Callable[[], bool] | None = None
+    """Whether a reply that has arrived is still on its way through this event loop to the code."""
 
     def __post_init__(self) -> None:
         self.due = time.monotonic() + self.seconds
@@ -36,6 +42,11 @@ class Deadline:
     @property
     def series(self) -> Series:
         return self.place, self.subject
+
+    @property
+    def place_and_owner(self) -> str:
+        """What tells it from those that other tasks or threads set in the same function."""
+        return f"{self.place} for {name_of(self.owner)}" if self.owner else self.place
 
     @property
     def is_pending(self) -> bool:

@@ -11,6 +11,7 @@ import threading
 from collections.abc import Hashable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from time import monotonic_ns
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -27,6 +28,8 @@ class Job:
     batch: Hashable
     """The same for the jobs that run one function, in one pool. Only those have an order."""
     number: int = field(default_factory=_numbers.__next__)
+    began_at: int = field(default_factory=monotonic_ns)
+    """When it was handed over."""
     thread_id: int | None = None
     """That of a pool's thread, once the job has begun there."""
     is_in_line: bool = True

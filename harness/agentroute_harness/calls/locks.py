@@ -15,7 +15,7 @@ from typing import Any
 
 from ..libraries import is_library
 from .permits import acquire_lock
-from .work import current_work
+from .starters import current_asker
 
 __tracebackhide__ = True
 
@@ -33,9 +33,9 @@ class OrderedLock:
 
     def acquire(self, *args: Any, **options: Any) -> Any:
         lock = self._lock
-        if args or options or not current_work():  # With any argument, its caller may not wait for long.
+        if args or options or not current_asker():  # With any argument, its caller may not wait for long.
             return lock.acquire(*args, **options)
-        return acquire_lock(lock, sys._getframe().f_back)
+        return acquire_lock(lock)
 
     __enter__ = acquire
 
@@ -93,6 +93,8 @@ def _make_rlock(*args: Any, **options: Any) -> Any:
 
 
 def _for_maker(lock: Any, maker: FrameType | None) -> Any:
+    if maker and maker.f_code is threading.Condition.__init__.__code__:
+        maker = maker.f_back
     # By its module's file, since the `__init__` that a dataclass generates has none of its own.
     names = maker.f_globals if maker else {"__name__": "threading"}
     if is_library(names.get("__name__", ""), names.get("__file__") or ""):

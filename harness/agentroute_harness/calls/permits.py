@@ -1,63 +1,71 @@
-"""The hooks that give a semaphore's or a lock's permits in their recorded order.
+"""The hooks that give the permits of semaphores and locks, and a queue's items, in their recorded order.
 
 Whoever has the permit makes the next call, so a replay can keep to the order of calls only if it keeps to
-this one. To get a permit is a piece of `Work`, which first waits for its turn.
+this one. To get a permit is a piece of `Work`, which first waits for its turn. An item counts as a permit.
 """
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from types import CodeType, FrameType
+from functools import partial
 from typing import Any
 
-from ..libraries import is_library_frame, place_of, projects_caller
-from . import current
-from .starters import is_in_loop
-from .work import Work, current_work, note_wait, permit_place
+from ..libraries import place_of, projects_caller
+from . import current, timers
+from .starters import current_asker, is_in_loop, waiting
+from .work import OF_A_LOCK, OF_A_QUEUE, Work, note_wait, permit_place
 from .work_hooks import begin_work
 
 __tracebackhide__ = True
 
 # Their frames lie between the code that asks for a permit and the hook.
-_GO_BETWEENS = (__name__, "agentroute_harness.http.hooks", "asyncio.locks", "contextlib")
+_GO_BETWEENS = {
+    __name__,
+    "agentroute_harness.calls.locks",
+    "agentroute_harness.http.hooks",
+    "anyio._backends._asyncio",
+    "anyio._core._synchronization",
+    "asyncio.locks",
+    "contextlib",
+    "queue",
+    "threading",
+}
 _MOST_WITHOUT_A_CALL = 100
 """More permits than this guard a busy loop, which to watch would slow many times over."""
 
 
 def acquire(original: Any, semaphore: object, *args: Any, **options: Any) -> Any:
     """Stands in for `threading.Semaphore.acquire`. With any argument, its caller may not wait for long."""
-    permit = None if args or options else _begin_permit(semaphore)
-    if permit is None:
+    if args or options:
         return original(semaphore, *args, **options)
-    with _ending(permit):
-        _wait_for_turn(permit)
-        return original(semaphore)
+    return _take(semaphore, "", partial(original, semaphore))
 
 
-def acquire_lock(lock: Any, caller: FrameType | None) -> Any:
-    """Take a `threading.Lock` or `RLock` of the project's, for the code that runs in `caller`."""
-    permit = _begin_lock_permit(lock, caller) if caller else None
-    if permit is None:
-        return lock.acquire()
-    with _ending(permit):
-        _wait_for_turn(permit)
-        return lock.acquire()
+def acquire_lock(lock: Any) -> Any:
+    """Take a `threading.Lock` or `RLock` of the project's."""
+    return _take(lock, OF_A_LOCK, lock.acquire)
+
+
+def get(original: Any, queue: object, *args: Any, **options: Any) -> Any:
+    """Stands in for `queue.Queue.get`."""
+    return _take(queue, OF_A_QUEUE, partial(original, queue, *args, **options))
+
+
+def get_simple(original: Any, queue: object, *args: Any, **options: Any) -> Any:
+    """Stands in for `SimpleQueue.get`."""
+    return get(partial(timers.get, original), queue, *args, **options)
 
 
 async def acquire_async(original: Any, lock: object) -> Any:
-    """Stands in for the `acquire` of asyncio's `Semaphore` and `Lock`."""
-    permit = _begin_permit(lock)
-    if permit is None:
-        return await original(lock)
+    """Stands in for the `acquire` of asyncio's and anyio's semaphores and locks."""
+    return await _take_async(lock, "", partial(original, lock))
 
-    from .drivers import drive_async
 
-    with _ending(permit):
-        if permit.wait_for_turn:
-            await drive_async(permit.wait_for_turn())
-        return await original(lock)
+async def get_async(original: Any, queue: object) -> Any:
+    """Stands in for `asyncio.Queue.get`."""
+    return await _take_async(queue, OF_A_QUEUE, partial(original, queue))
 
 
 def start_in_order(original: Any, awaitables: Any, **options: Any) -> Any:
@@ -69,41 +77,54 @@ def start_in_order(original: Any, awaitables: Any, **options: Any) -> Any:
     return original(awaitables, **options)
 
 
-def _begin_permit(lock: object) -> Work | None:
-    """None unless the project's own code asks for it, in a task, a thread or a job of its own."""
-    asker = current_work()
-    if not (asker and (code := projects_caller(_GO_BETWEENS)) and _count_permit(asker, code)):
+def _begin_permit(source: Any, kind: str, *, can_await: bool = False) -> Work | None:
+    """None unless the project's own code asks for it, in a task, a thread or a tool."""
+    asker = current_asker()
+    # The first count saves a busy loop from looking for its function.
+    if not (asker and _count_permit(asker, id(source))):
         return None
-    note_wait()
+    code = projects_caller(_GO_BETWEENS)
+    if not (code and _count_permit(asker, code.co_qualname)):
+        return None
+    if not can_await and is_in_loop():  # To wait for its turn would stop the loop.
+        return None
+    if kind != OF_A_LOCK:
+        note_wait()
+    elif hasattr(source, "_is_owned") and source._is_owned():
+        return None
     current.runner.open_if_kept()  # The first permits are given before the first call.
-    return begin_work(permit_place(place_of(code), asker), detail=id(lock))
+    return begin_work(permit_place(kind + place_of(code), asker), id(source), outer=asker)
 
 
-def _begin_lock_permit(lock: Any, caller: FrameType) -> Work | None:
-    """Likewise. None too for a thread that has the lock already, or whose event loop a wait would stop."""
-    asker, code = current_work(), caller.f_code
-    if not (asker and _count_permit(asker, code)) or is_in_loop():
-        return None
-    is_held = hasattr(lock, "_is_owned") and lock._is_owned()
-    if is_held or is_library_frame(caller):
-        return None
-    current.runner.open_if_kept()
-    place = permit_place(f"lock of {place_of(code)}", asker)  # Apart from a semaphore's in that function.
-    return begin_work(place, detail=caller.f_lasti, is_of_a_lock=True)
-
-
-def _count_permit(asker: Work, function: CodeType) -> bool:
-    """Count one more that is asked for in `function`, and say whether it is still to be watched."""
-    counts, name = asker.permits_since_a_call, function.co_qualname
-    counts[name] = count = counts.get(name, 0) + 1
+def _count_permit(asker: Work, source_or_function: int | str) -> bool:
+    """Count one more that `asker` asks for, and say whether it is still to be watched."""
+    counts = asker.permits_since_a_call
+    counts[source_or_function] = count = counts.get(source_or_function, 0) + 1
     return count <= _MOST_WITHOUT_A_CALL
 
 
-def _wait_for_turn(permit: Work) -> None:
-    if permit.wait_for_turn:
-        from .drivers import drive
+def _take(source: object, kind: str, take: Callable[[], Any]) -> Any:
+    permit = _begin_permit(source, kind)
+    if permit is None:
+        return take()
+    with waiting(source, is_idle=False), _ending(permit):
+        if permit.wait_for_turn:
+            from .drivers import drive
 
-        drive(permit.wait_for_turn())
+            drive(permit.wait_for_turn())
+        return take()
+
+
+async def _take_async(source: object, kind: str, take: Callable[[], Any]) -> Any:
+    permit = _begin_permit(source, kind, can_await=True)
+    if permit is None:
+        return await take()
+    with _ending(permit):
+        if permit.wait_for_turn:
+            from .drivers import drive_async
+
+            await drive_async(permit.wait_for_turn())
+        return await take()
 
 
 @contextmanager

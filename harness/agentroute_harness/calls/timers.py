@@ -14,6 +14,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from traceback import walk_stack
 from types import FrameType
 from typing import Any, NamedTuple
@@ -22,7 +23,7 @@ from weakref import WeakKeyDictionary
 from ..libraries import is_built_in, is_installed, is_library, place_of
 from . import current
 from .deadlines import Deadline, latest_series
-from .starters import waiting
+from .starters import current_asker, waiting
 from .unwatched import Unwatched
 from .work_hooks import begin_work
 
@@ -39,9 +40,11 @@ _TIMER_PACKAGES = (
     "queue",
     "threading",
 )
-_HOOKS_MODULE = "agentroute_harness.http.hooks"
+_HOOK_MODULES = (__name__, "agentroute_harness.calls.permits", "agentroute_harness.http.hooks")
 _FUTURE_MODULES = ("_asyncio", "asyncio.futures", "asyncio.tasks", "concurrent.futures._base")
 _EXTENSION = 0.05
+_MOST_STEPS = 128
+"""Of an event loop: enough for several replies that arrived together to reach the code one by one."""
 _ALARM_LEAD = 0.02
 
 
@@ -81,10 +84,13 @@ def call_at(
         return original(loop, when, callback, *args, **options)
     deadline = _begin(when - loop.time(), setter)
 
-    def expire(*arguments: Any) -> None:
+    def expire(*arguments: Any, steps_left: int = _MOST_STEPS) -> None:
         if not deadline.is_pending:  # It was met during an extension.
             return
-        if deadline.is_extended():
+        # A reply that came first must also reach the code first, as it will in a replay.
+        if steps_left and deadline.is_behind_a_reply and deadline.is_behind_a_reply():
+            loop.call_soon(partial(expire, *arguments, steps_left=steps_left - 1))
+        elif deadline.is_extended():
             original(loop, loop.time() + _EXTENSION, expire, *arguments)
         else:
             callback(*arguments)
@@ -183,7 +189,7 @@ def _wait_under(deadline: Deadline, wait_for: Callable[[float], bool]) -> bool:
 
 def _begin(seconds: float, setter: _Setter) -> Deadline:
     """Have the current cassette watch a deadline that is being set."""
-    deadline = Deadline(setter.place, setter.is_in_library, max(seconds, 0), setter.subject)
+    deadline = Deadline(setter.place, setter.is_in_library, max(seconds, 0), setter.subject, current_asker())
     with suppress(current.NoActiveBlock):
         if cassette := current.cassette(may_open=False):
             cassette.watch_deadline(deadline)
@@ -206,7 +212,7 @@ def _setter(frame: FrameType | None, subject: object) -> _Setter | None:
             return _timers_function(frame.f_locals["self"].function)
         if module == "concurrent.futures._base" and code.co_name == "wait":
             subject = None  # It makes a new event each time.
-        if module not in (__name__, _HOOKS_MODULE) and package not in _TIMER_PACKAGES:
+        if module not in _HOOK_MODULES and package not in _TIMER_PACKAGES:
             if is_built_in(module):
                 return None
             place = place_of(code)

@@ -1,6 +1,6 @@
 """The project's own work, which may race a call as a database lookup does a model.
 
-Work is a task, a thread, a pool's job, a sleep or the wait for a permit. Its end takes a place in a
+Work is a task, a thread, a pool's job, a tool, a sleep or the wait for a permit. Its end takes a place in a
 cassette's order of events.
 """
 
@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 
 _PERMIT = "permit in "
 _CANCELLATION = "cancellation for "
+# In a permit's place, these come before the function. A semaphore and a task's lock have nothing there.
+OF_A_LOCK = "lock of "
+OF_A_QUEUE = "queue of "
 
 
 class JobWatcher(Protocol):
@@ -42,11 +45,11 @@ class Work:
     place: str
     """The name of its function."""
     detail: Hashable = None
-    """What tells it from other work of that function in straight code, and not in a loop: a sleep's stack."""
+    """What tells it from other work of that function outside a loop: a sleep's stack, or a lock's `id`."""
     is_busy: bool = False
     """Whether it takes its time by itself, as a sleep or a job does, and waits for nothing that we see."""
     outer: Work | None = None
-    """The work that started it."""
+    """The work that started it, or that asks for it."""
     number: int = 0
     """Its place among the work of its function that the cassette has seen begin, from 1."""
     is_pending: bool = True
@@ -54,10 +57,8 @@ class Work:
     """Whether it made a call or fed a queue, or what started it did before it started the same again."""
     last_waited: int = 0
     """When it last took from a queue or asked for a permit, in nanoseconds."""
-    permits_since_a_call: dict[str, int] = field(default_factory=dict)
-    """By function, how many it has asked for since it, or work that it started, last made a call."""
-    is_of_a_lock: bool = False
-    """Whether it is the permit of a thread's lock. Most of those guard a few lines, and no call."""
+    permits_since_a_call: dict[int | str, int] = field(default_factory=dict)
+    """By lock and by function, how many it has asked for since it, or work that it started, made a call."""
     wait_for_turn: Callable[[], Flow[None]] | None = None
     """For a permit in a replay, what to wait for before asking for it."""
     watcher: JobWatcher | None = None
@@ -67,6 +68,7 @@ class Work:
     when_over: list[Callable[[bool], None]] = field(default_factory=list)
     """Each is told whether the end is to have a place in the order."""
     began_at: int = field(default_factory=monotonic_ns)
+    ended_at: int = 0
 
     @property
     def seconds(self) -> float:
@@ -74,7 +76,7 @@ class Work:
         return (monotonic_ns() - self.began_at) / 1e9
 
     def end(self, *, is_event: bool = True) -> None:
-        self.is_pending, self.watcher = False, None
+        self.is_pending, self.watcher, self.ended_at = False, None, self.ended_at or monotonic_ns()
         while self.when_over:
             self.when_over.pop()(is_event)
 
@@ -84,6 +86,8 @@ class Work:
 
 enclosing_work: ContextVar[Work | None] = ContextVar("enclosing_work", default=None)
 """The innermost task or job of the project's that the calling code is a part of."""
+enclosing_inline_work: ContextVar[Work | None] = ContextVar("enclosing_inline_work", default=None)
+"""Likewise, the innermost tool or node. Its calls belong to the task or job, and only its permits to it."""
 latest_work: ContextVar[Mapping[Hashable, Work]] = ContextVar("latest_work", default=MappingProxyType({}))
 """The latest work of each kind that this task or thread has started, or the one that started it."""
 work_of_thread: WeakKeyDictionary[threading.Thread, Work] = WeakKeyDictionary()
@@ -115,11 +119,28 @@ def note_wait() -> None:
 
 def permit_place(function: str, asker: Work) -> str:
     """The name by which a cassette knows the permits that `asker` gets in `function`."""
-    return f"{_PERMIT}{function} for {asker.place} {asker.number}"
+    return f"{_PERMIT}{function} for {name_of(asker)}"
+
+
+def name_of(asker: Work) -> str:
+    return f"{asker.place} {asker.number}"
+
+
+def asker_of(permit_place: str) -> str:
+    return permit_place.partition(" for ")[2]
 
 
 def is_permit(place: str) -> bool:
     return place.startswith(_PERMIT)
+
+
+def is_of_a_lock(place: str) -> bool:
+    """Whether it is the permit of a thread's lock. Most of those guard a few lines, and no call."""
+    return place.startswith(_PERMIT + OF_A_LOCK)
+
+
+def is_of_a_queue(place: str) -> bool:
+    return place.startswith(_PERMIT + OF_A_QUEUE)
 
 
 def cancellation_place(job: Work, *, is_in_time: bool) -> str:
@@ -132,5 +153,5 @@ def is_cancellation(place: str) -> bool:
 
 
 def family_of(place: str) -> str:
-    """What all the permits in one function share, or all cancellations. Any other place is its own."""
+    """What all the permits or deadlines of one function share, or all cancellations. Else the place."""
     return place.partition(" for ")[0]

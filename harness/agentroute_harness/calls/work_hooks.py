@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-from contextlib import suppress
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager, suppress
 from types import CodeType, CoroutineType
 from typing import Any
 
 from ..libraries import is_library, place_of
 from . import current
 from .unwatched import Unwatched
-from .work import Work, current_work, enclosing_work, note_effect, note_wait
+from .work import Work, current_work, enclosing_inline_work, enclosing_work, note_effect, note_wait
 
 __tracebackhide__ = True
 
@@ -19,10 +19,10 @@ unwatched_work: Unwatched[Work] = Unwatched()
 
 
 def begin_work(
-    place: str, detail: Hashable = None, *, is_busy: bool = False, is_of_a_lock: bool = False
+    place: str, detail: Hashable = None, *, is_busy: bool = False, outer: Work | None = None
 ) -> Work:
     """Have the current cassette watch work that the calling task or thread starts now."""
-    work = Work(place, detail, is_busy, current_work(), is_of_a_lock=is_of_a_lock)
+    work = Work(place, detail, is_busy, outer or current_work())
     with suppress(current.NoActiveBlock), current.runner.opening_lock():
         blocks = current.cassettes.entered_here()  # Not another thread's block, even the only one.
         if not blocks and work.outer and work.outer.watcher:  # A job's tool may run on an older thread.
@@ -32,6 +32,28 @@ def begin_work(
         else:
             unwatched_work.add(work)
     return work
+
+
+@contextmanager
+def inline_work(place: str | None) -> Iterator[None]:
+    """Surround work that a library runs, such as a tool, in a task or on a thread that is its own.
+
+    Its calls still belong to whatever runs the library, whose number tells alike runs apart.
+    """
+    if not (place and current.may_use_cassette()):
+        yield
+        return
+    work = begin_work(place)
+    token = enclosing_inline_work.set(work)
+    try:
+        yield
+    except BaseException as error:
+        work.end(is_event=isinstance(error, Exception))  # A cancellation is no event.
+        raise
+    finally:
+        work.end()
+        with suppress(ValueError):  # An abandoned coroutine is closed in another context than it ran in.
+            enclosing_inline_work.reset(token)
 
 
 def create_task(original: Any, loop: Any, coro: Any, *args: Any, **options: Any) -> Any:
@@ -66,4 +88,6 @@ def _projects_coroutine(coroutine: object) -> CodeType | None:
     if not isinstance(coroutine, CoroutineType) or coroutine.cr_frame is None:
         return None
     module, code = coroutine.cr_frame.f_globals.get("__name__", ""), coroutine.cr_code
+    if module == "anyio._core._tasks":  # A task group wraps each coroutine that it is given.
+        return _projects_coroutine(getattr(coroutine.cr_frame.f_locals.get("self"), "_coro", None))
     return code if module == "asyncio.threads" or not is_library(module, code.co_filename) else None

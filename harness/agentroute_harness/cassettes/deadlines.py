@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterable
 
 from ..calls.deadlines import Deadline, Series
+from ..calls.work import family_of
 from ..transcript.model import DeadlineRecord, Order
 from .order import Event
 
@@ -29,6 +30,8 @@ class ExpectedDeadlines:
 
     def __init__(self) -> None:
         self._live: list[Deadline] = []
+        self._latest: dict[str, Deadline] = {}
+        """By `place_and_owner`. The sweep of `_live` drops those that are over."""
         self._next_sweep = 64
         self._to_come: dict[Event, DeadlineRecord] = {}
         """The stored deadlines that have not run out again, by their ends."""
@@ -47,8 +50,10 @@ class ExpectedDeadlines:
 
     def add(self, deadline: Deadline) -> None:
         self._live.append(deadline)
+        self._latest[deadline.place_and_owner] = deadline
         if len(self._live) > self._next_sweep:
             self._live = self._pending()
+            self._latest = {each.place_and_owner: each for each in self._live}
             self._next_sweep = 64 + 2 * len(self._live)
 
     def note_hold(self, seconds: float = 0.0) -> None:
@@ -60,7 +65,8 @@ class ExpectedDeadlines:
         if deadline.is_in_library or deadline.series in self._polling:
             return False
         if any(
-            event in self._to_come and _stands_for(deadline, self._to_come[event]) for event in next_events
+            event in self._to_come and self._stands_for(deadline, self._to_come[event])
+            for event in next_events
         ):
             return False
         return time.monotonic() < min(self._held_until + _TIME_TO_ACT, deadline.due + saved_seconds)
@@ -69,7 +75,7 @@ class ExpectedDeadlines:
         """The events that have happened now that `deadline` has run out: the next such one of each batch."""
         next_of_batch: dict[int, int] = {}
         for (batch, ended), record in self._to_come.items():
-            if _stands_for(deadline, record):
+            if self._stands_for(deadline, record):
                 next_of_batch.setdefault(batch, ended)
         if not (next_of_batch or deadline.is_in_library):
             self._polling.add(deadline.series)
@@ -79,21 +85,21 @@ class ExpectedDeadlines:
         """If `event` is a deadline's end, expect no more from its place. Gives the events that go."""
         if event not in self._to_come:
             return []
-        place = self._to_come[event].place
-        return self._drop([each for each, record in self._to_come.items() if record.place == place])
+        place = family_of(self._to_come[event].place)
+        return self._drop([end for end, each in self._to_come.items() if family_of(each.place) == place])
 
     def is_any_running(self) -> bool:
         """Whether a stored deadline has been set again, and will run out if nothing ends its wait."""
         # A timer on a loop that has closed stays pending for good.
         running = [live for live in self._pending() if time.monotonic() < live.due + _TIME_TO_ACT]
-        return any(_stands_for(live, record) for live in running for record in self._to_come.values())
+        return any(self._stands_for(live, record) for live in running for record in self._to_come.values())
 
     def hold_for(self, reply: Order) -> float | None:
         """The seconds for which to hold a reply. None if it came under a deadline that is not set now."""
         end, time_left = self._time_left.get((reply.batch, reply.ended), (None, 0.0))
         if end not in self._to_come:
             return 0.0
-        dues = [each.due for each in self._pending() if _stands_for(each, self._to_come[end])]
+        dues = [each.due for each in self._pending() if self._stands_for(each, self._to_come[end])]
         if not dues:
             return None
         seconds = max(min(dues) - max(time_left, _MARGIN) - time.monotonic(), 0.0)
@@ -111,10 +117,14 @@ class ExpectedDeadlines:
     def _pending(self) -> list[Deadline]:
         return [each for each in self._live if each.is_pending]
 
-
-def _stands_for(live: Deadline, stored: DeadlineRecord) -> bool:
-    """Whether `live` is the stored deadline. Its function may have been renamed, or be installed now."""
-    if live.place == stored.place:
+    def _stands_for(self, live: Deadline, stored: DeadlineRecord) -> bool:
+        """Whether `live` is the stored deadline. Its function may have been renamed, or be installed now."""
+        place = family_of(stored.place)
+        if live.place != place:
+            return not live.is_in_library and math.isclose(live.seconds, stored.seconds, abs_tol=0.002)
+        # Tasks may set theirs in another order than they did, as after a pause of random length.
+        owners = self._latest.get(stored.place) if stored.place != place else None
+        if owners and owners.is_pending and owners.owner is not live.owner:
+            return False
         # One that is worked out from an overall limit is longer in a replay, by the latency that was saved.
         return live.seconds <= max(stored.seconds, stored.after) + _MARGIN
-    return not live.is_in_library and math.isclose(live.seconds, stored.seconds, abs_tol=0.002)

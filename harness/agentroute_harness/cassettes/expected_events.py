@@ -11,7 +11,8 @@ from concurrent.futures import Future
 
 from ..calls.chain import Flow, Wait
 from ..calls.deadlines import Deadline
-from ..calls.work import Work
+from ..calls.starters import current_asker
+from ..calls.work import Work, is_of_a_lock, is_of_a_queue
 from ..transcript.model import Order, Transcript
 from .activity import busy_threads, is_any_task_asleep
 from .deadlines import ExpectedDeadlines
@@ -113,9 +114,9 @@ class ExpectedEvents:
 
     def wait_for_turn(self, order: Order) -> Flow[None]:
         """Wait until all has happened that came before the end of `order`."""
-        quiet_checks = 0
+        quiet_checks, asker = 0, current_asker()
         try:
-            while signal := self._signal_for(order):
+            while signal := self._signal_for(order, asker):
                 if self._watcher is not order:
                     yield Wait(_UNTIL_WOKEN, signal)
                     continue
@@ -130,23 +131,28 @@ class ExpectedEvents:
                 quiet_checks = 0 if was_woken or len(self._happened) > happened else quiet_checks + 1
                 if quiet_checks >= 2 and self._to_come and not self._may_yet_come(order.batch, quiet_checks):
                     self.has_stalled, quiet_checks = True, 0
-                    if not self._pass_over(order.batch):
+                    if not (self._pass_over(order.batch) or self._let_permits_go()):
                         self.give_up()
         finally:
             self._stop_waiting(order)
 
     def wait_for_permit(self, permit: Work) -> Flow[None]:
         """Wait until it is the turn of a permit. One that was never given comes after all that were."""
-        if not permit.is_of_a_lock:  # Its one permit cannot be split between replays.
+        is_lock = is_of_a_lock(permit.place)
+        if not (is_lock or is_of_a_queue(permit.place)):  # Only a semaphore can be split between replays.
             yield from self._claims.claim(permit)
         with self._lock:
             event = self._work.end_of(permit)
         if event:
             yield from self._wait_for_recorded_permit(Order(event[0], 0, event[1]))
+        if event or is_lock:  # No thread gives up waiting for a lock.
             return
         patient_until = time.monotonic() + 2 * _CHECK_SECONDS
-        while self.has_permits_to_come(permit.place) and (self._waiters or time.monotonic() < patient_until):
+        while self.has_permits_to_come(permit.place):
             yield Wait(_TIME_TO_BEGIN)
+            if not self._waiters and time.monotonic() > patient_until:
+                with self._lock:  # It is to take another's, so the rest cannot be kept to either.
+                    self._drop(self._work.pass_over_family(permit.place))
 
     def has_permits_to_come(self, place: str) -> bool:
         """It takes no lock, since a finalizer may ask for a lock of the project's at any moment."""
@@ -221,17 +227,29 @@ class ExpectedEvents:
         """If a batch waits for a deadline or for work, which the code no longer has, go on without it."""
         with self._lock:
             awaited = self._next_event(batch)
-            dropped = self._deadlines.pass_over(awaited) + self._work.pass_over(awaited)
-            for event in dropped:
-                self._happen(*event)
-        return bool(dropped)
+            return self._drop(self._deadlines.pass_over(awaited) + self._work.pass_over(awaited))
 
-    def _signal_for(self, order: Order) -> Future[None] | None:
+    def _let_permits_go(self) -> bool:
+        """Stop holding those who ask for permits, since the awaited call may be one of theirs."""
+        with self._lock:
+            return self._drop(self._work.pass_over_pending_permits())
+
+    def _drop(self, events: list[Event]) -> bool:
+        for event in events:
+            self._happen(*event)
+            if signal := self._waiters.pop(event, None):  # A permit, whose asker now need not wait.
+                wake(signal)
+        return bool(events)
+
+    def _signal_for(self, order: Order, asker: Work | None) -> Future[None] | None:
         """What will be set when it is the turn of `order`'s end. None if it is so already."""
         with self._lock:
             to_come = self._to_come.get(order.batch)
-            if not to_come or to_come[0] >= order.ended:
+            if not to_come or to_come[0] >= order.ended or (order.batch, order.ended) in self._happened:
                 return None
+            self._work.held[order.batch, order.ended] = asker
+            if self._watcher and self._watcher is not order:
+                self._look_for_absent_work(self._watcher)
             self._watcher = self._watcher or order
             signal = self._waiters[order.batch, order.ended] = Future()
             return signal
@@ -239,6 +257,7 @@ class ExpectedEvents:
     def _stop_waiting(self, order: Order) -> None:
         with self._lock:
             self._waiters.pop((order.batch, order.ended), None)
+            self._work.held.pop((order.batch, order.ended), None)
             if self._watcher is order:
                 self._watcher = None
             if self._watcher is None and self._waiters:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..calls.deadlines import Deadline, Series, latest_series
+from ..calls.work import Work
 from ..transcript.model import DeadlineRecord
 from .order import Ticks
 
@@ -34,6 +35,8 @@ class ExpiryLog:
         """The series whose latest deadline has not run out."""
         self._busy: set[Series] = set()
         """The series that were met and then set again, or whose task or thread went on to make a call."""
+        self._owners: defaultdict[str, set[Work | None]] = defaultdict(set)
+        """Who has set deadlines in each function."""
         self._expiries: list[_Expiry] = []
         self._end_times: dict[int, float] = {}
 
@@ -42,6 +45,7 @@ class ExpiryLog:
             if deadline.series in self._waiting:
                 self._busy.add(deadline.series)
             self._waiting.add(deadline.series)
+            self._owners[deadline.place].add(deadline.owner)
 
     def note_call(self) -> None:
         """Note that the calling task or thread begins a call."""
@@ -67,7 +71,8 @@ class ExpiryLog:
                 first, replies_so_far = max(bisect(ends, began), replies_so_far), bisect(ends, ended)
                 time_left = {end: round(at - self._end_times[end], 3) for end in ends[first:replies_so_far]}
                 seconds, after = round(deadline.seconds, 3), round(at - self._opened, 3)
-                kept.append((DeadlineRecord(deadline.place, seconds, after, time_left), (began, ended)))
+                place = deadline.place_and_owner if len(self._owners[deadline.place]) > 1 else deadline.place
+                kept.append((DeadlineRecord(place, seconds, after, time_left), (began, ended)))
         return kept
 
     def _places_that_matter(self, begins: list[int], ends: list[int]) -> set[str]:

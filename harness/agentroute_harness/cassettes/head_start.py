@@ -45,6 +45,11 @@ class HeadStart:
         """Note that the caller makes a new call, and so has acted on any reply that it got."""
         self._readers.pop(current_caller(), None)
 
+    def is_reply_on_its_way(self) -> bool:
+        """Whether a task of the calling thread's loop has had a reply, and may not have acted on it yet."""
+        has_reader = any(thread == threading.get_ident() for thread, _ in self._other_readers())
+        return has_reader and has_ready_callbacks()
+
     def give(self) -> Flow[None]:
         """Wait until the replies that others have just had are acted on. The caller's own comes next."""
         with self._lock:

@@ -20,7 +20,15 @@ from functools import partial
 from ..calls import starters
 from ..calls.chain import Flow, Pause, Wait
 from ..calls.deadlines import Deadline
-from ..calls.work import Work, cancellation_place, current_work, is_permit, lineage
+from ..calls.work import (
+    Work,
+    cancellation_place,
+    current_work,
+    is_of_a_lock,
+    is_of_a_queue,
+    is_permit,
+    lineage,
+)
 from ..transcript.model import DeadlineRecord, Order, RunRecord, Transcript, Turn, WorkRecord
 from .activity import Caller, current_caller, current_task
 from .event_log import EventLog
@@ -60,6 +68,7 @@ class Timeline:
         self._latest_reply = 0
         """The number of the latest end of a call, or arrival of a live stream."""
         self._unexpected_expiries = 0
+        self._starters: list[Work] = []
         self._lock = threading.RLock()  # The collector may end an abandoned stream at any moment.
 
     @property
@@ -153,6 +162,7 @@ class Timeline:
     def watch_deadline(self, deadline: Deadline) -> None:
         """Note that the code has set a deadline. It may call this, or run out, on any thread."""
         deadline.when_due = partial(self._extends, deadline, self.log.number())
+        deadline.is_behind_a_reply = self._head_start.is_reply_on_its_way
         self.log.expiries.note_deadline(deadline)
         self._expected.note_deadline(deadline)
 
@@ -160,12 +170,15 @@ class Timeline:
         """Note that the code has begun work of its own. It may call this, or end, on any thread."""
         began = self.log.number()
         self.log.work.note_begin(work, began)
-        if work.is_of_a_lock and not self._expected.has_permits_to_come(work.place):
+        is_routine = is_of_a_lock(work.place) or is_of_a_queue(work.place)
+        if is_routine and not self._expected.has_permits_to_come(work.place):
             work.when_over.append(partial(self._log_end, work, began))  # No reply is to wait for it.
             return
         work.when_over.append(partial(self._end_work, work, began))
         self._expected.note_work(work)
         work.watcher = self
+        if work.place == starters.STARTER:
+            self._starters.append(work)
         if is_permit(work.place) and self._expected.has_order:
             work.wait_for_turn = partial(self._expected.wait_for_permit, work)
 
@@ -233,6 +246,8 @@ class Timeline:
     def close(self) -> None:
         """Release whatever still waits."""
         self._expected.close()
+        for starter in self._starters:
+            starter.end(is_event=False)
 
     def _end_call_in_hand(self) -> None:
         if (span := _in_hand.get()) and (kept := self._handed_over.pop(span, None)) is not None:

@@ -24,6 +24,7 @@ from ..calls.chain import Handler, in_live_call
 from ..calls.drivers import drive_async
 from ..calls.inherited import Inherited
 from ..calls.runs import ActiveRun
+from ..calls.work_hooks import inline_work
 from ..transcript.model import RunRecord, ToolResult, with_nested
 from .call_outages import CallWatch, note_error, watching_call
 from .cursor import RunCursor
@@ -117,7 +118,8 @@ class ToolRecorder(Handler):
                 why = NOT_CANCELLED
             if not session.is_recording:
                 raise session.miss(f"{call.run.agent.name}, turn {call.context.step},", Difference(why))
-        return await self._run(call, cursor, recorded, span, proceed)
+        with inline_work(None if call.tool.recorded else f"tool {call.name}"):
+            return await self._run(call, cursor, recorded, span, proceed)
 
     async def _run(
         self,

@@ -2,30 +2,42 @@
 
 from __future__ import annotations
 
+import math
 from bisect import bisect
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
+from time import monotonic_ns
 from typing import NamedTuple
 
+from ..calls.jobs import Job, current_job
+from ..calls.starters import current_asker
 from ..calls.work import (
     Work,
+    asker_of,
     cancellation_place,
     current_work,
     family_of,
     is_cancellation,
+    is_of_a_lock,
     is_permit,
     latest_work,
     lineage,
+    name_of,
     note_effect,
 )
 from ..transcript.model import WorkRecord
 from .order import Event, Ticks
+from .permits import Asker, Request, permits_worth_keeping
 
 _MOST_KINDS = 8
 """A loop is known by starting one of its latest kinds of work again."""
 _SHORTEST_RIVAL = 0.005
 """In seconds. Quicker work is over before a replayed call can be."""
+_SHORTEST_POLL = 20_000_000
+"""In nanoseconds. A permit that is asked for again sooner may be that of straight code."""
+_MOST_IN_A_ROW = 10
+"""Straight code asks for no more permits than this in one function with no call between."""
 _SPARE_SECONDS = 1.0
 """Work is waited for until it has taken twice as long as when it was recorded, and this much more."""
 
@@ -37,7 +49,7 @@ class _Start(NamedTuple):
 
 
 class _Overlap:
-    """Counts how many of some stretches of time go on at a given tick."""
+    """Counts how many of some stretches of time go on at a given tick or time."""
 
     def __init__(self, stretches: Sequence[Ticks]) -> None:
         self._begins = sorted(began for began, _ in stretches)
@@ -60,16 +72,20 @@ class WorkLog:
         self._starts: dict[Work, _Start] = {}
         self._ends: dict[Work, tuple[WorkRecord, Ticks]] = {}
         self._numbers: defaultdict[str, Iterator[int]] = defaultdict(lambda: count(1))
-        self._lead_ups: dict[Work, Ticks] = {}
-        """For work that made a call, the time from its own beginning to that of its first call."""
+        self._lead_ups: dict[Work | Job, tuple[int, int]] = {}
+        """For work or a library's job that made a call: when it and its first call began, in nanoseconds."""
+        self._first_calls: dict[Work | None, int] = {}
+        """The tick of each asker's first call."""
 
     def note_call(self, tick: int) -> None:
         """Note that the calling task or thread begins a call."""
-        caller = current_work()
-        if caller in self._starts:
-            self._lead_ups.setdefault(caller, (self._starts[caller].tick, tick))
-        for work in lineage(caller):
-            work.permits_since_a_call.clear()
+        caller = current_work() or current_job()
+        if caller in self._starts or isinstance(caller, Job):
+            self._lead_ups.setdefault(caller, (caller.began_at, monotonic_ns()))
+        asker = current_asker()
+        self._first_calls.setdefault(asker, tick)
+        for each in lineage(asker):
+            each.permits_since_a_call.clear()
         note_effect()
 
     def note_begin(self, work: Work, tick: int) -> None:
@@ -97,35 +113,58 @@ class WorkLog:
         for work, (tick, previous) in list(self._starts.items()):
             if work.outer in repeats or (previous and not previous.has_effect and in_flight.at(tick)):
                 repeats.add(work)
-        ended = list(self._ends.values())
-        places = {record.place for record, (_, tick) in ended if in_flight.at(tick)}
+        ended = list(self._ends.items())
+        places = {record.place for _, (record, (_, tick)) in ended if in_flight.at(tick)}
         places |= {work.place for work in self._ended_during_a_lead_up()}
         places = {place for place in places if not is_permit(place)}
-        # A permit matters if its asker had to wait for a call to end, and a cancellation if its job may have.
-        for record, ticks in ended:
-            if (is_permit(record.place) or is_cancellation(record.place)) and in_flight.any_end(*ticks):
+        # A cancellation matters if its job may have had to wait for a call to end.
+        for _, (record, ticks) in ended:
+            if is_cancellation(record.place) and in_flight.any_end(*ticks):
                 places.add(record.place)
         families = set(map(family_of, places)) - {family_of(work.place) for work in repeats}
-        return [(record, ticks) for record, ticks in ended if family_of(record.place) in families]
+        permits = set(permits_worth_keeping(list(self._requests(in_flight, repeats))))
+        return [end for work, end in ended if work in permits or family_of(work.place) in families]
 
     def busy_times(self) -> Iterator[tuple[int, int]]:
         """When each piece of work began and ended that took its time by itself, and that no loop repeats."""
         starts = self._starts.copy()
         repeated = {work.place for work, start in starts.items() if start.previous}
-        with_calls = {work for caller in self._lead_ups.copy() for work in lineage(caller)}
-        for work, (record, _) in self._ends.copy().items():
+        callers = [caller for caller in self._lead_ups.copy() if isinstance(caller, Work)]
+        with_calls = {work for caller in callers for work in lineage(caller)}
+        for work in self._ends.copy():
             if work.is_busy and work.place not in repeated and work not in with_calls:
-                yield work.began_at, work.began_at + int(record.seconds * 1e9)
+                yield work.began_at, work.ended_at
+
+    def _requests(self, in_flight: _Overlap, repeats: set[Work]) -> Iterator[Request]:
+        """Each asking for a permit. `repeats` has the work that a loop started again during a call."""
+        in_a_row: dict[Work | None, int] = {}
+        for permit, (tick, previous) in list(self._starts.items()):
+            if not (is_permit(permit.place) and permit.outer):
+                continue
+            is_poll = permit.outer in repeats
+            if previous and permit in repeats:
+                in_a_row[permit] = in_a_row.get(previous, 1) + 1
+                pause = permit.began_at - previous.ended_at
+                is_poll = is_poll or pause > _SHORTEST_POLL or in_a_row[permit] > _MOST_IN_A_ROW
+            end = self._ends.get(permit)
+            has_waited = end is not None and in_flight.any_end(*end[1])
+            yield Request(permit, self._asker(permit.outer), tick, end is not None, has_waited, is_poll)
+
+    def _asker(self, work: Work) -> Asker:
+        start, end = self._starts.get(work), self._ends.get(work)
+        return Asker(
+            start.tick if start else 0, self._first_calls.get(work, math.inf), end[1][1] if end else math.inf
+        )
 
     def _ended_during_a_lead_up(self) -> Iterator[Work]:
         """Work that beat another's first call, whose client was slow to start and may not be again."""
         lead_ups = self._lead_ups.copy()
         all_lead_ups = _Overlap(list(lead_ups.values()))
-        for work, (record, (_, tick)) in list(self._ends.items()):
+        for work, (record, _) in list(self._ends.items()):
             if work not in lead_ups and record.seconds >= _SHORTEST_RIVAL:
                 # The work that started it has most likely waited for it.
                 own = _Overlap([lead_ups[outer] for outer in lineage(work) if outer in lead_ups])
-                if all_lead_ups.at(tick) > own.at(tick):
+                if all_lead_ups.at(work.ended_at) > own.at(work.ended_at):
                     yield work
 
 
@@ -136,6 +175,10 @@ class ExpectedWork:
     """
 
     def __init__(self) -> None:
+        self.held: dict[Event, Work | None] = {}
+        """Who waits for the turn of each event."""
+        self._askers: dict[str, Work] = {}
+        """The work that has begun, by the name in which it would ask for a permit."""
         self._stored: dict[Event, WorkRecord] = {}
         self._to_come: defaultdict[str, dict[int, deque[Event]]] = defaultdict(dict)
         """By function and batch, the stored ends that have not come again."""
@@ -157,6 +200,7 @@ class ExpectedWork:
 
     def note_begin(self, work: Work) -> None:
         self._pending[work.place].add(work)
+        self._askers[name_of(work)] = work
 
     def note_end(self, work: Work, *, is_event: bool) -> list[Event]:
         """The events that have happened now that `work` is over: the next such one of each batch."""
@@ -186,15 +230,25 @@ class ExpectedWork:
         return self._families[family_of(place)] > 0
 
     def is_absent(self, event: Event) -> bool:
-        """A permit never is, since whoever is to ask for it may be on the way."""
+        """Whether `event` is the end of work that nothing is on the way to."""
         stored = self._stored.get(event)
-        return stored is not None and not is_permit(stored.place) and not self.is_under_way(event)
+        if stored is None or self.is_under_way(event):
+            return False
+        if is_of_a_lock(stored.place):  # A thread may now do without it, as with a client that is made once.
+            asker = self._askers.get(asker_of(stored.place))
+            return asker is not None and (not asker.is_pending or asker in self.held.values())
+        return not is_permit(stored.place)  # Whoever is to ask for a permit may be on the way.
 
     def pass_over(self, event: Event) -> list[Event]:
         """If `event` is the end of work, expect no more of its family. Gives the events that go."""
-        if event not in self._stored:
-            return []
-        family = family_of(self._stored[event].place)
+        return self.pass_over_family(self._stored[event].place) if event in self._stored else []
+
+    def pass_over_pending_permits(self) -> list[Event]:
+        """Expect no more of the permits like those that wait for their turn. Gives the events that go."""
+        return [dropped for event in self.held for dropped in self.pass_over(event)]
+
+    def pass_over_family(self, member: str) -> list[Event]:
+        family = family_of(member)
         del self._families[family]
         places = [place for place in self._to_come if family_of(place) == family]
         return [end for place in places for ends in self._to_come.pop(place).values() for end in ends]

@@ -88,7 +88,12 @@ _TARGETS: _Targets = {
     "asyncio.queues": (
         ("Queue", "put_nowait", "calls.work_hooks", "put"),
         ("Queue", "get_nowait", "calls.work_hooks", "get"),
+        ("Queue", "get", "calls.permits", "get_async"),
     ),
+    "anyio._backends._asyncio": [
+        (kind, "acquire", "calls.permits", "acquire_async")
+        for kind in ("Semaphore", "Lock", "CapacityLimiter")
+    ],
     "threading": (
         ("Semaphore", "acquire", "calls.permits", "acquire"),
         ("Semaphore", "__enter__", "calls.permits", "acquire"),
@@ -112,8 +117,20 @@ _TARGETS: _Targets = {
     ),
     "starlette.testclient": (("TestClient", "send", "http.for_starlette", "send"),),
     "langgraph.pregel._runner": (
-        ("", "run_with_retry", "calls.graph_nodes", "run_node"),
-        ("", "arun_with_retry", "calls.graph_nodes", "run_node_async"),
+        ("", "run_with_retry", "calls.frameworks", "run_node"),
+        ("", "arun_with_retry", "calls.frameworks", "run_node_async"),
+    ),
+    "langchain_core.runnables.base": (
+        ("", "call_func_with_variable_args", "calls.frameworks", "call_function"),
+        ("", "acall_func_with_variable_args", "calls.frameworks", "call_async_function"),
+    ),
+    "langchain_core.retrievers": (
+        ("BaseRetriever", "invoke", "calls.frameworks", "run_runnable"),
+        ("BaseRetriever", "ainvoke", "calls.frameworks", "run_runnable_async"),
+    ),
+    "langchain_core.tools.base": (
+        ("BaseTool", "run", "calls.frameworks", "run_runnable"),
+        ("BaseTool", "arun", "calls.frameworks", "run_runnable_async"),
     ),
     "jwt.api_jws": (("PyJWS", "_verify_signature", "http.for_jwt", "verify"),),
     "jose.jws": (("", "_verify_signature", "http.for_jwt", "verify"),),
@@ -122,7 +139,8 @@ _TARGETS: _Targets = {
         ("Queue", "_get", "http.shared_threads", "get"),
         ("PriorityQueue", "_put", "http.shared_threads", "put"),
         ("PriorityQueue", "_get", "http.shared_threads", "get"),
-        ("SimpleQueue", "get", "calls.timers", "get"),
+        ("Queue", "get", "calls.permits", "get"),
+        ("SimpleQueue", "get", "calls.permits", "get_simple"),
     ),
     "subprocess": (("Popen", "__init__", "proxy.children", "start_process"),),
     "os": (
@@ -152,7 +170,8 @@ _TARGETS: _Targets = {
     "pycurl": (_CURL_OPTION, ("Curl", "setopt_string", "http.native_clients", "set_curl_option")),
     "curl_cffi.curl": (_CURL_OPTION,),
 }
-_ASYNC = ("send_async", "request", "look_up_in_loop", "start_in_loop", "acquire_async", "run_node_async")
+_ASYNC = ("request", "look_up_in_loop", "start_in_loop")
+"""The stand-ins that are awaited, besides those whose names end in `_async`."""
 
 
 def install(when: Callable[[], bool]) -> None:
@@ -233,7 +252,7 @@ class _Finder:
             with inside_client() if is_client else nullcontext():
                 return await call(*args, **kwargs)
 
-        return wraps(original)(async_hook if function in _ASYNC else hook)
+        return wraps(original)(async_hook if function in _ASYNC or function.endswith("_async") else hook)
 
 
 @contextmanager
