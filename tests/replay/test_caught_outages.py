@@ -1,18 +1,21 @@
 """An outage that a recorded tool or function turns into a result never replaces its good one."""
 
+import asyncio
 import gzip
 import io
 import json
+import time
 import urllib.request
 import uuid
 from contextlib import suppress
 from functools import partial
 
+import httpx
 import pytest
 
 from agentroute import Agent, recorded, tool
 from agentroute_harness import ErrorCassette
-from tests.replay.http.clients import CLIENTS
+from tests.replay.http.clients import CLIENTS, TLS
 from tests.support.server import Raw, call, fail, last_text
 
 AGAIN = {"record": "all", "record_hosts": ["127.0.0.1"]}
@@ -38,6 +41,11 @@ OUTAGES = {
     "no success": Raw({"success": False, "message": UNHEARD_OF}),
     "status": Raw({"status": "error", "message": "Monthly limit reached"}),
     "notice": Raw({"Information": "Our standard API rate limit is 25 requests per day."}),
+    "Google Maps": Raw({"status": "UNKNOWN_ERROR", "results": []}),
+    "in a list": Raw('[{"error": {"code": 429, "message": "Quota exceeded"}}]'),
+    "long": Raw({"error": {"message": "Quota exceeded", "details": "word " * 800}}),
+    "MCP": Raw({"result": {"isError": True, "content": [{"type": "text", "text": "Rate limit exceeded"}]}}),
+    "envelope": Raw({"base_resp": {"status_code": 1008, "status_msg": "insufficient balance"}}),
     "text": Raw("Rate limit exceeded", content_type="text/plain"),
     "maintenance": page("Down for maintenance"),
 }
@@ -176,6 +184,21 @@ def test_a_refusal_whose_body_is_never_read(site, keeps):
             return io.TextIOWrapper(got).read()
 
     keeps(look, NO_CREDIT)
+
+
+@pytest.mark.parametrize("mark", [recorded, lambda function: function], ids=["recorded", "plain"])
+def test_a_service_that_hangs_until_the_codes_own_deadline(site, keeps, mark):
+    def hang(request):
+        time.sleep(2)
+        return Raw("Too late")
+
+    @mark
+    async def look():
+        async with httpx.AsyncClient(verify=TLS) as client:
+            with suppress(TimeoutError):
+                return (await asyncio.wait_for(client.get(site.url), 0.3 if site.answer is hang else 30)).text
+
+    keeps(lambda: asyncio.run(look()), hang)
 
 
 def test_an_outage_that_becomes_another_exception(site, keeps):

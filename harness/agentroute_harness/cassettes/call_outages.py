@@ -11,7 +11,14 @@ from ..text import one_line
 from ..transcript.failures import error_in, is_trouble_notice, notice_in
 from ..transcript.model import Exchange, FunctionRecord, OutageSign, ToolResult
 from .matching import Matcher
-from .service_errors import hints_at_outage, is_outage, is_service_failure, is_unexplained, reason_of
+from .service_errors import (
+    hints_at_outage,
+    is_given_up,
+    is_outage,
+    is_service_failure,
+    is_unexplained,
+    reason_of,
+)
 
 __tracebackhide__ = True
 
@@ -64,7 +71,7 @@ def reads_as_outage(result: object) -> bool:
 def _sign_in_requests(name: str, exchanges: list[Exchange], matcher: Matcher) -> OutageSign | None:
     # An error that a call went on from may be its usual way to learn something, unless its words say more.
     failed = [each for each in exchanges if is_outage(each) or hints_at_outage(each)]
-    if is_unexplained(exchanges[-1]):
+    if is_unexplained(exchanges[-1]) or all(map(is_given_up, exchanges)):
         failed.append(exchanges[-1])
     if not failed:
         return None

@@ -15,7 +15,16 @@ from ..transcript.failures import is_passing_failure
 from ..transcript.model import Exchange, FunctionRecord, OutageSign, ToolResult, Transcript, tool_results_of
 from .call_outages import reads_as_outage
 from .matching import Matcher
-from .service_errors import is_answer, is_json, is_outage, is_page, is_suspect, may_be_outage, reason_of
+from .service_errors import (
+    is_answer,
+    is_given_up,
+    is_json,
+    is_outage,
+    is_page,
+    is_suspect,
+    may_be_outage,
+    reason_of,
+)
 from .service_errors import is_service_failure as is_service_failure
 
 _REQUEST_FIELDS = ("method", "url", "query", "send")
@@ -95,7 +104,10 @@ def was_answered(exchange: Exchange, old: Transcript, matcher: Matcher) -> bool:
     def earlier() -> Iterator[Exchange]:
         return (each for each in _exchanges(old) if _is_same_request(each, exchange, matcher))
 
-    if not is_suspect(exchange):
+    if is_given_up(exchange):
+        if any(map(is_given_up, _exchanges(old))):  # In a race, another request may lose each time.
+            return False
+    elif not is_suspect(exchange):
         in_json = (each for each in _exchanges(old) if is_json(each))
         was_json = is_page(exchange) and any(_is_same_request(each, exchange, matcher) for each in in_json)
         if not (was_json and all(map(is_json, earlier()))):

@@ -65,7 +65,7 @@ def is_suspect(exchange: Exchange) -> bool:
 
 def may_be_outage(exchange: Exchange) -> bool:
     """Whether it takes an earlier response to the same request to tell if this one is an outage."""
-    return is_suspect(exchange) or is_page(exchange)
+    return is_suspect(exchange) or is_page(exchange) or is_given_up(exchange)
 
 
 def is_unexplained(exchange: Exchange) -> bool:
@@ -103,6 +103,11 @@ def is_page(exchange: Exchange) -> bool:
     return exchange.get("status") == 200 and body[:14].lower().startswith(("<!doctype html", "<html"))
 
 
+def is_given_up(exchange: Exchange) -> bool:
+    """Whether its caller stopped waiting for it, as one does at a deadline or when another wins a race."""
+    return "cancelled_after" in exchange
+
+
 def is_json(exchange: Exchange) -> bool:
     return bool(exchange.get("body", "").lstrip().startswith(("{", "[")))
 
@@ -111,6 +116,8 @@ def reason_of(exchange: Exchange) -> str:
     """How an exchange failed, in a few words."""
     if "raised" in exchange:
         return str(exchange["raised"]["message"])
+    if is_given_up(exchange):
+        return "it was not answered in time"
     return f"HTTP {exchange['status']}" + (", with an error in its body" if exchange["status"] < 300 else "")
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import hashlib
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -23,7 +24,7 @@ __tracebackhide__ = True
 
 ResponseT = TypeVar("ResponseT")
 
-_MOST_BYTES = 4096
+_MOST_BYTES = 8192
 """How much of a body is looked at. An error says what it has to say before that."""
 
 
@@ -41,6 +42,7 @@ class WatchedRequest:
     status: int = 0
     headers: Headers = field(default_factory=list)
     error: str = ""
+    is_cancelled: bool = False
     unframe: Callable[[bytes], bytes] = bytes
     """Gives the body from the pieces that were added, if they have more in them."""
     _start: bytes = b""
@@ -56,6 +58,9 @@ class WatchedRequest:
         """Goes around sending the request, and around each read of its response."""
         try:
             yield
+        except asyncio.CancelledError:
+            self.is_cancelled = True
+            raise
         except Exception as error:
             if isinstance(error, OSError) or is_service_failure(error):
                 self.error = str(error) or type(error).__name__
@@ -65,14 +70,19 @@ class WatchedRequest:
         body = self.unframe(self._start)
         with suppress(NotCompressed, UnstorableBody):  # Some clients have unpacked it already.
             body = Decompressor(header(self.headers, "content-encoding")).feed(body)[:_MOST_BYTES]
-        return {
+        exchange: Exchange = {
             "method": self.method,
             "url": self.url,
             "sent": self.sent,
             "status": self.status,
             "headers": {"location": header(self.headers, "location")},
             "body": body.decode(errors="replace"),
-        } | ({"raised": {"message": self.error}} if self.error else {})
+        }
+        if self.error:
+            exchange["raised"] = {"message": self.error}
+        if self.is_cancelled:
+            exchange["cancelled_after"] = 0
+        return exchange
 
 
 def watch(method: str, url: str, body: object) -> WatchedRequest | None:

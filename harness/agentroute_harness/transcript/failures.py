@@ -9,14 +9,17 @@ from contextlib import suppress
 from .model import Exchange
 
 _LONGEST_ERROR = 2000
+_OPENS_WITH_ERROR = re.compile(r'[\s\[]*\{\s*"errors?"')
+_LONGEST_THAT_OPENS_SO = 8000
 _ERROR_FIELD = re.compile("error|status", re.IGNORECASE)
 _ERROR_REPORT = re.compile(r"errors?([ _]?(message|code))?", re.IGNORECASE)
 # Some services report these with a 400 or a 200. The list is short, since a tool's API may be about billing.
 _ACCOUNT_TROUBLE = re.compile(
     r"credit balance is too low|(insufficient|out of|not enough)[ _](api[ _])?(quota|credits)"
     r"|(quota|usage[ _]limit|rate.?limit)[ _](is |has been )?(exceeded|reached)|exceeded your.{0,20}quota"
-    r"|api.?key.{0,20}(invalid|not valid|expired)|invalid.(api|access).?key|\brate_?limited\b"
-    r"|over_(query|daily)_limit|too many requests|invalid_auth\b|token_(expired|revoked)|throttl(ed|ing)"
+    r"|api.?key.{0,20}(invalid|not valid|expired)|(invalid|missing).(api|access).?key"
+    r"|\brate_?limited\b|over_(query|daily)_limit|too many requests|invalid_auth\b"
+    r"|token_(expired|revoked)|throttl(ed|ing)"
     r"|(temporarily|service).unavailable|exceeds your.{0,30}(plan|usage)|prepaid balance"
     r"|(api|access|subscription).?(key|token).{0,20}(invalid|disabled|revoked)"
     r"|\byour (api |developer )?(account|subscription|plan|trial|organi[sz]ation).{0,30}"
@@ -31,7 +34,8 @@ _POSSIBLE_TROUBLE = re.compile(
     r"|connection (refused|reset|error)|(could not|couldn't|failed to|unable to) connect|timed out",
     re.IGNORECASE,
 )
-_NOTICE_FIELD = re.compile(r"message|msg|note|info(rmation)?|detail|reason|code", re.IGNORECASE)
+_NOTICE_FIELD = re.compile(r"(status_?)?(message|msg)|note|info(rmation)?|detail|reason|code", re.IGNORECASE)
+_ENVELOPES = ("result", "base_resp", "meta", "status")
 _LONGEST_NOTICE = 500
 _TITLE = re.compile(r"<(?:title|message)>([^<]*)", re.IGNORECASE)
 
@@ -63,7 +67,8 @@ def notice_in(body: str) -> str:
     """What a body says to its reader: a short text, a page's title, or a field of JSON such as `message`."""
     start = body[:_LONGEST_ERROR].lstrip()
     if start.startswith(("{", "[")):
-        return _texts([said for name, said in _fields(body).items() if _NOTICE_FIELD.fullmatch(name)])
+        fields = _fields(body)
+        return _texts([_notices(fields), *(_notices(fields.get(name)) for name in _ENVELOPES)])
     if title := start.startswith("<") and _TITLE.search(start):
         return title[1]
     return start if len(body) <= _LONGEST_NOTICE else ""
@@ -74,15 +79,28 @@ def is_trouble_notice(text: str) -> bool:
     return bool(_ACCOUNT_TROUBLE.search(text) or _POSSIBLE_TROUBLE.search(text))
 
 
+def _notices(data: object) -> object:
+    """What one level of a response's JSON may have as a notice. `isError` is how MCP marks a failure."""
+    if isinstance(data, dict):
+        return [said for name, said in data.items() if data.get("isError") or _NOTICE_FIELD.fullmatch(name)]
+    return data if isinstance(data, str) and len(data) <= _LONGEST_NOTICE else None
+
+
 def _denies_success(fields: dict[str, object]) -> bool:
-    return fields.get("ok", fields.get("success")) is False or str(fields.get("status")).lower() == "error"
+    status = fields.get("status")
+    has_error_status = isinstance(status, str) and status.lower().rpartition("_")[2] == "error"
+    return has_error_status or fields.get("ok", fields.get("success")) is False
 
 
 def _fields(body: str) -> dict[str, object]:
-    """Those of a JSON object that is short enough to be an error."""
-    if len(body) <= _LONGEST_ERROR:
+    """Those of a JSON object that is short enough to be an error. Google may put one in a list."""
+    opens_with_error = _OPENS_WITH_ERROR.match(body)
+    if len(body) <= (_LONGEST_THAT_OPENS_SO if opens_with_error else _LONGEST_ERROR):
         with suppress(ValueError, RecursionError):
-            if isinstance(parsed := json.loads(body), dict):
+            parsed = json.loads(body)
+            if opens_with_error and isinstance(parsed, list) and len(parsed) == 1:
+                parsed = parsed[0]
+            if isinstance(parsed, dict):
                 return parsed
     return {}
 
