@@ -88,3 +88,13 @@ def test_the_wait_for_a_call_that_was_given_up_may_pass_a_limit_on_seconds(proje
 
     for flags in (["--record"], []):
         project.command("eval", "app.py", *flags).expect(code)
+
+
+@pytest.mark.parametrize("awaits", [True, False])
+def test_a_loser_that_the_spend_cap_held_back_replays(project, server, awaits):
+    server.answer, server.delay = lambda request: "Here is an answer.", lambda request: 0.2
+    source = APP.format(awaits=awaits, target="first_answer", check="MaxTurns(4)")
+    project.write("app.py", source.replace('("slow", "fast")', '"abcd"'))
+
+    project.command("eval", "app.py", "--record", "--max-spend", "1").expect(0)
+    project.command("eval", "app.py").expect(0)

@@ -255,6 +255,11 @@ class Replayer(BlockHandler):
             response = yield from proceed(call)
         except ErrorCassette as error:
             raise session.problem(error) from None
+        except (
+            asyncio.CancelledError
+        ):  # The spend cap was holding it back, and a replay will be asked for it.
+            abandon()
+            raise
         finally:
             self._in_flight.pop(cursor, None)
         if call.is_from_agent:  # Its run ends in turn.
