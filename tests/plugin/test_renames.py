@@ -38,6 +38,16 @@ def test_tests_that_trade_names_pay_for_nothing(project, server, names, how):
     assert project.cassettes() == [f"test_it/test_{name}.yaml" for name in sorted(names)]
 
 
+def test_files_that_swap_names_pay_for_nothing(project, server):
+    for names in ("ab", "ba"):
+        for name, prompt in zip(names, ["one", "two"], strict=True):
+            project.write(f"test_{name}.py", f"{HEAD}def test_it(): agent.run({prompt!r})")
+        project.pytest("--record").expect(0)
+
+    project.pytest().expect(0)
+    assert len(server.requests) == 2
+
+
 def test_parameters_that_swap_ids_pay_for_nothing(project, server):
     test = "@pytest.mark.parametrize('n', 'xy', ids=['up', 'down'])\ndef test_it(n): agent.run(n)"
     project.write("test_it.py", HEAD + test)

@@ -114,20 +114,26 @@ class Predecessors:
         ]
 
     def _neighbours(self, path: Path, owner: str) -> dict[Path, str]:
-        """The other recordings of a test's file, with their owners. A deleted cassette is given none."""
+        """The other recordings of a test's file and of its namesakes, with their owners.
+
+        A test whose cassette was deleted gets none, since new answers are wanted.
+        """
         recordings = self._recordings_of(_file(owner))
+        if path.exists():  # Two files may have swapped names.
+            recordings = recordings | self._recordings_of(owner.partition("::")[2])
         if not path.exists() and replaced_copy_of(path).exists():
             return {}
         return {other: other_owner for other, other_owner in recordings.items() if other_owner != owner}
 
-    def _read_recordings_of(self, file: str) -> dict[Path, str]:
+    def _read_recordings_of(self, name: str) -> dict[Path, str]:
+        """Those of the test file, or of the tests in any file, that have this name."""
         # Read before the copies are listed, so that a file which is replaced meanwhile is in one of the two.
         owners = self._owners.by_cassette
-        found = {path: owner for path, owner in owners.items() if _file(owner) == file and self._read(path)}
+        found = {path: owner for path, owner in owners.items() if _is_of(name, owner) and self._read(path)}
         for folder in dict.fromkeys(path.parent for path in found):
             copies = replaced_copy_of(folder / "*.yaml")
             for copy in sorted(copies.parent.glob(copies.name)):
-                if (owner := read_owner(copy)) and self._read(copy):
+                if (owner := read_owner(copy)) and _is_of(name, owner) and self._read(copy):
                     found[copy] = owner
         return found
 
@@ -190,6 +196,10 @@ def _is_pointer(path: Path) -> bool:
             return is_lfs_pointer(file.read(100))
     except OSError:
         return False
+
+
+def _is_of(name: str, owner: str) -> bool:
+    return name in owner.split("::", 1)
 
 
 def _file(owner: str) -> str:
