@@ -580,3 +580,12 @@ def test_two_cases_that_each_start_a_service_and_call_both_take_turns(server, tm
 
     with ExitStack() as stack, ThreadPoolExecutor(2) as threads:
         assert list(threads.map(case, ["ant", "bee"])) == [["ant", "ant"], ["bee", "bee"]]
+
+
+def test_a_replay_that_no_call_came_through_has_no_verdict(project, server):
+    def run(code, *flags):
+        return project.agentroute("proxy", "--cassette", "c.yaml", *flags, "--", sys.executable, "-c", code)
+
+    run(f"{ASK}\nask('Hello')", "--record").expect(0)
+
+    assert "no model call came through" in run("pass").expect(3).stderr

@@ -86,8 +86,9 @@ def proxy(
         click.echo(cassette.scrubber.text(_summary(result, saw_call=saw_call)), err=True)
     if isinstance(result.error, ErrorCassetteWrite):  # If the command failed, that came of this.
         raise SystemExit(NoVerdict.exit_code)
-    # A model or a cap that was asked for has had no effect on calls that went round the proxy.
-    had_no_effect = not saw_call and (model is not None or max_spend is not None)
+    # A model, a cap or a replay that was asked for has had no effect on calls that went round the proxy.
+    was_to_replay = not result.was_recording and cassette.unplayed > 0
+    had_no_effect = not saw_call and (model is not None or max_spend is not None or was_to_replay)
     if code == 0 and (result.error or had_no_effect):
         raise SystemExit(NoVerdict.exit_code)
     raise SystemExit(code)
