@@ -11,7 +11,7 @@ from ..files import shown
 from ..transcript.model import Exchange, Transcript
 from .errors import ErrorCassette, ErrorCassetteWrite
 from .matching import Matcher
-from .outages import Outage, has_refusal, http_outages, would_replace_an_answer
+from .outages import has_refusal, http_outages, would_replace_an_answer
 from .policy import CassetteResult, Ending
 from .recordings import Recordings
 from .saving import drop_needless_marks, merged
@@ -46,7 +46,6 @@ class EndedSession:
     used: UsedParts
     http: list[Exchange]
     """The exchanges that were used outside any tool."""
-    tool_outages: list[Outage]
     spent: Usage
     keeps_unplayed: bool
     """Whether the recordings that nothing asked for stay in the file."""
@@ -86,7 +85,7 @@ class EndedSession:
         used, _ = self.used.transcript(self.http, keeps_unplayed=False)
         if has_refusal(used):
             recordings.load_what_must_be_kept()
-        outages = http_outages(recordings.stored or Transcript(), used, self.matcher) + self.tool_outages
+        outages = http_outages(recordings.stored or Transcript(), used, self.matcher)
         if outages and ending in ("graded down", "crashed"):
             return outages[0].description
         for outage in outages:  # The test has passed, so it may be one of how the agent copes with failures.

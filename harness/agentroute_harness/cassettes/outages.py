@@ -6,7 +6,6 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,12 +24,9 @@ from .service_errors import (
     may_be_outage,
     reason_of,
 )
-from .service_errors import is_service_failure as is_service_failure
 
 _REQUEST_FIELDS = ("method", "url", "query", "send")
 _ID_OR_TIME = re.compile(r"(?=[\w:.-]*\d)[\w:.-]{8,}")
-
-failed_requests: ContextVar[dict[str, str] | None] = ContextVar("agentroute_failed_requests", default=None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +36,7 @@ class Outage:
     subject: str
     """The request's method and address, or the name of the tool or function."""
     description: str
-    part: object = None
+    part: object
     """The exchange, or the record of the call."""
 
 

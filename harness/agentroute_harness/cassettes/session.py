@@ -19,14 +19,13 @@ from ..config import Mode
 from ..files import shown
 from ..text import one_line
 from ..transcript.contents import every_run
-from ..transcript.model import Exchange, FunctionRecord, RequestDelta, RunRecord, ToolResult, Transcript, Turn
+from ..transcript.model import Exchange, FunctionRecord, RequestDelta, RunRecord, Transcript, Turn
 from . import misses
 from .closing import EndedSession, outage_error
 from .cursor import RunCursor
 from .deps_watch import DepsWatch
 from .errors import Difference, ErrorCassette, ErrorCassetteMiss, ErrorCassetteWrite
 from .matching import Matcher
-from .outages import Outage, failed_requests, is_service_failure
 from .policy import CassettePolicy, CassetteResult, Ending, Fits
 from .recordings import Recordings
 from .timeline import Timeline
@@ -58,7 +57,6 @@ class CassetteSession:
         self._recordings = Recordings(path, mode, matcher, policy)
         self._spent = Usage()
         self._problems: list[ErrorCassette] = []
-        self._tool_outages: list[Outage] = []
         self._refusal_advice: Callable[[list[str]], str] | None = None
         self._keeps_unplayed = policy.is_shared
         self._is_loaded = False
@@ -210,26 +208,6 @@ class CassetteSession:
         """List a run that a replayed tool or function made when it was recorded."""
         self._log.begin(run)
 
-    def note_outage(self, name: str, error: Exception) -> None:
-        """Take note if what a live tool or function raised is its service's failure."""
-        if is_service_failure(error):
-            self._tool_outages.append(Outage(name, f"{name} failed: {type(error).__name__}: {error}"))
-
-    @contextmanager
-    def watching_requests(self, name: str, outcome: ToolResult | FunctionRecord) -> Iterator[None]:
-        """Surround a live tool or function, which may catch an outage and return as if it had an answer."""
-        failures: dict[str, str] = {}
-        token = failed_requests.set(failures)
-        try:
-            yield
-        finally:
-            failed_requests.reset(token)
-        if failed := list(failures.items()):
-            request, reason = failed[0]
-            outcome.has_met_outage = True
-            description = self.matcher.scrubber.text(f"{request} by {name} failed: {reason}")
-            self._tool_outages.append(Outage(name, description, outcome))
-
     def functions(self) -> list[FunctionRecord]:
         return self._recordings.functions()
 
@@ -303,7 +281,6 @@ class CassetteSession:
                 self.timeline,
                 self.used,
                 http,
-                self._tool_outages,
                 self._spent,
                 keeps_unplayed=self._keeps_unplayed or is_partial,
             )

@@ -135,8 +135,6 @@ class ToolResult:
     """If the run was cancelled during this call: the seconds from the cassette's opening until then."""
     changed: list[str] = field(default_factory=list)
     """The fields of the deps that changed while a `recorded=True` tool ran."""
-    has_met_outage: bool = False
-    """Whether a request of a `recorded=True` tool has just met an outage. This is not stored."""
     outage: OutageSign | None = None
     """Set only while recording, and not stored."""
 
@@ -240,8 +238,6 @@ class FunctionRecord:
     order: Order | None = None
     changed: list[str] = field(default_factory=list)
     """The fields of an eval case's deps that changed while it ran. With no such deps, its arguments."""
-    has_met_outage: bool = False
-    """Whether one of its requests has just met an outage. This is not stored."""
     outage: OutageSign | None = None
     """Set only while recording, and not stored."""
 

@@ -118,7 +118,7 @@ class Journal:
 
     def save_function(self, call: FunctionRecord) -> None:
         """Write the call of a `recorded` function. One that failed is left out, to be tried again."""
-        if call.raised is None and call.cancelled_after is None and not call.has_met_outage:
+        if call.raised is None and call.cancelled_after is None and not call.outage:
             document = encode(Transcript(functions=[scrub_function(call, self._scrubber)]))
             self._append([{"function": document | {"end": True}}])
 
@@ -241,7 +241,7 @@ def _without_failed_tools(turn: Turn) -> Turn:
     """A tool's failure may pass, so the next recording tries the tool again."""
     results = [
         ToolResult()
-        if result.raised or result.cancelled_after is not None or result.has_met_outage
+        if result.raised or result.cancelled_after is not None or result.outage
         else replace(result, http=list(filter(_is_reusable, result.http)))
         for result in turn.tool_results
     ]
