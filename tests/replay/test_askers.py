@@ -15,7 +15,8 @@ from functools import partial
 import anyio
 import pytest
 
-from agentroute import Agent
+from agentroute import Agent, Memory, Usage
+from agentroute.models.base import Reply, assistant_message
 from agentroute_harness import use_cassette
 from agentroute_harness.calls import permits
 from tests.support.server import last_text, say
@@ -360,3 +361,88 @@ def test_a_busy_loop_does_not_look_at_the_stack_for_each_permit(kind, record, mo
     record(lambda: in_jobs(count))
 
     assert len(looks) <= 300
+
+
+def test_jobs_that_racing_jobs_start_keep_their_places(both_ways):
+    def workflow(pauses):
+        semaphore = threading.Semaphore(4)
+
+        def sample(_):
+            with semaphore:
+                return agent.run("same").output
+
+        def team(number):
+            time.sleep(pauses[number])
+            return in_jobs(sample)
+
+        return in_jobs(team)
+
+    both_ways(workflow)
+
+
+def test_a_lock_causes_no_stall_where_workers_share_out_a_list_by_chance(both_ways):
+    def workflow(pauses):
+        lock, items, answers = threading.Lock(), list("abc"), []
+
+        def work(number):
+            time.sleep(pauses[number] / 2)
+            item = items.pop()
+            with lock:
+                prompt = f"q{item}"
+            answers.append(agent.run(prompt).output)
+
+        in_jobs(work)
+        return sorted(answers)
+
+    both_ways(workflow)
+
+
+def test_a_worker_that_gave_up_before_the_last_item_came_causes_no_stall(both_ways):
+    def workflow(pauses):
+        items, answers = queue.Queue(), []
+
+        def work(_):
+            with suppress(queue.Empty):
+                while True:
+                    answers.append(agent.run(item := items.get(timeout=0.2)).output)
+                    if item == "slow":
+                        items.put("next")
+
+        items.put("slow")
+        in_jobs(work)
+        return answers
+
+    both_ways(workflow)
+
+
+def test_a_memory_is_read_before_a_reply_that_came_just_after_is_stored(record, replay):
+    class Together:
+        """Answers "second" two steps of the loop after "first"."""
+
+        name = "together"
+
+        def __init__(self):
+            self.has_answered = asyncio.Event()
+
+        async def complete(self, request):
+            if request.messages[-1]["content"] == "second":
+                await self.has_answered.wait()
+                await asyncio.sleep(0)
+            else:
+                await asyncio.sleep(0.05)
+                self.has_answered.set()
+            return Reply(assistant_message("Yes"), Usage(1, 1, 1e-6))
+
+    async def main():
+        plain = Agent("plain", model=Together())
+        chatty = plain.clone(name="chatty", memory=Memory())
+
+        async def ask_and_chat():
+            await plain.arun("first")
+            for _ in range(5):
+                await asyncio.sleep(0)
+            return await chatty.arun("later")
+
+        return [each.messages for each in await asyncio.gather(ask_and_chat(), chatty.arun("second"))]
+
+    assert record(lambda: asyncio.run(main())) == replay(lambda: asyncio.run(main()))

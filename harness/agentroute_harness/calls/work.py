@@ -51,7 +51,9 @@ class Work:
     outer: Work | None = None
     """The work that started it, or that asks for it."""
     number: int = 0
-    """Its place among the work of its function that the cassette has seen begin, from 1."""
+    """Its place among the work of its function and `branch` that the cassette has seen begin, from 1."""
+    branch: str = ""
+    """Such as "2." for what the second job of a function starts at once, in a race with the first job."""
     is_pending: bool = True
     has_effect: bool = False
     """Whether it made a call or fed a queue, or what started it did before it started the same again."""
@@ -74,6 +76,11 @@ class Work:
     def seconds(self) -> float:
         """Since it began."""
         return (monotonic_ns() - self.began_at) / 1e9
+
+    @property
+    def serial(self) -> str:
+        """What tells it from other work of its function, and is the same in a replay."""
+        return f"{self.branch}{self.number}"
 
     def end(self, *, is_event: bool = True) -> None:
         self.is_pending, self.watcher, self.ended_at = False, None, self.ended_at or monotonic_ns()
@@ -123,7 +130,7 @@ def permit_place(function: str, asker: Work) -> str:
 
 
 def name_of(asker: Work) -> str:
-    return f"{asker.place} {asker.number}"
+    return f"{asker.place} {asker.serial}"
 
 
 def asker_of(permit_place: str) -> str:
@@ -145,7 +152,7 @@ def is_of_a_queue(place: str) -> bool:
 
 def cancellation_place(job: Work, *, is_in_time: bool) -> str:
     """The name by which a cassette knows the code's attempt to cancel a pool's job."""
-    return f"{_CANCELLATION}{'queued' if is_in_time else 'running'} {job.place} {job.number}"
+    return f"{_CANCELLATION}{'queued' if is_in_time else 'running'} {job.place} {job.serial}"
 
 
 def is_cancellation(place: str) -> bool:

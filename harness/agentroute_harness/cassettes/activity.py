@@ -12,6 +12,7 @@ _WAITING_MODULES = {
     "agentroute.workers",
     "agentroute_harness.calls.timers",  # It stands in for a queue that is written in C.
     "concurrent.futures.thread",
+    "execnet.gateway_base",  # A worker of pytest-xdist reads its orders there.
     "queue",
     "selectors",
     "socket",

@@ -88,7 +88,7 @@ class RunCursor:
             # A digest for each part, so that one which differs on every run leaves the others to go by.
             marks = [digest(comparable(steady_text(part)))[:6] for part in parts]
             if work := current_work():
-                marks.append(f"{WORK_MARK}{work.number}")
+                marks.append(f"{WORK_MARK}{work.serial}")
             self.kept.origin = " ".join(marks)
             self._is_identified = True
         return self.kept

@@ -23,8 +23,10 @@ from .work import ExpectedWork
 
 __tracebackhide__ = True
 
-_CHECK_SECONDS = 0.5
-"""How often the watcher looks for signs of life. After two looks with none, the order is given up."""
+_CHECK_SECONDS = 0.1
+"""How often the watcher looks for signs of life."""
+_STALL_SECONDS = 1.0
+"""After so long with none, the order is given up."""
 _UNTIL_WOKEN = 60.0
 _LOOKS_FOR_A_DEADLINE = 40
 _LOOK_SECONDS = 0.005
@@ -129,7 +131,9 @@ class ExpectedEvents:
                 yield Wait(_CHECK_SECONDS, signal)
                 was_woken = time.monotonic() - since < _CHECK_SECONDS / 2
                 quiet_checks = 0 if was_woken or len(self._happened) > happened else quiet_checks + 1
-                if quiet_checks >= 2 and self._to_come and not self._may_yet_come(order.batch, quiet_checks):
+                if quiet_checks and self._holds_a_free_lock(order.batch) and not busy_threads():
+                    self._let_permits_go()  # Workers may have shared out their items in another way.
+                elif quiet_checks and self._is_stalled(order.batch, quiet_checks * _CHECK_SECONDS):
                     self.has_stalled, quiet_checks = True, 0
                     if not (self._pass_over(order.batch) or self._let_permits_go()):
                         self.give_up()
@@ -147,7 +151,7 @@ class ExpectedEvents:
             yield from self._wait_for_recorded_permit(Order(event[0], 0, event[1]))
         if event or is_lock:  # No thread gives up waiting for a lock.
             return
-        patient_until = time.monotonic() + 2 * _CHECK_SECONDS
+        patient_until = time.monotonic() + _STALL_SECONDS
         while self.has_permits_to_come(permit.place):
             yield Wait(_TIME_TO_BEGIN)
             if not self._waiters and time.monotonic() > patient_until:
@@ -223,6 +227,19 @@ class ExpectedEvents:
         with self._lock:
             return self._work.is_absent(self._next_event(batch))
 
+    def _holds_a_free_lock(self, batch: int) -> bool:
+        with self._lock:
+            return (
+                self._work.holds_a_free_lock(self._next_event(batch)) and not self._deadlines.is_any_running()
+            )
+
+    def _is_stalled(self, batch: int, quiet_seconds: float) -> bool:
+        return (
+            quiet_seconds >= _STALL_SECONDS
+            and self.has_order
+            and not self._may_yet_come(batch, quiet_seconds)
+        )
+
     def _pass_over(self, batch: int) -> bool:
         """If a batch waits for a deadline or for work, which the code no longer has, go on without it."""
         with self._lock:
@@ -263,14 +280,14 @@ class ExpectedEvents:
             if self._watcher is None and self._waiters:
                 wake(self._waiters.popitem()[1])  # It will wait again, as the watcher.
 
-    def _may_yet_come(self, batch: int, quiet_checks: int) -> bool:
+    def _may_yet_come(self, batch: int, quiet_seconds: float) -> bool:
         """Whether the next event may be waiting for something that takes real time, like a slow tool."""
         with self._lock:
             if self._awaiting_cancellation or self._deadlines.is_any_running() or self._claims.is_waiting:
                 return True
             is_working = self._work.is_under_way(self._next_event(batch))
         # When recorded, it came before this reply did. So it cannot be later than the latency that was saved.
-        is_in_time = (quiet_checks - 2) * _CHECK_SECONDS < self._skipped_seconds
+        is_in_time = quiet_seconds - _STALL_SECONDS < self._skipped_seconds
         return is_in_time and (
             is_working or self._has_running_tools() or is_any_task_asleep() or bool(busy_threads())
         )

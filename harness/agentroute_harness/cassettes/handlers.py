@@ -262,10 +262,12 @@ class Replayer(BlockHandler):
             raise
         finally:
             self._in_flight.pop(cursor, None)
-        if call.is_from_agent:  # Its run ends in turn.
+        if not call.is_from_agent:
+            response.before_end = end_in_turn
+        elif response.error:  # Its run ends in turn.
             end()
         else:
-            response.before_end = end_in_turn
+            response.before_end = lambda: despite_cancellation(end_in_turn())
         return response
 
 

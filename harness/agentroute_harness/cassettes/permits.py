@@ -17,7 +17,8 @@ class Asker(NamedTuple):
     """The ticks of a task, a thread or a tool that asks for permits."""
 
     began: float
-    first_call: float
+    first_wait: float
+    """That of its first call, or of its first look at a queue."""
     ended: float
 
     @property
@@ -61,7 +62,8 @@ def permits_worth_keeping(requests: Sequence[Request]) -> Iterator[Work]:
             if not has_waited:
                 steady = list(map(_before_any_call, steady))
         else:
-            matters = (is_shared if is_of_a_queue(family) else has_waited) and len(steady) == len(by_asker)
+            matters = is_shared and not _has_left_early(members) if is_of_a_queue(family) else has_waited
+            matters = matters and len(steady) == len(by_asker)
         if matters:
             yield from (request.permit for own in steady for request in own if request.is_granted)
 
@@ -73,9 +75,15 @@ def _is_steady(requests: list[Request]) -> bool:
     return not has_polled and grants == sorted(grants, reverse=True)
 
 
+def _has_left_early(requests: list[Request]) -> bool:
+    """Whether one gave up before another got an item. A replay lets it ask only after all have got theirs."""
+    last = max((each.permit.ended_at for each in requests if each.is_granted), default=0)
+    return any(0 < each.permit.ended_at < last for each in requests if not each.is_granted)
+
+
 def _before_any_call(requests: list[Request]) -> list[Request]:
-    """Those of an asker that no reply of its own has put in order."""
-    early = [each for each in requests if each.tick < each.asker.first_call]
+    """Those of an asker that no reply or item of its own has put in order."""
+    early = [each for each in requests if each.tick < each.asker.first_wait]
     return early if len(early) <= _MOST_EARLY else []
 
 

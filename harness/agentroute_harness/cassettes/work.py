@@ -20,6 +20,7 @@ from ..calls.work import (
     family_of,
     is_cancellation,
     is_of_a_lock,
+    is_of_a_queue,
     is_permit,
     latest_work,
     lineage,
@@ -71,11 +72,11 @@ class WorkLog:
     def __init__(self) -> None:
         self._starts: dict[Work, _Start] = {}
         self._ends: dict[Work, tuple[WorkRecord, Ticks]] = {}
-        self._numbers: defaultdict[str, Iterator[int]] = defaultdict(lambda: count(1))
+        self._numbers: defaultdict[tuple[str, str], Iterator[int]] = defaultdict(lambda: count(1))
         self._lead_ups: dict[Work | Job, tuple[int, int]] = {}
         """For work or a library's job that made a call: when it and its first call began, in nanoseconds."""
-        self._first_calls: dict[Work | None, int] = {}
-        """The tick of each asker's first call."""
+        self._first_waits: dict[Work | None, int] = {}
+        """The tick of each asker's first call, or of its first look at a queue."""
 
     def note_call(self, tick: int) -> None:
         """Note that the calling task or thread begins a call."""
@@ -83,14 +84,20 @@ class WorkLog:
         if caller in self._starts or isinstance(caller, Job):
             self._lead_ups.setdefault(caller, (caller.began_at, monotonic_ns()))
         asker = current_asker()
-        self._first_calls.setdefault(asker, tick)
+        self._first_waits.setdefault(asker, tick)
         for each in lineage(asker):
             each.permits_since_a_call.clear()
         note_effect()
 
     def note_begin(self, work: Work, tick: int) -> None:
         """Note that the calling task or thread starts `work`."""
-        work.number = next(self._numbers[work.place])
+        outer = work.outer
+        # Once the outer work has made a call, the order of the replies fixes that of what it starts.
+        if outer and outer in self._starts and outer not in self._lead_ups and outer.serial != "1":
+            work.branch = f"{outer.serial}."
+        work.number = next(self._numbers[work.place, work.branch])
+        if is_of_a_queue(work.place):
+            self._first_waits.setdefault(outer, tick)
         latest, kind = latest_work.get(), (work.place, work.detail)
         previous = latest.get(kind)
         self._starts[work] = _Start(tick, previous if previous in self._ends else None)
@@ -153,7 +160,7 @@ class WorkLog:
     def _asker(self, work: Work) -> Asker:
         start, end = self._starts.get(work), self._ends.get(work)
         return Asker(
-            start.tick if start else 0, self._first_calls.get(work, math.inf), end[1][1] if end else math.inf
+            start.tick if start else 0, self._first_waits.get(work, math.inf), end[1][1] if end else math.inf
         )
 
     def _ended_during_a_lead_up(self) -> Iterator[Work]:
@@ -242,6 +249,12 @@ class ExpectedWork:
     def pass_over(self, event: Event) -> list[Event]:
         """If `event` is the end of work, expect no more of its family. Gives the events that go."""
         return self.pass_over_family(self._stored[event].place) if event in self._stored else []
+
+    def holds_a_free_lock(self, awaited: Event) -> bool:
+        """Whether a thread that did not have to wait for its lock now does, and for no work but a call."""
+        held = [self._stored[event] for event in self.held if event in self._stored]
+        is_free = any(is_of_a_lock(each.place) and each.seconds < _SHORTEST_RIVAL for each in held)
+        return is_free and awaited not in self._stored
 
     def pass_over_pending_permits(self) -> list[Event]:
         """Expect no more of the permits like those that wait for their turn. Gives the events that go."""
