@@ -8,7 +8,7 @@ import itertools
 import queue
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from functools import partial
 
@@ -269,8 +269,11 @@ def test_a_worker_that_got_nothing_gets_nothing_again(both_ways):
         async def work(number):
             await asyncio.to_thread(time.sleep, pauses[number])
             while True:
-                done.append((await agent.arun(f"worker {number} has {await items.get()}")).output)
-                items.task_done()
+                item = await items.get()
+                try:
+                    done.append((await agent.arun(f"worker {number} has {item}")).output)
+                finally:
+                    items.task_done()
 
         items.put_nowait("a")
         items.put_nowait("b")
@@ -446,3 +449,27 @@ def test_a_memory_is_read_before_a_reply_that_came_just_after_is_stored(record, 
         return [each.messages for each in await asyncio.gather(ask_and_chat(), chatty.arun("second"))]
 
     assert record(lambda: asyncio.run(main())) == replay(lambda: asyncio.run(main()))
+
+
+def test_the_main_thread_collects_under_the_lock_in_its_recorded_turns(both_ways):
+    def workflow(pauses):
+        lock, history, seen = threading.Lock(), [], []
+
+        def chat(number):
+            time.sleep(0.3 * number)
+            with lock:
+                history.append(agent.run(f"q{number} after {len(history)}").output)
+
+        def watch():
+            agent.run("slow")
+            agent.run("slow")
+
+        with ThreadPoolExecutor() as pool:
+            pool.submit(watch)
+            for _ in as_completed([pool.submit(chat, number) for number in range(3)]):
+                time.sleep(pauses[0] * 6)
+                with lock:
+                    seen.append(len(history))
+        return seen
+
+    both_ways(workflow)

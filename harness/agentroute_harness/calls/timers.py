@@ -169,6 +169,8 @@ def _follow_alarm(seconds: float) -> None:
 
 def _watch_wait(subject: object, timeout: float | None, wait_for: Callable[[float | None], bool]) -> bool:
     """Block in `wait_for`, which says whether `subject` came within so many seconds."""
+    if timeout is None and (asker := current_asker()):
+        asker.last_blocked = time.monotonic_ns()
     with waiting(subject):
         if isinstance(timeout, int | float) and (setter := _setter(sys._getframe(), subject)):
             return _wait_under(_begin(timeout, setter), wait_for)

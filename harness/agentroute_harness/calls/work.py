@@ -59,6 +59,8 @@ class Work:
     """Whether it made a call or fed a queue, or what started it did before it started the same again."""
     last_waited: int = 0
     """When it last took from a queue or asked for a permit, in nanoseconds."""
+    last_blocked: int = 0
+    """When it last began to wait for another thread with no time limit. A loop that polls has one."""
     permits_since_a_call: dict[int | str, int] = field(default_factory=dict)
     """By lock and by function, how many it has asked for since it, or work that it started, made a call."""
     wait_for_turn: Callable[[], Flow[None]] | None = None

@@ -117,14 +117,17 @@ class ExpectedEvents:
     def wait_for_turn(self, order: Order) -> Flow[None]:
         """Wait until all has happened that came before the end of `order`."""
         quiet_checks, asker = 0, current_asker()
+        patience: dict[Event, float] = {}
         try:
             while signal := self._signal_for(order, asker):
                 if self._watcher is not order:
                     yield Wait(_UNTIL_WOKEN, signal)
                     continue
-                if self._awaits_absent_work(order.batch):
-                    yield Wait(_TIME_TO_BEGIN, signal)
-                    if self._awaits_absent_work(order.batch):
+                if absent := self._absent_work(order.batch):
+                    # The end of any other work wakes the watcher, and must not cut this wait short.
+                    until = patience.setdefault(absent, time.monotonic() + _TIME_TO_BEGIN)
+                    yield Wait(max(until - time.monotonic(), 0), signal)
+                    if self._absent_work(order.batch) == absent and time.monotonic() >= until:
                         self._pass_over(order.batch)
                     continue
                 happened, since = len(self._happened), time.monotonic()
@@ -222,10 +225,11 @@ class ExpectedEvents:
                 raise
             put_off(error)
 
-    def _awaits_absent_work(self, batch: int) -> bool:
-        """Work need not come again, as when its result is now in a cache. That is no change of the code."""
+    def _absent_work(self, batch: int) -> Event | None:
+        """The awaited end, if its work is not under way. It need not come again, as when it is now cached."""
         with self._lock:
-            return self._work.is_absent(self._next_event(batch))
+            awaited = self._next_event(batch)
+            return awaited if self._work.is_absent(awaited) else None
 
     def _holds_a_free_lock(self, batch: int) -> bool:
         with self._lock:

@@ -100,6 +100,8 @@ class WorkLog:
             self._first_waits.setdefault(outer, tick)
         latest, kind = latest_work.get(), (work.place, work.detail)
         previous = latest.get(kind)
+        if previous and outer and is_of_a_lock(work.place) and outer.last_blocked > previous.ended_at:
+            previous = None
         self._starts[work] = _Start(tick, previous if previous in self._ends else None)
         latest_work.set(dict([*latest.items(), (kind, work)][-_MOST_KINDS:]))
 
