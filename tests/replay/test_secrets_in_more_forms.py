@@ -55,3 +55,18 @@ def test_a_json_web_key_keeps_only_its_public_parts():
 @pytest.mark.parametrize("words", [WORDS, f"{WORDS} {WORDS}"])
 def test_the_words_of_a_wallet(form, words):
     assert scrubbed(form.format(words)) == form.format("*")
+
+
+@pytest.mark.parametrize(
+    ("form", "secret"),
+    [
+        ("exchange_token = {}", KEY),
+        ("update_token: {}", KEY),
+        ("api_key = {}", "Zq81LmPx.TtVb3Nw5.hd_x"),
+        ("password = {}", "my.secret.pass_word"),
+        ("label_printer_password = {}", "Sunshine"),
+        ('{{"What is the wifi password?": "{}"}}', "correct horse battery"),
+    ],
+)
+def test_a_secret_that_is_nearly_a_caption_a_cursor_or_code(form, secret):
+    assert scrubbed(form.format(secret)) == form.format("*")

@@ -23,12 +23,12 @@ _SENTENCE = (
 )
 # Each is for a whole "name: value" in which the value has no digit.
 CAPTIONED = {
-    "Enter passphrase: Frase secreta": rf"{_SENTENCE}: (?![!-~]+$).*",
+    "Enter passphrase: Frase secreta": rf"{_SENTENCE}: (?![!-~]+$|[a-z ]+$).*",
     "passphrase: Contraseña": rf".*[Pp]hrase: (?:.*{CAPTION}|[^ -~]+)",
-    "formLabel__password: Lerpoijaspu": r"(?i:.*(?:label|button|title|placeholder).*): [A-ZÀ-ž].*",
+    "formLabel__password: Lerpoijaspu": r"(?i:.*(?:label|button|title|placeholder)(?:__|\.).*): [A-ZÀ-ž].*",
     "access_token: Zugriffstoken": r"(?i:.*token): [A-Z][a-z]{,15}",
     "private_key: Privatschlüssel": rf"{_MADE_BY_A_SERVICE}: (?=.*[^ -~])(?:{_WORD}\W?)++",
-    "apiKey: API-sleutel": rf".*: API-{_WORD}",
+    "apiKey: API-sleutel": rf"(?i:.*api.?key): API-{_WORD}",
 }
 _CAPTIONED = any_row(CAPTIONED)
 _LONGEST = 200

@@ -23,7 +23,7 @@ EXPRESSIONS = {
     'config["x"]': rf"""(?![A-Z][a-z]+\[\d+\]){_DOTTED_NAME}\[[\w"':.-]*+(?:[\],]|$)""",
     "self.value": rf"{_USUAL_OBJECTS}\??\.[A-Za-z_.?]+\d?$",
     "process.env.S3_LOGIN": r"(?:self|cls|this|process\.env)\.[\w.]+$",
-    "schema_200.disk.os_settings": r"(?:[A-Za-z_]\w*\.){2,}[a-z]*_[a-z_]+$",
+    "schema_200.disk.os_settings": rf"{_NO_WEAK_PASSWORD}(?:[A-Z]?[a-z_]+\d*\.){{2,}}[a-z]*_[a-z_]+$",
     "u.hashValue": r"[a-z]\.[a-z]+(?:[A-Z_][a-z]{2,})*$|\w+\.value$",
     "Names.DB_LOGIN": r"[A-Za-z]+\.[A-Z]+_[A-Z_]+$",
     "db_password": rf"(?i:{_NO_WEAK_PASSWORD}(?:(?:[a-z_.]*[_.])?{_SECRET_WORD}|[a-z]+\.{_SECRET_WORD}\d))$",

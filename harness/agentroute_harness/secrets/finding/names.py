@@ -41,7 +41,7 @@ _OTHER_PASSES = one_of(r"""
 """)
 _CURSORS = one_of("""
     page paging pagination next prev previous continue continuation cursor scroll skip sync delta resume
-    start starting forward backward cancelation cancellation idempotency change lock update
+    start starting forward backward cancelation cancellation idempotency
 """)
 _PUBLIC_KEYS = one_of("""
     sort range hash shard object cache partition routing row primary foreign file s public pub publishable
@@ -64,6 +64,7 @@ KINDS = {
         "boarding_pass": rf"\b{_OTHER_PASSES} ?pass",
         "proxy_pass": rf"{one_of('proxy fastcgi uwsgi scgi grpc memcached')} ?pass",
         "next_page_token": rf"{_CURSORS} ?token",
+        "ChangeToken": "^(?:change|lock) token",
         "public_key": rf"\b(?:{_PUBLIC_KEYS}|web socket) key",
         "OLDPWD": "old ?pwd|^nopasswd",
     },
