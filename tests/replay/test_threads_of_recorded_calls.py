@@ -29,7 +29,15 @@ def in_a_thread(work):
     return results[0]
 
 
-@pytest.fixture(params=[in_a_pool, in_a_thread])
+def in_a_threads_pool(work):
+    return in_a_thread(lambda: in_a_pool(work))
+
+
+def in_a_threads_thread(work):
+    return in_a_thread(lambda: in_a_thread(work))
+
+
+@pytest.fixture(params=[in_a_pool, in_a_thread, in_a_threads_pool, in_a_threads_thread])
 def elsewhere(request):
     return request.param
 

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
-from .jobs import current_job, passed_to_jobs
+from .jobs import current_job
 
 T = TypeVar("T")
+
+_variables: list[ContextVar[Any]] = []
 
 
 @dataclass(slots=True)
@@ -27,14 +29,11 @@ class Inherited(Generic[T]):
 
     def __init__(self, name: str) -> None:
         self._variable: ContextVar[_Setting[T] | None] = ContextVar(name, default=None)
-        passed_to_jobs.append(self._variable)
+        _variables.append(self._variable)
 
     def get(self) -> T | None:
-        if setting := self._variable.get():
-            return setting.value
-        job = current_job()
-        setting = job.starters_values.get(self._variable) if job else None
-        return setting.value if setting and not setting.is_over else None
+        setting = _setting_here(self._variable)
+        return setting.value if setting else None
 
     @contextmanager
     def set(self, value: T) -> Iterator[T]:
@@ -45,3 +44,16 @@ class Inherited(Generic[T]):
         finally:
             setting.is_over = True
             self._variable.reset(token)
+
+
+def inherited_here() -> dict[ContextVar[Any], Any]:
+    """What a thread or a pool's job that is started now is to get of each `Inherited`."""
+    return {variable: _setting_here(variable) for variable in _variables}
+
+
+def _setting_here(variable: ContextVar[_Setting[T] | None]) -> _Setting[T] | None:
+    if setting := variable.get():
+        return setting
+    job = current_job()
+    setting = job.starters_values.get(variable) if job else None
+    return setting if setting and not setting.is_over else None

@@ -37,7 +37,7 @@ class Job:
     is_waiting: bool = False
     """Whether it has come to that call, and waits for earlier jobs itself."""
     starters_values: dict[ContextVar[Any], Any] = field(default_factory=dict)
-    """For a thread of its own: what `passed_to_jobs` held where it was started."""
+    """For a thread of its own: what each `Inherited` held where it was started."""
 
     def ahead(self) -> list[Job]:
         """The earlier jobs of its batch that are still in line."""

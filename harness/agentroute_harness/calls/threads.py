@@ -15,6 +15,7 @@ from typing import Any
 
 from ..libraries import place_of, projects_caller, projects_code
 from . import cancellations, current, jobs
+from .inherited import inherited_here
 from .starters import note_started
 from .work import Work, enclosing_work, work_of_thread
 from .work_hooks import begin_work
@@ -31,7 +32,7 @@ def start_thread(original: Any, thread: threading.Thread) -> Any:
         current.inherited[thread] = blocks
     code = projects_code(getattr(thread, "_target", None)) or projects_code(thread.run)
     if code and not thread.ident:
-        jobs.by_thread[thread] = jobs.Job(id(code), starters_values=_values_here())
+        jobs.by_thread[thread] = jobs.Job(id(code), starters_values=inherited_here())
         if current.may_use_cassette():
             work_of_thread[thread] = _hand_over(place_of(code))
     return original(thread)
@@ -56,7 +57,8 @@ def submit(original: Any, pool: Any, function: Callable[..., Any], /, *args: Any
     job = jobs.Job((id(pool), id(code)))
     place = place_of(code) if code else _place_of_library_job()
     work = _hand_over(place, is_busy=True) if place else None
-    values = _values_here() | {enclosing_work: work}
+    values = {variable: variable.get() for variable in jobs.passed_to_jobs}
+    values |= inherited_here() | {enclosing_work: work}
     run = partial(_run_job, job, blocks, values, partial(function, *args, **options))
     jobs.pending.add(job)
     try:
@@ -108,10 +110,6 @@ def _without_context(function: object) -> object:
     if isinstance(function, partial) and isinstance(function.func, BuiltinMethodType) and function.args:
         return function.args[0] if isinstance(function.func.__self__, Context) else function
     return function
-
-
-def _values_here() -> dict[ContextVar[Any], Any]:
-    return {variable: variable.get() for variable in jobs.passed_to_jobs}
 
 
 def _blocks_here() -> list[object]:
