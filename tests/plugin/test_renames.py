@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support.server import call, last_text
+
 POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 1234\n"
 HEAD = """
 import pytest
@@ -60,7 +62,9 @@ def test_parameters_that_swap_ids_pay_for_nothing(project, server):
 
 
 def test_renumbered_parameters_may_be_recorded_one_by_one(project, server):
-    test = "@pytest.mark.parametrize('case', [[x] for x in 'ab'])\ndef test_it(case): agent.run(case[0])"
+    test = (
+        "@pytest.mark.parametrize('case', [[x] for x in 'ab'])\ndef test_it(case): agent.run('Hi' + case[0])"
+    )
     project.write("test_it.py", HEAD + test)
     project.pytest("--record").expect(0)
     project.edit("test_it.py", "'ab'", "'zab'")
@@ -89,6 +93,47 @@ def test_samples_a_new_test_and_a_deleted_cassette_get_answers_of_their_own(proj
     for number in range(2):
         project.pytest("--record", f"test_n.py::test_n[{number}]").expect(0)
     assert len(server.requests) == 8
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "paid"),
+    [
+        ({"a": "one", "b": "two"}, {"a": "one", "b": "one"}, 3),
+        ({"a": "one", "b": "two"}, {"a": "one", "c": "one"}, 3),
+        ({"a": "one", "b": "one"}, {"a": "two", "b": "two"}, 4),
+    ],
+    ids=["edited", "new beside a deleted one", "both edited"],
+)
+def test_tests_that_send_one_prompt_share_no_recording(project, server, before, after, paid):
+    write(project, **before)
+    project.pytest("--record").expect(0)
+    write(project, **after)
+
+    for name in after:
+        project.pytest("--record", "-k", f"test_{name}").expect(0)
+
+    assert len(server.requests) == paid
+
+
+@pytest.mark.parametrize("stock", ["'few', 'many'", "['few'], ['many']"], ids=["named", "numbered"])
+def test_a_test_does_not_get_the_tool_results_of_its_neighbour(project, server, stock):
+    test = f"""
+@pytest.mark.parametrize("stock", [{stock}])
+def test_it(stock):
+    def look() -> str:
+        return str(stock)
+
+    shop = Agent("shop", model="m", instructions="Be brief.", tools=[tool(look, recorded=True)])
+    assert shop.run("Any left?").output == str(stock)
+"""
+    server.answer = lambda request: call("look") if len(request["messages"]) == 2 else last_text(request)
+    project.write("test_it.py", f"{HEAD}from agentroute import tool{test}")
+    project.pytest("--record").expect(0)
+
+    for old, new in [('Be brief."', 'Be kind."'), ('Be kind."', 'Be brief."')]:
+        project.edit("test_it.py", old, new)
+        project.pytest("--record", "-k", "few or stock0").expect(0)
+        project.pytest("--record").expect(0)
 
 
 def test_a_test_is_renamed_for_free_in_a_file_that_may_make_tests(project, server):

@@ -17,6 +17,7 @@ from ..config import Config
 from ..files import delete_file, is_lfs_pointer
 from ..transcript.model import Transcript
 from . import naming
+from .quoting import quoted_share
 
 _MOST_SEARCHES_IN_VAIN = 50
 """After so many tests of a file have found nothing, an edit has most likely outdated every recording."""
@@ -96,10 +97,19 @@ class Predecessors:
             return []
         unnumbered = numbers.sub("", owner)
         neighbours = self._neighbours(path, owner).items()
-        return [other for other, other_owner in neighbours if numbers.sub("", other_owner) == unnumbered]
+        return [
+            other
+            for other, other_owner in neighbours
+            if numbers.sub("", other_owner) == unnumbered
+            and self._quoted(other_owner, other) < 1  # Or else its owner still sends that prompt.
+        ]
 
     def _swapped(self, path: Path, owner: str) -> list[Path]:
-        """The files of the tests beside this one, which may have had its name or given it their own."""
+        """The files of the tests beside this one whose prompt has moved from their code to this test's.
+
+        Two tests that send one prompt must not share a recording. They are separate samples, and their
+        recorded tools may have had other data.
+        """
         file = _file(owner)
         if len(self._found_nothing.get(file, ())) >= _MOST_SEARCHES_IN_VAIN:
             return []
@@ -109,9 +119,13 @@ class Predecessors:
             other
             for other, other_owner in self._neighbours(path, owner).items()
             if not (is_new and other.suffix == path.suffix)
-            # Parameters that differ only in a number may be samples of one request.
-            and _without_numbered_parameters(other_owner) != _without_numbered_parameters(owner)
+            and (other_owner in self._items or other.suffix != path.suffix)
+            and self._quoted(owner, other) >= 0.5 > self._quoted(other_owner, other)
         ]
+
+    def _quoted(self, owner: str, cassette: Path) -> float:
+        item, transcript = self._items.get(owner), self._read(cassette)
+        return quoted_share(item, transcript) if item and transcript else 0
 
     def _neighbours(self, path: Path, owner: str) -> dict[Path, str]:
         """The other recordings of a test's file and of its namesakes, with their owners.
@@ -138,13 +152,17 @@ class Predecessors:
         return found
 
     @cached_property
+    def _items(self) -> dict[str, pytest.Item]:
+        return {naming.owner_of(item, self._config): item for item in self._collected}
+
+    @cached_property
     def _numbers(self) -> dict[str, re.Pattern[str]]:
         """For each test that has parameters, a pattern for the positions in its id."""
         patterns = {}
-        for item in self._collected:
+        for owner, item in self._items.items():
             if names := getattr(getattr(item, "callspec", None), "params", None):
                 after_a_name = "|".join(rf"(?<=[\[-]{re.escape(name)})" for name in names)
-                patterns[naming.owner_of(item, self._config)] = re.compile(rf"(?:{after_a_name})\d+(?=[\]-])")
+                patterns[owner] = re.compile(rf"(?:{after_a_name})\d+(?=[\]-])")
         return {owner: pattern for owner, pattern in patterns.items() if pattern.search(owner)}
 
     @cached_property
@@ -154,11 +172,10 @@ class Predecessors:
     @cached_property
     def _leftovers(self) -> dict[Path, tuple[str, bool]]:
         """Each cassette that no collected test owns: its owner, and whether the source no longer shows it."""
-        collected = {naming.owner_of(item, self._config) for item in self._collected}
         return {
             path: (owner, self._may_be_gone(path, owner))
             for path, owner in self._owners.by_cassette.items()
-            if owner not in collected and not owner.startswith(EVAL_OWNER)
+            if owner not in self._items and not owner.startswith(EVAL_OWNER)
         }
 
     @cached_property
@@ -204,12 +221,6 @@ def _is_of(name: str, owner: str) -> bool:
 
 def _file(owner: str) -> str:
     return owner.partition("::")[0]
-
-
-@lru_cache(maxsize=2**16)
-def _without_numbered_parameters(owner: str) -> str:
-    function, _, parameters = owner.partition("[")
-    return function + re.sub(r"\d+", "", parameters)
 
 
 @lru_cache(maxsize=2**16)
