@@ -57,6 +57,18 @@ ANSWERS = {
     "conflict": Raw({"message": "Booked already"}, 409),
     "Slack": Raw({"ok": False, "error": "channel_not_found"}),
     "data": Raw({"tickets": [{"error": "rate limit exceeded"}], "status": "open"}),
+    "ticket": Raw({"id": 7, "subject": "Login", "message": "I get connection refused"}),
+    "status page": Raw({"page": {"name": "Shop"}, "status": {"description": "Service unavailable in Oslo"}}),
+    "failed job": Raw({"id": 7, "name": "build", "status": "error", "log": "Internal server error"}),
+    "customer": Raw({"id": 7, "name": "Ann", "status": "account_inactive"}),
+}
+# These may be outages, so they take the place of no result that came without them.
+DOUBTFUL = {
+    "article": page("429 Too Many Requests, explained"),
+    "partial": Raw({"data": {"ann": {"age": 7}, "bob": None}, "errors": [{"message": "Bob is private"}]}),
+    "card": Raw({"error": "Daily limit exceeded for this card"}, 400),
+    "job": Raw({"id": 7, "state": "failed", "error": "Internal server error in step 3"}),
+    "monitor": Raw({"url": "shop.example", "ok": False, "reason": "Service Unavailable"}),
 }
 
 
@@ -126,6 +138,30 @@ def test_an_error_about_the_request_is_recorded(site, record, replay, marked, na
     good, site.answer = str(record(run, **AGAIN)), ANSWERS[name]
 
     assert str(record(run, **AGAIN)) == str(replay(run)) != good
+
+
+@pytest.mark.parametrize("name", DOUBTFUL)
+def test_a_call_that_always_shows_a_doubtful_sign_is_recorded_again(site, record, marked, name):
+    site.answer, results = DOUBTFUL[name], iter(["first", "second"])
+
+    def look() -> str:
+        return reader(site.url)() and next(results)
+
+    run = marked(look)
+    record(run, **AGAIN)
+
+    assert "second" in str(record(run, **AGAIN))
+
+
+@pytest.mark.parametrize(
+    "answer", [Raw("", 302, {"Location": "/design-in-css"}), Raw({"detail": "No such app"}, 404)]
+)
+def test_words_that_only_look_like_those_of_an_outage(site, record, answer):
+    look = recorded(reader(f"{site.url}/apps/7"))
+    good = record(look, **AGAIN)
+    site.script(answer, Raw("Moved here"))
+
+    assert record(look, **AGAIN) != good
 
 
 def broken_off(request):

@@ -91,3 +91,4 @@ def _sign_in_requests(name: str, exchanges: list[Exchange], matcher: Matcher) ->
 def _mark(outcome: ToolResult | FunctionRecord, sign: OutageSign | None, matcher: Matcher) -> None:
     if sign:
         outcome.outage = sign._replace(description=one_line(matcher.scrubber.text(sign.description), 500))
+        outcome.is_suspect = not sign.is_certain

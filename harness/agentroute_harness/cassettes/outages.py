@@ -52,6 +52,7 @@ class _Outcome:
     given: tuple[Any, Any] | None = None
     """What a call returned, and what it raised."""
     sign: OutageSign | None = None
+    is_suspect: bool = False
 
 
 def http_outages(old: Transcript, used: Transcript, matcher: Matcher) -> list[Outage]:
@@ -118,6 +119,7 @@ def _had_another_answer(call: _Outcome, old: Transcript, matcher: Matcher) -> bo
     ]
     return bool(earlier) and all(
         each.is_answer
+        and not each.is_suspect
         and not _gave_the_same(each, call, matcher)
         and not any(map(reads_as_outage, each.given or ()))
         for each in earlier
@@ -148,11 +150,11 @@ def _calls(transcript: Transcript) -> Iterator[_Outcome]:
                     arguments = json.loads(arguments)
                 is_good = result.raised is None or result.raised[0] == "Retry"
                 given = result.returned, result.raised
-                yield _Outcome(name, arguments, result, is_good, given, result.outage)
+                yield _Outcome(name, arguments, result, is_good, given, result.outage, result.is_suspect)
     for each in transcript.functions:
         if each.cancelled_after is None:
-            outcome = each.returned, each.raised
-            yield _Outcome(each.name, each.arguments, each, each.raised is None, outcome, each.outage)
+            outcome, is_good = (each.returned, each.raised), each.raised is None
+            yield _Outcome(each.name, each.arguments, each, is_good, outcome, each.outage, each.is_suspect)
 
 
 def _exchanges(transcript: Transcript) -> Iterator[Exchange]:

@@ -29,7 +29,7 @@ _NO_SERVICE = re.compile(
     r"(?i)\b(deployment|tunnel|app(lication)?|backend|upstream|tenant|subscription|api.?key)(\b|_)"
 )
 _API_ADDRESS = re.compile(r"[/.]api[/.]|/v\d+(/|$)|/graphql|\.json$")
-_CLOSED_DOOR = re.compile(r"(?i)(log|sign).?in\b|maintenance|suspended|unavailable")
+_CLOSED_DOOR = re.compile(r"(?i)(?<![a-z])(log|sign).?in\b|maintenance|suspended|unavailable")
 _LOGIN_STEP = re.compile(r"(?i)(log|sign).?(in|out)|auth")
 
 
@@ -90,7 +90,9 @@ def hints_at_outage(exchange: Exchange) -> bool:
     if status < 400 and not reports_error(exchange):
         return False
     if _is_not_found(exchange):
-        return bool(_NO_SERVICE.search(_words(exchange)))
+        lost = _NO_SERVICE.search(_words(exchange))
+        # At /tenants/7, a tenant that is not found is what was asked about.
+        return bool(lost and f"/{lost[1].lower()}s/" not in exchange["url"].lower())
     error = provider_error(_words(exchange), status=400)  # That status leaves it to the words.
     return error.is_outage and (error.transient or error.kind != "unavailable")  # That kind is the default.
 

@@ -23,6 +23,7 @@ from ..secrets.placeholders import hides_a_weak_secret
 from ..transcript.model import Exchange
 from .compression import WINDOW_BITS, Decompressor, NotCompressed, UnstorableBody
 from .messages import Capture, has_body
+from .part_types import part_types
 from .request_headers import matched_headers
 
 REQUEST_FIELDS = ("method", "url", "operation", "query", "send")
@@ -53,7 +54,7 @@ def describe(request: HttpRequest) -> Exchange:
         described["query"] = _fields(url.query)
     if request.body:
         content = _unpacked(request.body, header(request.headers, "content-encoding")) or request.body
-        described["send"] = _sent(content, header(request.headers, "content-type"))
+        described |= _sent(content, header(request.headers, "content-type"))
     if headers := matched_headers(request.headers, sends_json="json" in described.get("send", {})):
         described["send"] = {"headers": _grouped(headers)} | described.get("send", {})
     return described
@@ -206,29 +207,38 @@ def _is_text_with_secret(content: bytes) -> bool:
     return is_other_text and bool(Scrubber().locate(content.decode("latin-1")))
 
 
-def _sent(content: bytes, content_type: str) -> dict[str, Any]:
-    """What is stored of a request's body, under the name of its kind."""
+def _sent(content: bytes, content_type: str) -> Exchange:
+    """The fields of an exchange that hold its request's body. In `send`, it is under the name of its kind."""
     # Other encodings are stored as a digest, against which a password could be guessed.
     content = _BETWEEN_PARTS.join(
         part.decode("latin-1").encode() if _is_text_with_secret(part) else part
         for part in content.split(_BETWEEN_PARTS)
     )
     if (parts := form_parts(content, content_type)) is not None:
-        return {"parts": _grouped(parts)}
+        named = _grouped((part.name, part.stored) for part in parts)
+        return {"send": {"parts": named}, "part_types": part_types(parts)}
     text = as_text(content)
     if text is not None and (parsed := _json(text)) is not None:
-        return {"json": parsed}
+        return {"send": {"json": parsed}}
     if text and "=" in text and content_type.lower().startswith("application/x-www-form-urlencoded"):
-        return {"form": _fields(text)}
-    return text_or_digest(content)
+        return {"send": {"form": _fields(text)}}
+    return {"send": text_or_digest(content)}
 
 
 def _json(text: str) -> dict[str, Any] | list[Any] | None:
     try:
-        parsed = load_json(text, parse_constant=str, parse_float=_exact_number)
+        parsed = load_json(text, parse_constant=str, parse_float=_exact_number, object_pairs_hook=_object)
     except (ValueError, ArithmeticError):
         return None
     return parsed if isinstance(parsed, dict | list) else None
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Servers differ on which value of a repeated name they take, so such JSON is matched as text."""
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        raise ValueError("a name is repeated")
+    return fields
 
 
 def _exact_number(written: str) -> float | str:

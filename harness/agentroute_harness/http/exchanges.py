@@ -32,6 +32,7 @@ from ..transcript.model import ANY_HEADER, Exchange
 from .bodies import REQUEST_FIELDS, describe, restore_response, scrub_request, store_response
 from .compression import UnstorableBody, refusal
 from .messages import Answer, Capture, Replay
+from .part_types import changed_part_type
 from .request_headers import as_compared, as_stored, headers_of
 
 __tracebackhide__ = True
@@ -145,6 +146,8 @@ class HttpReplayer:
         if recorded["method"] != live["method"] or not same(recorded["url"], live["url"]):
             return False
         if recorded.get("operation") not in (None, live.get("operation")):  # Format 1 did not store it.
+            return False
+        if changed_part_type(recorded, live):
             return False
         if recorded.get("send") == {"parts": {}} and recorded.get("unmatched_headers") == [ANY_HEADER]:
             return same(recorded.get("query"), live.get("query"))  # Format 1 could not read this form.
@@ -288,6 +291,8 @@ class HttpReplayer:
             before, after = was.get(name, "(not sent)"), now.get(name, "(not sent)")
             if not (self._is_same(before, after, {}) or _is_secret(before) or _is_secret(after)):
                 return changed(f"The request's {one_line(name, 80)} changed", before, after)
+        if types := changed_part_type(nearest, scrubbed):
+            return changed("The Content-Type of a part changed", *types)
         return Difference("The request changed, inside a value that looks like a secret.")
 
 

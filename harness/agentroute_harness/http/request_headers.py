@@ -47,7 +47,9 @@ def headers_of(exchange: Exchange) -> dict[str, str | list[str]]:
 def as_stored(scrubbed: Exchange, live: Exchange, *, is_imported: bool) -> Exchange:
     """`scrubbed` without the headers whose values are not to be matched, but with their names."""
     if is_imported:  # Another tool's filter may have removed any header, or put a dummy in its place.
-        return _without_headers(scrubbed, set(headers_of(live))) | {"unmatched_headers": [ANY_HEADER]}
+        stored = _without_headers(scrubbed, set(headers_of(live))) | {"unmatched_headers": [ANY_HEADER]}
+        stored.pop("part_types", None)
+        return stored
     names = _from_environment(live)
     return _without_headers(scrubbed, names) | ({"unmatched_headers": sorted(names)} if names else {})
 

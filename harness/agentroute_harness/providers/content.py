@@ -7,6 +7,7 @@ import hashlib
 from collections.abc import Iterator
 from email.message import Message
 from email.parser import HeaderParser
+from typing import NamedTuple
 
 from ..secrets import Scrubber
 from .reading import Json
@@ -26,8 +27,16 @@ def text_or_digest(content: bytes) -> Json:
     return {"sha256": hashlib.sha256(content).hexdigest()} if text is None else {"text": text}
 
 
-def form_parts(content: bytes, content_type: str) -> list[tuple[str, Json]] | None:
-    """The parts of a multipart form with their names, or None for any other body."""
+class FormPart(NamedTuple):
+    name: str
+    stored: Json
+    """Its text or its digest, and any file name."""
+    media_type: str
+    """Empty if it states none."""
+
+
+def form_parts(content: bytes, content_type: str) -> list[FormPart] | None:
+    """The parts of a multipart form, or None for any other body."""
     if "boundary" not in content_type.lower():
         return None
     headers = Message()
@@ -47,7 +56,7 @@ def restored_bytes(data_url: str) -> bytes:
     return base64.b64decode(data_url.partition(",")[2])
 
 
-def _parts(content: bytes, boundary: str) -> Iterator[tuple[str, Json]]:
+def _parts(content: bytes, boundary: str) -> Iterator[FormPart]:
     delimiter = b"--" + boundary.encode()
     # Python's `email` package, with which Google's clients write a body, ends its lines with LF alone.
     newline = b"\r\n" if delimiter + b"\r\n" in content.partition(delimiter + b"\n")[0] else b"\n"
@@ -59,4 +68,5 @@ def _parts(content: bytes, boundary: str) -> Iterator[tuple[str, Json]]:
             head, payload = b"", part
         headers = HeaderParser().parsestr(head.decode(errors="replace").lstrip())
         name, filename = headers.get_param("name", "", "content-disposition"), headers.get_filename()
-        yield str(name), ({"filename": filename} if filename else {}) | text_or_digest(payload)
+        stored = ({"filename": filename} if filename else {}) | text_or_digest(payload)
+        yield FormPart(str(name), stored, headers.get_content_type() if "content-type" in headers else "")

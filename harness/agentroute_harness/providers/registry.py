@@ -39,7 +39,7 @@ def _fields(request: HttpRequest) -> Json:
     with suppress(*WRONG_SHAPE):
         if (parts := form_parts(request.body, header(request.headers, "content-type"))) is not None:
             fields: Json = {}
-            for position, (name, part) in enumerate(parts):
+            for position, (name, part, _) in enumerate(parts):
                 key = f"{name} {position}" if name in fields else name
                 fields[key] = part["text"] if part.keys() == {"text"} else part
             return fields

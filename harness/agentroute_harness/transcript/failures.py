@@ -23,19 +23,28 @@ _ACCOUNT_TROUBLE = re.compile(
     r"|(temporarily|service).unavailable|exceeds your.{0,30}(plan|usage)|prepaid balance"
     r"|(api|access|subscription).?(key|token).{0,20}(invalid|disabled|revoked)"
     r"|\byour (api |developer )?(account|subscription|plan|trial|organi[sz]ation).{0,30}"
-    r"(suspended|disabled|deactivated|expired|ended)|invalid_(grant|client|token)\b|account_inactive"
-    r"|(request|daily|monthly|api)[ _]limit[ _](is |has been )?(exceeded|reached)"
+    r"(suspended|disabled|deactivated|expired|ended)|invalid_(grant|client)\b|account_inactive"
+    # A bank's customer has daily limits too.
+    r"|(request|api|^(?s:(?!.*(card\b|transfer|withdraw)).*)(daily|monthly))"
+    r"[ _]limit[ _](is |has been )?(exceeded|reached)"
     r"|internal.server.error|no healthy upstream",
     re.IGNORECASE,
 )
 # These may also be what the application's own data says.
 _POSSIBLE_TROUBLE = re.compile(
     r"rate.?limit is|(under|down for|scheduled) maintenance|insufficient.balance|try again later|overloaded"
-    r"|connection (refused|reset|error)|(could not|couldn't|failed to|unable to) connect|timed out",
+    r"|connection (refused|reset|error)|(could not|couldn't|failed to|unable to) connect|timed out"
+    r"|invalid_token\b",
     re.IGNORECASE,
 )
 _NOTICE_FIELD = re.compile(r"(status_?)?(message|msg)|note|info(rmation)?|detail|reason|code", re.IGNORECASE)
 _ENVELOPES = ("result", "base_resp", "meta", "status")
+# All that an error or a notice is likely to come with. Any other field is the application's data.
+_WRAPPING = re.compile(
+    rf"{_NOTICE_FIELD.pattern}|{'|'.join(_ENVELOPES)}|.*(error|status|code|request|trace|retry|limit|doc|help).*"
+    r"|ok|success|id|jsonrpc|type|object|description|details|warnings?|extensions|path|time(stamp)?|version",
+    re.IGNORECASE,
+)
 _LONGEST_NOTICE = 500
 _TITLE = re.compile(r"<(?:title|message)>([^<]*)", re.IGNORECASE)
 
@@ -51,14 +60,16 @@ def is_passing_failure(exchange: Exchange) -> bool:
 def reports_error(exchange: Exchange) -> bool:
     """Whether a response's JSON says that it failed, as those of GraphQL, JSON-RPC and Slack do in a 200."""
     fields = _fields(exchange.get("body", ""))
-    return _denies_success(fields) or any(
-        said for name, said in fields.items() if _ERROR_REPORT.fullmatch(name)
-    )
+    has_error = any(said for name, said in fields.items() if _ERROR_REPORT.fullmatch(name))
+    return has_error or (_denies_success(fields) and not _is_record(fields))
 
 
 def error_in(body: str) -> str:
     """What JSON has under a top-level field such as `error`, or in any field if it says that it failed."""
     fields = _fields(body)
+    if _has_data(fields):  # Its status is then the data's, and so is the error of a job or an order.
+        errors = [said for name, said in fields.items() if "error" in name.lower()]
+        return "" if _is_record(fields) else _texts(errors)
     has_failed = _denies_success(fields)
     return _texts([said for name, said in fields.items() if has_failed or _ERROR_FIELD.search(name)])
 
@@ -68,7 +79,8 @@ def notice_in(body: str) -> str:
     start = body[:_LONGEST_ERROR].lstrip()
     if start.startswith(("{", "[")):
         fields = _fields(body)
-        return _texts([_notices(fields), *(_notices(fields.get(name)) for name in _ENVELOPES)])
+        levels = [] if _has_data(fields) else [fields, *map(fields.get, _ENVELOPES)]
+        return _texts(list(map(_notices, levels)))
     if title := start.startswith("<") and _TITLE.search(start):
         return title[1]
     return start if len(body) <= _LONGEST_NOTICE else ""
@@ -84,6 +96,16 @@ def _notices(data: object) -> object:
     if isinstance(data, dict):
         return [said for name, said in data.items() if data.get("isError") or _NOTICE_FIELD.fullmatch(name)]
     return data if isinstance(data, str) and len(data) <= _LONGEST_NOTICE else None
+
+
+def _has_data(fields: dict[str, object]) -> bool:
+    """Whether a response has text beside its notices, as a ticket has beside its `message`."""
+    return any(_texts(value) for name, value in fields.items() if not _WRAPPING.fullmatch(name))
+
+
+def _is_record(fields: dict[str, object]) -> bool:
+    """Whether a response describes one thing, such as a job, which may itself have failed."""
+    return "id" in fields and _has_data(fields)
 
 
 def _denies_success(fields: dict[str, object]) -> bool:

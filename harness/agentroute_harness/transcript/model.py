@@ -137,6 +137,8 @@ class ToolResult:
     """The fields of the deps that changed while a `recorded=True` tool ran."""
     outage: OutageSign | None = None
     """Set only while recording, and not stored."""
+    is_suspect: bool = False
+    """Whether it was recorded with a sign of an outage that was not certain, and so may always show one."""
 
     @property
     def has_outcome(self) -> bool:
@@ -240,6 +242,8 @@ class FunctionRecord:
     """The fields of an eval case's deps that changed while it ran. With no such deps, its arguments."""
     outage: OutageSign | None = None
     """Set only while recording, and not stored."""
+    is_suspect: bool = False
+    """Whether it was recorded with a sign of an outage that was not certain, and so may always show one."""
 
 
 @dataclass(slots=True, eq=False)

@@ -1,6 +1,8 @@
 """Uploads reach the server as they were written, and a changed one is a miss."""
 
 import io
+import mimetypes
+import re
 import urllib.request
 import uuid
 
@@ -52,3 +54,37 @@ def test_urllib_sends_a_text_file_in_its_own_encoding(site, record):
     record(upload, record_hosts=["127.0.0.1"])
 
     assert site.requests == [b"caf\xe9"] * 2
+
+
+def send_file(site, *media_type):
+    return lambda: site.send("POST", files={"file": ("notes.txt", b"Hi", *media_type)}).text
+
+
+@pytest.mark.parametrize(("old", "new"), [("text/csv", "text/html"), ("text/plain", "text/csv")])
+def test_a_parts_type_must_match(site, record, replay, miss, old, new):
+    assert record(send_file(site, old)) == replay(send_file(site, old))
+    assert "Content-Type of a part changed" in miss(send_file(site, new))
+
+
+def test_a_type_that_another_machine_guesses_otherwise(site, record, replay, monkeypatch):
+    recorded = record(lambda: [send_file(site)(), send_file(site, "text/plain")()])
+    monkeypatch.setattr(mimetypes, "guess_type", lambda name: (None, None))
+
+    assert replay(lambda: [send_file(site)(), send_file(site, "text/plain")()]) == recorded
+
+
+def test_a_form_that_was_recorded_without_its_types_still_replays(site, record, replay, path):
+    recorded = record(send_file(site, "text/csv"))
+    path.write_text(re.sub(r" *part_types:\s.*\n", "", path.read_text()))
+
+    assert "csv" not in path.read_text() and replay(send_file(site, "text/csv")) == recorded
+
+
+def test_each_value_of_a_repeated_name_in_json_must_match(site, record, replay, miss, written):
+    def send(first):
+        body = f'{{"to": "{first}", "to": "bob", "password": "hunter2-Xq81"}}'
+        return lambda: site.send("POST", content=body, headers={"Content-Type": "application/json"}).text
+
+    assert record(send("ann")) == replay(send("ann"))
+    assert "changed" in miss(send("eve"))
+    assert "hunter2" not in written()

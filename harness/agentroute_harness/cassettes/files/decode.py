@@ -207,6 +207,7 @@ class _Decoder:
             entry["meta"]["date"],
             _order(entry),
             entry.get("changed", []),
+            is_suspect=entry.get("suspect", False),
         )
 
     def _tool_result(self, call: CallEntry) -> ToolResult:
@@ -220,6 +221,7 @@ class _Decoder:
             order=_order(call),
             cancelled_after=call.get("cancelled_after"),
             changed=call.get("changed", []),
+            is_suspect=call.get("suspect", False),
         )
 
 

@@ -64,6 +64,7 @@ class ExchangeEntry(TypedDict, total=False):
     operation: str
     query: dict[str, str | list[str]]
     send: dict[str, Any]
+    part_types: list[str]
     unmatched_headers: list[str]
     status: int
     reason: str
@@ -88,6 +89,7 @@ class CallEntry(TypedDict, total=False):
     returned: str
     raised: RaisedEntry
     changed: list[str]
+    suspect: bool
     http: list[ExchangeEntry]
     runs: "list[RunEntry]"
 
@@ -173,6 +175,7 @@ class FunctionEntry(TypedDict, total=False):
     returned: Any
     raised: FunctionErrorEntry
     changed: list[str]
+    suspect: bool
     cancelled_after: Seconds
     order: OrderEntry
     runs: list[RunEntry]

@@ -111,6 +111,7 @@ class _Encoder:
         return entry | _filled(
             raised=call.raised and _filled(**call.raised),
             changed=call.changed,
+            suspect=call.is_suspect or None,
             cancelled_after=call.cancelled_after,
             order=call.order,
             runs=list(map(self.run, call.runs)),
@@ -167,6 +168,7 @@ class _Encoder:
             returned=result.returned,
             raised=result.raised and {"type": result.raised[0], "message": result.raised[1]},
             changed=result.changed,
+            suspect=result.is_suspect or None,
             http=list(map(_exchange, result.http)),
             runs=list(map(self.run, result.runs)),
         )
