@@ -276,6 +276,27 @@ with use_cassette("c.yaml", record="missing"):
     assert "was interrupted" in project.python("app.py").expect(1).stderr and not server.requests
 
 
+@pytest.mark.parametrize(
+    "delay", ["time.sleep(90)", "threading.Thread(target=time.sleep, args=[90]).start()"]
+)
+def test_a_program_that_lingers_after_sigterm_is_ended(project, server, delay):
+    code = f"""
+import threading, time
+with use_cassette("c.yaml", record="missing"):
+    agent.run("a")
+    try:
+        if len(sys.argv) > 1:
+            signal.raise_signal(signal.SIGTERM)
+    except KeyboardInterrupt:
+        {delay}
+"""
+    project.write("app.py", HEAD + code)
+
+    project.python("app.py", "stop").expect(128 + signal.SIGTERM)
+    project.python("app.py").expect(0)
+    assert len(server.requests) == 1
+
+
 def test_sigterm_still_ends_a_forked_process_at_once(project):
     code = """
 import multiprocessing, time

@@ -20,12 +20,13 @@ from types import FrameType
 from typing import Any, NoReturn, Self
 
 from .errors import ErrorCassette
-from .sigterm import SigtermHandler
+from .sigterm import SigtermHandler, Terminated
 from .spend import SpendCap
 
 __tracebackhide__ = True
 
 _POLL_SECONDS = 0.005
+_SECONDS_TO_CLEAN_UP = 5
 NOTICE = "\nWaiting for the calls in flight, so that they are kept. Ctrl-C now stops at once.\n"
 INTERRUPTED = "The recording was interrupted. What was paid for is kept."
 
@@ -116,6 +117,11 @@ class PatientCtrlC(SigtermHandler):
         handler: object = signal.getsignal(signal.SIGINT)
         is_ignored = handler == signal.SIG_IGN and signal.SIGTERM in self._earlier
         _send_to_main_thread(signal.SIGTERM if is_ignored else signal.SIGINT)
+
+    def terminate(self) -> NoReturn:
+        """Stand in for SIGTERM's default action, and give the program a few seconds to clean up."""
+        threading.Thread(target=_exit_soon, name="agentroute-sigterm", daemon=True).start()
+        raise Terminated(Terminated.STATUS)
 
     def _on_second_signal(self, number: int) -> None:
         if number == signal.SIGTERM:
@@ -251,6 +257,13 @@ def _end_landing(earlier: Any, number: int, frame: FrameType | None) -> None:
         _landing.clear()
         signal.signal(number, earlier)
         signal.raise_signal(number)
+
+
+def _exit_soon() -> None:
+    """Code may swallow the interrupt, as uvicorn does, or wait for a thread. The journal has every reply."""
+    wait_while_landing()
+    threading.Event().wait(_SECONDS_TO_CLEAN_UP)  # A test may have put a mock in place of `time.sleep`.
+    os._exit(Terminated.STATUS)
 
 
 def _raise(error: BaseException) -> None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import signal
 import threading
-from typing import NoReturn
 
 __tracebackhide__ = True
 
@@ -24,9 +23,6 @@ class SigtermHandler:
 
     takes_default_sigterm = False
     """False where the program has a handler of its own, which a forked process keeps."""
-
-    def terminate(self) -> NoReturn:
-        raise Terminated(Terminated.STATUS)
 
 
 def _block_for_fork() -> None:
