@@ -53,6 +53,13 @@ def test_a_prompt_with_no_line_end_arrives():
         assert process.communicate(b"Ada\n")[0].strip() == b"Ada"
 
 
+def test_dots_that_show_progress_arrive_as_they_come():
+    code = "for _ in range(100): os.write(1, b'.'); time.sleep(0.1)"
+    with subprocess.Popen(command(code), stdout=-1, stderr=-3, bufsize=0) as process:
+        assert len(process.stdout.read(100)) < 100
+        process.terminate()
+
+
 def test_the_child_ends_when_nobody_reads_its_output():
     with subprocess.Popen(command("while True: print('y')"), stdout=-1, stderr=-3) as process:
         process.stdout.readline()

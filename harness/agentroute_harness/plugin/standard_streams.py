@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
-from functools import partial
+from functools import partial, update_wrapper
 
 import pytest
 
@@ -20,13 +20,13 @@ def scrub_standard_streams(config: pytest.Config) -> None:
     for stream in (sys.stdout, sys.stderr):
         own = getattr(stream, "__dict__", None)
         if own is not None and "write" not in own:
-            own["write"] = partial(_write, stream.write)
+            own["write"] = update_wrapper(partial(_write, stream.write), stream.write)
             config.add_cleanup(partial(own.pop, "write", None))
 
 
 def _write(write: Callable[[str], int], text: str) -> int:
     # click writes bytes to learn whether a stream is binary, and expects the stream's own error.
-    if not (isinstance(text, str) and may_have_used_a_key()):
+    if not isinstance(text, str) or text.isspace() or not may_have_used_a_key():
         return write(text)
 
     from ..secrets import without_credentials

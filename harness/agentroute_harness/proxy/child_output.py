@@ -14,6 +14,8 @@ from typing import IO
 from ..secrets import without_credentials
 
 _STDOUT, _STDERR = 1, 2
+_ENDS_OF_WORDS = (*b" \t\r\n\"',", b"..")
+"""Two dots are in no key, and a row of them shows progress."""
 _CHUNK_BYTES = 2**16
 _MOST_CHUNKS_WAITING = 16
 _POLL_SECONDS = 0.005
@@ -90,7 +92,7 @@ class _Relay:
                 held = b""
                 continue
             data = held + chunk
-            cut = max(map(data.rfind, b" \t\r\n\"',")) + 1
+            cut = max(map(data.rfind, _ENDS_OF_WORDS)) + 1
             if not chunk or len(data) - cut > _CHUNK_BYTES:
                 cut = len(data)
             self._pass_on(data[:cut])
