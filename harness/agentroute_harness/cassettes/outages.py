@@ -66,10 +66,11 @@ def http_outages(old: Transcript, used: Transcript, matcher: Matcher) -> list[Ou
         for each in failed
         if not any(_is_same_request(answer, each, matcher) for answer in answers)
     ]
+    old_calls = list(_calls(old))
     return of_requests + [
         Outage(call.subject, call.sign.description, call.part)
         for call in _calls(used)
-        if call.sign and (call.sign.is_certain or _had_another_answer(call, old, matcher))
+        if call.sign and (call.sign.is_certain or _had_another_answer(call, old_calls, matcher))
     ]
 
 
@@ -112,11 +113,11 @@ def was_answered(exchange: Exchange, old: Transcript, matcher: Matcher) -> bool:
     return any(earlier()) and all(is_answer(each) and not is_suspect(each) for each in earlier())
 
 
-def _had_another_answer(call: _Outcome, old: Transcript, matcher: Matcher) -> bool:
+def _had_another_answer(call: _Outcome, old: list[_Outcome], matcher: Matcher) -> bool:
     """Whether `old` has this very call, and only with results that are good and unlike this one."""
-    earlier = [
-        each for each in _calls(old) if each.subject == call.subject and matcher.same(each.asked, call.asked)
-    ]
+    namesakes = [each for each in old if each.subject == call.subject]
+    equal = [each for each in namesakes if each.asked == call.asked]  # Matching them all is slow.
+    earlier = equal or [each for each in namesakes if matcher.same(each.asked, call.asked)]
     return bool(earlier) and all(
         each.is_answer
         and not each.is_suspect

@@ -86,6 +86,14 @@ def scrub_request(described: Exchange, scrubber: Scrubber) -> Exchange:
     return result
 
 
+def with_last_values(described: Exchange) -> Exchange:
+    """A request whose JSON repeats a name as format 1 stored it: with only the last value of each."""
+    try:
+        return described | {"send": {"json": load_json(described["send"]["text"])}}
+    except (KeyError, ValueError):
+        return described
+
+
 def content_of(capture: Capture) -> tuple[bytes, str]:
     """The response's body, unpacked, and the content-encoding that a replay should claim."""
     if isinstance(capture.error, UnstorableBody):

@@ -29,7 +29,14 @@ from ..secrets.restoring import has_stand_in
 from ..text import count, one_line
 from ..transcript.failures import is_passing_failure
 from ..transcript.model import ANY_HEADER, Exchange
-from .bodies import REQUEST_FIELDS, describe, restore_response, scrub_request, store_response
+from .bodies import (
+    REQUEST_FIELDS,
+    describe,
+    restore_response,
+    scrub_request,
+    store_response,
+    with_last_values,
+)
 from .compression import UnstorableBody, refusal
 from .messages import Answer, Capture, Replay
 from .part_types import changed_part_type
@@ -120,7 +127,10 @@ class HttpReplayer:
         if not (session.is_recording and may_be_outage(exchange)):
             return False
         session.runs_in_file()  # This reads the file, if renewing has skipped it.
-        return session.stored is not None and was_answered(exchange, session.stored, session.matcher)
+        stored = session.stored
+        return bool(
+            stored and exchange not in stored.http and was_answered(exchange, stored, session.matcher)
+        )
 
     def _inherit(self, live: Exchange, scrubbed: Exchange) -> bool:
         self._session.adopt(lambda other: any(self._matches(each, live, scrubbed, {}) for each in other.http))
@@ -149,8 +159,11 @@ class HttpReplayer:
             return False
         if changed_part_type(recorded, live):
             return False
-        if recorded.get("send") == {"parts": {}} and recorded.get("unmatched_headers") == [ANY_HEADER]:
-            return same(recorded.get("query"), live.get("query"))  # Format 1 could not read this form.
+        if recorded.get("unmatched_headers") == [ANY_HEADER]:
+            if recorded.get("send") == {"parts": {}}:  # Format 1 could not read this form.
+                return same(recorded.get("query"), live.get("query"))
+            if "json" in recorded.get("send", {}):
+                live, scrubbed = with_last_values(live), with_last_values(scrubbed)
         old, new = map(_named_values, as_compared(recorded, live))
         hidden = _named_values(as_compared(recorded, scrubbed)[1])
         new = dict(zip(hidden, new.values(), strict=False))  # A name may itself be a secret.

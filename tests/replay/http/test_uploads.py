@@ -88,3 +88,10 @@ def test_each_value_of_a_repeated_name_in_json_must_match(site, record, replay, 
     assert record(send("ann")) == replay(send("ann"))
     assert "changed" in miss(send("eve"))
     assert "hunter2" not in written()
+
+
+def test_a_repeated_name_of_which_format_1_kept_the_last_value_still_replays(site, record, replay, path):
+    recorded = record(lambda: site.send("POST", json={"to": "bob"}).text)
+    path.write_text(path.read_text().replace("format: 2", "format: 1"))
+
+    assert replay(lambda: site.send("POST", content='{"to": "ann", "to": "bob"}').text) == recorded
