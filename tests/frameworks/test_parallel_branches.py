@@ -5,8 +5,8 @@ import threading
 import time
 
 import anyio
+import httpx
 import pytest
-from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.retrievers import BaseRetriever
 from langchain_core.runnables import RunnableLambda, RunnableParallel
 from langchain_core.tools import tool
@@ -72,7 +72,7 @@ def test_a_branch_that_was_quicker_than_the_model_is_so_again(branch, way, chat,
         with use_cassette(tmp_path / "chain.yaml", record=mode):
             WAYS[way](chain)
 
-        assert found == ["row", "echo: Hi"]
+        assert found == ["row", "echo: Hi"], mode
 
 
 def test_branches_get_a_lock_in_the_recorded_order(chat, tmp_path):
@@ -99,15 +99,22 @@ def test_branches_get_a_lock_in_the_recorded_order(chat, tmp_path):
         assert run({"a": 0.05, "b": 0}) == recorded
 
 
-def test_a_branch_that_was_over_before_a_slow_client_had_made_its_call(chat, tmp_path):
-    class StartsSlowly(BaseCallbackHandler):
-        def on_chat_model_start(self, *args, **options):
-            time.sleep(0.4)
+@pytest.mark.parametrize("way", WAYS)
+def test_a_branch_that_was_over_before_a_slow_client_had_made_its_call(way, chat, tmp_path):
+    def run(pause):
+        async def start_slowly(request):
+            await anyio.sleep(pause)
 
-    for mode, callbacks in [("missing", [StartsSlowly()]), ("none", [])]:
-        answer = chat.with_config(callbacks=callbacks) | (lambda reply: found.append(reply.content))
+        slow = ChatOpenAI(
+            model="m",
+            base_url=chat.openai_api_base,
+            http_client=httpx.Client(event_hooks={"request": [lambda request: time.sleep(pause)]}),
+            http_async_client=httpx.AsyncClient(event_hooks={"request": [start_slowly]}),
+        )
         found.clear()
-        with use_cassette(tmp_path / "chain.yaml", record=mode):
-            RunnableParallel(rows=look_up, answer=answer).invoke("Hi")
+        WAYS[way](RunnableParallel(rows=look_up, answer=slow | (lambda reply: found.append(reply.content))))
+        return found
 
-        assert found == ["row", "echo: Hi"]
+    for mode, pause in [("missing", 0.4), ("none", 0)]:
+        with use_cassette(tmp_path / "chain.yaml", record=mode):
+            assert run(pause) == ["row", "echo: Hi"]

@@ -51,6 +51,8 @@ class Job:
 pending: set[Job] = set()
 """The pools' jobs that have not ended."""
 by_thread: WeakKeyDictionary[threading.Thread, Job] = WeakKeyDictionary()
+parallel_branch: ContextVar[Job | None] = ContextVar("agentroute_parallel_branch", default=None)
+"""Stands for the task in which LangChain runs a parallel branch, where sync code would have a job."""
 
 
 def current_job() -> Job | None:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from functools import partial
 from types import CodeType, CoroutineType
 from typing import Any
 
 from ..libraries import is_library, place_of
 from . import current
+from .jobs import Job, parallel_branch
 from .unwatched import Unwatched
 from .work import Work, current_work, enclosing_inline_work, enclosing_work, note_effect, note_wait
 
@@ -58,17 +61,17 @@ def inline_work(place: str | None) -> Iterator[None]:
 
 def create_task(original: Any, loop: Any, coro: Any, *args: Any, **options: Any) -> Any:
     """Stands in for the event loop's `create_task`."""
-    code = _projects_coroutine(coro) if current.may_use_cassette() else None
-    if code is None:
-        return original(loop, coro, *args, **options)
-    work = begin_work(place_of(code), is_busy=code.co_name == "to_thread")
-    token = enclosing_work.set(work)
-    try:
-        task = original(loop, coro, *args, **options)  # It copies this context.
-    finally:
-        enclosing_work.reset(token)
-    work.end_with(task)
-    return task
+    create = partial(original, loop, coro, *args, **options)
+    if not current.may_use_cassette():
+        return create()
+    if code := _projects_coroutine(coro):
+        work = begin_work(place_of(code), is_busy=code.co_name == "to_thread")
+        task = _create_with(enclosing_work, work, create)
+        work.end_with(task)
+        return task
+    if getattr(coro, "__qualname__", "").startswith("RunnableParallel."):
+        return _create_with(parallel_branch, Job(None), create)
+    return create()
 
 
 def put(original: Any, queue: object, item: object) -> Any:
@@ -91,3 +94,11 @@ def _projects_coroutine(coroutine: object) -> CodeType | None:
     if module == "anyio._core._tasks":  # A task group wraps each coroutine that it is given.
         return _projects_coroutine(getattr(coroutine.cr_frame.f_locals.get("self"), "_coro", None))
     return code if module == "asyncio.threads" or not is_library(module, code.co_filename) else None
+
+
+def _create_with(variable: ContextVar[Any], value: object, create: Callable[[], Any]) -> Any:
+    token = variable.set(value)
+    try:
+        return create()  # The task copies this context.
+    finally:
+        variable.reset(token)

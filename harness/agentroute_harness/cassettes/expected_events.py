@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import threading
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
 
@@ -117,17 +117,18 @@ class ExpectedEvents:
     def wait_for_turn(self, order: Order) -> Flow[None]:
         """Wait until all has happened that came before the end of `order`."""
         quiet_checks, asker = 0, current_asker()
-        patience: dict[Event, float] = {}
+        waited: defaultdict[Event, float] = defaultdict(float)
         try:
             while signal := self._signal_for(order, asker):
                 if self._watcher is not order:
                     yield Wait(_UNTIL_WOKEN, signal)
                     continue
                 if absent := self._absent_work(order.batch):
-                    # The end of any other work wakes the watcher, and must not cut this wait short.
-                    until = patience.setdefault(absent, time.monotonic() + _TIME_TO_BEGIN)
-                    yield Wait(max(until - time.monotonic(), 0), signal)
-                    if self._absent_work(order.batch) == absent and time.monotonic() >= until:
+                    # In short looks, since a garbage collection holds up the work for as long as it takes.
+                    since = time.monotonic()
+                    yield Wait(_LOOK_SECONDS, signal)
+                    waited[absent] += min(time.monotonic() - since, _LOOK_SECONDS)
+                    if waited[absent] >= _TIME_TO_BEGIN and self._absent_work(order.batch) == absent:
                         self._pass_over(order.batch)
                     continue
                 happened, since = len(self._happened), time.monotonic()

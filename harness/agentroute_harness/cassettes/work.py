@@ -10,7 +10,7 @@ from itertools import count
 from time import monotonic_ns
 from typing import NamedTuple
 
-from ..calls.jobs import Job, current_job
+from ..calls.jobs import Job, current_job, parallel_branch
 from ..calls.starters import current_asker
 from ..calls.work import (
     Work,
@@ -39,6 +39,8 @@ _SHORTEST_POLL = 20_000_000
 """In nanoseconds. A permit that is asked for again sooner may be that of straight code."""
 _MOST_IN_A_ROW = 10
 """Straight code asks for no more permits than this in one function with no call between."""
+_FREE_SECONDS = 0.05
+"""A lock that came sooner than this was not held over a call."""
 _SPARE_SECONDS = 1.0
 """Work is waited for until it has taken twice as long as when it was recorded, and this much more."""
 
@@ -80,9 +82,9 @@ class WorkLog:
 
     def note_call(self, tick: int) -> None:
         """Note that the calling task or thread begins a call."""
-        caller = current_work() or current_job()
-        if caller in self._starts or isinstance(caller, Job):
-            self._lead_ups.setdefault(caller, (caller.began_at, monotonic_ns()))
+        for caller in (current_work() or current_job(), parallel_branch.get()):
+            if caller in self._starts or isinstance(caller, Job):
+                self._lead_ups.setdefault(caller, (caller.began_at, monotonic_ns()))
         asker = current_asker()
         self._first_waits.setdefault(asker, tick)
         for each in lineage(asker):
@@ -255,7 +257,7 @@ class ExpectedWork:
     def holds_a_free_lock(self, awaited: Event) -> bool:
         """Whether a thread that did not have to wait for its lock now does, and for no work but a call."""
         held = [self._stored[event] for event in self.held if event in self._stored]
-        is_free = any(is_of_a_lock(each.place) and each.seconds < _SHORTEST_RIVAL for each in held)
+        is_free = any(is_of_a_lock(each.place) and each.seconds < _FREE_SECONDS for each in held)
         return is_free and awaited not in self._stored
 
     def pass_over_pending_permits(self) -> list[Event]:
