@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 class ForkLedger:
     """A temporary file to which forked processes add a line for each call, and which their ancestor reads.
 
-    There is one for each process. The file is made at the first fork. The lock guards the place up to which
-    it has been read.
+    There is one for each process. The file is made at the first fork. The lock guards its making, and
+    the place up to which it has been read.
     """
 
     def __init__(self) -> None:
@@ -57,10 +57,13 @@ class ForkLedger:
         return None
 
     def before_fork(self) -> None:
-        if not self._path and self._reader == os.getpid():
-            import tempfile
+        if self._reader != os.getpid():
+            return
 
-            with suppress(OSError):
+        import tempfile
+
+        with self._lock, suppress(OSError):  # Two threads may fork at once, and their forks need one file.
+            if not self._path:
                 descriptor, self._path = tempfile.mkstemp(prefix="agentroute-", suffix=".spent")
                 os.close(descriptor)
                 atexit.register(self.delete)

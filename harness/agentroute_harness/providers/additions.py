@@ -14,7 +14,8 @@ class Addition:
     """Something that was added to one request, with the means to hide it and to take it back.
 
     `ProviderCall.for_sending` puts one on the request. Whoever sends that request passes a streamed response
-    through `hide`. If the server objects to the addition, they send its `original` instead.
+    through `hide`. If the server objects to the addition, they send its `original` instead. It may outlive
+    the call, so `is_added` must not refer to the request.
     """
 
     def __init__(self, server: str, names: tuple[bytes, ...], is_added: Callable[[Event], bool]) -> None:

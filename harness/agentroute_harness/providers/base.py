@@ -168,6 +168,7 @@ class ChatProvider(Provider):
         """The request, changed to ask for that event, with its `addition`. None if it needs no change."""
         return None
 
-    def is_usage_event(self, event: Event) -> bool:
+    @staticmethod
+    def is_usage_event(event: Event) -> bool:
         """Whether `event` is the one that `asks_for_usage` brings."""
         return False

@@ -123,7 +123,8 @@ class OpenAIChat(OpenAIProvider):
         headers = [*without(request.headers, "accept-encoding"), ("Accept-Encoding", "identity")]
         return replace(request, headers=headers, addition=addition)
 
-    def is_usage_event(self, event: Event) -> bool:
+    @staticmethod
+    def is_usage_event(event: Event) -> bool:
         chunk = as_dict(event)
         return bool(chunk.get("usage")) and not (chunk.get("choices") or chunk.get("error"))
 

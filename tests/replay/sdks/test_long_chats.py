@@ -38,7 +38,7 @@ def test_a_chat_does_not_hold_every_request_that_it_has_made(server, path, clien
         gc.disable()
         tracemalloc.start()
         try:
-            assert held_by_chat(mode, COUNT) < 9 * SIZE * COUNT, mode
+            assert held_by_chat(mode, COUNT) < 7 * SIZE * COUNT, mode
         finally:
             tracemalloc.stop()
             gc.enable()
