@@ -9,6 +9,7 @@ from agentroute.usage import Usage
 
 from ..files import shown
 from ..transcript.model import Exchange, Transcript
+from .askers import drop_needless_askers
 from .errors import ErrorCassette, ErrorCassetteWrite
 from .matching import Matcher
 from .outages import has_refusal, http_outages, would_replace_an_answer
@@ -113,6 +114,7 @@ class EndedSession:
             new = merged(old, new, continued, self.matcher, recordings.oldest_date())
         self.timeline.log.write_into(new, is_shared=keeps_unplayed, is_threaded=self.used.is_threaded())
         drop_needless_marks(new, self.matcher)
+        drop_needless_askers(new)
         if new.runs or new.http or new.functions:
             recordings.write(new)
             return new

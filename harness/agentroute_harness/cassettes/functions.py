@@ -17,6 +17,7 @@ from ..text import count
 from ..transcript.model import FunctionRecord
 from . import values
 from .arguments import Argument
+from .askers import asker_name, own_first
 from .call_outages import note_error, watching_call
 from .errors import NOT_CANCELLED, Difference, ErrorCassette
 from .head_start import despite_cancellation
@@ -38,6 +39,7 @@ class _LiveCall:
     name: str
     arguments: dict[str, Argument]
     tool_call_id: str
+    asker: str
     service: object
     """A method's `self`, if that has no content. Else None."""
 
@@ -59,7 +61,8 @@ class FunctionRecorder(Handler):
     """Gives a function's stored outcome in place of running it, or runs it and stores the outcome.
 
     A cassette makes one. A call is known by its function's name and its arguments. Each stored call plays
-    once, and among equal ones the first recorded plays first. The session's lock guards the lists.
+    once. Among equal ones, each task or thread gets its own, the first recorded first. The session's lock
+    guards the lists.
     """
 
     layer = Layer.RECORD
@@ -82,7 +85,7 @@ class FunctionRecorder(Handler):
         given = named_arguments(call)
         arguments = {name: Argument(name, value) for name, value in given.items()}
         service = given["self"] if "self" in given and not arguments["self"].has_content else None
-        live = _LiveCall(call.name, arguments, tool.call.id if tool else "", service)
+        live = _LiveCall(call.name, arguments, tool.call.id if tool else "", asker_name(), service)
         revealed: Revealed = {}
         stored = self._take(live, revealed)
         objection, span = None, session.timeline.begin(stored)
@@ -102,7 +105,9 @@ class FunctionRecorder(Handler):
         if not session.is_recording:
             raise session.miss(f"A call to {call.name}", objection or self._explain(live))
         self._refuse_iterators(live)
-        record = FunctionRecord(call.name, self._to_store(live), tool_call_id=live.tool_call_id)
+        record = FunctionRecord(
+            call.name, self._to_store(live), tool_call_id=live.tool_call_id, asker=live.asker
+        )
         try:
             value = yield from self._record(call, proceed, record)
             yield from despite_cancellation(session.timeline.hold_live(span))
@@ -150,14 +155,15 @@ class FunctionRecorder(Handler):
                 secrets: Revealed = {}
                 session.matcher.same(found.arguments, live.beside(found), secrets)
                 session.matcher.accept(secrets, revealed)
+                found.asker = live.asker  # A call that is added later may need telling from this one.
                 self._unplayed.remove(found)
                 self._played.append(found)
             return found
 
     def _find(self, live: _LiveCall) -> FunctionRecord | None:
-        """The call to play. Tools run side by side, so one that the same tool call made is preferred."""
+        """The call to play. Tools and threads run side by side, so one that the same made is preferred."""
         first = None
-        for stored in self._unplayed:
+        for stored in own_first(self._unplayed, lambda stored: stored.asker == live.asker):
             if self._matches(stored, live):
                 if stored.tool_call_id == live.tool_call_id:
                     return stored

@@ -13,6 +13,7 @@ from urllib.error import URLError
 from urllib.parse import unquote, urlsplit
 
 from ..calls.chain import Flow, Pause
+from ..cassettes.askers import asker_name, own_first
 from ..cassettes.errors import NOT_CANCELLED, Difference, ErrorCassette, ErrorCassetteMiss, look_alike
 from ..cassettes.matching import Revealed, reveal
 from ..cassettes.misses import explainer
@@ -46,7 +47,7 @@ __tracebackhide__ = True
 
 
 class HttpReplayer:
-    """Each recorded exchange plays once. Among equal requests, the one recorded first plays first.
+    """Each recorded exchange plays once. Among equal requests, each task or thread gets its own, in order.
 
     There is one for each tool call that makes a request, and one for the rest of the cassette. The session's
     lock guards its lists.
@@ -140,15 +141,20 @@ class HttpReplayer:
         return bool(more)
 
     def _take(self, live: Exchange, scrubbed: Exchange) -> Exchange | None:
-        candidates: Iterable[tuple[int, Exchange]] = enumerate(self._unplayed)
+        asker = asker_name()
+        candidates: Iterable[Exchange] = own_first(
+            self._unplayed, lambda each: each.get("asker", "") == asker
+        )
         if headers_of(live):  # An exchange with no headers may fit any, so it is tried last.
-            candidates = sorted(candidates, key=lambda each: -len(headers_of(each[1])))
-        for position, recorded in candidates:
+            candidates = sorted(candidates, key=lambda each: -len(headers_of(each)))
+        for recorded in candidates:
             found: Revealed = {}
             if self._matches(recorded, live, scrubbed, found):
                 self._session.matcher.accept(found, self._revealed)
                 self._used.append(recorded)
-                return self._unplayed.pop(position)
+                recorded["asker"] = asker  # A request that is added later may need telling from this one.
+                del self._unplayed[next(at for at, each in enumerate(self._unplayed) if each is recorded)]
+                return recorded
         return None
 
     def _matches(self, recorded: Exchange, live: Exchange, scrubbed: Exchange, found: Revealed) -> bool:
@@ -218,6 +224,7 @@ class HttpReplayer:
         headers = [value for name, value in request.headers if name.lower() != "cookie"]
         if self._session.mode == "missing" and has_stand_in(unquote(json.dumps([live, headers]))):
             raise self._lacks_secret(exchange)
+        exchange["asker"] = asker_name()
         self._used.append(exchange)
         span = self._session.timeline.begin()
         capture = Capture(request, partial(self._keep, exchange, span))

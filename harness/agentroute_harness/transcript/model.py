@@ -244,6 +244,8 @@ class FunctionRecord:
     """Set only while recording, and not stored."""
     is_suspect: bool = False
     """Whether it was recorded with a sign of an outage that was not certain, and so may always show one."""
+    asker: str = ""
+    """The task, thread or job that made it, which also tells apart calls that are alike."""
 
 
 @dataclass(slots=True, eq=False)

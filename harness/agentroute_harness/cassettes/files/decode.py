@@ -208,6 +208,7 @@ class _Decoder:
             _order(entry),
             entry.get("changed", []),
             is_suspect=entry.get("suspect", False),
+            asker=entry.get("asker", ""),
         )
 
     def _tool_result(self, call: CallEntry) -> ToolResult:

@@ -75,6 +75,7 @@ class ExchangeEntry(TypedDict, total=False):
     cut: bool
     raised: RaisedEntry
     date: Required[str]
+    asker: str
     order: OrderEntry
     cancelled_after: Seconds
 
@@ -176,6 +177,7 @@ class FunctionEntry(TypedDict, total=False):
     raised: FunctionErrorEntry
     changed: list[str]
     suspect: bool
+    asker: str
     cancelled_after: Seconds
     order: OrderEntry
     runs: list[RunEntry]

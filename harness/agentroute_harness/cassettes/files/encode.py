@@ -112,6 +112,7 @@ class _Encoder:
             raised=call.raised and _filled(**call.raised),
             changed=call.changed,
             suspect=call.is_suspect or None,
+            asker=call.asker or None,
             cancelled_after=call.cancelled_after,
             order=call.order,
             runs=list(map(self.run, call.runs)),
