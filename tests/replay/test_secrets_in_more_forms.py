@@ -4,14 +4,10 @@ import json
 
 import pytest
 
-from agentroute_harness.secrets import PLACEHOLDER, Scrubber
+from tests.replay.test_secret_rules import scrubbed
 
 KEY = "AAAAgQCx7Kq2mZpV3nLw9RtY5uIo1PaS8dFg4HjK6lZx0CvB2nM7qWe3RtY9uIo5"
 WORDS = "ladder canyon velvet orbit maple tiger harbor must frost window garlic meadow"
-
-
-def scrubbed(text):
-    return PLACEHOLDER.sub("*", Scrubber().text(text))
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -24,24 +24,22 @@ from ..cassettes.spans import Span
 from ..cassettes.tools import ToolScope
 from ..files import shown
 from ..providers.messages import HttpRequest, header
-from ..secrets import MARK, PLACEHOLDER
-from ..secrets.placeholders import parse_placeholder
 from ..secrets.restoring import has_stand_in
 from ..text import count, one_line
 from ..transcript.failures import is_passing_failure
-from ..transcript.model import ANY_HEADER, Exchange
+from ..transcript.model import Exchange
 from .bodies import (
     REQUEST_FIELDS,
     describe,
     restore_response,
     scrub_request,
     store_response,
-    with_last_values,
 )
+from .comparing import changed_value, is_same_request
 from .compression import UnstorableBody, refusal
 from .messages import Answer, Capture, Replay
 from .part_types import changed_part_type
-from .request_headers import as_compared, as_stored, headers_of
+from .request_headers import as_stored, headers_of
 
 __tracebackhide__ = True
 
@@ -134,7 +132,11 @@ class HttpReplayer:
         )
 
     def _inherit(self, live: Exchange, scrubbed: Exchange) -> bool:
-        self._session.adopt(lambda other: any(self._matches(each, live, scrubbed, {}) for each in other.http))
+        self._session.adopt(
+            lambda other: any(
+                is_same_request(self._session.matcher, each, live, scrubbed, {}) for each in other.http
+            )
+        )
         offered = {id(exchange) for exchange in self._offered}
         more = [exchange for exchange in self._session.exchanges() if id(exchange) not in offered]
         self._offer(more)
@@ -149,45 +151,13 @@ class HttpReplayer:
             candidates = sorted(candidates, key=lambda each: -len(headers_of(each)))
         for recorded in candidates:
             found: Revealed = {}
-            if self._matches(recorded, live, scrubbed, found):
+            if is_same_request(self._session.matcher, recorded, live, scrubbed, found):
                 self._session.matcher.accept(found, self._revealed)
                 self._used.append(recorded)
                 recorded["asker"] = asker  # A request that is added later may need telling from this one.
                 del self._unplayed[next(at for at, each in enumerate(self._unplayed) if each is recorded)]
                 return recorded
         return None
-
-    def _matches(self, recorded: Exchange, live: Exchange, scrubbed: Exchange, found: Revealed) -> bool:
-        same = partial(self._is_same, found=found)
-        if recorded["method"] != live["method"] or not same(recorded["url"], live["url"]):
-            return False
-        if recorded.get("operation") not in (None, live.get("operation")):  # Format 1 did not store it.
-            return False
-        if changed_part_type(recorded, live):
-            return False
-        if recorded.get("unmatched_headers") == [ANY_HEADER]:
-            if recorded.get("send") == {"parts": {}}:  # Format 1 could not read this form.
-                return same(recorded.get("query"), live.get("query"))
-            if "json" in recorded.get("send", {}):
-                live, scrubbed = with_last_values(live), with_last_values(scrubbed)
-        old, new = map(_named_values, as_compared(recorded, live))
-        hidden = _named_values(as_compared(recorded, scrubbed)[1])
-        new = dict(zip(hidden, new.values(), strict=False))  # A name may itself be a secret.
-        # With no key at hand a client may leave its field out, or send null.
-        return all(
-            (name in old and name in new and same(old[name], new[name]))
-            or (new.get(name) is None and _is_secret(old.get(name)))
-            or (old.get(name) in (None, "") and _is_secret(hidden.get(name)))
-            for name in old.keys() | new.keys()
-        )
-
-    def _is_same(self, recorded: Any, live: Any, found: Revealed) -> bool:
-        """1.0 is not 1 here, since a server that wants an integer may refuse it."""
-        matcher = self._session.matcher
-        return matcher.same(recorded, live, found, in_body=True) and all(
-            matcher.without_ignored(str(old)) == matcher.without_ignored(str(new))
-            for old, new in _retyped_numbers(recorded, live)
-        )
 
     def _play(self, recorded: Exchange, span: Span) -> Flow[Answer | None]:
         """The recorded answer, in its turn. None if the request was cancelled then, and now is not."""
@@ -285,7 +255,9 @@ class HttpReplayer:
             return Difference("There is no cassette yet.")
         host = urlsplit(scrubbed["url"]).hostname
         cure = f'If it is no part of the test, such as tracing or a download, add "{host}" to ignore_hosts.'
-        if repeats := sum(self._matches(each, live, scrubbed, {}) for each in self._used):
+        if repeats := sum(
+            is_same_request(self._session.matcher, each, live, scrubbed, {}) for each in self._used
+        ):
             return Difference(
                 f"It is asked more often than the {count(repeats, 'time')} it was recorded.", cure=cure
             )
@@ -306,11 +278,9 @@ class HttpReplayer:
             return replace(difference, cure=cure) if is_new_host else difference
         if (operation := nearest.get("operation")) not in (None, scrubbed.get("operation")):
             return changed("The operation changed", operation, scrubbed.get("operation", "(not sent)"))
-        was, now = map(_named_values, as_compared(nearest, scrubbed))
-        for name in sorted(was.keys() | now.keys()):
-            before, after = was.get(name, "(not sent)"), now.get(name, "(not sent)")
-            if not (self._is_same(before, after, {}) or _is_secret(before) or _is_secret(after)):
-                return changed(f"The request's {one_line(name, 80)} changed", before, after)
+        if value := changed_value(self._session.matcher, nearest, scrubbed):
+            name, before, after = value
+            return changed(f"The request's {one_line(name, 80)} changed", before, after)
         if types := changed_part_type(nearest, scrubbed):
             return changed("The Content-Type of a part changed", *types)
         return Difference("The request changed, inside a value that looks like a secret.")
@@ -326,38 +296,6 @@ def read_past_the_end(session: CassetteSession, subject: str) -> Exception:
 
 def _request_of(exchange: Exchange) -> list[Any]:
     return [exchange.get(name) for name in REQUEST_FIELDS]
-
-
-def _named_values(exchange: Exchange) -> dict[str, Any]:
-    values = {f"parameter {name}": value for name, value in exchange.get("query", {}).items()}
-    for kind, content in exchange.get("send", {}).items():
-        if isinstance(content, dict):
-            noun = {"json": "JSON field", "form": "form field", "headers": "header"}.get(kind, "part")
-            values |= {f"{noun} {name}": value for name, value in content.items()}
-        else:
-            values["body"] = content
-    if isinstance(exchange.get("send", {}).get("json"), dict):  # Even with no fields, it is a body.
-        values["body"] = "(a JSON object)"
-    return {PLACEHOLDER.sub(f"{MARK}{at}>", name): value for at, (name, value) in enumerate(values.items())}
-
-
-def _retyped_numbers(recorded: Any, live: Any) -> Iterator[tuple[float, float]]:
-    """The places in two pieces of JSON that match where one has an integer and the other a float."""
-    if isinstance(recorded, dict) and isinstance(live, dict):
-        for name in recorded.keys() & live.keys():
-            yield from _retyped_numbers(recorded[name], live[name])
-    elif isinstance(recorded, list) and isinstance(live, list):
-        for old, new in zip(recorded, live, strict=True):
-            yield from _retyped_numbers(old, new)
-    elif {type(recorded), type(live)} == {int, float}:
-        yield recorded, live
-
-
-def _is_secret(value: Any) -> bool:
-    """Whether `value` stands for a machine's own secret, which another machine may lack."""
-    return (
-        isinstance(value, str) and bool(PLACEHOLDER.fullmatch(value)) and not parse_placeholder(value).is_data
-    )
 
 
 def _exception(raised: dict[str, str]) -> Exception:

@@ -36,9 +36,10 @@ _LONGEST = 200
 
 def is_caption(name: str, value: str) -> bool:
     """Whether `value` only says what `name` is: in the name's own words, or as a translation would."""
-    in_name = value.lower().replace("-", "") in re.sub(r"[\W_]", "", name.lower())
-    if value.lower() == name.lower() or (value.istitle() and in_name):  # "confirmPassword": "Confirm"
+    if value.lower() == name.lower():
         return True
+    if value.istitle() and value.lower().replace("-", "") in re.sub(r"[\W_]", "", name.lower()):
+        return True  # "confirmPassword": "Confirm"
     if len(value) > _LONGEST or re.search(r"\d", value):
         return False
     return bool(re.fullmatch(_CAPTIONED, f"{name}: {value}"))

@@ -211,9 +211,9 @@ PLACES = (
     Place('FTP("files", "bob", "hunter2")', "ftp(", rf"\bFTP\({_HOST_AND_USER}{_QUOTED}"),
     Place('smtp.login("bob", "hunter2")', ".login(", rf"\.login\({_QUOTED_USER}{_QUOTED}\)"),
 )
-# A block that was cut short has no last line.
 _KIND_OF_KEY = r"(?:[A-Z\d ]{,30}PRIVATE KEY(?: BLOCK)?|OpenVPN Static key V1) ?-{4,5}+"
 _LINES_OF_BASE64 = r"(?:(?:\s|\\[nr])++[A-Za-z0-9+/=]{16,}+)++"
+# A block that was cut short has no last line.
 _PRIVATE_KEY = (
     rf"----[- ]BEGIN {_KIND_OF_KEY}"
     rf"(?:(?:[^-]|-(?!---)){{16,20000}}+----[- ]END {_KIND_OF_KEY}|{_LINES_OF_BASE64})"
